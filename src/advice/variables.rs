@@ -1,0 +1,143 @@
+//! The `${names}` that the catalogue's text and commands can use.
+
+use chrono::{SecondsFormat, TimeDelta};
+
+use super::moves::FAILED_EVENTS;
+use crate::cause::{Cause, Facts, Reason};
+use crate::diagnosis::{Failure, Resource};
+use crate::evidence::{Service, log_group, missing_name};
+use crate::history::{Stack, Time};
+use crate::report::{REDACTED, clean};
+
+/// Covers the difference between a service's clock and CloudFormation's.
+const MARGIN: TimeDelta = TimeDelta::minutes(1);
+const MAX_VALUE: usize = 512;
+
+#[derive(Clone, Debug, Default)]
+pub struct Variables(Facts);
+
+impl Variables {
+    pub fn of_reason(cause: Cause, reason: &str) -> Self {
+        let mut variables = Self::default();
+        for (name, value) in cause.entry().facts(&clean(&Reason::parse(reason).message)) {
+            variables.set(&name, value);
+        }
+        variables.set("deployer", "the role or user that deploys");
+        variables.set_principal(None);
+        variables
+    }
+
+    pub fn of_failure(stack: &Stack, failure: &Failure) -> Self {
+        let mut variables = Self::of_reason(failure.cause, &failure.reason);
+        variables.set_principal(stack.role.as_deref());
+        variables.add_resource(stack, &failure.resource, &failure.reason);
+        variables.set_some("missing_name", missing_name(failure));
+        variables
+    }
+
+    pub fn of_resource(stack: &Stack, resource: &Resource) -> Self {
+        let mut variables = Self::default();
+        variables.add_resource(stack, resource, "");
+        variables
+    }
+
+    fn add_resource(&mut self, stack: &Stack, resource: &Resource, reason: &str) {
+        let physical_id = resource.physical_id.as_deref();
+        let service = Service::of(resource, reason);
+        let texts = || physical_id.into_iter().chain([reason]).chain(resource.evidence.iter().map(String::as_str));
+        let word = |fits: fn(&&str) -> bool| texts().flat_map(|text| text.split([' ', '\'', '(', ')', ',', '|'])).find(fits);
+        self.set("id", &resource.logical_id);
+        self.set_type(&resource.resource_type);
+        self.set("stack", resource.stack.name());
+        self.set("stack_arn", resource.stack.arn());
+        self.set("region", resource.stack.region());
+        self.set("failed_events", FAILED_EVENTS);
+        self.set_time("began", resource.began - MARGIN);
+        self.set_time("ended", resource.time + MARGIN);
+        self.set_some("physical_id", physical_id);
+        self.set_some("deployer", stack.role.as_deref());
+        self.set_some("handler", resource.handler.as_deref().filter(|token| token.contains(":function:")));
+        self.set_some("log_group", log_group(resource, reason));
+        self.set_some("cluster", service.as_ref().map(|service| &service.cluster));
+        self.set_some("ecs_service", service.as_ref().map(|service| &service.name));
+        self.set_some("vpc", word(|word| word.starts_with("vpc-")));
+        self.set_some("instance", word(|word| word.strip_prefix("i-").is_some_and(|id| id.len() >= 8 && id.bytes().all(|b| b.is_ascii_hexdigit()))));
+        self.set("signal_id", self.get("instance").unwrap_or("operator").to_owned());
+    }
+
+    pub fn set_type(&mut self, resource_type: &str) {
+        self.set("type", resource_type);
+        self.set_some("quota_service", quota_service(resource_type));
+    }
+
+    /// IAM's own commands take the role, not the session that a denial names.
+    fn set_principal(&mut self, stack_role: Option<&str>) {
+        let Some(principal) = self.get("principal") else { return };
+        let arn = match principal.split_once(":assumed-role/") {
+            None => principal.to_owned(),
+            Some((prefix, session)) => {
+                let name = session.split('/').next().unwrap_or_default();
+                // A session's ARN drops the role's path, which the stack's own record still has.
+                let known = stack_role.filter(|role| role.rsplit('/').next() == Some(name));
+                known.map_or_else(|| format!("{}:role/{name}", prefix.replace(":sts:", ":iam:")), str::to_owned)
+            }
+        };
+        self.set("principal_arn", arn);
+    }
+
+    fn set_time(&mut self, name: &str, time: Time) {
+        self.set(name, time.to_rfc3339_opts(SecondsFormat::Secs, true));
+        self.set(&format!("{name}_ms"), (time.timestamp() * 1000).to_string());
+    }
+
+    fn set_some(&mut self, name: &str, value: Option<impl AsRef<str>>) {
+        if let Some(value) = value {
+            self.set(name, value);
+        }
+    }
+
+    /// A value that holds a secret, or that the AWS CLI would take for a flag or a file, stays unknown.
+    pub fn set(&mut self, name: &str, value: impl AsRef<str>) {
+        let value = value.as_ref();
+        let is_special = ["-", "file://", "fileb://"].iter().any(|prefix| value.starts_with(prefix));
+        if (1..=MAX_VALUE).contains(&value.len()) && !is_special && !value.contains(REDACTED) && clean(value) == value {
+            self.0.insert(name.to_owned(), value.to_owned());
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// `None` if a name is unknown. A value is never searched for further names.
+    pub fn fill(&self, template: &str) -> Option<String> {
+        let mut pieces = template.split("${");
+        let mut filled = pieces.next()?.to_owned();
+        for piece in pieces {
+            let (name, rest) = piece.split_once('}')?;
+            filled.extend([self.get(name)?, rest]);
+        }
+        Some(filled)
+    }
+}
+
+/// The service's code in Service Quotas, for the services where it is known.
+fn quota_service(resource_type: &str) -> Option<String> {
+    const SAME_NAME: [&str; 22] = [
+        "appsync", "athena", "autoscaling", "cloudformation", "cloudfront", "codebuild", "dynamodb", "ecr", "ecs", "eks", "elasticache", "events", "glue",
+        "iam", "kinesis", "kms", "lambda", "logs", "rds", "route53", "s3", "sns",
+    ];
+    const OF_VPC: [&str; 8] = ["VPC", "Subnet", "SecurityGroup", "InternetGateway", "NatGateway", "Route", "NetworkAcl", "NetworkInterface"];
+    let (service, kind) = resource_type.strip_prefix("AWS::")?.split_once("::")?;
+    let service = service.to_lowercase();
+    let code = match service.as_str() {
+        "ec2" if OF_VPC.iter().any(|prefix| kind.starts_with(prefix)) => "vpc",
+        "ec2" => "ec2",
+        "apigateway" | "apigatewayv2" => "apigateway",
+        "elasticloadbalancing" | "elasticloadbalancingv2" => "elasticloadbalancing",
+        "cloudwatch" => "monitoring",
+        "stepfunctions" => "states",
+        other => SAME_NAME.into_iter().find(|&known| known == other)?,
+    };
+    Some(code.to_owned())
+}

@@ -1,0 +1,69 @@
+use std::collections::HashMap;
+
+use aws_sdk_dynamodb::Client;
+use aws_sdk_dynamodb::operation::put_item::PutItemError;
+use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
+
+use super::{Aws, failed};
+use crate::history::Time;
+use crate::ports::{Called, Item, Store};
+
+impl Aws {
+    fn dynamodb(&self) -> &Client {
+        self.dynamodb.get_or_init(|| Client::new(&self.config))
+    }
+}
+
+impl Store for Aws {
+    async fn get(&self, key: &str) -> Called<Option<Item>> {
+        let request = self.dynamodb().get_item().table_name(&self.table).key("id", S(key.to_owned())).consistent_read(true);
+        Ok(request.send().await.map_err(failed("GetItem"))?.item.as_ref().map(item))
+    }
+
+    async fn all(&self) -> Called<Vec<Item>> {
+        let mut found = self.dynamodb().scan().table_name(&self.table).consistent_read(true).into_paginator().items().send();
+        let mut items = Vec::new();
+        while let Some(attributes) = found.try_next().await.map_err(failed("Scan"))? {
+            items.push(item(&attributes));
+        }
+        Ok(items)
+    }
+
+    async fn swap(&self, item: Item, expected: Option<&str>) -> Called<bool> {
+        let request = self
+            .dynamodb()
+            .put_item()
+            .table_name(&self.table)
+            .item("id", S(item.key))
+            .item("format", N(item.format.to_string()))
+            .item("revision", S(item.revision.clone()))
+            .item("expires", N(item.expires.timestamp().to_string()))
+            .item("body", S(item.body))
+            // Our own revision passes too, so that a retry after a lost reply is not taken for a lost race.
+            .expression_attribute_values(":new", S(item.revision));
+        let request = match expected {
+            Some(expected) => request.condition_expression("revision IN (:old, :new)").expression_attribute_values(":old", S(expected.to_owned())),
+            None => request.condition_expression("attribute_not_exists(id) OR revision = :new"),
+        };
+        match request.send().await {
+            Ok(_) => Ok(true),
+            Err(error) if error.as_service_error().is_some_and(PutItemError::is_conditional_check_failed_exception) => Ok(false),
+            Err(error) => Err(failed("PutItem")(error)),
+        }
+    }
+}
+
+/// A missing attribute reads as empty, which the ledger then reports as a damaged item.
+fn item(attributes: &HashMap<String, AttributeValue>) -> Item {
+    let text = |name: &str| match attributes.get(name) {
+        Some(S(text) | N(text)) => text.clone(),
+        _ => String::new(),
+    };
+    Item {
+        key: text("id"),
+        format: text("format").parse().unwrap_or_default(),
+        revision: text("revision"),
+        expires: text("expires").parse().ok().and_then(|seconds| Time::from_timestamp(seconds, 0)).unwrap_or_default(),
+        body: text("body"),
+    }
+}

@@ -1,0 +1,81 @@
+//! The ports on the AWS SDK. SDK types stop here.
+
+mod cloudformation;
+mod dynamodb;
+mod error;
+mod inspect;
+mod operator;
+mod sns;
+mod sources;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, ConfigLoader, Region, SdkConfig};
+use aws_smithy_http_client::proxy::ProxyConfig;
+use aws_smithy_http_client::{Connector, tls};
+use aws_smithy_runtime_api::client::http::{HttpConnectorSettings, SharedHttpConnector, http_client_fn};
+use error::failed;
+pub use operator::{Detection, Operator};
+
+use crate::history::Time;
+use crate::ports::{Clock, Topic};
+use crate::settings::TopicArn;
+
+/// The SDK's standard settings, with our time-outs and one connection pool for every service.
+pub fn config() -> ConfigLoader {
+    // The SDK's own client would build a TLS root store and a pool for each service and region.
+    let tls = tls::Provider::Rustls(tls::rustls_provider::CryptoMode::Ring);
+    let connect = HttpConnectorSettings::builder().connect_timeout(Duration::from_secs(3)).build();
+    let connector = SharedHttpConnector::new(Connector::builder().connector_settings(connect).tls_provider(tls).proxy_config(ProxyConfig::from_env()).build());
+    let timeouts = TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(6)).operation_timeout(Duration::from_secs(12));
+    aws_config::defaults(BehaviorVersion::latest())
+        .http_client(http_client_fn(move |_, _| connector.clone()))
+        .timeout_config(timeouts.build())
+        // The standard strategy backs off with full jitter.
+        .retry_config(RetryConfig::standard().with_max_attempts(4).with_initial_backoff(Duration::from_millis(300)))
+}
+
+/// Clients are built on first use, as most invocations need few of them.
+pub struct Aws {
+    config: SdkConfig,
+    table: String,
+    topics: BTreeMap<Topic, TopicArn>,
+    cloudformation: Clients<aws_sdk_cloudformation::Client>,
+    sns: Clients<aws_sdk_sns::Client>,
+    dynamodb: std::cell::OnceCell<aws_sdk_dynamodb::Client>,
+}
+
+/// By region.
+type Clients<C> = RefCell<HashMap<String, C>>;
+
+impl Aws {
+    pub fn new(config: SdkConfig, table: String, topics: BTreeMap<Topic, TopicArn>) -> Self {
+        Self { config, table, topics, cloudformation: Clients::default(), sns: Clients::default(), dynamodb: std::cell::OnceCell::new() }
+    }
+
+    fn cloudformation(&self, region: &str) -> aws_sdk_cloudformation::Client {
+        self.cached(&self.cloudformation, region, aws_sdk_cloudformation::Client::new)
+    }
+
+    fn cached<C: Clone>(&self, clients: &Clients<C>, region: &str, build: fn(&SdkConfig) -> C) -> C {
+        clients.borrow_mut().entry(region.to_owned()).or_insert_with(|| build(&self.config_in(region))).clone()
+    }
+
+    fn config_in(&self, region: &str) -> SdkConfig {
+        self.config.to_builder().region(Region::new(region.to_owned())).build()
+    }
+}
+
+impl Clock for Aws {
+    fn now(&self) -> Time {
+        chrono::Utc::now()
+    }
+}
+
+fn time(time: &aws_sdk_cloudformation::primitives::DateTime) -> Time {
+    Time::from_timestamp(time.secs(), time.subsec_nanos()).unwrap_or_default()
+}

@@ -1,0 +1,97 @@
+//! Applies the catalogue's rules. Phrases match whole words, so a resource's name cannot pass for a message.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::{Cause, Entry, Reason, catalogue};
+
+/// The most words that `..` stands for.
+const GAP: usize = 12;
+/// Stands before the first word, so that a phrase can begin with it.
+const START: &str = "^";
+const END: &str = "$";
+
+/// The kinds of rule, strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    Override,
+    Phrase,
+    Code,
+    Hint,
+    WeakCode,
+    FallbackCode,
+    BareCode,
+}
+
+/// The lowest wins: the tier, then the position in the catalogue.
+type Rank = (Tier, usize);
+
+/// What follows each first word, so that a message costs one look-up per word.
+static PHRASES: LazyLock<HashMap<&str, Vec<(Rank, &str)>>> = LazyLock::new(|| {
+    let mut index: HashMap<&str, Vec<(Rank, &str)>> = HashMap::new();
+    for (position, entry) in catalogue().iter().enumerate() {
+        for (tier, phrases) in [(Tier::Override, &entry.overrides), (Tier::Phrase, &entry.phrases), (Tier::Hint, &entry.hints)] {
+            for phrase in phrases {
+                let (first, rest) = phrase.split_once(' ').unwrap_or((phrase, ""));
+                first.split('|').for_each(|word| index.entry(word).or_default().push(((tier, position), rest)));
+            }
+        }
+    }
+    index
+});
+
+pub fn best_match(reason: &Reason) -> Cause {
+    let text = normalize(&reason.message);
+    let words = words(&text);
+    let by_phrase = words.iter().enumerate().flat_map(|(at, word)| {
+        let following = &words[at + 1..];
+        PHRASES.get(word).into_iter().flatten().filter(move |(_, rest)| continues(rest, following)).map(|&(rank, _)| rank)
+    });
+    let codes = codes(reason, &words);
+    let by_code = catalogue().iter().enumerate().filter_map(|(position, entry)| Some((code_tier(entry, &codes, reason)?, position)));
+    by_phrase.chain(by_code).min().map_or(Cause::Unknown, |(_, position)| catalogue()[position].id)
+}
+
+fn normalize(message: &str) -> String {
+    let spellings = [("\u{2019}", "'"), ("can't", "cannot"), ("can not", "cannot"), ("won't", "will not"), ("n't", " not"), ("(s)", "s"), ("\\n", " ")];
+    spellings.iter().fold(message.to_lowercase(), |text, (from, to)| text.replace(from, to))
+}
+
+/// ARNs, URLs and names with `-`, `_`, `/` or `.` inside stay one word each.
+fn words(text: &str) -> Vec<&str> {
+    let pieces = text.split(|c: char| c.is_whitespace() || "\"'`()[]{}<>,;=!".contains(c));
+    let words = pieces.map(|piece| piece.trim_matches(|c: char| !c.is_alphanumeric())).filter(|word| !word.is_empty());
+    [START].into_iter().chain(words).chain([END]).collect()
+}
+
+/// Whether `words` begins with `phrase`.
+fn continues(phrase: &str, words: &[&str]) -> bool {
+    let (first, rest) = phrase.split_once(' ').unwrap_or((phrase, ""));
+    match first {
+        "" => true,
+        ".." => (0..words.len().min(GAP + 1)).any(|skipped| continues(rest, &words[skipped..])),
+        _ => words.first().is_some_and(|word| first.split('|').any(|choice| choice == *word)) && continues(rest, &words[1..]),
+    }
+}
+
+/// Every code in a reason, in lower case and without "Exception" or "Fault".
+fn codes(reason: &Reason, words: &[&str]) -> Vec<String> {
+    let stem = |code: &str| code.trim_end_matches("exception").trim_end_matches("fault").to_owned();
+    let declared = [reason.error_code, reason.handler_code, reason.http_status].into_iter().flatten().map(str::to_lowercase);
+    let in_message = words.windows(2).filter(|pair| matches!(pair[0], "code" | "errorcode") || pair[1].ends_with("exception"));
+    declared.chain(in_message.map(|pair| pair[1].to_owned())).map(|code| stem(&code)).collect()
+}
+
+fn code_tier(entry: &Entry, codes: &[String], reason: &Reason) -> Option<Tier> {
+    let fits = |rule: &str, code: &str| rule.strip_prefix('*').map_or(rule == code, |part| code.contains(part));
+    let any = |rules: &[String]| rules.iter().any(|rule| codes.iter().any(|code| fits(rule, code)));
+    if any(&entry.codes) {
+        Some(Tier::Code)
+    } else if any(&entry.weak_codes) {
+        Some(Tier::WeakCode)
+    } else if any(&entry.fallback_codes) {
+        Some(Tier::FallbackCode)
+    } else {
+        (reason.message.is_empty() && any(&entry.bare_codes)).then_some(Tier::BareCode)
+    }
+}

@@ -1,0 +1,55 @@
+//! Takes a status reason apart, so that rules and readers see the message without its boilerplate.
+
+const HANDLER_WRAPPER: &str = "Resource handler returned message: ";
+/// CloudFormation cuts reasons well below this. Anything longer is not read to its end.
+const MAX_LENGTH: usize = 8_192;
+const TRAILERS: [&str; 5] = ["(Service: ", "(RequestToken: ", "(HandlerErrorCode: ", "(SDK Attempt Count: ", "(RequestId: "];
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Reason<'a> {
+    pub message: String,
+    pub service: Option<&'a str>,
+    pub http_status: Option<&'a str>,
+    pub error_code: Option<&'a str>,
+    pub handler_code: Option<&'a str>,
+    pub request_id: Option<&'a str>,
+}
+
+impl<'a> Reason<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let text = &text[..text.floor_char_boundary(MAX_LENGTH)];
+        Self {
+            message: message(text),
+            service: field(text, "(Service: "),
+            http_status: field(text, " Status Code: "),
+            error_code: field(text, " Error Code: "),
+            handler_code: field(text, "HandlerErrorCode: "),
+            request_id: field(text, " Request ID: ").or_else(|| field(text, "(RequestId: ")).or_else(|| field(text, "(RequestToken: ")),
+        }
+    }
+}
+
+/// The first value with this label, which belongs to the innermost error when one wraps another.
+fn field<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(label)?;
+    let value = rest.split([',', ';', ')', ' ', '"', '\n']).next()?.trim_end_matches('.');
+    (!value.is_empty() && value != "null").then_some(value)
+}
+
+fn message(text: &str) -> String {
+    let mut message = text.replace(HANDLER_WRAPPER, "");
+    for trailer in TRAILERS {
+        let mut pieces = message.split(trailer);
+        let head = pieces.next().unwrap_or_default();
+        // A reason that was cut short can end inside a trailer.
+        let tails = pieces.map(|piece| piece.split_once(')').map_or("", |(_, tail)| tail));
+        message = [head].into_iter().chain(tails).map(str::trim_end).collect();
+    }
+    let mut message = message.trim();
+    if text.trim_start().starts_with(HANDLER_WRAPPER) {
+        message = message.strip_prefix('"').unwrap_or(message);
+        message = message.strip_suffix('"').unwrap_or(message);
+    }
+    let bare = message.trim_start_matches("Invalid request provided: ").trim_end_matches("Rollback requested by user.").trim();
+    if bare == "null" { String::new() } else { bare.to_owned() }
+}

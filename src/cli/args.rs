@@ -1,0 +1,127 @@
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  cfn-medic simulate                         See it work, with no AWS account
+  cfn-medic scan --region us-east-1,eu-west-1
+  cfn-medic diagnose shop
+  cfn-medic recover shop
+  cfn-medic check shop --change-set release-42
+
+Exit status: 0 all is well, 1 a problem was found, 2 the command could not do its job.";
+
+/// Finds out why a CloudFormation stack failed, and helps to recover it.
+#[derive(Parser)]
+#[command(name = "cfn-medic", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub aws: AwsOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "AWS")]
+pub struct AwsOptions {
+    /// The region. scan takes several, separated by commas
+    #[arg(long, global = true, value_delimiter = ',', value_parser = |text: &str| crate::settings::region(text.trim()))]
+    pub region: Vec<String>,
+    /// A profile from the AWS configuration files
+    #[arg(long, global = true)]
+    pub profile: Option<String>,
+}
+
+#[derive(Args, Clone, Copy)]
+#[group(multiple = false)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Print Markdown, for a CI job summary or a pull request
+    #[arg(long)]
+    pub markdown: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show why a stack failed and what to do. Only reads
+    #[command(after_help = "Examples:
+  cfn-medic diagnose shop --region eu-west-1
+  cfn-medic diagnose shop --markdown >> \"$GITHUB_STEP_SUMMARY\"
+  aws cloudformation describe-stack-events --stack-name shop --output json | cfn-medic diagnose --from -")]
+    Diagnose {
+        /// A name or an ARN. A nested stack leads to its root
+        #[arg(required_unless_present = "from", conflicts_with = "from")]
+        stack: Option<String>,
+        /// Read saved describe-stack-events output, one file for each stack of a tree, or - for standard input
+        #[arg(long, value_name = "FILE", num_args = 1..)]
+        from: Vec<PathBuf>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// List every root stack that is blocked, failed or hung, worst first. Only reads
+    #[command(after_help = "Examples:\n  cfn-medic scan\n  cfn-medic scan --region us-east-1,eu-west-1 --json")]
+    Scan {
+        /// Print a JSON list of reports
+        #[arg(long)]
+        json: bool,
+    },
+    /// Continue a failed rollback or retry a failed delete, with your own rights
+    #[command(after_help = "Examples:
+  cfn-medic recover shop
+  cfn-medic recover shop --skip shop-Data-3C4D.Jobs --yes
+  cfn-medic recover old-shop --retain Logs")]
+    Recover {
+        /// A name or an ARN. A nested stack leads to its root
+        stack: String,
+        /// Blockers to skip in a rollback, or to leave behind in a delete
+        #[arg(long, visible_alias = "retain", value_name = "ID", num_args = 1.., value_delimiter = ',')]
+        skip: Vec<String>,
+        /// Go ahead without asking
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Find what would lose data or block the next deployment. Changes no resource
+    #[command(after_help = "Examples:\n  cfn-medic check shop --change-set release-42\n  cfn-medic check shop --detect-drift --strict")]
+    Check(CheckOptions),
+    /// Give the cause and the fix for one status reason
+    #[command(after_help = "Example:\n  cfn-medic explain --type AWS::S3::Bucket -- 'The bucket you tried to delete is not empty'")]
+    Explain {
+        reason: String,
+        /// The type of the resource that failed
+        #[arg(long = "type", value_name = "TYPE")]
+        resource_type: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show what the function would have done in a recorded incident. Needs no account
+    #[command(after_help = "Examples:\n  cfn-medic simulate\n  cfn-medic simulate shop.json shop-data.json")]
+    Simulate {
+        /// Saved events, as for diagnose --from. With none, it plays three built-in examples
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// Print shell completions
+    #[command(after_help = "Example:\n  source <(cfn-medic completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// A name or an ARN. A nested stack leads to its root
+    pub stack: String,
+    /// Also check what this change set would replace or remove
+    #[arg(long, value_name = "NAME")]
+    pub change_set: Option<String>,
+    /// Run drift detection first, nested stacks included. It takes minutes, and read rights on every resource
+    #[arg(long)]
+    pub detect_drift: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub format: Format,
+}

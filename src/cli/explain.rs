@@ -1,0 +1,34 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::args::Format;
+use super::{Found, output};
+use crate::advice::{self, Variables};
+use crate::cause::{Reason, classify};
+use crate::report::{Block, clean};
+
+pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found> {
+    let cause = classify(text, resource_type);
+    let entry = cause.entry();
+    let reason = Reason::parse(text);
+    let message = clean(&reason.message);
+    let facts = entry.facts(&message);
+    let request_id = reason.request_id.map(clean);
+    let steps = advice::for_reason(cause, Variables::of_reason(cause, text), resource_type);
+
+    let kind = if entry.transient { "transient: it usually passes by itself" } else { "not transient: it is never retried" };
+    let details = facts.iter().map(|(name, value)| format!("{}: {value}", name.replace('_', " "))).chain(request_id.iter().map(|id| format!("request id: {id}")));
+    let mut blocks = vec![
+        Block::Heading(format!("{cause} ({kind})")),
+        Block::Paragraph(entry.explanation.clone()),
+        Block::Heading("The reason".into()),
+        Block::Item { title: String::new(), quoted: [message.clone()].into_iter().chain(details).collect(), remark: None },
+    ];
+    blocks.extend(Block::steps(&steps));
+    let value = json!({
+        "cause": cause, "transient": entry.transient, "explanation": entry.explanation, "message": message, "facts": facts, "steps": steps,
+        "request_id": request_id, "service": reason.service.map(clean), "http_status": reason.http_status.and_then(|status| status.parse::<u16>().ok()),
+        "error_code": reason.error_code.map(clean), "handler_code": reason.handler_code.map(clean),
+    });
+    output::print_as(Format { json, markdown: false }, &value, &blocks).map(|()| Found::Nothing)
+}

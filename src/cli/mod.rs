@@ -1,0 +1,79 @@
+//! The operator's command line: the function's engine, with a person's rights and judgement.
+
+mod args;
+mod check;
+mod detect;
+mod diagnose;
+mod examine;
+mod explain;
+mod files;
+mod output;
+mod overview;
+mod recover;
+mod scan;
+mod session;
+mod simulate;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use args::{Cli, Command};
+use clap::{CommandFactory, Parser};
+
+use crate::ports::{CallError, ErrorKind};
+use crate::report::clean;
+
+/// How a command that did its job ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Found {
+    Nothing,
+    Problem,
+}
+
+impl Found {
+    fn problem_if(condition: bool) -> Self {
+        if condition { Self::Problem } else { Self::Nothing }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let profile = cli.aws.profile.clone();
+    let is_virtual = matches!(cli.command, Command::Simulate { .. });
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().start_paused(is_virtual).build();
+    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(cli))) {
+        Ok(Found::Nothing) => ExitCode::SUCCESS,
+        Ok(Found::Problem) => ExitCode::from(1),
+        Err(error) => {
+            output::say(&format!("error: {}", clean(&explain_error(&error, profile.as_deref()))));
+            ExitCode::from(2)
+        }
+    }
+}
+
+async fn run(Cli { command, aws }: Cli) -> Result<Found> {
+    match command {
+        Command::Diagnose { stack: Some(stack), format, .. } => diagnose::live(&aws, &stack, format).await,
+        Command::Diagnose { stack: None, from, format } => diagnose::saved(&from, format).await,
+        Command::Scan { json } => scan::run(&aws, json).await,
+        Command::Recover { stack, skip, yes } => recover::run(&aws, &stack, &skip, yes).await,
+        Command::Check(options) => check::run(&aws, &options).await,
+        Command::Explain { reason, resource_type, json } => explain::run(&reason, resource_type.as_deref(), json),
+        Command::Simulate { files } => simulate::run(&files).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "cfn-medic", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| Found::Nothing)
+        }
+    }
+}
+
+fn explain_error(error: &anyhow::Error, profile: Option<&str>) -> String {
+    match error.downcast_ref::<CallError>() {
+        Some(CallError { kind: ErrorKind::BadCredentials, .. }) => match profile {
+            Some(profile) => format!("the AWS credentials of profile {profile} are missing or expired: check its name, then run aws sso login --profile {profile} or renew its keys."),
+            None => "your AWS credentials are missing or expired: run aws sso login or aws configure, or choose a profile with --profile.".to_owned(),
+        },
+        _ => format!("{error:#}"),
+    }
+}

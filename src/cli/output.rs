@@ -1,0 +1,47 @@
+//! Results go to standard output and everything else to standard error. Colour is dropped in a pipe or under `NO_COLOR`.
+
+use std::io::{ErrorKind, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+use super::args::Format;
+use crate::report::{Block, Form};
+
+pub fn print(text: &str) -> Result<()> {
+    match writeln!(anstream::stdout(), "{text}") {
+        // A reader such as `head` has seen enough, and the exit status should still tell the result.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the output"),
+    }
+}
+
+pub fn say(text: &str) {
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&serde_json::to_string_pretty(value)?)
+}
+
+pub fn print_page(blocks: &[Block]) -> Result<()> {
+    print(&Form::Terminal.render(blocks))
+}
+
+pub fn print_as(format: Format, value: &impl Serialize, blocks: &[Block]) -> Result<()> {
+    match format {
+        Format { json: true, .. } => print_json(value),
+        Format { markdown: true, .. } => print(&Form::Markdown.render(blocks)),
+        _ => print_page(blocks),
+    }
+}
+
+/// Shows only on a terminal, and clears itself when dropped.
+pub fn progress(doing: &'static str, total: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {prefix} {pos}/{len} {msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(total as u64).with_style(style).with_prefix(doing);
+    bar.enable_steady_tick(Duration::from_millis(150));
+    bar
+}

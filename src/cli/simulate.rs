@@ -1,0 +1,56 @@
+use std::path::PathBuf;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+
+use super::{Found, files, output};
+use crate::report::{clean, when};
+use crate::settings::environment;
+use crate::simulation::{Line, Recording, replay};
+
+const EXAMPLES: [&str; 3] = [
+    include_str!("../../examples/1-expired-token.json"),
+    include_str!("../../examples/2-not-stabilized.json"),
+    include_str!("../../examples/3-nested-needs-a-person.json"),
+];
+
+pub async fn run(paths: &[PathBuf]) -> Result<Found> {
+    if !paths.is_empty() {
+        return play(files::read(paths)?).await.map(|()| Found::Nothing);
+    }
+    for example in EXAMPLES {
+        let mut recording = Recording::default();
+        recording.add(example.as_bytes())?;
+        play(recording).await?;
+    }
+    Ok(Found::Nothing)
+}
+
+async fn play(mut recording: Recording) -> Result<()> {
+    let root = recording.root()?;
+    if !recording.keep_last_failure(&root) {
+        return output::print(&format!("Nothing went wrong with {root} in these events, so cfn-medic would have done nothing."));
+    }
+    let lines = replay(recording, &root, &environment().policy()?).await?;
+    let start = lines.first().map(|(time, _)| *time).unwrap_or_default();
+    let (bold, ours, dim) = (Style::new().bold(), AnsiColor::Green.on_default().bold(), Style::new().dimmed());
+    let mut text = vec![
+        format!("{bold}=== {root}, from {} ==={bold:#}", when(start)),
+        format!("{dim}A simulation, in virtual time. It assumes a service role, and has no ECS, logs or CloudTrail to ask.{dim:#}"),
+    ];
+    for (time, line) in lines {
+        let seconds = (time - start).num_seconds();
+        let what = match line {
+            Line::Status(status) => format!("{root} {status}"),
+            Line::Failure { logical_id, status } => format!("  {} {}", clean(&logical_id), clean(&status)),
+            Line::Continued => format!("{ours}cfn-medic continues the rollback{ours:#}"),
+            Line::Remark(remark) => format!("{dim}{remark}{dim:#}"),
+            Line::Sent(message) => {
+                let body: Vec<String> = message.body.lines().map(|line| format!("          │ {line}").trim_end().to_owned()).collect();
+                format!("{ours}cfn-medic sends:{ours:#} {bold}{}{bold:#}\n{}", message.subject.unwrap_or_default(), body.join("\n"))
+            }
+        };
+        text.push(format!("+{}:{:02}:{:02}  {what}", seconds / 3600, seconds / 60 % 60, seconds % 60));
+    }
+    output::print(&(text.join("\n") + "\n"))
+}

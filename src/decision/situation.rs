@@ -1,0 +1,46 @@
+use chrono::TimeDelta;
+
+use crate::diagnosis::Diagnosis;
+use crate::history::{Stack, Status, Time};
+use crate::policy::remediation;
+
+/// Past this age a clean rollback is healthy, and any other failure is no longer news.
+pub const OLD: TimeDelta = TimeDelta::days(1);
+/// Early validation logs `CREATE_FAILED` on its way to a rollback.
+const ROLLBACK_STARTS_WITHIN: TimeDelta = TimeDelta::minutes(2);
+
+/// How a root stack stands, before any question of acting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Situation {
+    Healthy,
+    Running { look_again: Time },
+    Stuck { since: Time },
+    Recovered,
+    /// `since` is unknown when nothing but an event could be read.
+    Failed { since: Option<Time> },
+}
+
+impl Situation {
+    pub fn of(stack: &Stack, diagnosis: &Diagnosis, now: Time) -> Self {
+        let since = diagnosis.reached.as_ref().map(|moment| moment.time).or(stack.began);
+        if stack.status.is_running() {
+            let unread = since.unwrap_or(now);
+            let (since, stuck_at) = match &diagnosis.wait {
+                Some(wait) => (wait.quiet_since, wait.stuck_at),
+                None => (unread, unread + remediation().hangs.allowance(true)),
+            };
+            return if now < stuck_at { Self::Running { look_again: stuck_at } } else { Self::Stuck { since } };
+        }
+        if !stack.has_incident() || (stack.status.is_clean_rollback() && since.is_some_and(|since| now - since > OLD)) {
+            return Self::Healthy;
+        }
+        if stack.status == Status::UpdateRollbackComplete && !diagnosis.continues.is_empty() {
+            return Self::Recovered;
+        }
+        let may_roll_back = matches!(stack.status, Status::CreateFailed | Status::UpdateFailed) && !stack.rollback_disabled;
+        match diagnosis.reached.as_ref().map(|moment| moment.time + ROLLBACK_STARTS_WITHIN) {
+            Some(look_again) if may_roll_back && now < look_again => Self::Running { look_again },
+            _ => Self::Failed { since },
+        }
+    }
+}

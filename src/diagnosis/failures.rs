@@ -1,0 +1,172 @@
+//! Finds the real failures of one phase, following each pointer into its nested stack.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
+use super::{Failure, Resource};
+use crate::cause::{Cause, classify, is_fallout};
+use crate::history::{Event, History, NESTED_STACK, StackId, Status, Tree};
+
+const SKIPPED: &str = "Resource skipped during UpdateRollback";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    Operation,
+    FailedAttempt,
+    Cleanup,
+}
+
+/// One stack of a tree, and the way to it.
+pub struct Place<'a> {
+    tree: &'a Tree,
+    pub id: &'a StackId,
+    pub history: &'a History,
+    path: Vec<String>,
+}
+
+/// The stacks that a walk has entered. Saved files can point in circles.
+#[derive(Default)]
+pub struct Visited<'a>(RefCell<HashSet<&'a StackId>>);
+
+impl<'a> Place<'a> {
+    pub fn root(tree: &'a Tree, id: &StackId) -> Option<Self> {
+        let (id, history) = tree.histories.get_key_value(id)?;
+        Some(Self { tree, id, history, path: Vec::new() })
+    }
+
+    /// The child, if it was read and this walk has not been there.
+    pub fn enter(&self, logical_id: &str, child: &StackId, visited: &Visited<'a>) -> Option<Self> {
+        let (id, history) = self.tree.histories.get_key_value(child)?;
+        let mut visited = visited.0.borrow_mut();
+        visited.insert(self.id);
+        let path = || self.path.iter().cloned().chain([logical_id.to_owned()]).collect();
+        visited.insert(id).then(|| Self { tree: self.tree, id, history, path: path() })
+    }
+
+    /// Earliest first.
+    pub fn failures(&self, phase: Phase) -> Vec<Failure> {
+        let mut found = self.collect(phase, &Visited::default());
+        found.sort_by_key(|failure| (failure.resource.time, failure.cause == Cause::Unknown));
+        found
+    }
+
+    fn collect(&self, phase: Phase, visited: &Visited<'a>) -> Vec<Failure> {
+        let events = match phase {
+            Phase::Operation => self.history.operation(),
+            Phase::FailedAttempt => self.history.failed_attempt(),
+            Phase::Cleanup => self.history.cleanup(),
+        };
+        let mut found = Vec::new();
+        for trail in trails(events) {
+            let Some(failed) = standing_failure(&trail, phase) else { continue };
+            let child = failed.pointer().and_then(|child| self.enter(&failed.logical_id, &child, visited));
+            let child_phase = if phase == Phase::Cleanup { Phase::FailedAttempt } else { phase };
+            let deeper = child.as_ref().map(|child| child.collect(child_phase, visited)).unwrap_or_default();
+            if deeper.is_empty() {
+                let child_is_deleted = child.and_then(|child| child.history.status()).is_some_and(|status| status.operation() == "delete");
+                let mut failure = self.failure(failed, &trail);
+                failure.skippable = failed.status == "UPDATE_FAILED" && (failed.resource_type != NESTED_STACK || child_is_deleted);
+                found.push(failure);
+            }
+            found.extend(deeper);
+        }
+        match phase {
+            Phase::Operation if found.is_empty() => found.extend(self.own_failure()),
+            Phase::Cleanup => found.extend(self.children(visited).iter().flat_map(|child| child.collect(phase, visited))),
+            _ => {}
+        }
+        found
+    }
+
+    /// Where no resource failed, the reason is on the stack's own event.
+    fn own_failure(&self) -> Option<Failure> {
+        let own: Vec<&Event> = self.history.events.iter().filter(|event| event.own.is_some()).collect();
+        let end = self.history.turning_point().map_or(self.history.events.len(), |mark| mark.index + 1);
+        let reports_failure = |event: &&Event| event.own.is_some_and(|status| status.is_failed() || status.is_rolling_back());
+        let event = self.history.events[..end].iter().filter(reports_failure).find(|event| event.reason.is_some())?;
+        let mut failure = self.failure(event, &own);
+        if event.is_user_initiated() {
+            // Straight after UPDATE_IN_PROGRESS this is a cancel. In a child it is only the parent driving.
+            let was_updating = own.iter().take_while(|earlier| earlier.id != event.id).last()?.own == Some(Status::UpdateInProgress);
+            failure.cause = Cause::UserCancelled;
+            return (was_updating && self.path.is_empty()).then_some(failure);
+        }
+        // A child that only lists its cancelled resources says less than its parent's pointer.
+        (self.path.is_empty() || !event.reason().starts_with("The following resource(s)")).then_some(failure)
+    }
+
+    fn failure(&self, event: &Event, trail: &[&Event]) -> Failure {
+        Failure {
+            resource: self.resource(event, trail),
+            reason: event.reason().to_owned(),
+            cause: classify(event.reason(), Some(&event.resource_type)),
+            operation: event.operation.clone(),
+            skippable: false,
+        }
+    }
+
+    /// The resource as of `event`. A failure can lack what its earlier events, in `trail`, had.
+    pub fn resource(&self, event: &Event, trail: &[&Event]) -> Resource {
+        let known = |field: fn(&Event) -> &Option<String>| field(event).clone().or_else(|| trail.iter().rev().find_map(|event| field(event).clone()));
+        let hooks = trail.iter().filter_map(|event| event.hook.as_ref()).map(|hook| format!("Hook {}: {}", hook.name, hook.reason));
+        let signals = trail.iter().filter(|other| !other.is_failure() && other.reason().contains("FAILURE")).map(|other| other.reason().to_owned());
+        let mut evidence: Vec<String> = hooks.chain(signals).collect();
+        evidence.dedup();
+        Resource {
+            stack: self.id.clone(),
+            path: self.path.clone(),
+            logical_id: event.logical_id.clone(),
+            physical_id: known(|event| &event.physical_id),
+            resource_type: event.resource_type.clone(),
+            status: event.status.clone(),
+            began: trail.first().map_or(event.time, |first| first.time),
+            time: event.time,
+            handler: known(|event| &event.handler),
+            evidence,
+        }
+    }
+
+    /// The children that were read, each with the logical id that its parent gives it.
+    pub fn children(&self, visited: &Visited<'a>) -> Vec<Self> {
+        let enter = |event: &Event| self.enter(&event.logical_id, &event.pointer().or_else(|| event.child())?, visited);
+        self.history.events.iter().filter_map(enter).collect()
+    }
+
+    /// The resources that someone skipped while continuing the rollback.
+    pub fn skipped(&self) -> Vec<Resource> {
+        self.skipped_below(&Visited::default())
+    }
+
+    fn skipped_below(&self, visited: &Visited<'a>) -> Vec<Resource> {
+        let rollback = &self.history.events[self.history.operation().len()..];
+        // A stack policy's denial logs the same words, with no failure in the rollback before them.
+        let skip = |trail: Vec<&Event>| {
+            let event = trail.iter().skip_while(|event| !event.is_failure()).find(|event| event.reason().starts_with(SKIPPED))?;
+            Some(self.resource(event, &trail))
+        };
+        let below = self.children(visited).into_iter().flat_map(|child| child.skipped_below(visited));
+        trails(rollback).into_iter().filter_map(skip).chain(below).collect()
+    }
+}
+
+/// Each resource's events, in the order in which the resources first appear.
+pub fn trails(events: &[Event]) -> Vec<Vec<&Event>> {
+    let mut positions: HashMap<&str, usize> = HashMap::new();
+    let mut trails: Vec<Vec<&Event>> = Vec::new();
+    for event in events.iter().filter(|event| event.own.is_none()) {
+        let position = *positions.entry(&event.logical_id).or_insert(trails.len());
+        match trails.get_mut(position) {
+            Some(trail) => trail.push(event),
+            None => trails.push(vec![event]),
+        }
+    }
+    trails
+}
+
+/// A resource's failure, unless a later try succeeded. The operation is judged by how it first went
+/// wrong, and a rollback or a cleanup by how it ended.
+fn standing_failure<'a>(trail: &[&'a Event], phase: Phase) -> Option<&'a Event> {
+    let since_success = trail.iter().rev().copied().take_while(|event| !event.is_complete());
+    let mut newest_first = since_success.filter(|event| event.is_failure() && !is_fallout(event.reason()));
+    if phase == Phase::Operation { newest_first.last() } else { newest_first.next() }
+}

@@ -1,0 +1,41 @@
+//! What a running stack waits on, and when slow becomes stuck.
+
+use super::Resource;
+use super::failures::{Place, Visited, trails};
+use crate::history::{Event, Status, Time, Tree};
+use crate::policy::remediation;
+
+#[derive(Clone, Debug)]
+pub struct Wait {
+    /// The deepest resources that are still in progress.
+    pub on: Vec<Resource>,
+    /// The last event anywhere in the tree.
+    pub quiet_since: Time,
+    pub stuck_at: Time,
+}
+
+pub fn wait(tree: &Tree, root: &Place) -> Option<Wait> {
+    let quiet_since = tree.histories.values().filter_map(|history| history.events.last()).map(|event| event.time).max()?;
+    let mut on = in_progress(root, &Visited::default());
+    on.sort_by_key(|resource| (std::cmp::Reverse(resource.path.len()), resource.time));
+    let hangs = &remediation().hangs;
+    // What could not be read may be slow.
+    let slow = !tree.gaps.is_empty() || on.iter().any(|resource| hangs.is_slow(&resource.resource_type));
+    Some(Wait { on, quiet_since, stuck_at: quiet_since + hangs.allowance(slow) })
+}
+
+fn in_progress<'a>(place: &Place<'a>, visited: &Visited<'a>) -> Vec<Resource> {
+    let mut found = Vec::new();
+    for trail in trails(&place.history.events) {
+        let child = trail.iter().rev().find_map(|event| place.enter(&event.logical_id, &event.child()?, visited));
+        let running = child.filter(|child| child.history.status().is_some_and(Status::is_running));
+        let deeper = running.map(|child| in_progress(&child, visited)).unwrap_or_default();
+        let is_open = |event: &&Event| event.status.ends_with("_IN_PROGRESS");
+        let open = trail.iter().rposition(|event| !is_open(event)).map_or(&trail[..], |closed| &trail[closed + 1..]);
+        if deeper.is_empty() {
+            found.extend(open.last().map(|latest| place.resource(latest, open)));
+        }
+        found.extend(deeper);
+    }
+    found
+}

@@ -1,0 +1,161 @@
+//! What went wrong in an incident, through nested stacks. Pure: it concludes from what `gather` read.
+
+mod failures;
+mod hang;
+mod lag;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+
+use failures::{Phase, Place};
+pub use hang::Wait;
+
+use crate::cause::Cause;
+use crate::history::{Event, Gap, History, Stack, StackId, Status, Time, Tree};
+
+/// A resource at one moment of an incident. Its text is raw: `report` masks it.
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub stack: StackId,
+    /// The logical ids of the nested stacks that lead to it from the root.
+    pub path: Vec<String>,
+    pub logical_id: String,
+    pub physical_id: Option<String>,
+    pub resource_type: String,
+    pub status: String,
+    /// When CloudFormation began this piece of work on it.
+    pub began: Time,
+    pub time: Time,
+    /// A custom resource's `ServiceToken`.
+    pub handler: Option<String>,
+    pub evidence: Vec<String>,
+}
+
+impl Resource {
+    /// Its name in `ResourcesToSkip`: the owning stack's name, not its logical id, and one dot at any depth.
+    pub fn skip_name(&self) -> String {
+        if self.path.is_empty() { self.logical_id.clone() } else { format!("{}.{}", self.stack.name(), self.logical_id) }
+    }
+
+    /// Its name in `RetainResources`, which takes only the root's own logical ids.
+    pub fn retain_name(&self) -> &str {
+        self.path.first().unwrap_or(&self.logical_id)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub resource: Resource,
+    pub reason: String,
+    pub cause: Cause,
+    pub operation: Option<String>,
+    /// Whether CloudFormation would accept it in `ResourcesToSkip`, were it a blocker.
+    pub skippable: bool,
+}
+
+/// One of a root stack's own events.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Moment {
+    pub id: String,
+    pub time: Time,
+}
+
+impl From<&Event> for Moment {
+    fn from(event: &Event) -> Self {
+        Self { id: event.id.clone(), time: event.time }
+    }
+}
+
+/// A continued rollback, anyone's.
+#[derive(Clone, Debug)]
+pub struct Continuation {
+    /// The id of the `UPDATE_ROLLBACK_FAILED` event that it answered.
+    pub answers: String,
+    pub time: Time,
+    /// The caller's own token. One carried over from the deployment says nothing about who continued.
+    pub token: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Diagnosis {
+    pub opened: Option<Moment>,
+    /// The event that gave the stack its current status.
+    pub reached: Option<Moment>,
+    /// The real failures of the operation, earliest first. The first is the root.
+    pub failures: Vec<Failure>,
+    /// What stopped the latest rollback or delete that failed.
+    pub blockers: Vec<Failure>,
+    /// What the cleanup after a rollback gave up on.
+    pub abandoned: Vec<Failure>,
+    pub skipped: Vec<Resource>,
+    pub continues: Vec<Continuation>,
+    /// Set while the stack is running.
+    pub wait: Option<Wait>,
+    pub gaps: Vec<Gap>,
+}
+
+impl Diagnosis {
+    pub fn root(&self) -> Option<&Failure> {
+        self.failures.first()
+    }
+
+    /// The failure that the reader has to deal with first: a lasting blocker, any blocker, or the root.
+    pub fn leading(&self) -> Option<&Failure> {
+        let lasting = self.blockers.iter().find(|blocker| !blocker.cause.is_transient());
+        lasting.or(self.blockers.first()).or(self.root())
+    }
+}
+
+pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
+    let mut diagnosis = Diagnosis { gaps: tree.gaps.clone(), ..Diagnosis::default() };
+    let Some(root) = Place::root(tree, &stack.id) else {
+        return diagnosis;
+    };
+    let history = root.history;
+    if tree.gaps.is_empty() {
+        diagnosis.gaps.extend(lag::lagging(stack, &root, now).map(Gap::Lagging));
+    }
+    diagnosis.opened = history.opening().map(Moment::from);
+    if !diagnosis.gaps.contains(&Gap::Lagging(stack.id.clone())) {
+        diagnosis.reached = history.latest().map(Moment::from);
+    }
+    diagnosis.failures = root.failures(if stack.abandoned_resources() { Phase::Cleanup } else { Phase::Operation });
+    diagnosis.continues = continuations(history);
+    if stack.status.is_blocked() || !diagnosis.continues.is_empty() {
+        diagnosis.blockers = root.failures(Phase::FailedAttempt);
+    }
+    if stack.status == Status::UpdateRollbackComplete {
+        diagnosis.abandoned = root.failures(Phase::Cleanup);
+    }
+    if !diagnosis.continues.is_empty() {
+        diagnosis.skipped = root.skipped();
+    }
+    if stack.status.is_running() {
+        diagnosis.wait = hang::wait(tree, &root);
+    }
+    diagnosis
+}
+
+fn continuations(history: &History) -> Vec<Continuation> {
+    let deployment_token = history.opening().and_then(|event| event.token.as_ref());
+    let continuation = |(failure, start): (&Event, &Event)| Continuation {
+        answers: failure.id.clone(),
+        time: start.time,
+        token: start.token.clone().filter(|token| Some(token) != deployment_token),
+    };
+    history.continues().map(continuation).collect()
+}
+
+/// The nested stacks in `history` that the diagnosis of `root` will look in.
+pub fn children_to_read(root: &Stack, history: &History) -> Vec<StackId> {
+    let mut children: Vec<StackId> = history.events.iter().filter_map(Event::pointer).collect();
+    // A child's cleanup runs while its parent shows it as complete.
+    let in_cleanup = root.status.is_cleanup() || (root.abandoned_resources() && !history.cleanup().iter().any(Event::is_failure));
+    if in_cleanup || root.status.is_running() {
+        let mut seen = HashSet::new();
+        let latest = history.events.iter().rev().filter_map(|event| Some((event.child()?, event))).filter(|(child, _)| seen.insert(child.clone()));
+        children.extend(latest.filter(|(_, event)| in_cleanup || !event.is_complete()).map(|(child, _)| child));
+    }
+    children
+}

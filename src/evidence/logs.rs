@@ -1,0 +1,45 @@
+//! A custom resource's handler, in its own words.
+
+use chrono::TimeDelta;
+
+use super::Sources;
+use crate::diagnosis::Resource;
+use crate::history::{Time, is_custom_resource};
+use crate::ports::Called;
+
+const MAX_LINES: usize = 5;
+/// Covers the difference between Lambda's clock and CloudFormation's.
+const MARGIN: TimeDelta = TimeDelta::seconds(30);
+const TROUBLE: [&str; 8] = ["error", "exception", "traceback", "timed out", "timeout", "fail", "denied", "fatal"];
+const LAMBDA_OWN: [&str; 4] = ["START ", "END ", "REPORT ", "INIT_START "];
+/// Handlers log their whole request and reply, which hold the response URL and the resource's properties.
+const REQUEST_DUMP: [&str; 5] = ["responseurl", "cloudformation-custom-resource-response", "resourceproperties", "x-amz-signature", "logicalresourceid"];
+
+/// The CDK's provider framework names the real handler's log group in the reason.
+pub fn log_group(resource: &Resource, reason: &str) -> Option<String> {
+    if !is_custom_resource(&resource.resource_type) {
+        return None;
+    }
+    let in_reason = reason.split_once("Logs: /aws/lambda/").and_then(|(_, rest)| rest.split_whitespace().next());
+    let in_token = || resource.handler.as_ref()?.split_once(":function:")?.1.split(':').next();
+    in_reason.or_else(in_token).map(|function| format!("/aws/lambda/{function}"))
+}
+
+pub async fn relevant_lines(sources: &impl Sources, resource: &Resource, group: &str, until: Time) -> Called<Vec<String>> {
+    let mut lines = sources.log_lines(resource.stack.region(), group, resource.began - MARGIN, until + MARGIN).await?;
+    if lines.is_empty() {
+        return Ok(vec![format!("{group} has nothing from that time: the handler did not run, or logs elsewhere.")]);
+    }
+    let mentions = |line: &str, words: &[&str]| {
+        let line = line.to_lowercase();
+        words.iter().any(|word| line.contains(word))
+    };
+    lines.retain(|line| !mentions(line, &REQUEST_DUMP));
+    if lines.iter().any(|line| mentions(line, &TROUBLE)) {
+        lines.retain(|line| mentions(line, &TROUBLE));
+    } else {
+        lines.retain(|line| !LAMBDA_OWN.iter().any(|prefix| line.starts_with(prefix)));
+    }
+    lines.dedup();
+    Ok(lines[lines.len().saturating_sub(MAX_LINES)..].iter().map(|line| format!("Log: {line}")).collect())
+}

@@ -1,0 +1,40 @@
+use anyhow::{Context, Result, bail};
+use aws_lambda_events::eventbridge::EventBridgeEvent;
+use serde_json::Value;
+
+use crate::history::{Stack, StackId, Status};
+use crate::reconcile::{Sighting, Source};
+
+/// What a payload asks for.
+#[derive(Debug)]
+pub enum Trigger {
+    Status(Box<Sighting>),
+    Drift { stack: StackId, in_sync: bool },
+    Sweep,
+    /// A drift detection that is still running.
+    Nothing,
+}
+
+impl Trigger {
+    pub fn parse(payload: Value) -> Result<Self> {
+        let event: EventBridgeEvent = serde_json::from_value(payload).context("the payload is not an EventBridge event")?;
+        let optional = |path: &str| event.detail.pointer(path).and_then(Value::as_str).filter(|text| !text.is_empty());
+        let required = |path: &str| optional(path).with_context(|| format!("the event has no text at detail{path}"));
+        let stack_id = || StackId::try_from(required("/stack-id")?.to_owned()).context("the event's detail/stack-id is wrong");
+        match event.detail_type.as_str() {
+            "Scheduled Event" => Ok(Self::Sweep),
+            "CloudFormation Stack Status Change" => {
+                let mut stack = Stack::new(stack_id()?, Status::parse(required("/status-details/status")?));
+                stack.reason = optional("/status-details/status-reason").map(str::to_owned);
+                Ok(Self::Status(Box::new(Sighting { stack, source: Source::Event { time: event.time } })))
+            }
+            "CloudFormation Drift Detection Status Change" => {
+                let stack = stack_id()?;
+                let is_running = optional("/status-details/detection-status") == Some("DETECTION_IN_PROGRESS");
+                let in_sync = optional("/status-details/stack-drift-status") == Some("IN_SYNC");
+                Ok(if is_running { Self::Nothing } else { Self::Drift { stack, in_sync } })
+            }
+            other => bail!("cfn-medic does not handle events of type {other:?}"),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+use serde::Deserialize;
+
+use super::{StackId, Status, Time};
+
+pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
+
+pub fn is_custom_resource(resource_type: &str) -> bool {
+    resource_type.starts_with("Custom::") || resource_type == "AWS::CloudFormation::CustomResource"
+}
+
+/// A stack event as CloudFormation gives it, from the API or from a saved file.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct RawEvent {
+    pub event_id: Option<String>,
+    pub logical_resource_id: Option<String>,
+    pub physical_resource_id: Option<String>,
+    pub resource_type: Option<String>,
+    pub resource_status: Option<String>,
+    pub resource_status_reason: Option<String>,
+    pub resource_properties: Option<String>,
+    pub client_request_token: Option<String>,
+    pub operation_id: Option<String>,
+    pub hook_type: Option<String>,
+    pub hook_status: Option<String>,
+    pub hook_status_reason: Option<String>,
+    pub hook_failure_mode: Option<String>,
+}
+
+/// One stack event. It has no field for the resource's properties, which hold secrets.
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub id: String,
+    pub time: Time,
+    pub logical_id: String,
+    pub physical_id: Option<String>,
+    pub resource_type: String,
+    pub status: String,
+    pub reason: Option<String>,
+    pub token: Option<String>,
+    pub operation: Option<String>,
+    /// Set when the event is about the stack itself.
+    pub own: Option<Status>,
+    /// A Hook that refused the change.
+    pub hook: Option<Box<Hook>>,
+    /// A custom resource's `ServiceToken`.
+    pub handler: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hook {
+    pub name: String,
+    pub reason: String,
+}
+
+impl Event {
+    pub fn new(stack: &StackId, time: Time, raw: RawEvent) -> Self {
+        let present = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
+        let logical_id = raw.logical_resource_id.unwrap_or_default();
+        let physical_id = present(raw.physical_resource_id);
+        let resource_type = raw.resource_type.unwrap_or_default();
+        let status = raw.resource_status.unwrap_or_default();
+        // A nested stack can have its parent's name as its logical id, so the physical id comes first.
+        let names_itself = physical_id.as_deref().map_or(logical_id == stack.name(), |id| id == stack.arn());
+        let is_own = resource_type == NESTED_STACK && names_itself && !status.is_empty();
+        let refused = raw.hook_status.is_some_and(|status| status.ends_with("FAILED")) && raw.hook_failure_mode.as_deref() != Some("WARN");
+        Self {
+            id: present(raw.event_id).unwrap_or_else(|| format!("{logical_id}-{status}-{time}")),
+            time,
+            own: is_own.then(|| Status::parse(&status)),
+            hook: present(raw.hook_status_reason)
+                .filter(|_| refused)
+                .map(|reason| Box::new(Hook { name: raw.hook_type.unwrap_or_default(), reason })),
+            handler: raw.resource_properties.filter(|_| is_custom_resource(&resource_type)).and_then(|json| service_token(&json)),
+            reason: present(raw.resource_status_reason),
+            token: present(raw.client_request_token),
+            operation: present(raw.operation_id),
+            logical_id,
+            physical_id,
+            resource_type,
+            status,
+        }
+    }
+
+    pub fn reason(&self) -> &str {
+        self.reason.as_deref().unwrap_or_default()
+    }
+
+    pub fn is_failure(&self) -> bool {
+        self.status.ends_with("_FAILED")
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.status.ends_with("_COMPLETE") || self.status == "DELETE_SKIPPED"
+    }
+
+    pub fn is_user_initiated(&self) -> bool {
+        self.reason().starts_with("User Initiated")
+    }
+
+    /// The nested stack that this event is about. The first event of its create does not say.
+    pub fn child(&self) -> Option<StackId> {
+        let physical_id = self.physical_id.as_deref().filter(|_| self.own.is_none() && self.resource_type == NESTED_STACK)?;
+        StackId::parse(physical_id)
+    }
+
+    /// The child to look in, when this failure only says that a child failed.
+    pub fn pointer(&self) -> Option<StackId> {
+        if self.own.is_some() || self.resource_type != NESTED_STACK || !self.is_failure() {
+            return None;
+        }
+        let (_, rest) = self.reason().split_once("Embedded stack ")?;
+        rest.split_whitespace().next().and_then(StackId::parse).or_else(|| self.child())
+    }
+}
+
+fn service_token(properties: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Properties {
+        #[serde(rename = "ServiceToken")]
+        service_token: String,
+    }
+    serde_json::from_str(properties).ok().map(|properties: Properties| properties.service_token)
+}

@@ -1,0 +1,167 @@
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::{Event, StackId, Status, Time};
+
+/// Takes a stack's events, newest first, and stops at the start of the incident.
+pub struct Cutter {
+    /// A child is cut at the moment its root's incident began. A root finds its own start.
+    since: Option<Time>,
+    events: Vec<Event>,
+    /// How many of `events` reach back to the oldest opening event so far, and its status.
+    opening: Option<(usize, Status)>,
+    finished: bool,
+}
+
+impl Cutter {
+    pub fn new(since: Option<Time>) -> Self {
+        Self { since, events: Vec::new(), opening: None, finished: false }
+    }
+
+    pub fn push(&mut self, event: Event) {
+        if self.finished {
+            return;
+        }
+        // Transforms, Hooks and consistency checks repeat the opening status mid-operation, so an
+        // opening is the start only if it says "User Initiated" or a different status precedes it.
+        self.finished = match (self.since, self.opening, event.own) {
+            (Some(since), _, _) => event.time < since,
+            (None, Some((_, opening)), Some(status)) => status != opening,
+            _ => false,
+        };
+        if self.finished {
+            return;
+        }
+        if let Some(status) = event.own.filter(|status| self.since.is_none() && status.opens_incident()) {
+            self.opening = Some((self.events.len() + 1, status));
+            self.finished = event.is_user_initiated();
+        }
+        self.events.push(event);
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.finished
+    }
+
+    pub fn finish(mut self) -> History {
+        if let Some((length, _)) = self.opening {
+            self.events.truncate(length);
+        }
+        self.events.reverse();
+        History::new(self.events)
+    }
+}
+
+/// A change in a stack's own status.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark {
+    pub index: usize,
+    pub status: Status,
+}
+
+/// One stack's events in one incident, oldest first.
+#[derive(Debug, Default)]
+pub struct History {
+    pub events: Vec<Event>,
+    pub marks: Vec<Mark>,
+}
+
+impl History {
+    fn new(events: Vec<Event>) -> Self {
+        let own = events.iter().enumerate().filter_map(|(index, event)| Some(Mark { index, status: event.own? }));
+        let mut marks: Vec<Mark> = own.collect();
+        marks.dedup_by_key(|mark| mark.status);
+        Self { events, marks }
+    }
+
+    pub fn event(&self, mark: Mark) -> &Event {
+        &self.events[mark.index]
+    }
+
+    pub fn opening(&self) -> Option<&Event> {
+        self.marks.first().filter(|mark| mark.status.opens_incident()).map(|&mark| self.event(mark))
+    }
+
+    pub fn latest(&self) -> Option<&Event> {
+        self.marks.last().map(|&mark| self.event(mark))
+    }
+
+    pub fn status(&self) -> Option<Status> {
+        self.marks.last().map(|mark| mark.status)
+    }
+
+    /// The events of the operation itself, before any rollback or cleanup.
+    pub fn operation(&self) -> &[Event] {
+        &self.events[..self.turning_point().map_or(self.events.len(), |mark| mark.index)]
+    }
+
+    /// Where the operation stopped going forward. A parent's rollback deletes a child it has just made.
+    pub fn turning_point(&self) -> Option<Mark> {
+        let turns = |(nth, mark): &(usize, &Mark)| {
+            mark.status.is_rolling_back() || mark.status.is_cleanup() || (*nth > 0 && mark.status == Status::DeleteInProgress)
+        };
+        self.marks.iter().enumerate().find(turns).map(|(_, &mark)| mark)
+    }
+
+    /// The events of the latest rollback or delete that failed, or of the one that is running if none has.
+    pub fn failed_attempt(&self) -> &[Event] {
+        let end = self.marks.iter().rposition(|mark| mark.status.is_blocked()).unwrap_or(self.marks.len());
+        let undoes = |mark: &Mark| mark.status.is_rolling_back() || mark.status == Status::DeleteInProgress;
+        match (self.marks[..end].iter().rposition(undoes), self.marks.get(end)) {
+            (Some(start), _) => self.after(start),
+            // A history that is cut short can begin inside the attempt.
+            (None, Some(failure)) if end == 0 => &self.events[..failure.index],
+            (None, _) => &[],
+        }
+    }
+
+    pub fn cleanup(&self) -> &[Event] {
+        self.marks.iter().rposition(|mark| mark.status.is_cleanup()).map_or(&[], |start| self.after(start))
+    }
+
+    /// Each continued rollback: the failure that it answered, and the event that began it.
+    pub fn continues(&self) -> impl Iterator<Item = (&Event, &Event)> {
+        let continued = |pair: &&[Mark]| pair[0].status == Status::UpdateRollbackFailed && pair[1].status.is_rolling_back();
+        self.marks.windows(2).filter(continued).map(|pair| (self.event(pair[0]), self.event(pair[1])))
+    }
+
+    /// The events between the `nth` mark and the next.
+    fn after(&self, nth: usize) -> &[Event] {
+        let end = self.marks.get(nth + 1).map_or(self.events.len(), |mark| mark.index);
+        &self.events[self.marks[nth].index..end]
+    }
+}
+
+/// The histories of a root stack and of the nested stacks that matter to its incident.
+#[derive(Debug, Default)]
+pub struct Tree {
+    pub histories: BTreeMap<StackId, History>,
+    pub gaps: Vec<Gap>,
+}
+
+/// Part of an incident that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Gap {
+    Unreadable { stack: StackId, why: String, passing: bool },
+    Lagging(StackId),
+    CutShort(StackId),
+    OverLimit(String),
+}
+
+impl Gap {
+    /// Whether reading again may close it.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Lagging(_) | Self::Unreadable { passing: true, .. })
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreadable { stack, why, .. } => write!(f, "{stack} could not be read: {why}"),
+            Self::Lagging(stack) => write!(f, "The events of {stack} stop before its current status."),
+            Self::CutShort(stack) => write!(f, "The events of {stack} are cut short: they do not reach back to the start of the operation."),
+            Self::OverLimit(limit) => write!(f, "The incident is past the limit of {limit}, so the rest was not read."),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! statuses {
+    ($($variant:ident $name:literal,)*) => {
+        /// The status of a stack. A resource's status stays a string, as real ones go outside AWS's list.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum Status {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl Status {
+            pub const ALL: &[Status] = &[$(Status::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Status::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+statuses! {
+    CreateInProgress "CREATE_IN_PROGRESS",
+    CreateFailed "CREATE_FAILED",
+    CreateComplete "CREATE_COMPLETE",
+    RollbackInProgress "ROLLBACK_IN_PROGRESS",
+    RollbackFailed "ROLLBACK_FAILED",
+    RollbackComplete "ROLLBACK_COMPLETE",
+    DeleteInProgress "DELETE_IN_PROGRESS",
+    DeleteFailed "DELETE_FAILED",
+    DeleteComplete "DELETE_COMPLETE",
+    UpdateInProgress "UPDATE_IN_PROGRESS",
+    UpdateCleanup "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS",
+    UpdateComplete "UPDATE_COMPLETE",
+    UpdateFailed "UPDATE_FAILED",
+    UpdateRollbackInProgress "UPDATE_ROLLBACK_IN_PROGRESS",
+    UpdateRollbackFailed "UPDATE_ROLLBACK_FAILED",
+    UpdateRollbackCleanup "UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS",
+    UpdateRollbackComplete "UPDATE_ROLLBACK_COMPLETE",
+    ReviewInProgress "REVIEW_IN_PROGRESS",
+    ImportInProgress "IMPORT_IN_PROGRESS",
+    ImportComplete "IMPORT_COMPLETE",
+    ImportRollbackInProgress "IMPORT_ROLLBACK_IN_PROGRESS",
+    ImportRollbackFailed "IMPORT_ROLLBACK_FAILED",
+    ImportRollbackComplete "IMPORT_ROLLBACK_COMPLETE",
+    Unrecognized "UNRECOGNIZED",
+}
+
+impl Status {
+    pub fn parse(name: &str) -> Self {
+        let known = Self::ALL.iter().find(|status| status.name() == name);
+        known.copied().unwrap_or(Self::Unrecognized)
+    }
+
+    /// The statuses that a sweep lists.
+    pub fn watched() -> Vec<Self> {
+        Self::ALL.iter().copied().filter(|status| status.is_watched()).collect()
+    }
+
+    pub fn is_watched(self) -> bool {
+        self.is_running() || self.is_failed() || self.is_clean_rollback() || self == Self::RollbackComplete
+    }
+
+    pub fn opens_incident(self) -> bool {
+        matches!(self, Self::CreateInProgress | Self::UpdateInProgress | Self::DeleteInProgress | Self::ImportInProgress)
+    }
+
+    pub fn is_rolling_back(self) -> bool {
+        matches!(self, Self::RollbackInProgress | Self::UpdateRollbackInProgress | Self::ImportRollbackInProgress)
+    }
+
+    pub fn is_cleanup(self) -> bool {
+        matches!(self, Self::UpdateCleanup | Self::UpdateRollbackCleanup)
+    }
+
+    /// `REVIEW_IN_PROGRESS` is not running: it waits for a person, for as long as they like.
+    pub fn is_running(self) -> bool {
+        self.opens_incident() || self.is_rolling_back() || self.is_cleanup()
+    }
+
+    pub fn is_failed_rollback(self) -> bool {
+        matches!(self, Self::RollbackFailed | Self::UpdateRollbackFailed | Self::ImportRollbackFailed)
+    }
+
+    /// A rollback or a delete failed, so the stack accepts no deployment.
+    pub fn is_blocked(self) -> bool {
+        self.is_failed_rollback() || self == Self::DeleteFailed
+    }
+
+    pub fn is_failed(self) -> bool {
+        self.is_blocked() || matches!(self, Self::CreateFailed | Self::UpdateFailed)
+    }
+
+    /// The change is not live, and the stack is healthy.
+    pub fn is_clean_rollback(self) -> bool {
+        matches!(self, Self::UpdateRollbackComplete | Self::ImportRollbackComplete)
+    }
+
+    /// The operation that led here, as a noun.
+    pub fn operation(self) -> &'static str {
+        match self.name().split('_').next() {
+            Some("CREATE" | "ROLLBACK") => "create",
+            Some("DELETE") => "delete",
+            Some("IMPORT") => "import",
+            _ => "update",
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

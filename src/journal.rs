@@ -1,0 +1,27 @@
+//! What the engine writes to its log. Only `Note` holds outside text, and that is masked.
+
+use serde::Serialize;
+
+use crate::cause::Cause;
+use crate::decision::Hold;
+use crate::history::{StackId, Status};
+use crate::report::{Action, Kind};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Entry {
+    /// Once for each look at a failed stack.
+    Decision { stack: StackId, status: Status, action: Action, hold: Option<Hold>, cause: Option<Cause> },
+    /// CloudFormation accepted a continue.
+    Attempt { stack: StackId, attempt: usize, cause: Option<Cause> },
+    /// A report went out for the first time.
+    Outcome { stack: StackId, kind: Kind, cause: Option<Cause>, folded: bool },
+    Sweep { listed: usize, examined: usize, postponed: usize, failed: usize },
+    Note { text: String },
+}
+
+impl Entry {
+    pub fn error(error: &anyhow::Error) -> Self {
+        Self::Note { text: crate::report::clean(&format!("{error:#}")) }
+    }
+}

@@ -1,0 +1,220 @@
+//! Writes a report from a diagnosis and a decision.
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::words::shorten;
+use super::{Action, Extra, Finding, Kind, Pending, Report, SCHEMA, Severity, Verdict, clean, counted, listed, span, when};
+use crate::advice::{self, Variables};
+use crate::cause::Cause;
+use crate::decision::{Attempts, Decision, Hold};
+use crate::diagnosis::{Diagnosis, Failure, Resource};
+use crate::drift::Drift;
+use crate::history::{Stack, StackId, Status, Time, stable_hash};
+use crate::policy::MAX_ATTEMPTS;
+
+/// A stack holds at most 500 resources. No channel has room for more.
+const MAX_LISTED: usize = 500;
+/// Failures beside the root are context, and a few give it.
+const MAX_OTHERS: usize = 20;
+const MAX_TITLE: usize = 200;
+
+/// The function says what it did, and the command line what the function would do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Voice {
+    Did,
+    Would,
+}
+
+pub struct Writer<'a> {
+    pub stack: &'a Stack,
+    pub diagnosis: &'a Diagnosis,
+    pub attempts: Attempts,
+    pub voice: Voice,
+    pub now: Time,
+}
+
+impl Writer<'_> {
+    /// `needs-human` for a hold, and otherwise `recovering`.
+    pub fn failed(&self, decision: Decision) -> Report {
+        let (did, will) = match self.voice {
+            Voice::Did => ("has continued", "will"),
+            Voice::Would => ("would continue", "would"),
+        };
+        let (action, attempt, doing) = match decision {
+            Decision::Hold(hold) => return self.needs_human(hold),
+            Decision::Continue { attempt } => (Action::ContinueRollback, attempt, format!("{did} the rollback")),
+            Decision::Wait { attempt, until } => (Action::Wait, attempt, format!("{will} continue the rollback after {}", when(until))),
+            Decision::AwaitService { attempt, give_up } => {
+                (Action::Wait, attempt, format!("{will} continue the rollback if ECS shows the service steady by {}", when(give_up)))
+            }
+        };
+        let mut report = self.base(Kind::Recovering, Severity::Info, "is recovering", "Its rollback failed for a cause that usually passes.");
+        let explanation = format!("cfn-medic {doing} (attempt {attempt} of {MAX_ATTEMPTS}). It reports again when that works or it gives up.");
+        report.decision = Verdict { action, hold: None, attempt: Some(attempt), explanation };
+        report.steps = match self.voice {
+            Voice::Did => advice::while_recovering(self.stack),
+            Voice::Would => advice::for_failure(self.stack, self.diagnosis),
+        };
+        report
+    }
+
+    fn needs_human(&self, hold: Hold) -> Report {
+        let (state, consequence) = standing(self.stack.status);
+        let severity = if self.stack.status.is_failed_rollback() { Severity::Critical } else { Severity::Warning };
+        let mut report = self.base(Kind::NeedsHuman, severity, state, consequence);
+        let opening = match (self.voice, self.attempts.ours) {
+            (Voice::Would, _) => "would change nothing".to_owned(),
+            (Voice::Did, 0) => "changed nothing".to_owned(),
+            (Voice::Did, made) => format!("has stopped after {}", counted(made, "attempt")),
+        };
+        let explanation = format!("cfn-medic {opening}: {}.", hold.explain(self.diagnosis));
+        report.decision = Verdict { action: Action::Alert, hold: Some(hold), attempt: None, explanation };
+        report.steps = advice::for_failure(self.stack, self.diagnosis);
+        report
+    }
+
+    pub fn recovered(&self) -> Report {
+        let skipped = &self.diagnosis.skipped;
+        let severity = if skipped.is_empty() { Severity::Info } else { Severity::Warning };
+        let state = if skipped.is_empty() { "has recovered, but its update failed".to_owned() } else { format!("has recovered with {} skipped", skipped.len()) };
+        let mut report = self.base(Kind::Recovered, severity, &state, "It can be deployed to again. The deployment itself still failed, so its change is not live.");
+        report.decision.explanation = match self.attempts {
+            Attempts { ours, by_others: 0 } => format!("cfn-medic continued the rollback, which took {}.", counted(ours, "attempt")),
+            _ => "Someone continued the rollback.".to_owned(),
+        };
+        report.extra = Some(Extra::Skipped { skipped: pending(skipped), skipped_count: skipped.len() });
+        report.steps = advice::for_failure(self.stack, self.diagnosis);
+        report
+    }
+
+    pub fn stuck(&self, since: Time) -> Report {
+        let consequence = format!("Nothing has happened in it for {}, and nobody can deploy to it meanwhile.", span(self.now - since));
+        let mut report = self.waiting(Kind::Stuck, Severity::Warning, "is stuck", &consequence);
+        report.since = Some(since);
+        report.decision.action = Action::Alert;
+        report.decision.explanation = "cfn-medic does not interrupt an operation that is running.".to_owned();
+        report.steps = advice::for_hang(self.stack, self.diagnosis);
+        report
+    }
+
+    pub fn running(&self) -> Report {
+        self.waiting(Kind::Running, Severity::Info, "is in progress", "It has not been quiet for long enough to be called stuck.")
+    }
+
+    pub fn healthy(&self) -> Report {
+        self.base(Kind::Healthy, Severity::Info, "is healthy", "It needs nothing.")
+    }
+
+    pub fn drift(&self, root: &Stack, drifted: &[Drift]) -> Report {
+        let state = format!("has drifted: {}", listed(drifted.iter().map(|drift| drift.logical_id.clone())));
+        let consequence = "It was changed outside CloudFormation, which is the commonest reason that a later rollback cannot finish.";
+        let mut report = self.base(Kind::Drift, Severity::Warning, &state, consequence);
+        report.decision.action = Action::Alert;
+        report.extra = Some(Extra::Drifted { drifted: drifted.to_vec(), drifted_count: drifted.len() });
+        report.steps = advice::for_drift(self.stack, root, drifted.iter().any(|drift| drift.deleted));
+        report.link = console_link(&self.stack.id, "drifts");
+        report
+    }
+
+    fn waiting(&self, kind: Kind, severity: Severity, state: &str, consequence: &str) -> Report {
+        let on = self.diagnosis.wait.as_ref().map_or(&[][..], |wait| &wait.on);
+        let mut report = self.base(kind, severity, state, consequence);
+        let waiting_on = pending(on);
+        let resource = waiting_on.first().map(|first| format!(", waiting on {}", first.logical_id)).unwrap_or_default();
+        report.title = shorten(&format!("{state}{resource}"), MAX_TITLE);
+        report.extra = Some(Extra::Waiting { waiting_on, waiting_count: on.len() });
+        report
+    }
+
+    fn base(&self, kind: Kind, severity: Severity, state: &str, consequence: &str) -> Report {
+        let Self { stack, diagnosis, .. } = self;
+        let id = &stack.id;
+        let is_blocked = stack.status.is_blocked() || kind == Kind::Recovering;
+        let (blockers, cleared) = if is_blocked { (&diagnosis.blockers[..], &[][..]) } else { (&[][..], &diagnosis.blockers[..]) };
+        let leading = if is_blocked { diagnosis.leading() } else { diagnosis.root() };
+        let headline = leading.filter(|_| kind != Kind::Healthy).map(|failure| format!(": {}", self.headline(failure))).unwrap_or_default();
+        Report {
+            schema: SCHEMA,
+            kind,
+            severity,
+            title: shorten(&format!("{state}{headline}"), MAX_TITLE),
+            summary: format!("{id} ({}, {}) is in {}. {consequence}", id.account(), id.region(), stack.status),
+            incident: stable_hash(&format!("{} {}", id.arn(), diagnosis.opened.as_ref().map_or("", |opened| &opened.id))),
+            since: diagnosis.reached.as_ref().map(|reached| reached.time).or(stack.began),
+            stack: (*stack).into(),
+            cause: leading.map(|failure| failure.cause),
+            root: diagnosis.root().map(Finding::from),
+            other_failures: diagnosis.failures.iter().skip(1).take(MAX_OTHERS).map(Finding::from).collect(),
+            failure_count: diagnosis.failures.len(),
+            blockers: lasting_first(blockers, MAX_LISTED),
+            blocker_count: blockers.len(),
+            cleared: lasting_first(cleared, MAX_OTHERS),
+            abandoned: lasting_first(&diagnosis.abandoned, MAX_OTHERS),
+            extra: None,
+            decision: Verdict { action: Action::None, hold: None, attempt: None, explanation: String::new() },
+            notes: self.notes(),
+            steps: Vec::new(),
+            link: console_link(id, "events"),
+        }
+    }
+
+    fn headline(&self, failure: &Failure) -> String {
+        if failure.cause == Cause::InvalidConfiguration && failure.resource.physical_id.as_deref() == Some(failure.resource.stack.arn()) {
+            return "its template is not valid".to_owned();
+        }
+        let variables = Variables::of_failure(self.stack, failure);
+        failure.cause.entry().headlines.iter().find_map(|headline| variables.fill(headline)).unwrap_or_else(|| failure.cause.to_string())
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let gaps = &self.diagnosis.gaps;
+        let mut notes: Vec<String> = gaps.iter().take(3).map(|gap| clean(&gap.to_string())).collect();
+        if gaps.len() > notes.len() {
+            notes.push(format!("In all, {} could not be read.", counted(gaps.len(), "stack")));
+        }
+        // With no failed resource to show, the stack's own reason is all that there is.
+        let unexplained = self.diagnosis.leading().is_none() || (self.stack.status.is_blocked() && self.diagnosis.blockers.is_empty());
+        let reason = self.stack.reason.as_ref().filter(|_| unexplained && self.stack.has_incident() && !self.stack.status.is_running());
+        notes.extend(reason.map(|reason| format!("The stack's own reason: {}", clean(reason))));
+        notes
+    }
+}
+
+fn lasting_first(failures: &[Failure], limit: usize) -> Vec<Finding> {
+    let mut ordered: Vec<&Failure> = failures.iter().collect();
+    ordered.sort_by_key(|failure| failure.cause.is_transient());
+    ordered.into_iter().take(limit).map(Finding::from).collect()
+}
+
+fn pending(resources: &[Resource]) -> Vec<Pending> {
+    resources.iter().take(MAX_LISTED).map(Pending::from).collect()
+}
+
+/// What a failed status means, for the title and for the first line.
+fn standing(status: Status) -> (&'static str, &'static str) {
+    match status {
+        Status::UpdateRollbackFailed => ("cannot roll back", "Nobody can deploy to it until this is fixed."),
+        Status::ImportRollbackFailed => ("cannot roll back an import", "Nobody can deploy to it until this is fixed."),
+        Status::RollbackFailed => ("cannot undo its failed create", "Its first create failed, and so did the cleanup. It can only be deleted."),
+        Status::RollbackComplete => ("was not created", "Its first create failed and was undone. It must be deleted before it can be created again."),
+        Status::CreateFailed => ("stopped part-way through its create", "It was not rolled back, so what it created is still there."),
+        Status::UpdateFailed => ("stopped part-way through an update", "It was not rolled back, so part of the change is live."),
+        Status::DeleteFailed => ("cannot be deleted", "Some of its resources are still there, and it can only be deleted."),
+        Status::UpdateComplete => ("left a resource behind", "The update is live, but its cleanup gave up on something that the stack no longer tracks."),
+        Status::ImportRollbackComplete => ("rolled back an import", "The stack is healthy, and nothing was imported."),
+        _ => ("rolled back an update", "The stack is healthy, and the change is not live."),
+    }
+}
+
+/// `None` in the partitions whose console address is not known.
+pub fn console_link(id: &StackId, tab: &str) -> Option<String> {
+    let region = id.region();
+    let host = match id.partition() {
+        "aws" => format!("{region}.console.aws.amazon.com"),
+        "aws-us-gov" => "console.amazonaws-us-gov.com".to_owned(),
+        "aws-cn" => "console.amazonaws.cn".to_owned(),
+        _ => return None,
+    };
+    let arn = utf8_percent_encode(id.arn(), &const { NON_ALPHANUMERIC.remove(b'-') });
+    Some(format!("https://{host}/cloudformation/home?region={region}#/stacks/{tab}?stackId={arn}"))
+}

@@ -1,0 +1,95 @@
+//! A report as each topic takes it, within that channel's limits.
+
+use serde_json::json;
+
+use super::words::shorten;
+use super::{Detail, Extra, Form, Report, Severity};
+use crate::ports::Topic;
+
+/// SNS takes 256 KiB, attributes included.
+pub const MAX_BODY: usize = 250_000;
+/// Amazon Q's limits are in characters, so counting bytes is on the safe side.
+pub const MAX_DESCRIPTION: usize = 8_000;
+const MAX_CHAT_TITLE: usize = 250;
+const MAX_SUBJECT: usize = 99;
+/// Leaves the subject room to say what happened.
+const MAX_NAME_IN_SUBJECT: usize = 48;
+const CHAT_DETAIL: [Detail; 3] =
+    [Detail { items: 5, lines: 8, line_bytes: 600 }, Detail { items: 3, lines: 4, line_bytes: 400 }, Detail { items: 1, lines: 2, line_bytes: 250 }];
+
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub subject: Option<String>,
+    pub body: String,
+    pub attributes: Vec<(&'static str, String)>,
+}
+
+impl Report {
+    pub fn headline(&self) -> String {
+        format!("{} {}", self.stack.name, self.title)
+    }
+
+    pub fn message(&self, topic: Topic) -> Message {
+        let mut attributes = vec![
+            ("kind", self.kind.to_string()),
+            ("severity", self.severity.to_string()),
+            ("stack", self.stack.name.clone()),
+            ("region", self.stack.region.clone()),
+        ];
+        attributes.extend(self.cause.map(|cause| ("cause", cause.to_string())));
+        let short_title = format!("{} {}", shorten(&self.stack.name, MAX_NAME_IN_SUBJECT), self.title);
+        let body = match topic {
+            Topic::Text => Form::Plain.render_within(&self.page(Detail::FULL), MAX_BODY),
+            Topic::Chat => chat(self.severity, &short_title, &self.description(), Some(&self.incident)),
+            Topic::Json => self.json_within(MAX_BODY),
+        };
+        Message { subject: (topic == Topic::Text).then(|| subject(self.severity, &short_title)), body, attributes }
+    }
+
+    fn description(&self) -> String {
+        let fitting = CHAT_DETAIL.iter().map(|&detail| Form::Slack.render(&self.page(detail))).find(|text| text.len() <= MAX_DESCRIPTION);
+        fitting.unwrap_or_else(|| Form::Slack.render_within(&self.page(CHAT_DETAIL[2]), MAX_DESCRIPTION))
+    }
+
+    /// Halves the lists until it fits. The counts beside them keep the totals.
+    fn json_within(&self, limit: usize) -> String {
+        let mut report = self.clone();
+        let mut keep = 512;
+        loop {
+            let json = serde_json::to_string(&report).unwrap_or_default();
+            if json.len() <= limit || keep == 0 {
+                return json;
+            }
+            keep /= 2;
+            for list in [&mut report.blockers, &mut report.other_failures, &mut report.cleared, &mut report.abandoned] {
+                list.truncate(keep);
+            }
+            match &mut report.extra {
+                Some(Extra::Skipped { skipped: list, .. } | Extra::Waiting { waiting_on: list, .. }) => list.truncate(keep),
+                Some(Extra::Drifted { drifted, .. }) => drifted.truncate(keep),
+                None => {}
+            }
+        }
+    }
+}
+
+pub fn subject(severity: Severity, title: &str) -> String {
+    let ascii: String = title.chars().map(|c| if c.is_ascii_graphic() || c == ' ' { c } else { '?' }).collect();
+    shorten(&format!("[{severity}] {ascii}"), MAX_SUBJECT)
+}
+
+/// An Amazon Q Developer custom notification. Commands go in the description, as a next step holds only 350 characters.
+pub fn chat(severity: Severity, title: &str, description: &str, thread: Option<&str>) -> String {
+    let icon = match severity {
+        Severity::Critical => ":rotating_light:",
+        Severity::Warning => ":warning:",
+        Severity::Info => ":information_source:",
+    };
+    let title = shorten(&format!("{icon} {}", Form::Slack.escape(title)), MAX_CHAT_TITLE);
+    let mut metadata = json!({"summary": title, "enableCustomActions": false});
+    if let Some(thread) = thread {
+        metadata["threadId"] = thread.into();
+    }
+    let content = json!({"textType": "client-markdown", "title": title, "description": description});
+    json!({"version": "1.0", "source": "custom", "content": content, "metadata": metadata}).to_string()
+}

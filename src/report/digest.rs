@@ -1,0 +1,109 @@
+//! One message in place of many. It names every stack, in several parts if a channel needs them.
+
+use serde::{Deserialize, Serialize};
+
+use super::channels::{MAX_BODY, MAX_DESCRIPTION, chat, subject};
+use super::{Block, Form, Kind, Message, Report, Severity, counted};
+use crate::history::{StackId, Status};
+use crate::ports::Topic;
+
+/// Room for the headings and the closing line.
+const FRAME_BYTES: usize = 600;
+
+/// Why a report is in a digest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Folded {
+    Storm,
+    Old,
+    Reminder,
+}
+
+/// What a digest says about one stack. The ledger keeps it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mention {
+    pub stack: StackId,
+    pub status: Status,
+    pub severity: Severity,
+    pub title: String,
+}
+
+impl Mention {
+    pub fn of(stack: &StackId, report: &Report) -> Self {
+        Self { stack: stack.clone(), status: report.stack.status, severity: report.severity, title: report.title.clone() }
+    }
+
+    fn line(&self, in_full: bool) -> Block {
+        let Self { stack, status, severity, title } = self;
+        Block::line(if in_full { format!("[{severity}] {stack} ({}, {status}) {title}", stack.region()) } else { format!("{stack} ({})", stack.region()) })
+    }
+}
+
+/// The messages for one topic, each with the positions in `members` of the stacks that it names.
+pub fn digest(topic: Topic, members: &[(Folded, &Mention)]) -> Vec<(Message, Vec<usize>)> {
+    let (form, limit) = if topic == Topic::Chat { (Form::Slack, MAX_DESCRIPTION) } else { (Form::Plain, MAX_BODY) };
+    let mut order: Vec<usize> = (0..members.len()).collect();
+    order.sort_by_key(|&index| {
+        let (why, mention) = members[index];
+        (why, std::cmp::Reverse(mention.severity), mention.stack.name())
+    });
+    let split = |in_full: bool| {
+        let mut parts: Vec<Vec<usize>> = Vec::new();
+        let mut length = limit;
+        for &index in &order {
+            let line = form.block(&members[index].1.line(in_full)).len();
+            length += line;
+            match parts.last_mut() {
+                Some(part) if length <= limit => part.push(index),
+                _ => {
+                    parts.push(vec![index]);
+                    length = FRAME_BYTES + line;
+                }
+            }
+        }
+        parts
+    };
+    // Names alone are better than several messages.
+    let in_full = split(true).len() == 1;
+    let parts = split(in_full);
+    let count = parts.len();
+    let write = |(part, nth): (Vec<usize>, usize)| {
+        let chosen: Vec<_> = part.iter().map(|&index| members[index]).collect();
+        let numbering = if count > 1 { format!(" (part {nth} of {count})") } else { String::new() };
+        (message(topic, &title(members, &numbering), &form.render(&page(&chosen, in_full)), &chosen), part)
+    };
+    parts.into_iter().zip(1..).map(write).collect()
+}
+
+fn title(members: &[(Folded, &Mention)], numbering: &str) -> String {
+    let state = if members.iter().all(|(why, _)| *why == Folded::Reminder) { "still blocked" } else { "to look at" };
+    let critical = members.iter().filter(|(_, mention)| mention.severity == Severity::Critical).count();
+    let worst = if critical > 0 { format!(", {critical} critical") } else { String::new() };
+    format!("{} {state}{worst}{numbering}", counted(members.len(), "stack"))
+}
+
+fn page(members: &[(Folded, &Mention)], in_full: bool) -> Vec<Block> {
+    let account = members.first().map(|(_, mention)| mention.stack.account()).unwrap_or_default();
+    let mut blocks = vec![Block::Paragraph(format!("Account {account}. For a stack's diagnosis and next steps, run: cfn-medic diagnose NAME --region REGION"))];
+    for group in members.chunk_by(|a, b| a.0 == b.0) {
+        blocks.push(Block::Heading(
+            match group[0].0 {
+                Folded::Storm => "Too many at once to send one by one",
+                Folded::Old => "Over a day old when first seen, and left untouched",
+                Folded::Reminder => "Still blocked (a weekly reminder)",
+            }
+            .into(),
+        ));
+        blocks.extend(group.iter().map(|(_, mention)| mention.line(in_full)));
+    }
+    blocks
+}
+
+fn message(topic: Topic, title: &str, text: &str, members: &[(Folded, &Mention)]) -> Message {
+    let severity = members.iter().map(|(_, mention)| mention.severity).max().unwrap_or(Severity::Info);
+    Message {
+        subject: (topic == Topic::Text).then(|| subject(severity, title)),
+        body: if topic == Topic::Chat { chat(severity, title, text, None) } else { text.to_owned() },
+        attributes: vec![("kind", Kind::Digest.to_string()), ("severity", severity.to_string())],
+    }
+}

@@ -1,0 +1,144 @@
+//! The one `Report` type, and its text, chat, JSON, Markdown and terminal forms.
+//!
+//! Every string in a report has passed through `clean`, so a form has only its own markup to escape.
+
+mod build;
+mod channels;
+mod digest;
+mod finding;
+mod mask;
+mod page;
+mod render;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::fmt;
+
+pub use build::{Voice, Writer};
+pub use channels::Message;
+pub use digest::{Folded, Mention, digest};
+pub use finding::{Finding, Pending};
+pub use mask::{REDACTED, clean};
+pub use page::{Block, Detail};
+pub use render::Form;
+use serde::{Deserialize, Serialize};
+pub use words::{counted, listed, span, when};
+
+use crate::advice::Step;
+use crate::cause::Cause;
+use crate::decision::Hold;
+use crate::drift::Drift;
+use crate::history::{Stack, Status, Time};
+
+pub const SCHEMA: u8 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    NeedsHuman,
+    Stuck,
+    Drift,
+    Recovering,
+    Recovered,
+    Digest,
+    /// This and `Healthy` are only ever printed, by the command line.
+    Running,
+    Healthy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Info,
+    Warning,
+    Critical,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    ContinueRollback,
+    Wait,
+    Alert,
+    None,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub schema: u8,
+    pub kind: Kind,
+    pub severity: Severity,
+    /// Follows the stack's name: "cannot roll back: Jobs was denied access".
+    pub title: String,
+    pub summary: String,
+    /// The same in every report about one incident.
+    pub incident: String,
+    /// When the stack reached this state.
+    pub since: Option<Time>,
+    pub stack: Subject,
+    /// The cause that the reader has to deal with first.
+    pub cause: Option<Cause>,
+    pub root: Option<Finding>,
+    pub other_failures: Vec<Finding>,
+    pub failure_count: usize,
+    pub blockers: Vec<Finding>,
+    pub blocker_count: usize,
+    /// What had blocked a rollback that is now complete.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cleared: Vec<Finding>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub abandoned: Vec<Finding>,
+    #[serde(flatten)]
+    pub extra: Option<Extra>,
+    pub decision: Verdict,
+    /// What could not be read or known.
+    pub notes: Vec<String>,
+    pub steps: Vec<Step>,
+    pub link: Option<String>,
+}
+
+/// The list that one kind of report adds, and how long it was before any cut.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Extra {
+    Skipped { skipped: Vec<Pending>, skipped_count: usize },
+    Waiting { waiting_on: Vec<Pending>, waiting_count: usize },
+    Drifted { drifted: Vec<Drift>, drifted_count: usize },
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Subject {
+    pub name: String,
+    pub id: String,
+    pub status: Status,
+    pub region: String,
+    pub account: String,
+}
+
+impl From<&Stack> for Subject {
+    fn from(stack: &Stack) -> Self {
+        let id = &stack.id;
+        Self { name: id.name().into(), id: id.arn().into(), status: stack.status, region: id.region().into(), account: id.account().into() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Verdict {
+    pub action: Action,
+    pub hold: Option<Hold>,
+    pub attempt: Option<usize>,
+    pub explanation: String,
+}
+
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_serialized!(Kind, Severity, Cause, Hold, crate::advice::Risk);

@@ -1,0 +1,151 @@
+//! Lays a report out in the order that a woken person needs, the same in every form.
+
+use std::collections::HashSet;
+
+use super::words::shorten;
+use super::{Extra, Finding, Kind, Pending, Report, listed, when};
+use crate::advice::Step;
+use crate::cause::Cause;
+use crate::drift::Drift;
+use crate::history::Status;
+
+pub enum Block {
+    Paragraph(String),
+    Heading(String),
+    /// `quoted` is someone else's text, and `remark` is ours.
+    Item { title: String, quoted: Vec<String>, remark: Option<String> },
+    /// Lines whose spacing matters.
+    Figure(Vec<String>),
+    Step(usize, Step),
+    Link { label: &'static str, url: String },
+}
+
+impl Block {
+    pub fn line(title: String) -> Self {
+        Self::Item { title, quoted: Vec::new(), remark: None }
+    }
+
+    pub fn steps(steps: &[Step]) -> impl Iterator<Item = Self> {
+        let heading = steps.first().map(|_| Self::Heading("What to do".into()));
+        heading.into_iter().chain(steps.iter().zip(1..).map(|(step, number)| Self::Step(number, step.clone())))
+    }
+}
+
+/// How much of each list and each quoted line to show.
+#[derive(Clone, Copy)]
+pub struct Detail {
+    pub items: usize,
+    pub lines: usize,
+    pub line_bytes: usize,
+}
+
+impl Detail {
+    pub const FULL: Self = Self { items: 8, lines: usize::MAX, line_bytes: usize::MAX };
+}
+
+struct Page {
+    blocks: Vec<Block>,
+    detail: Detail,
+    explained: HashSet<Cause>,
+}
+
+impl Report {
+    pub fn page(&self, detail: Detail) -> Vec<Block> {
+        let mut blocks = self.findings(detail);
+        blocks.extend(Some(self.decision.explanation.clone()).filter(|text| !text.is_empty()).map(Block::Paragraph));
+        blocks.extend(Block::steps(&self.steps));
+        blocks.extend(self.link.clone().map(|url| Block::Link { label: if self.kind == Kind::Drift { "Drift" } else { "Events" }, url }));
+        blocks
+    }
+
+    /// What is wrong, without what to do about it.
+    pub fn findings(&self, detail: Detail) -> Vec<Block> {
+        let mut page = Page { blocks: vec![Block::Paragraph(self.summary.clone())], detail, explained: HashSet::new() };
+        let status = self.stack.status;
+        match &self.extra {
+            Some(Extra::Skipped { skipped, skipped_count }) => page.list("Skipped, so no longer as in the template", skipped, *skipped_count, |_, item| Block::line(item.label())),
+            Some(Extra::Waiting { waiting_on, waiting_count }) => page.list("Waiting on", waiting_on, *waiting_count, Page::waiting),
+            Some(Extra::Drifted { drifted, drifted_count }) => page.drifted(drifted, *drifted_count),
+            None => {}
+        }
+        let is_delete = status == Status::DeleteFailed;
+        page.list(if is_delete { "Blocking the delete" } else { "Blocking the rollback" }, &self.blockers, self.blocker_count, Page::failure);
+        if !is_delete || self.blockers.is_empty() {
+            page.failures(self);
+        }
+        page.list("What had blocked the rollback", &self.cleared, self.cleared.len(), |_, item| Block::line(format!("{}: {}", item.resource.label(), item.cause)));
+        page.list("Left behind by the rollback's cleanup", &self.abandoned, self.abandoned.len(), Page::failure);
+        page.list("Also note", &self.notes, self.notes.len(), |page, note| Block::Item { title: String::new(), quoted: page.quote([note]), remark: None });
+        page.blocks
+    }
+}
+
+impl Page {
+    fn list<T>(&mut self, heading: &str, items: &[T], total: usize, show: impl Fn(&mut Self, &T) -> Block) {
+        let shown = items.len().min(self.detail.items);
+        self.blocks.extend(items.first().map(|_| Block::Heading(heading.to_owned())));
+        for item in &items[..shown] {
+            let block = show(self, item);
+            self.blocks.push(block);
+        }
+        if total > shown {
+            self.blocks.push(Block::line(format!("And {} more, {total} in all.", total - shown)));
+        }
+    }
+
+    fn failures(&mut self, report: &Report) {
+        let Some(root) = &report.root else { return };
+        if report.stack.status == Status::UpdateComplete {
+            let all: Vec<&Finding> = [root].into_iter().chain(&report.other_failures).collect();
+            return self.list("Left behind", &all, report.failure_count, |page, item| page.failure(item));
+        }
+        self.blocks.push(Block::Heading(format!("Why the {} failed", report.stack.status.operation())));
+        let is_shown = |blocker: &Finding| blocker.resource.label() == root.resource.label() && blocker.message == root.message;
+        let block = if report.blockers.iter().take(self.detail.items).any(is_shown) {
+            Block::line(format!("{}: {}, as above", root.resource.label(), root.cause))
+        } else {
+            self.failure(root)
+        };
+        self.blocks.push(block);
+        if report.failure_count > 1 {
+            let others = listed(report.other_failures.iter().map(|other| format!("{} ({})", shorten(&other.resource.logical_id, 60), other.cause)));
+            self.blocks.push(Block::line(format!("Also failed, {} in all: {others}.", report.failure_count)));
+        }
+    }
+
+    fn failure(&mut self, finding: &Finding) -> Block {
+        let said = match (finding.message.as_str(), finding.reason.as_str()) {
+            ("", "") => "(CloudFormation gave no reason.)",
+            ("", reason) => reason,
+            (message, _) => message,
+        };
+        let request = finding.request_id.as_ref().filter(|id| !said.contains(*id)).map(|id| format!("Request id: {id}"));
+        let lines = [said].into_iter().chain(finding.resource.evidence.iter().map(String::as_str)).chain(request.as_deref());
+        Block::Item {
+            title: format!("{}: {}", finding.resource.label(), finding.cause),
+            quoted: self.quote(lines),
+            remark: self.explained.insert(finding.cause).then(|| finding.cause.entry().explanation.clone()),
+        }
+    }
+
+    fn waiting(&mut self, resource: &Pending) -> Block {
+        Block::Item { title: format!("{}: {} since {}", resource.label(), resource.status, when(resource.time)), quoted: self.quote(&resource.evidence), remark: None }
+    }
+
+    fn drifted(&mut self, drifted: &[Drift], total: usize) {
+        // One line each, so there is room for many more than there is for failures.
+        self.detail.items *= self.detail.items;
+        self.list("Changed outside CloudFormation", drifted, total, |page, drift| Block::Item {
+            title: format!("{} ({}): {}", drift.logical_id, drift.resource_type, if drift.deleted { "deleted" } else { "modified" }),
+            quoted: page.quote(drift.paths.chunks(4).map(|paths| paths.join(", "))),
+            remark: None,
+        });
+    }
+
+    fn quote(&self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+        let mut lines = lines.into_iter();
+        let mut quoted: Vec<String> = lines.by_ref().take(self.detail.lines).map(|line| shorten(line.as_ref(), self.detail.line_bytes)).collect();
+        quoted.extend(lines.next().map(|_| "...".to_owned()));
+        quoted
+    }
+}

@@ -1,0 +1,118 @@
+//! Turns a page's blocks into text. Each form escapes its own markup, so outside text stays text.
+
+use anstyle::{AnsiColor, Style};
+
+use super::Block;
+use crate::advice::{Risk, Step};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Plain,
+    /// Plain, with colour.
+    Terminal,
+    Slack,
+    Markdown,
+}
+
+impl Form {
+    pub fn render(self, blocks: &[Block]) -> String {
+        blocks.iter().map(|block| self.block(block)).collect::<String>().trim_matches('\n').to_owned()
+    }
+
+    /// As many whole blocks as fit in `limit` bytes. A command is shown whole or not at all.
+    pub fn render_within(self, blocks: &[Block], limit: usize) -> String {
+        const CUT: &str = "\n\nThis is cut to fit. cfn-medic diagnose shows all of it.";
+        let whole = self.render(blocks);
+        if whole.len() <= limit {
+            return whole;
+        }
+        let mut length = CUT.len();
+        let fitting = blocks.iter().take_while(|block| {
+            length += self.block(block).len();
+            length <= limit
+        });
+        self.render(&blocks[..fitting.count()]) + CUT
+    }
+
+    pub fn block(self, block: &Block) -> String {
+        match self {
+            Self::Plain | Self::Terminal => self.indented(block),
+            Self::Slack | Self::Markdown => self.marked_up(block),
+        }
+    }
+
+    fn indented(self, block: &Block) -> String {
+        let paint = |style: Style, text: &str| if self == Self::Terminal { format!("{style}{text}{style:#}") } else { text.to_owned() };
+        let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
+        match block {
+            Block::Paragraph(text) => format!("\n{text}\n"),
+            Block::Heading(text) => format!("\n{}\n", paint(bold.underline(), text)),
+            Block::Item { title, quoted, remark } => {
+                let indent = if title.is_empty() { "  " } else { "    " };
+                let title = Some(title).filter(|title| !title.is_empty()).map(|title| format!("  {}\n", paint(if quoted.is_empty() { Style::new() } else { bold }, title)));
+                let quoted = quoted.iter().map(|line| format!("{indent}{}\n", paint(AnsiColor::Yellow.on_default(), line)));
+                title.into_iter().chain(quoted).chain(remark.iter().map(|remark| format!("    ({})\n", paint(dim, remark)))).collect()
+            }
+            Block::Figure(lines) => format!("  {}\n", lines.join("\n  ")),
+            Block::Step(number, step) => {
+                let style = if step.risk == Risk::Destructive { AnsiColor::Red.on_default().bold() } else { dim };
+                let command = step.command.as_ref().map(|command| format!("     {}\n", paint(AnsiColor::Cyan.on_default(), command)));
+                format!("  {number}. {}{}\n{}", paint(style, &risk_label(step)), step.text, command.unwrap_or_default())
+            }
+            Block::Link { label, url } => format!("\n{label}: {url}\n"),
+        }
+    }
+
+    fn marked_up(self, block: &Block) -> String {
+        let (bold, gap) = if self == Self::Slack { ("*", "") } else { ("**", "\n") };
+        match block {
+            Block::Paragraph(text) => format!("\n{}\n", self.escape(text)),
+            Block::Heading(text) => format!("\n{bold}{}{bold}\n", self.escape(text)),
+            Block::Item { title, quoted, remark } => {
+                let line = |text: &String| if text.is_empty() { String::new() } else { format!("{gap}{}\n", self.escape(text)) };
+                [line(title), self.verbatim(&quoted.join("\n")), remark.as_ref().map(line).unwrap_or_default()].concat()
+            }
+            Block::Figure(lines) => self.verbatim(&lines.join("\n")),
+            Block::Step(number, step) => {
+                let text = self.escape(&format!("{number}. {}{}", risk_label(step), step.text));
+                format!("{gap}{text}\n{}", self.verbatim(step.command.as_deref().unwrap_or_default()))
+            }
+            Block::Link { label, url } if self == Self::Slack => format!("\n<{url}|{label} in the console>\n"),
+            Block::Link { label, url } => format!("\n[{label} in the console]({url})\n"),
+        }
+    }
+
+    fn verbatim(self, text: &str) -> String {
+        match self {
+            _ if text.is_empty() => String::new(),
+            Self::Slack => format!("```{}```\n", self.escape(text)),
+            _ => {
+                let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+                let fence = "`".repeat(longest_run.max(2) + 1);
+                format!("\n{fence}\n{text}\n{fence}\n")
+            }
+        }
+    }
+
+    pub fn escape(self, text: &str) -> String {
+        let mut escaped = String::with_capacity(text.len());
+        for c in text.chars() {
+            match (self, c) {
+                // A zero-width space stops a mention, and a look-alike stops a code span.
+                (Self::Slack | Self::Markdown, '@') => escaped.push_str("@\u{200b}"),
+                (Self::Slack, '`') => escaped.push('\u{2cb}'),
+                (Self::Slack | Self::Markdown, '&') => escaped.push_str("&amp;"),
+                (Self::Slack | Self::Markdown, '<') => escaped.push_str("&lt;"),
+                (Self::Slack | Self::Markdown, '>') => escaped.push_str("&gt;"),
+                (Self::Markdown, '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' | '~' | '$') => escaped.extend(['\\', c]),
+                _ => escaped.push(c),
+            }
+        }
+        escaped
+    }
+}
+
+/// A safe step with nothing to run needs no label.
+fn risk_label(step: &Step) -> String {
+    if step.command.is_some() || step.risk == Risk::Destructive { format!("[{}] ", step.risk) } else { String::new() }
+}

@@ -1,0 +1,156 @@
+//! The `MEDIC_*` environment variables. An empty value means unset.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use glob::Pattern;
+
+use crate::history::StackId;
+use crate::policy::{Mode, Policy};
+use crate::ports::Topic;
+
+pub struct Settings {
+    pub policy: Policy,
+    pub topics: BTreeMap<Topic, TopicArn>,
+    pub table: String,
+    /// Where the function and its ledger are.
+    pub home: String,
+    pub regions: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct TopicArn {
+    pub arn: String,
+    pub region: String,
+}
+
+/// Looks a variable up by name.
+pub struct Variables<F>(pub F);
+
+pub fn environment() -> Variables<impl Fn(&str) -> Option<String>> {
+    Variables(|name: &str| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
+}
+
+impl<F: Fn(&str) -> Option<String>> Variables<F> {
+    pub fn settings(&self) -> Result<Settings> {
+        let mut topics = BTreeMap::from([(Topic::Text, self.required("MEDIC_TEXT_TOPIC", topic)?)]);
+        for (name, kind) in [("MEDIC_CHAT_TOPIC", Topic::Chat), ("MEDIC_JSON_TOPIC", Topic::Json)] {
+            topics.extend(self.optional(name, topic)?.map(|arn| (kind, arn)));
+        }
+        let home = self.required("AWS_REGION", region)?;
+        let regions = self.regions()?;
+        let regions = if regions.is_empty() { vec![home.clone()] } else { regions };
+        Ok(Settings { policy: self.policy()?, topics, table: self.required("MEDIC_LEDGER_TABLE", table)?, home, regions })
+    }
+
+    pub fn policy(&self) -> Result<Policy> {
+        let default = Policy::default();
+        Ok(Policy {
+            mode: self.optional("MEDIC_MODE", mode)?.unwrap_or(default.mode),
+            roleless: self.optional("MEDIC_ROLELESS", mode)?.unwrap_or(default.roleless),
+            notify_only: self.list("MEDIC_NOTIFY_ONLY", pattern)?,
+            ignore: self.list("MEDIC_IGNORE", pattern)?,
+            own_stack: self.optional("MEDIC_OWN_STACK_ID", |arn| Ok(StackId::try_from(arn.to_owned())?))?,
+            gathers_evidence: self.optional("MEDIC_EVIDENCE", switch)?.unwrap_or(default.gathers_evidence),
+        })
+    }
+
+    pub fn regions(&self) -> Result<Vec<String>> {
+        let mut regions = self.list("MEDIC_REGIONS", region)?;
+        regions.sort();
+        regions.dedup();
+        Ok(regions)
+    }
+
+    fn optional<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
+        let value = self.0(name).unwrap_or_default();
+        let value = value.trim();
+        (!value.is_empty()).then(|| parse(value).with_context(|| format!("{name} is {value:?}"))).transpose()
+    }
+
+    fn required<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
+        self.optional(name, parse)?.with_context(|| format!("{name} is not set"))
+    }
+
+    fn list<T>(&self, name: &str, parse: fn(&str) -> Result<T>) -> Result<Vec<T>> {
+        let items = |list: &str| list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(parse).collect();
+        Ok(self.optional(name, items)?.unwrap_or_default())
+    }
+}
+
+fn mode(value: &str) -> Result<Mode> {
+    match value {
+        "act" => Ok(Mode::Act),
+        "notify" => Ok(Mode::Notify),
+        _ => bail!("it must be act or notify"),
+    }
+}
+
+fn switch(value: &str) -> Result<bool> {
+    ensure!(matches!(value, "on" | "off"), "it must be on or off");
+    Ok(value == "on")
+}
+
+pub fn region(value: &str) -> Result<String> {
+    let parts: Vec<&str> = value.split('-').collect();
+    let all = |part: &str, test: fn(&u8) -> bool| !part.is_empty() && part.as_bytes().iter().all(test);
+    let is_region = matches!(parts.split_last(), Some((number, words)) if words.len() >= 2 && all(number, u8::is_ascii_digit) && words.iter().all(|word| all(word, u8::is_ascii_lowercase)));
+    ensure!(is_region, "{value:?} is not a region such as eu-west-1");
+    Ok(value.to_owned())
+}
+
+fn pattern(value: &str) -> Result<Pattern> {
+    // A pattern that can match no name would leave a stack unprotected without a word.
+    ensure!(value.chars().all(|c| c.is_ascii_alphanumeric() || "-*?[]!".contains(c)), "{value:?} can match no stack name: use letters, digits, -, *, ? and [...]");
+    Pattern::new(value).with_context(|| format!("{value:?} is not a glob"))
+}
+
+fn topic(value: &str) -> Result<TopicArn> {
+    match value.split(':').collect::<Vec<_>>()[..] {
+        ["arn", _, "sns", place, _, name] if !name.is_empty() && !name.contains('.') => Ok(TopicArn { arn: value.to_owned(), region: region(place)? }),
+        _ => bail!("it must be the ARN of a standard SNS topic"),
+    }
+}
+
+fn table(value: &str) -> Result<String> {
+    ensure!(value.len() >= 3 && value.chars().all(|c| c.is_ascii_alphanumeric() || "_.-:/".contains(c)), "it must be the name of a DynamoDB table");
+    Ok(value.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(extra: &[(&str, &str)]) -> Result<Settings> {
+        let base = [("MEDIC_TEXT_TOPIC", "arn:aws:sns:eu-west-1:1:text"), ("MEDIC_LEDGER_TABLE", "ledger"), ("AWS_REGION", "eu-west-1")];
+        Variables(|name: &str| extra.iter().chain(&base).find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())).settings()
+    }
+
+    #[test]
+    fn empty_means_unset_and_lists_ignore_spaces() {
+        let settings = read(&[("MEDIC_MODE", ""), ("MEDIC_CHAT_TOPIC", " "), ("MEDIC_REGIONS", " us-east-1 ,, us-gov-west-1,us-east-1")]).unwrap();
+        assert_eq!((settings.policy.mode, settings.policy.roleless), (Mode::Act, Mode::Notify));
+        assert_eq!(settings.topics.len(), 1);
+        assert_eq!(settings.regions, ["us-east-1", "us-gov-west-1"]);
+        assert_eq!(read(&[]).unwrap().regions, ["eu-west-1"]);
+    }
+
+    #[test]
+    fn a_bad_value_names_its_variable() {
+        for (name, value) in [
+            ("MEDIC_MODE", "Act"),
+            ("MEDIC_ROLELESS", "yes"),
+            ("MEDIC_TEXT_TOPIC", ""),
+            ("MEDIC_JSON_TOPIC", "arn:aws:sns:eu-west-1:1:reports.fifo"),
+            ("MEDIC_LEDGER_TABLE", "my table"),
+            ("MEDIC_REGIONS", "us-east-1 eu-west-1"),
+            ("MEDIC_IGNORE", "pr-["),
+            ("MEDIC_NOTIFY_ONLY", "prod-* billing-*"),
+            ("MEDIC_OWN_STACK_ID", "medic"),
+            ("MEDIC_EVIDENCE", "false"),
+        ] {
+            let error = read(&[(name, value)]).err().unwrap().to_string();
+            assert!(error.starts_with(name), "{error}");
+        }
+    }
+}

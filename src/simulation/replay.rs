@@ -1,0 +1,124 @@
+//! Plays a recorded incident to the real `reconcile` and sweep.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use chrono::TimeDelta;
+
+use super::{Happening, Recording, World};
+use crate::history::{Event, StackId, Status, Time};
+use crate::policy::Policy;
+use crate::ports::{Clock, Topic};
+use crate::reconcile::reconcile;
+use crate::report::Message;
+use crate::sweep::sweep;
+
+const SWEEP_EVERY: TimeDelta = TimeDelta::minutes(2);
+/// Outlasts every wait and allowance.
+const AFTER_LAST_EVENT: TimeDelta = TimeDelta::hours(3);
+/// A stack can lie broken for years between two events, and its weekly reminders are all alike.
+const MAX_LENGTH: TimeDelta = TimeDelta::days(15);
+
+pub enum Line {
+    Status(Status),
+    Failure { logical_id: String, status: String },
+    Continued,
+    Sent(Message),
+    Remark(&'static str),
+}
+
+struct Replay<'a> {
+    world: World,
+    root: &'a StackId,
+    /// What is still to happen. `shift` is added to each time.
+    script: VecDeque<(StackId, Event)>,
+    shift: TimeDelta,
+    lines: Vec<(Time, Line)>,
+    /// When a continued rollback that the recording does not show will be taken to complete.
+    assumed_end: Option<Time>,
+}
+
+/// Needs a paused Tokio clock. `recording` holds one incident.
+pub async fn replay(recording: Recording, root: &StackId, policy: &Policy) -> Result<Vec<(Time, Line)>> {
+    let start = recording.stacks.values().flatten().map(|event| event.time).min().unwrap_or_default();
+    let world = recording.stage(root, start);
+    let mut script: Vec<(StackId, Event)> = recording.stacks.into_iter().flat_map(|(id, events)| events.into_iter().map(move |event| (id.clone(), event))).collect();
+    script.sort_by_key(|(id, event)| (event.time, id == root));
+    let mut replay = Replay { world, root, script: script.into(), shift: TimeDelta::zero(), lines: Vec::new(), assumed_end: None };
+    let regions = [root.region().to_owned()];
+    let (mut next_sweep, mut last_event) = (start + SWEEP_EVERY, start);
+    loop {
+        let next_event = replay.assumed_end.or(replay.script.front().map(|(_, event)| event.time + replay.shift));
+        if next_event.is_none() && next_sweep > last_event + AFTER_LAST_EVENT {
+            return Ok(replay.lines);
+        }
+        let next = next_event.map_or(next_sweep, |time| time.min(next_sweep));
+        if next > start + MAX_LENGTH {
+            replay.lines.push((next, Line::Remark("The recording goes on, but the simulation stops here.")));
+            return Ok(replay.lines);
+        }
+        tokio::time::sleep((next - replay.world.now()).to_std().unwrap_or_default()).await;
+        // Both fail on purpose while events lag, and the next sweep tries again.
+        if next_event == Some(next) {
+            last_event = next;
+            let ended = replay.play(next).filter(|status| !status.is_running());
+            if let Some(sighting) = ended.and_then(|_| replay.world.sighting(root)) {
+                reconcile(&replay.world.run(policy), &sighting).await.ok();
+            }
+        } else {
+            next_sweep += SWEEP_EVERY;
+            sweep(&replay.world.run(policy), &regions).await.ok();
+        }
+        replay.observe();
+    }
+}
+
+impl Replay<'_> {
+    /// Logs the next event, and gives the root's status if that has changed.
+    fn play(&mut self, now: Time) -> Option<Status> {
+        if self.assumed_end.take().is_some() {
+            self.lines.push((now, Line::Remark("The recording does not show this attempt, so it is taken to succeed.")));
+            self.world.mark(self.root, Status::UpdateRollbackComplete, None, None);
+        } else {
+            let (id, mut event) = self.script.pop_front()?;
+            event.time = now;
+            if event.own.is_none() && event.is_failure() && event.pointer().is_none() && !crate::cause::is_fallout(event.reason()) {
+                self.lines.push((now, Line::Failure { logical_id: event.logical_id.clone(), status: event.status.clone() }));
+            }
+            let moves_root = id == *self.root && event.own.is_some() && event.own != self.world.stack(&id).map(|stack| stack.status);
+            self.world.log(&id, event);
+            if !moves_root {
+                return None;
+            }
+        }
+        let status = self.world.stack(self.root)?.status;
+        self.lines.push((now, Line::Status(status)));
+        Some(status)
+    }
+
+    fn observe(&mut self) {
+        for (time, happening) in self.world.happenings.take() {
+            match happening {
+                Happening::Published(Topic::Text, message) => self.lines.push((time, Line::Sent(message))),
+                Happening::Published(..) => {}
+                Happening::Continued(_) => {
+                    self.lines.push((time, Line::Continued));
+                    self.answer_continue(time);
+                }
+            }
+        }
+    }
+
+    /// Our attempt goes as the next recorded one went.
+    fn answer_continue(&mut self, now: Time) {
+        let is_continue = |(id, event): &(StackId, Event)| id == self.root && event.own == Some(Status::UpdateRollbackInProgress);
+        if let Some((_, recorded)) = self.script.iter().position(is_continue).and_then(|position| self.script.remove(position)) {
+            self.shift = now - recorded.time;
+            // The recorded attempt's events carry its own operation's id.
+            self.world.stacks.borrow_mut().entry(self.root.clone()).and_modify(|root| root.stack.operation = recorded.operation);
+        } else {
+            self.script.clear();
+            self.assumed_end = Some(now + TimeDelta::minutes(1));
+        }
+    }
+}

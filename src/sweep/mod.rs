@@ -1,0 +1,105 @@
+//! Every two minutes: makes up for lost events, ends waits, finds hangs and sends digests.
+//!
+//! A quiet sweep lists each region and scans the ledger, and reads no stack.
+
+mod digests;
+mod select;
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use chrono::TimeDelta;
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+use select::Task;
+use tokio::time::{Instant, sleep_until};
+
+use crate::history::{Stack, Status};
+use crate::journal::Entry;
+use crate::ledger::{Case, Digests, Stored, Subject};
+use crate::ports::{Account, within};
+use crate::reconcile::{Run, reconcile, reconcile_drift};
+
+/// Half of the ten reads a second that a region allows. The rest belongs to the team's deployments.
+const BETWEEN_STACKS: Duration = Duration::from_millis(200);
+const STACKS_AT_ONCE: usize = 4;
+/// No stack is begun with less than this left.
+const TO_FINISH: TimeDelta = TimeDelta::seconds(28);
+/// Kept back from the stacks for the digest.
+const TO_DIGEST: TimeDelta = TimeDelta::seconds(6);
+/// One slow region must not use up the others' time.
+const LISTING: Duration = Duration::from_secs(15);
+
+/// The whole ledger at one moment.
+struct Snapshot {
+    cases: BTreeMap<String, Stored<Case>>,
+    digests: Stored<Digests>,
+    damaged: Vec<anyhow::Error>,
+}
+
+impl Snapshot {
+    async fn read(account: &impl Account) -> Result<Self> {
+        let mut snapshot = Self { cases: BTreeMap::new(), digests: Stored::empty(Digests::KEY), damaged: Vec::new() };
+        for item in account.all().await.context("cannot read the ledger")? {
+            let key = item.key.clone();
+            let parsed = match Subject::from_key(&key) {
+                Some(_) => Stored::parse(item).map(|case| drop(snapshot.cases.insert(key, case))),
+                None if key == Digests::KEY => Stored::parse(item).map(|digests| snapshot.digests = digests),
+                None => Ok(()),
+            };
+            snapshot.damaged.extend(parsed.err());
+        }
+        Ok(snapshot)
+    }
+}
+
+/// A region or a stack that fails does not stop the others, but the sweep then ends in an error.
+pub async fn sweep(run: &Run<'_, impl Account>, regions: &[String]) -> Result<()> {
+    let account = run.account;
+    // The ledger first: a case is then never newer than the listing that it is compared with.
+    let mut snapshot = Snapshot::read(account).await?;
+    let mut errors = std::mem::take(&mut snapshot.damaged);
+    let statuses = Status::watched();
+    let mut listed: Vec<Stack> = Vec::new();
+    for (region, listing) in regions.iter().zip(join_all(regions.iter().map(|region| within(LISTING, account.list(region, &statuses)))).await) {
+        match listing {
+            Ok(stacks) => listed.extend(stacks.into_iter().filter(|stack| stack.root.is_none() && !run.policy.ignores(&stack.id))),
+            Err(error) => errors.push(anyhow!(error).context(format!("cannot list the stacks in {region}"))),
+        }
+    }
+
+    let by_region = select::tasks(&listed, &snapshot.cases, account.now());
+    let wanted: usize = by_region.values().map(Vec::len).sum();
+    let stacks_run = Run { deadline: run.deadline - TO_DIGEST, ..*run };
+    let results: Vec<Result<()>> = join_all(by_region.values().map(|tasks| work_through(&stacks_run, tasks))).await.into_iter().flatten().collect();
+    let (examined, postponed) = (results.len(), wanted - results.len());
+    errors.extend(results.into_iter().filter_map(Result::err));
+
+    let digests = async {
+        let snapshot = if examined > 0 { Snapshot::read(account).await? } else { snapshot };
+        digests::attend(run, snapshot, &listed, postponed > 0).await
+    };
+    errors.extend(digests.await.err());
+    errors.iter().for_each(|error| account.record(&Entry::error(error)));
+    account.record(&Entry::Sweep { listed: listed.len(), examined, postponed, failed: errors.len() });
+    let failed = errors.len();
+    errors.into_iter().next().map_or(Ok(()), |first| Err(first.context(format!("{failed} part(s) of the sweep failed, the first"))))
+}
+
+/// One region's tasks, in order and paced, for as long as time allows.
+async fn work_through(run: &Run<'_, impl Account>, tasks: &[Task]) -> Vec<Result<()>> {
+    let next_start = Cell::new(Instant::now());
+    let work = async |task: &Task| {
+        let start = next_start.get().max(Instant::now());
+        next_start.set(start + BETWEEN_STACKS.mul_f64(0.8 + 0.4 * fastrand::f64()));
+        sleep_until(start).await;
+        match task {
+            Task::Failures(sighting) => reconcile(run, sighting).await,
+            Task::Drift(stack) => reconcile_drift(run, stack, false).await,
+        }
+    };
+    let in_time = tasks.iter().take_while(|_| !run.budget(TO_FINISH - TO_DIGEST).is_zero());
+    stream::iter(in_time).map(|task| work(task)).buffer_unordered(STACKS_AT_ONCE).collect().await
+}
