@@ -14,7 +14,12 @@ pub struct Drift {
 }
 
 impl Drift {
-    pub fn new<'a>(logical_id: &str, resource_type: &str, deleted: bool, paths: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn new<'a>(
+        logical_id: &str,
+        resource_type: &str,
+        deleted: bool,
+        paths: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         let mut paths: Vec<String> = paths.into_iter().map(clean).collect();
         paths.sort();
         paths.dedup();
@@ -24,7 +29,10 @@ impl Drift {
 
 /// The same for the same set of drifted properties, in any order.
 pub fn identity(drifts: &[Drift]) -> String {
-    let mut lines: Vec<String> = drifts.iter().map(|drift| format!("{} {} {}", drift.logical_id, drift.deleted, drift.paths.join(" "))).collect();
+    let mut lines: Vec<String> = drifts
+        .iter()
+        .map(|drift| format!("{} {} {}", drift.logical_id, drift.deleted, drift.paths.join(" ")))
+        .collect();
     lines.sort();
     stable_hash(&lines.join("\n"))
 }

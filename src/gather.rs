@@ -26,7 +26,8 @@ pub async fn gather(stacks: &impl Stacks, root: &Stack, budget: Duration) -> Tre
     let mut level = vec![root.id.clone()];
     let mut since = None;
     for _ in 0..MAX_DEPTH {
-        let read: Vec<_> = stream::iter(&level).map(|id| reader.read(id, since)).buffered(CHILDREN_AT_ONCE).collect().await;
+        let read: Vec<_> =
+            stream::iter(&level).map(|id| reader.read(id, since)).buffered(CHILDREN_AT_ONCE).collect().await;
         let mut children = Vec::new();
         for (id, (history, gap)) in level.into_iter().zip(read) {
             since = since.or(history.events.first().map(|event| event.time));
@@ -65,11 +66,10 @@ impl<S: Stacks> Reader<'_, S> {
             if self.events_read.get() >= MAX_EVENTS {
                 return Err(Gap::OverLimit(format!("{MAX_EVENTS} events")));
             }
-            let page = within(self.deadline - Instant::now(), self.stacks.events(stack, next)).await.map_err(|error| Gap::Unreadable {
-                stack: stack.clone(),
-                passing: error.is_passing(),
-                why: error.detail,
-            })?;
+            let page =
+                within(self.deadline - Instant::now(), self.stacks.events(stack, next)).await.map_err(|error| {
+                    Gap::Unreadable { stack: stack.clone(), passing: error.is_passing(), why: error.detail }
+                })?;
             for event in page.events {
                 cutter.push(event);
                 if cutter.is_finished() {

@@ -11,13 +11,35 @@ use crate::report::{Action, Kind};
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Entry {
     /// Once for each look at a failed stack.
-    Decision { stack: StackId, status: Status, action: Action, hold: Option<Hold>, cause: Option<Cause> },
+    Decision {
+        stack: StackId,
+        status: Status,
+        action: Action,
+        hold: Option<Hold>,
+        cause: Option<Cause>,
+    },
     /// CloudFormation accepted a continue.
-    Attempt { stack: StackId, attempt: usize, cause: Option<Cause> },
+    Attempt {
+        stack: StackId,
+        attempt: usize,
+        cause: Option<Cause>,
+    },
     /// A report went out for the first time.
-    Outcome { stack: StackId, kind: Kind, cause: Option<Cause>, folded: bool },
-    Sweep { listed: usize, examined: usize, postponed: usize, failed: usize },
-    Note { text: String },
+    Outcome {
+        stack: StackId,
+        kind: Kind,
+        cause: Option<Cause>,
+        folded: bool,
+    },
+    Sweep {
+        listed: usize,
+        examined: usize,
+        postponed: usize,
+        failed: usize,
+    },
+    Note {
+        text: String,
+    },
 }
 
 impl Entry {

@@ -32,8 +32,10 @@ pub struct Hangs {
 }
 
 pub fn remediation() -> &'static Remediation {
-    static PARSED: LazyLock<Remediation> =
-        LazyLock::new(|| toml::from_str(include_str!("../policies/remediation.toml")).expect("remediation.toml is compiled in and tested"));
+    static PARSED: LazyLock<Remediation> = LazyLock::new(|| {
+        toml::from_str(include_str!("../policies/remediation.toml"))
+            .expect("remediation.toml is compiled in and tested")
+    });
     &PARSED
 }
 
@@ -69,7 +71,14 @@ pub struct Policy {
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { mode: Mode::Act, roleless: Mode::Notify, notify_only: Vec::new(), ignore: Vec::new(), own_stack: None, gathers_evidence: true }
+        Self {
+            mode: Mode::Act,
+            roleless: Mode::Notify,
+            notify_only: Vec::new(),
+            ignore: Vec::new(),
+            own_stack: None,
+            gathers_evidence: true,
+        }
     }
 }
 
@@ -79,11 +88,16 @@ impl Policy {
     }
 
     pub fn is_managed_elsewhere(&self, root: &StackId) -> bool {
-        self.own_stack.as_ref() == Some(root) || remediation().managed_prefixes.iter().any(|prefix| root.name().starts_with(prefix))
+        self.own_stack.as_ref() == Some(root)
+            || remediation().managed_prefixes.iter().any(|prefix| root.name().starts_with(prefix))
     }
 
     pub fn is_notify_only(&self, root: &Stack) -> bool {
-        let opts_out = |(key, value): &(String, String)| key.eq_ignore_ascii_case("cfn-medic") && value.trim().eq_ignore_ascii_case("notify");
-        self.mode == Mode::Notify || root.tags.iter().any(opts_out) || self.notify_only.iter().any(|pattern| pattern.matches(root.id.name()))
+        let opts_out = |(key, value): &(String, String)| {
+            key.eq_ignore_ascii_case("cfn-medic") && value.trim().eq_ignore_ascii_case("notify")
+        };
+        self.mode == Mode::Notify
+            || root.tags.iter().any(opts_out)
+            || self.notify_only.iter().any(|pattern| pattern.matches(root.id.name()))
     }
 }

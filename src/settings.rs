@@ -40,7 +40,13 @@ impl<F: Fn(&str) -> Option<String>> Variables<F> {
         let home = self.required("AWS_REGION", region)?;
         let regions = self.regions()?;
         let regions = if regions.is_empty() { vec![home.clone()] } else { regions };
-        Ok(Settings { policy: self.policy()?, topics, table: self.required("MEDIC_LEDGER_TABLE", table)?, home, regions })
+        Ok(Settings {
+            policy: self.policy()?,
+            topics,
+            table: self.required("MEDIC_LEDGER_TABLE", table)?,
+            home,
+            regions,
+        })
     }
 
     pub fn policy(&self) -> Result<Policy> {
@@ -101,19 +107,27 @@ pub fn region(value: &str) -> Result<String> {
 
 fn pattern(value: &str) -> Result<Pattern> {
     // A pattern that can match no name would leave a stack unprotected without a word.
-    ensure!(value.chars().all(|c| c.is_ascii_alphanumeric() || "-*?[]!".contains(c)), "{value:?} can match no stack name: use letters, digits, -, *, ? and [...]");
+    ensure!(
+        value.chars().all(|c| c.is_ascii_alphanumeric() || "-*?[]!".contains(c)),
+        "{value:?} can match no stack name: use letters, digits, -, *, ? and [...]"
+    );
     Pattern::new(value).with_context(|| format!("{value:?} is not a glob"))
 }
 
 fn topic(value: &str) -> Result<TopicArn> {
     match value.split(':').collect::<Vec<_>>()[..] {
-        ["arn", _, "sns", place, _, name] if !name.is_empty() && !name.contains('.') => Ok(TopicArn { arn: value.to_owned(), region: region(place)? }),
+        ["arn", _, "sns", place, _, name] if !name.is_empty() && !name.contains('.') => {
+            Ok(TopicArn { arn: value.to_owned(), region: region(place)? })
+        }
         _ => bail!("it must be the ARN of a standard SNS topic"),
     }
 }
 
 fn table(value: &str) -> Result<String> {
-    ensure!(value.len() >= 3 && value.chars().all(|c| c.is_ascii_alphanumeric() || "_.-:/".contains(c)), "it must be the name of a DynamoDB table");
+    ensure!(
+        value.len() >= 3 && value.chars().all(|c| c.is_ascii_alphanumeric() || "_.-:/".contains(c)),
+        "it must be the name of a DynamoDB table"
+    );
     Ok(value.to_owned())
 }
 
@@ -122,13 +136,25 @@ mod tests {
     use super::*;
 
     fn read(extra: &[(&str, &str)]) -> Result<Settings> {
-        let base = [("MEDIC_TEXT_TOPIC", "arn:aws:sns:eu-west-1:1:text"), ("MEDIC_LEDGER_TABLE", "ledger"), ("AWS_REGION", "eu-west-1")];
-        Variables(|name: &str| extra.iter().chain(&base).find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())).settings()
+        let base = [
+            ("MEDIC_TEXT_TOPIC", "arn:aws:sns:eu-west-1:1:text"),
+            ("MEDIC_LEDGER_TABLE", "ledger"),
+            ("AWS_REGION", "eu-west-1"),
+        ];
+        Variables(|name: &str| {
+            extra.iter().chain(&base).find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
+        })
+        .settings()
     }
 
     #[test]
     fn empty_means_unset_and_lists_ignore_spaces() {
-        let settings = read(&[("MEDIC_MODE", ""), ("MEDIC_CHAT_TOPIC", " "), ("MEDIC_REGIONS", " us-east-1 ,, us-gov-west-1,us-east-1")]).unwrap();
+        let settings = read(&[
+            ("MEDIC_MODE", ""),
+            ("MEDIC_CHAT_TOPIC", " "),
+            ("MEDIC_REGIONS", " us-east-1 ,, us-gov-west-1,us-east-1"),
+        ])
+        .unwrap();
         assert_eq!((settings.policy.mode, settings.policy.roleless), (Mode::Act, Mode::Notify));
         assert_eq!(settings.topics.len(), 1);
         assert_eq!(settings.regions, ["us-east-1", "us-gov-west-1"]);

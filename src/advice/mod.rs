@@ -30,7 +30,8 @@ struct ByResource {
     waiting: Vec<Recipe>,
 }
 
-static BY_RESOURCE: LazyLock<ByResource> = LazyLock::new(|| toml::from_str(include_str!("resources.toml")).expect("resources.toml is compiled in and tested"));
+static BY_RESOURCE: LazyLock<ByResource> =
+    LazyLock::new(|| toml::from_str(include_str!("resources.toml")).expect("resources.toml is compiled in and tested"));
 
 /// For a stack that has failed, or whose deployment has although its rollback was rescued.
 pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
@@ -48,13 +49,24 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
 fn fixes(stack: &Stack, failure: &Failure) -> Vec<Step> {
     let variables = Variables::of_failure(stack, failure);
     let when = When::of(&failure.resource.status, stack.status == Status::UpdateRollbackFailed);
-    [&BY_RESOURCE.failed, &failure.cause.entry().fixes].into_iter().flat_map(|recipes| recipe::cook(recipes, &variables, when)).collect()
+    [&BY_RESOURCE.failed, &failure.cause.entry().fixes]
+        .into_iter()
+        .flat_map(|recipes| recipe::cook(recipes, &variables, when))
+        .collect()
 }
 
 /// For a reason by itself. What only a stack could tell is left in capitals, for the reader to fill in.
 pub fn for_reason(cause: Cause, mut variables: Variables, resource_type: Option<&str>) -> Vec<Step> {
     variables.set_type(resource_type.unwrap_or("TYPE"));
-    for (name, stand_in) in [("id", "the resource"), ("physical_id", "PHYSICAL_ID"), ("stack", "STACK"), ("stack_arn", "STACK"), ("region", "REGION"), ("began", "START_TIME"), ("ended", "END_TIME")] {
+    for (name, stand_in) in [
+        ("id", "the resource"),
+        ("physical_id", "PHYSICAL_ID"),
+        ("stack", "STACK"),
+        ("stack_arn", "STACK"),
+        ("region", "REGION"),
+        ("began", "START_TIME"),
+        ("ended", "END_TIME"),
+    ] {
         variables.set(name, stand_in);
     }
     variables.set("failed_events", moves::FAILED_EVENTS);
@@ -63,7 +75,8 @@ pub fn for_reason(cause: Cause, mut variables: Variables, resource_type: Option<
 
 pub fn for_hang(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let mut types = HashSet::new();
-    let waiting = diagnosis.wait.iter().flat_map(|wait| &wait.on).filter(|resource| types.insert(&resource.resource_type));
+    let waiting =
+        diagnosis.wait.iter().flat_map(|wait| &wait.on).filter(|resource| types.insert(&resource.resource_type));
     let by_resource = waiting.take(MAX_FIXED).flat_map(|resource| {
         let when = When::of(&resource.status, stack.status.is_rolling_back());
         recipe::cook(&BY_RESOURCE.waiting, &Variables::of_resource(stack, resource), when)
@@ -78,7 +91,10 @@ pub fn while_recovering(stack: &Stack) -> Vec<Step> {
 /// Least harmful first, and nothing twice.
 fn arrange(steps: impl IntoIterator<Item = Step>) -> Vec<Step> {
     let mut seen = HashSet::new();
-    let mut steps: Vec<Step> = steps.into_iter().filter(|step| seen.insert(step.command.clone().unwrap_or_else(|| step.text.clone()))).collect();
+    let mut steps: Vec<Step> = steps
+        .into_iter()
+        .filter(|step| seen.insert(step.command.clone().unwrap_or_else(|| step.text.clone())))
+        .collect();
     steps.sort_by_key(|step| step.risk);
     steps
 }

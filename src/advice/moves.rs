@@ -7,14 +7,18 @@ use crate::diagnosis::{Diagnosis, Failure};
 use crate::history::{Stack, Status};
 use crate::report::{clean, listed};
 
-pub const FAILED_EVENTS: &str = "StackEvents[?ResourceStatusReason].[Timestamp,LogicalResourceId,ResourceStatus,ResourceStatusReason]|[:30]";
+pub const FAILED_EVENTS: &str =
+    "StackEvents[?ResourceStatusReason].[Timestamp,LogicalResourceId,ResourceStatus,ResourceStatusReason]|[:30]";
 /// A longer list would not fit a chat message, and a command is never cut.
 const MAX_LIST_BYTES: usize = 1_500;
 
 fn cloudformation(step: Step, stack: &Stack, verb: &str, arguments: &[String]) -> Step {
     // By the time someone pastes a delete, the name may belong to a new stack.
     let target = if matches!(verb, "delete-stack" | "rollback-stack") { stack.id.arn() } else { stack.id.name() };
-    step.run(["aws", "cloudformation", verb, "--stack-name", target].into_iter().chain(arguments.iter().map(String::as_str)), stack.id.region())
+    step.run(
+        ["aws", "cloudformation", verb, "--stack-name", target].into_iter().chain(arguments.iter().map(String::as_str)),
+        stack.id.region(),
+    )
 }
 
 fn medic(step: Step, stack: &Stack, verb: &str) -> Step {
@@ -35,7 +39,8 @@ fn list(flag: &str, values: impl IntoIterator<Item = String>) -> Option<Vec<Stri
 
 /// The arguments that keep a stack's template, parameters and capabilities as they are.
 fn as_before(stack: &Stack) -> Option<Vec<String>> {
-    let parameters = list("--parameters", stack.parameters.iter().map(|key| format!("ParameterKey={key},UsePreviousValue=true")))?;
+    let parameters =
+        list("--parameters", stack.parameters.iter().map(|key| format!("ParameterKey={key},UsePreviousValue=true")))?;
     Some([words("--use-previous-template"), parameters, list("--capabilities", stack.capabilities.clone())?].concat())
 }
 
@@ -50,34 +55,72 @@ pub fn retainable(blockers: &[Failure]) -> BTreeSet<String> {
 }
 
 pub fn watch(stack: &Stack) -> Step {
-    let step = Step::new(Risk::ReadOnly, "Nothing is needed from you yet. Do not deploy to it or continue its rollback meanwhile. To see where it stands:");
+    let step = Step::new(
+        Risk::ReadOnly,
+        "Nothing is needed from you yet. Do not deploy to it or continue its rollback meanwhile. To see where it stands:",
+    );
     cloudformation(step, stack, "describe-stacks", &words("--query Stacks[].StackStatus"))
 }
 
 fn read_events(stack: &Stack) -> Step {
     let step = Step::new(Risk::ReadOnly, "Read the events with your own rights.");
-    cloudformation(step, stack, "describe-stack-events", &["--query".into(), FAILED_EVENTS.into(), "--max-items".into(), "300".into()])
+    cloudformation(
+        step,
+        stack,
+        "describe-stack-events",
+        &["--query".into(), FAILED_EVENTS.into(), "--max-items".into(), "300".into()],
+    )
+}
+
+/// A physical id can hold a secret, so the report gives the way to it and not the id.
+fn find_leftovers(stack: &Stack, diagnosis: &Diagnosis) -> Step {
+    let owner = diagnosis.root().map_or(&stack.id, |failure| &failure.resource.stack);
+    let query = "StackEvents[?ResourceStatus=='DELETE_FAILED'].[LogicalResourceId,PhysicalResourceId]";
+    let words = [
+        "aws",
+        "cloudformation",
+        "describe-stack-events",
+        "--stack-name",
+        owner.arn(),
+        "--max-items",
+        "100",
+        "--query",
+        query,
+    ];
+    Step::new(Risk::ReadOnly, "Get the ids of what was left.").run(words, owner.region())
 }
 
 pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
-    let unexplained = !diagnosis.gaps.is_empty() || diagnosis.leading().is_none() || (stack.status.is_blocked() && diagnosis.blockers.is_empty());
+    let unexplained = !diagnosis.gaps.is_empty()
+        || diagnosis.leading().is_none()
+        || (stack.status.is_blocked() && diagnosis.blockers.is_empty());
     let delete = |text: &str| cloudformation(Step::new(Risk::Destructive, text), stack, "delete-stack", &[]);
     let moves = match stack.status {
         Status::UpdateRollbackFailed => continue_or_skip(stack, diagnosis),
         Status::UpdateRollbackComplete | Status::ImportRollbackComplete => deploy_again(diagnosis),
-        Status::RollbackComplete => vec![delete("A stack whose first create failed can only be deleted. Delete it, then create it again with the fix.")],
+        Status::RollbackComplete => vec![delete(
+            "A stack whose first create failed can only be deleted. Delete it, then create it again with the fix.",
+        )],
         Status::RollbackFailed => {
-            vec![delete("Once nothing blocks the cleanup, delete the stack. If that fails too, you can then retain what is left. Fix the first failure before you create it again.")]
+            vec![delete(
+                "Once nothing blocks the cleanup, delete the stack. If that fails too, you can then retain what is left. Fix the first failure before you create it again.",
+            )]
         }
         Status::CreateFailed | Status::UpdateFailed => retry_or_roll_back(stack),
         Status::DeleteFailed => delete_again(stack, diagnosis, delete("Once that is cleared, delete the stack again.")),
         Status::ImportRollbackFailed => {
-            vec![Step::new(Risk::Safe, "CloudFormation has no documented way out of this status. Open a case with AWS Support, with this report and the stack's ARN.")]
+            vec![Step::new(
+                Risk::Safe,
+                "CloudFormation has no documented way out of this status. Open a case with AWS Support, with this report and the stack's ARN.",
+            )]
         }
-        Status::UpdateComplete => vec![Step::new(
-            Risk::Destructive,
-            "The stack no longer tracks what it could not delete, and it may still cost money. Once nothing uses it, delete it by hand in its own service.",
-        )],
+        Status::UpdateComplete => vec![
+            find_leftovers(stack, diagnosis),
+            Step::new(
+                Risk::Destructive,
+                "The stack no longer tracks what it could not delete, and it may still cost money. Once nothing uses it, delete it by hand in its own service.",
+            ),
+        ],
         _ => Vec::new(),
     };
     let deletes = matches!(stack.status, Status::RollbackComplete | Status::RollbackFailed | Status::DeleteFailed);
@@ -122,14 +165,29 @@ fn deploy_again(diagnosis: &Diagnosis) -> Vec<Step> {
 }
 
 fn retry_or_roll_back(stack: &Stack) -> Vec<Step> {
-    let retry = Step::new(Risk::Safe, "If the cause was outside the template, retry with the same template and parameters. It resumes at what failed.");
+    let retry = Step::new(
+        Risk::Safe,
+        "If the cause was outside the template, retry with the same template and parameters. It resumes at what failed.",
+    );
     let retry = match as_before(stack) {
-        Some(arguments) => cloudformation(retry, stack, "update-stack", &[arguments, words("--disable-rollback")].concat()),
-        None => Step { text: format!("{} Use update-stack --use-previous-template --disable-rollback, with UsePreviousValue for each parameter.", retry.text), ..retry },
+        Some(arguments) => {
+            cloudformation(retry, stack, "update-stack", &[arguments, words("--disable-rollback")].concat())
+        }
+        None => Step {
+            text: format!(
+                "{} Use update-stack --use-previous-template --disable-rollback, with UsePreviousValue for each parameter.",
+                retry.text
+            ),
+            ..retry
+        },
     };
     let give_up = match stack.status {
-        Status::CreateFailed => "Or give up. This stack was never stable, so rolling it back deletes everything that it created.",
-        _ => "Or go back to the last stable state. This deletes what the update created, and the whole stack if it was never stable.",
+        Status::CreateFailed => {
+            "Or give up. This stack was never stable, so rolling it back deletes everything that it created."
+        }
+        _ => {
+            "Or go back to the last stable state. This deletes what the update created, and the whole stack if it was never stable."
+        }
     };
     vec![
         retry,
@@ -143,14 +201,24 @@ fn delete_again(stack: &Stack, diagnosis: &Diagnosis, again: Step) -> Vec<Step> 
     let names = retainable(&diagnosis.blockers);
     if !names.is_empty() {
         let left = listed(names.iter().map(|name| clean(name)));
-        let nested = if diagnosis.blockers.iter().any(|blocker| !blocker.resource.path.is_empty()) { " A nested stack is kept whole." } else { "" };
-        let keep = Step::new(Risk::Destructive, format!("Or delete the rest and leave {left} behind, in no stack and still costing money.{nested}"));
+        let nested = if diagnosis.blockers.iter().any(|blocker| !blocker.resource.path.is_empty()) {
+            " A nested stack is kept whole."
+        } else {
+            ""
+        };
+        let keep = Step::new(
+            Risk::Destructive,
+            format!("Or delete the rest and leave {left} behind, in no stack and still costing money.{nested}"),
+        );
         steps.push(match list("--retain-resources", names) {
             Some(arguments) => cloudformation(keep, stack, "delete-stack", &arguments),
             None => medic(keep, stack, "recover"),
         });
     }
-    let force = Step::new(Risk::Destructive, "As a last resort, force the delete. Everything that cannot be deleted is left behind.");
+    let force = Step::new(
+        Risk::Destructive,
+        "As a last resort, force the delete. Everything that cannot be deleted is left behind.",
+    );
     steps.push(cloudformation(force, stack, "delete-stack", &words("--deletion-mode FORCE_DELETE_STACK")));
     steps
 }
@@ -165,7 +233,10 @@ pub fn while_stuck(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
         steps.push(Step::new(Risk::Safe, "A cleanup cannot be cancelled. CloudFormation tries each delete three times, then leaves the resource behind and finishes. Freeing the resource ends it sooner."));
     }
     if stack.status == Status::UpdateInProgress {
-        let cancel = Step::new(Risk::Destructive, "If it will not finish, cancel the update. This rolls back everything that it has changed, and can itself wait on the same resource.");
+        let cancel = Step::new(
+            Risk::Destructive,
+            "If it will not finish, cancel the update. This rolls back everything that it has changed, and can itself wait on the same resource.",
+        );
         steps.push(cloudformation(cancel, stack, "cancel-update-stack", &[]));
     }
     steps
@@ -173,16 +244,34 @@ pub fn while_stuck(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
 
 /// `root` is the stack to deploy, which is not `drifted` when that is nested.
 pub fn for_drift(drifted: &Stack, root: &Stack, any_deleted: bool) -> Vec<Step> {
-    let look = Step::new(Risk::ReadOnly, "See the expected and actual values, which this report leaves out as they can be secret.");
+    let look = Step::new(
+        Risk::ReadOnly,
+        "See the expected and actual values, which this report leaves out as they can be secret.",
+    );
     let mut steps = vec![
-        cloudformation(look, drifted, "describe-stack-resource-drifts", &words("--stack-resource-drift-status-filters MODIFIED DELETED")),
+        cloudformation(
+            look,
+            drifted,
+            "describe-stack-resource-drifts",
+            &words("--stack-resource-drift-status-filters MODIFIED DELETED"),
+        ),
         Step::new(Risk::Safe, "If the change should stay, put it in the template and deploy."),
     ];
-    let revert = Step::new(Risk::Safe, "If it should not, undo it by hand, or create a change set that reverts it, and read that before you execute it.");
+    let revert = Step::new(
+        Risk::Safe,
+        "If it should not, undo it by hand, or create a change set that reverts it, and read that before you execute it.",
+    );
     let nested = if drifted.id == root.id { Vec::new() } else { words("--include-nested-stacks") };
     steps.push(match as_before(root) {
-        Some(arguments) => cloudformation(revert, root, "create-change-set", &[words("--change-set-name revert-drift --deployment-mode REVERT_DRIFT"), arguments, nested].concat()),
-        None => Step { text: format!("{} Use create-change-set --deployment-mode REVERT_DRIFT.", revert.text), ..revert },
+        Some(arguments) => cloudformation(
+            revert,
+            root,
+            "create-change-set",
+            &[words("--change-set-name revert-drift --deployment-mode REVERT_DRIFT"), arguments, nested].concat(),
+        ),
+        None => {
+            Step { text: format!("{} Use create-change-set --deployment-mode REVERT_DRIFT.", revert.text), ..revert }
+        }
     });
     if any_deleted {
         steps.push(Step::new(Risk::Safe, "Recreate each deleted resource with the same name, or take it out of the template. An update that touches it will fail, and so will its rollback."));

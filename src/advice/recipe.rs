@@ -61,7 +61,8 @@ pub fn cook(recipes: &[Recipe], variables: &Variables, when: When) -> Vec<Step> 
 impl Recipe {
     fn applies(&self, variables: &Variables, when: When) -> bool {
         let actual = variables.get("type").unwrap_or_default();
-        let is_type = |wanted: &String| wanted.strip_suffix('*').map_or(wanted == actual, |prefix| actual.starts_with(prefix));
+        let is_type =
+            |wanted: &String| wanted.strip_suffix('*').map_or(wanted == actual, |prefix| actual.starts_with(prefix));
         let is_known = |name: &String| variables.get(name).is_some();
         (self.when.is_empty() || self.when.contains(&when))
             && (self.types.is_empty() || self.types.iter().any(is_type))

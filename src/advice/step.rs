@@ -32,7 +32,10 @@ impl Step {
 
 fn quote(word: &str) -> String {
     // shlex also quotes `=` and `,`, which are harmless in an argument and fill the AWS CLI's shorthand.
-    if !word.is_empty() && !word.starts_with('=') && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:=,".contains(&byte)) {
+    if !word.is_empty()
+        && !word.starts_with('=')
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:=,".contains(&byte))
+    {
         return word.to_owned();
     }
     shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()

@@ -5,7 +5,7 @@ use chrono::{SecondsFormat, TimeDelta};
 use super::moves::FAILED_EVENTS;
 use crate::cause::{Cause, Facts, Reason};
 use crate::diagnosis::{Failure, Resource};
-use crate::evidence::{Service, log_group, missing_name};
+use crate::evidence::{Service, log_group};
 use crate::history::{Stack, Time};
 use crate::report::{REDACTED, clean};
 
@@ -31,7 +31,7 @@ impl Variables {
         let mut variables = Self::of_reason(failure.cause, &failure.reason);
         variables.set_principal(stack.role.as_deref());
         variables.add_resource(stack, &failure.resource, &failure.reason);
-        variables.set_some("missing_name", missing_name(failure));
+
         variables
     }
 
@@ -45,7 +45,8 @@ impl Variables {
         let physical_id = resource.physical_id.as_deref();
         let service = Service::of(resource, reason);
         let texts = || physical_id.into_iter().chain([reason]).chain(resource.evidence.iter().map(String::as_str));
-        let word = |fits: fn(&&str) -> bool| texts().flat_map(|text| text.split([' ', '\'', '(', ')', ',', '|'])).find(fits);
+        let word =
+            |fits: fn(&&str) -> bool| texts().flat_map(|text| text.split([' ', '\'', '(', ')', ',', '|'])).find(fits);
         self.set("id", &resource.logical_id);
         self.set_type(&resource.resource_type);
         self.set("stack", resource.stack.name());
@@ -61,8 +62,14 @@ impl Variables {
         self.set_some("cluster", service.as_ref().map(|service| &service.cluster));
         self.set_some("ecs_service", service.as_ref().map(|service| &service.name));
         self.set_some("vpc", word(|word| word.starts_with("vpc-")));
-        self.set_some("instance", word(|word| word.strip_prefix("i-").is_some_and(|id| id.len() >= 8 && id.bytes().all(|b| b.is_ascii_hexdigit()))));
-        self.set("signal_id", self.get("instance").unwrap_or("operator").to_owned());
+        self.set_some(
+            "instance",
+            word(|word| {
+                word.strip_prefix("i-").is_some_and(|id| id.len() >= 8 && id.bytes().all(|b| b.is_ascii_hexdigit()))
+            }),
+        );
+        let signal_id = self.get("instance").unwrap_or("operator").to_owned();
+        self.set("signal_id", signal_id);
     }
 
     pub fn set_type(&mut self, resource_type: &str) {
@@ -124,10 +131,31 @@ impl Variables {
 /// The service's code in Service Quotas, for the services where it is known.
 fn quota_service(resource_type: &str) -> Option<String> {
     const SAME_NAME: [&str; 22] = [
-        "appsync", "athena", "autoscaling", "cloudformation", "cloudfront", "codebuild", "dynamodb", "ecr", "ecs", "eks", "elasticache", "events", "glue",
-        "iam", "kinesis", "kms", "lambda", "logs", "rds", "route53", "s3", "sns",
+        "appsync",
+        "athena",
+        "autoscaling",
+        "cloudformation",
+        "cloudfront",
+        "codebuild",
+        "dynamodb",
+        "ecr",
+        "ecs",
+        "eks",
+        "elasticache",
+        "events",
+        "glue",
+        "iam",
+        "kinesis",
+        "kms",
+        "lambda",
+        "logs",
+        "rds",
+        "route53",
+        "s3",
+        "sns",
     ];
-    const OF_VPC: [&str; 8] = ["VPC", "Subnet", "SecurityGroup", "InternetGateway", "NatGateway", "Route", "NetworkAcl", "NetworkInterface"];
+    const OF_VPC: [&str; 8] =
+        ["VPC", "Subnet", "SecurityGroup", "InternetGateway", "NatGateway", "Route", "NetworkAcl", "NetworkInterface"];
     let (service, kind) = resource_type.strip_prefix("AWS::")?.split_once("::")?;
     let service = service.to_lowercase();
     let code = match service.as_str() {

@@ -24,7 +24,8 @@ impl Stacks for Aws {
     }
 
     async fn events(&self, stack: &StackId, page: Option<String>) -> Called<EventPage> {
-        let request = self.cloudformation(stack.region()).describe_stack_events().stack_name(stack.arn()).set_next_token(page);
+        let request =
+            self.cloudformation(stack.region()).describe_stack_events().stack_name(stack.arn()).set_next_token(page);
         let output = request.send().await.map_err(failed("DescribeStackEvents"))?;
         let events = output.stack_events.into_iter().flatten().map(|raw| event(stack, raw)).collect();
         Ok(EventPage { events, next: output.next_token.filter(|token| !token.is_empty()) })
@@ -32,10 +33,16 @@ impl Stacks for Aws {
 
     async fn list(&self, region: &str, statuses: &[Status]) -> Called<Vec<Stack>> {
         let filter = statuses.iter().map(|status| status.name().into()).collect();
-        let mut summaries = self.cloudformation(region).list_stacks().set_stack_status_filter(Some(filter)).into_paginator().items().send();
+        let mut summaries = self
+            .cloudformation(region)
+            .list_stacks()
+            .set_stack_status_filter(Some(filter))
+            .into_paginator()
+            .items()
+            .send();
         let mut stacks = Vec::new();
         while let Some(summary) = summaries.try_next().await.map_err(failed("ListStacks"))? {
-            stacks.extend(listed(summary));
+            stacks.extend(listed(&summary));
         }
         Ok(stacks)
     }
@@ -46,10 +53,19 @@ impl Stacks for Aws {
         let mut pages = request.set_stack_resource_drift_status_filters(Some(wanted.to_vec())).into_paginator().send();
         let mut drifts = Vec::new();
         while let Some(page) = pages.try_next().await.map_err(failed("DescribeStackResourceDrifts"))? {
-            for found in page.stack_resource_drifts().iter().filter(|found| found.stack_resource_drift_status().is_some_and(|status| wanted.contains(status))) {
+            for found in page
+                .stack_resource_drifts()
+                .iter()
+                .filter(|found| found.stack_resource_drift_status().is_some_and(|status| wanted.contains(status)))
+            {
                 let deleted = found.stack_resource_drift_status() == Some(&sdk::StackResourceDriftStatus::Deleted);
                 let paths = found.property_differences().iter().filter_map(sdk::PropertyDifference::property_path);
-                drifts.push(Drift::new(found.logical_resource_id().unwrap_or_default(), found.resource_type().unwrap_or_default(), deleted, paths));
+                drifts.push(Drift::new(
+                    found.logical_resource_id().unwrap_or_default(),
+                    found.resource_type().unwrap_or_default(),
+                    deleted,
+                    paths,
+                ));
             }
         }
         drifts.sort();
@@ -59,7 +75,14 @@ impl Stacks for Aws {
 
 impl Rollbacks for Aws {
     async fn continue_rollback(&self, stack: &StackId, token: &str) -> Called<Continued> {
-        match self.cloudformation(stack.region()).continue_update_rollback().stack_name(stack.arn()).client_request_token(token).send().await {
+        match self
+            .cloudformation(stack.region())
+            .continue_update_rollback()
+            .stack_name(stack.arn())
+            .client_request_token(token)
+            .send()
+            .await
+        {
             Ok(_) => Ok(Continued::Started),
             Err(error) if error.code() == Some("TokenAlreadyExistsException") => Ok(Continued::Started),
             Err(error) if says(&error, "cannot be called from") => Ok(Continued::StatusChanged),
@@ -67,7 +90,11 @@ impl Rollbacks for Aws {
                 let error = failed("ContinueUpdateRollback")(error);
                 // AWS does not document the words for a wrong status, so the status itself settles it.
                 let moved_on = |now: Option<Stack>| now.is_none_or(|now| now.status != Status::UpdateRollbackFailed);
-                if !error.is_passing() && self.describe(stack).await.is_ok_and(moved_on) { Ok(Continued::StatusChanged) } else { Err(error) }
+                if !error.is_passing() && self.describe(stack).await.is_ok_and(moved_on) {
+                    Ok(Continued::StatusChanged)
+                } else {
+                    Err(error)
+                }
             }
         }
     }
@@ -97,13 +124,15 @@ macro_rules! summary {
     }};
 }
 
-fn listed(summary: sdk::StackSummary) -> Option<Stack> {
+fn listed(summary: &sdk::StackSummary) -> Option<Stack> {
     Some(summary!(summary))
 }
 
 fn described(stack: sdk::Stack) -> Option<Stack> {
     let summary = summary!(stack);
-    let is_express = stack.deployment_config().is_some_and(|config| config.disable_rollback() == Some(true) || config.mode().is_some_and(|mode| mode.as_str() == "EXPRESS"));
+    let is_express = stack.deployment_config().is_some_and(|config| {
+        config.disable_rollback() == Some(true) || config.mode().is_some_and(|mode| mode.as_str() == "EXPRESS")
+    });
     Some(Stack {
         termination_protected: stack.enable_termination_protection == Some(true),
         rollback_disabled: stack.disable_rollback == Some(true) || is_express,

@@ -16,12 +16,14 @@ impl Aws {
 
 impl Store for Aws {
     async fn get(&self, key: &str) -> Called<Option<Item>> {
-        let request = self.dynamodb().get_item().table_name(&self.table).key("id", S(key.to_owned())).consistent_read(true);
+        let request =
+            self.dynamodb().get_item().table_name(&self.table).key("id", S(key.to_owned())).consistent_read(true);
         Ok(request.send().await.map_err(failed("GetItem"))?.item.as_ref().map(item))
     }
 
     async fn all(&self) -> Called<Vec<Item>> {
-        let mut found = self.dynamodb().scan().table_name(&self.table).consistent_read(true).into_paginator().items().send();
+        let mut found =
+            self.dynamodb().scan().table_name(&self.table).consistent_read(true).into_paginator().items().send();
         let mut items = Vec::new();
         while let Some(attributes) = found.try_next().await.map_err(failed("Scan"))? {
             items.push(item(&attributes));
@@ -42,12 +44,16 @@ impl Store for Aws {
             // Our own revision passes too, so that a retry after a lost reply is not taken for a lost race.
             .expression_attribute_values(":new", S(item.revision));
         let request = match expected {
-            Some(expected) => request.condition_expression("revision IN (:old, :new)").expression_attribute_values(":old", S(expected.to_owned())),
+            Some(expected) => request
+                .condition_expression("revision IN (:old, :new)")
+                .expression_attribute_values(":old", S(expected.to_owned())),
             None => request.condition_expression("attribute_not_exists(id) OR revision = :new"),
         };
         match request.send().await {
             Ok(_) => Ok(true),
-            Err(error) if error.as_service_error().is_some_and(PutItemError::is_conditional_check_failed_exception) => Ok(false),
+            Err(error) if error.as_service_error().is_some_and(PutItemError::is_conditional_check_failed_exception) => {
+                Ok(false)
+            }
             Err(error) => Err(failed("PutItem")(error)),
         }
     }

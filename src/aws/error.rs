@@ -6,8 +6,10 @@ use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
 use crate::ports::{CallError, ErrorKind};
 
 /// CloudFormation throttles with HTTP 400, so the status alone does not tell.
-const THROTTLES: [&str; 5] = ["Throttl", "TooManyRequests", "RequestLimitExceeded", "ProvisionedThroughputExceeded", "RequestTimeout"];
-const BAD_CREDENTIALS: [&str; 4] = ["ExpiredToken", "InvalidClientTokenId", "UnrecognizedClient", "SignatureDoesNotMatch"];
+const THROTTLES: [&str; 5] =
+    ["Throttl", "TooManyRequests", "RequestLimitExceeded", "ProvisionedThroughputExceeded", "RequestTimeout"];
+const BAD_CREDENTIALS: [&str; 4] =
+    ["ExpiredToken", "InvalidClientTokenId", "UnrecognizedClient", "SignatureDoesNotMatch"];
 
 /// Converts the error of the call named `action`.
 pub fn failed<E: ProvideErrorMetadata + Error + 'static>(action: &'static str) -> impl Fn(SdkError<E>) -> CallError {
@@ -16,8 +18,15 @@ pub fn failed<E: ProvideErrorMetadata + Error + 'static>(action: &'static str) -
         let (Some(code), Some(status)) = (error.code(), status) else {
             // No answer, or none that could be read. The innermost error says why.
             let chain = || std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-            let kind = if chain().any(<dyn Error>::is::<CredentialsError>) { ErrorKind::BadCredentials } else { ErrorKind::Passing };
-            return CallError::new(kind, format!("{action} got no answer: {}", chain().last().map(ToString::to_string).unwrap_or_default()));
+            let kind = if chain().any(<dyn Error>::is::<CredentialsError>) {
+                ErrorKind::BadCredentials
+            } else {
+                ErrorKind::Passing
+            };
+            return CallError::new(
+                kind,
+                format!("{action} got no answer: {}", chain().last().map(ToString::to_string).unwrap_or_default()),
+            );
         };
         let is_any = |codes: &[&str]| codes.iter().any(|known| code.contains(known));
         let kind = if status >= 500 || status == 429 || is_any(&THROTTLES) {

@@ -30,8 +30,16 @@ pub fn config() -> ConfigLoader {
     // The SDK's own client would build a TLS root store and a pool for each service and region.
     let tls = tls::Provider::Rustls(tls::rustls_provider::CryptoMode::Ring);
     let connect = HttpConnectorSettings::builder().connect_timeout(Duration::from_secs(3)).build();
-    let connector = SharedHttpConnector::new(Connector::builder().connector_settings(connect).tls_provider(tls).proxy_config(ProxyConfig::from_env()).build());
-    let timeouts = TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(6)).operation_timeout(Duration::from_secs(12));
+    let connector = SharedHttpConnector::new(
+        Connector::builder()
+            .connector_settings(connect)
+            .tls_provider(tls)
+            .proxy_config(ProxyConfig::from_env())
+            .build(),
+    );
+    let timeouts = TimeoutConfig::builder()
+        .operation_attempt_timeout(Duration::from_secs(6))
+        .operation_timeout(Duration::from_secs(12));
     aws_config::defaults(BehaviorVersion::latest())
         .http_client(http_client_fn(move |_, _| connector.clone()))
         .timeout_config(timeouts.build())
@@ -54,7 +62,14 @@ type Clients<C> = RefCell<HashMap<String, C>>;
 
 impl Aws {
     pub fn new(config: SdkConfig, table: String, topics: BTreeMap<Topic, TopicArn>) -> Self {
-        Self { config, table, topics, cloudformation: Clients::default(), sns: Clients::default(), dynamodb: std::cell::OnceCell::new() }
+        Self {
+            config,
+            table,
+            topics,
+            cloudformation: Clients::default(),
+            sns: Clients::default(),
+            dynamodb: std::cell::OnceCell::new(),
+        }
     }
 
     fn cloudformation(&self, region: &str) -> aws_sdk_cloudformation::Client {

@@ -30,13 +30,27 @@ impl Operator<'_> {
     #[expect(clippy::disallowed_methods, reason = "a person chose what to skip")]
     pub async fn continue_rollback(&self, root: &StackId, skip: &BTreeSet<String>) -> Called<()> {
         let request = self.0.cloudformation(root.region()).continue_update_rollback().stack_name(root.arn());
-        started(request.set_resources_to_skip(unless_empty(skip)).client_request_token(token()).send().await.map_err(failed("ContinueUpdateRollback")))
+        started(
+            request
+                .set_resources_to_skip(unless_empty(skip))
+                .client_request_token(token())
+                .send()
+                .await
+                .map_err(failed("ContinueUpdateRollback")),
+        )
     }
 
     #[expect(clippy::disallowed_methods, reason = "a person confirmed the delete")]
     pub async fn delete(&self, root: &StackId, retain: &BTreeSet<String>) -> Called<()> {
         let request = self.0.cloudformation(root.region()).delete_stack().stack_name(root.arn());
-        started(request.set_retain_resources(unless_empty(retain)).client_request_token(token()).send().await.map_err(failed("DeleteStack")))
+        started(
+            request
+                .set_retain_resources(unless_empty(retain))
+                .client_request_token(token())
+                .send()
+                .await
+                .map_err(failed("DeleteStack")),
+        )
     }
 
     /// Gives the detection's id.
@@ -47,7 +61,8 @@ impl Operator<'_> {
     }
 
     pub async fn detection(&self, stack: &StackId, id: &str) -> Called<Detection> {
-        let request = self.0.cloudformation(stack.region()).describe_stack_drift_detection_status().stack_drift_detection_id(id);
+        let request =
+            self.0.cloudformation(stack.region()).describe_stack_drift_detection_status().stack_drift_detection_id(id);
         let output = request.send().await.map_err(failed("DescribeStackDriftDetectionStatus"))?;
         Ok(match output.detection_status {
             Some(StackDriftDetectionStatus::DetectionInProgress) => Detection::Running,

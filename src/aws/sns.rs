@@ -11,9 +11,15 @@ impl Topics for Aws {
     }
 
     async fn publish(&self, topic: Topic, message: Message) -> Called<()> {
-        let target = self.topics.get(&topic).ok_or_else(|| CallError::new(ErrorKind::Refused, format!("there is no {topic:?} topic")))?;
+        let target = self
+            .topics
+            .get(&topic)
+            .ok_or_else(|| CallError::new(ErrorKind::Refused, format!("there is no {topic:?} topic")))?;
         let attribute = |(name, value): (&str, String)| {
-            Some((name.to_owned(), MessageAttributeValue::builder().data_type("String").string_value(value).build().ok()?))
+            Some((
+                name.to_owned(),
+                MessageAttributeValue::builder().data_type("String").string_value(value).build().ok()?,
+            ))
         };
         self.cached(&self.sns, &target.region, Client::new)
             .publish()

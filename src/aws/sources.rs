@@ -15,7 +15,10 @@ const MAX_LOG_PAGES: usize = 3;
 
 impl Sources for Aws {
     async fn service(&self, service: &Service) -> Called<Option<ServiceState>> {
-        let request = aws_sdk_ecs::Client::new(&self.config_in(&service.region)).describe_services().cluster(&service.cluster).services(&service.name);
+        let request = aws_sdk_ecs::Client::new(&self.config_in(&service.region))
+            .describe_services()
+            .cluster(&service.cluster)
+            .services(&service.name);
         let output = request.send().await.map_err(failed("DescribeServices"))?;
         Ok(output.services().first().map(|found| ServiceState {
             active: found.status() == Some("ACTIVE"),
@@ -23,18 +26,35 @@ impl Sources for Aws {
             running: found.running_count,
             pending: found.pending_count,
             deployments: found.deployments().len(),
-            unfinished_rollout: found.deployments().iter().filter_map(|deployment| deployment.rollout_state()).any(|state| *state != DeploymentRolloutState::Completed),
+            unfinished_rollout: found
+                .deployments()
+                .iter()
+                .filter_map(|deployment| deployment.rollout_state())
+                .any(|state| *state != DeploymentRolloutState::Completed),
             latest_event: found.events().first().and_then(|event| event.message.clone()),
         }))
     }
 
     async fn stopped_tasks(&self, service: &Service) -> Called<Vec<StoppedTask>> {
         let ecs = aws_sdk_ecs::Client::new(&self.config_in(&service.region));
-        let request = ecs.list_tasks().cluster(&service.cluster).service_name(&service.name).desired_status(DesiredStatus::Stopped).max_results(MAX_TASKS);
-        let Some(tasks) = request.send().await.map_err(failed("ListTasks"))?.task_arns.filter(|tasks| !tasks.is_empty()) else {
+        let request = ecs
+            .list_tasks()
+            .cluster(&service.cluster)
+            .service_name(&service.name)
+            .desired_status(DesiredStatus::Stopped)
+            .max_results(MAX_TASKS);
+        let Some(tasks) =
+            request.send().await.map_err(failed("ListTasks"))?.task_arns.filter(|tasks| !tasks.is_empty())
+        else {
             return Ok(Vec::new());
         };
-        let output = ecs.describe_tasks().cluster(&service.cluster).set_tasks(Some(tasks)).send().await.map_err(failed("DescribeTasks"))?;
+        let output = ecs
+            .describe_tasks()
+            .cluster(&service.cluster)
+            .set_tasks(Some(tasks))
+            .send()
+            .await
+            .map_err(failed("DescribeTasks"))?;
         let stopped = output.tasks().iter().filter_map(|task| {
             let containers = task.containers().iter().filter_map(how_it_ended).collect();
             Some(StoppedTask { stopped: task.stopped_at().map(time), reason: task.stopped_reason.clone()?, containers })
@@ -43,8 +63,10 @@ impl Sources for Aws {
     }
 
     async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> Called<Vec<String>> {
-        let request = aws_sdk_cloudwatchlogs::Client::new(&self.config_in(region)).filter_log_events().log_group_name(group);
-        let mut pages = request.start_time(from.timestamp_millis()).end_time(to.timestamp_millis()).into_paginator().send();
+        let request =
+            aws_sdk_cloudwatchlogs::Client::new(&self.config_in(region)).filter_log_events().log_group_name(group);
+        let mut pages =
+            request.start_time(from.timestamp_millis()).end_time(to.timestamp_millis()).into_paginator().send();
         let mut lines = Vec::new();
         for _ in 0..MAX_LOG_PAGES {
             let Some(page) = pages.try_next().await.map_err(failed("FilterLogEvents"))? else { break };
@@ -54,31 +76,69 @@ impl Sources for Aws {
     }
 
     async fn trail(&self, region: &str, resource_name: &str, until: Time) -> Called<Vec<TrailEvent>> {
-        let by_name = LookupAttribute::builder().attribute_key(LookupAttributeKey::ResourceName).attribute_value(resource_name).build();
-        let request = aws_sdk_cloudtrail::Client::new(&self.config_in(region)).lookup_events().set_lookup_attributes(by_name.ok().map(|found| vec![found]));
-        let output = request.end_time(DateTime::from_secs(until.timestamp())).send().await.map_err(failed("LookupEvents"))?;
+        let by_name = LookupAttribute::builder()
+            .attribute_key(LookupAttributeKey::ResourceName)
+            .attribute_value(resource_name)
+            .build();
+        let request = aws_sdk_cloudtrail::Client::new(&self.config_in(region))
+            .lookup_events()
+            .set_lookup_attributes(by_name.ok().map(|found| vec![found]));
+        let output =
+            request.end_time(DateTime::from_secs(until.timestamp())).send().await.map_err(failed("LookupEvents"))?;
         let events = output.events.into_iter().flatten().filter_map(|event| {
-            let record: serde_json::Value = serde_json::from_str(event.cloud_trail_event().unwrap_or_default()).unwrap_or_default();
+            let record: serde_json::Value =
+                serde_json::from_str(event.cloud_trail_event().unwrap_or_default()).unwrap_or_default();
             let user = event.username.or_else(|| record["userIdentity"]["arn"].as_str().map(str::to_owned));
-            Some(TrailEvent { name: event.event_name?, time: time(&event.event_time?), user, succeeded: record["errorCode"].is_null() })
+            Some(TrailEvent {
+                name: event.event_name?,
+                time: time(&event.event_time?),
+                user,
+                succeeded: record["errorCode"].is_null(),
+            })
         });
         Ok(events.collect())
     }
 
     async fn importers(&self, region: &str, export: &str) -> Called<Vec<String>> {
-        match self.cloudformation(region).list_imports().export_name(export).into_paginator().items().send().try_collect().await {
+        match self
+            .cloudformation(region)
+            .list_imports()
+            .export_name(export)
+            .into_paginator()
+            .items()
+            .send()
+            .try_collect()
+            .await
+        {
             Err(error) if says(&error, "is not imported by any stack") => Ok(Vec::new()),
             result => result.map_err(failed("ListImports")),
         }
     }
 
     async fn validation_errors(&self, stack: &StackId, operation: Option<&str>) -> Called<Vec<ValidationError>> {
-        let request = self.cloudformation(stack.region()).describe_events().stack_name(stack.arn()).set_operation_id(operation.map(str::to_owned));
-        let output = request.filters(EventFilter::builder().failed_events(true).build()).send().await.map_err(failed("DescribeEvents"))?;
-        let events = output.operation_events.into_iter().flatten().filter(|event| event.event_type == Some(EventType::ValidationError));
-        let blocking = events.filter(|event| event.validation_failure_mode().is_none_or(|mode| mode.as_str() != "WARN"));
+        let request = self
+            .cloudformation(stack.region())
+            .describe_events()
+            .stack_name(stack.arn())
+            .set_operation_id(operation.map(str::to_owned));
+        let output = request
+            .filters(EventFilter::builder().failed_events(true).build())
+            .send()
+            .await
+            .map_err(failed("DescribeEvents"))?;
+        let events = output
+            .operation_events
+            .into_iter()
+            .flatten()
+            .filter(|event| event.event_type == Some(EventType::ValidationError));
+        let blocking =
+            events.filter(|event| event.validation_failure_mode().is_none_or(|mode| mode.as_str() != "WARN"));
         let error = |event: aws_sdk_cloudformation::types::OperationEvent| {
-            Some(ValidationError { reason: event.validation_status_reason?, logical_id: event.logical_resource_id, path: event.validation_path })
+            Some(ValidationError {
+                reason: event.validation_status_reason?,
+                logical_id: event.logical_resource_id,
+                path: event.validation_path,
+            })
         };
         Ok(blocking.filter_map(error).collect())
     }

@@ -37,6 +37,8 @@ pub struct Entry {
     #[serde(default)]
     pub bare_codes: Vec<String>,
     #[serde(default)]
+    pub vetoes: Vec<String>,
+    #[serde(default)]
     facts: Vec<String>,
     #[serde(skip)]
     compiled_facts: OnceLock<Vec<Regex>>,
@@ -52,14 +54,21 @@ pub fn catalogue() -> &'static [Entry] {
     struct File {
         cause: Vec<Entry>,
     }
-    static PARSED: LazyLock<File> = LazyLock::new(|| toml::from_str(include_str!("catalogue.toml")).expect("the catalogue is compiled in and tested"));
+    static PARSED: LazyLock<File> = LazyLock::new(|| {
+        toml::from_str(include_str!("catalogue.toml")).expect("the catalogue is compiled in and tested")
+    });
     &PARSED.cause
 }
 
 impl Entry {
     /// The first value that the patterns find for each name.
     pub fn facts(&self, message: &str) -> Facts {
-        let compile = || self.facts.iter().map(|pattern| Regex::new(pattern).expect("the catalogue is compiled in and tested")).collect();
+        let compile = || {
+            self.facts
+                .iter()
+                .map(|pattern| Regex::new(pattern).expect("the catalogue is compiled in and tested"))
+                .collect()
+        };
         let mut facts = Facts::new();
         for pattern in self.compiled_facts.get_or_init(compile) {
             let Some(found) = pattern.captures(message) else { continue };

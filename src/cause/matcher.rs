@@ -1,6 +1,6 @@
 //! Applies the catalogue's rules. Phrases match whole words, so a resource's name cannot pass for a message.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use super::{Cause, Entry, Reason, catalogue};
@@ -30,7 +30,9 @@ type Rank = (Tier, usize);
 static PHRASES: LazyLock<HashMap<&str, Vec<(Rank, &str)>>> = LazyLock::new(|| {
     let mut index: HashMap<&str, Vec<(Rank, &str)>> = HashMap::new();
     for (position, entry) in catalogue().iter().enumerate() {
-        for (tier, phrases) in [(Tier::Override, &entry.overrides), (Tier::Phrase, &entry.phrases), (Tier::Hint, &entry.hints)] {
+        for (tier, phrases) in
+            [(Tier::Override, &entry.overrides), (Tier::Phrase, &entry.phrases), (Tier::Hint, &entry.hints)]
+        {
             for phrase in phrases {
                 let (first, rest) = phrase.split_once(' ').unwrap_or((phrase, ""));
                 first.split('|').for_each(|word| index.entry(word).or_default().push(((tier, position), rest)));
@@ -41,19 +43,67 @@ static PHRASES: LazyLock<HashMap<&str, Vec<(Rank, &str)>>> = LazyLock::new(|| {
 });
 
 pub fn best_match(reason: &Reason) -> Cause {
-    let text = normalize(&reason.message);
-    let words = words(&text);
-    let by_phrase = words.iter().enumerate().flat_map(|(at, word)| {
-        let following = &words[at + 1..];
-        PHRASES.get(word).into_iter().flatten().filter(move |(_, rest)| continues(rest, following)).map(|&(rank, _)| rank)
-    });
+    let (text, spelled_out) = (normalize(&reason.message), code_words(&reason.message));
+    let (words, code_words) = (words(&text), words(&spelled_out));
+    let is_lasting = |&(_, position): &Rank| !catalogue()[position].transient;
+    let by_code_word = by_phrase(&code_words).filter(is_lasting).map(|(_, position)| (Tier::Hint, position));
     let codes = codes(reason, &words);
-    let by_code = catalogue().iter().enumerate().filter_map(|(position, entry)| Some((code_tier(entry, &codes, reason)?, position)));
-    by_phrase.chain(by_code).min().map_or(Cause::Unknown, |(_, position)| catalogue()[position].id)
+    let by_code = catalogue()
+        .iter()
+        .enumerate()
+        .filter_map(|(position, entry)| Some((code_tier(entry, &codes, reason)?, position)));
+    let ranked: BTreeSet<Rank> = by_phrase(&words).chain(by_code_word).chain(by_code).collect();
+    let is_vetoed =
+        |entry: &Entry| entry.vetoes.iter().any(|veto| (0..words.len()).any(|at| continues(veto, &words[at..])));
+    ranked
+        .into_iter()
+        .map(|(_, position)| &catalogue()[position])
+        .find(|entry| !is_vetoed(entry))
+        .map_or(Cause::Unknown, |entry| entry.id)
+}
+
+fn by_phrase<'a>(words: &'a [&str]) -> impl Iterator<Item = Rank> + 'a {
+    words.iter().enumerate().flat_map(|(at, word)| {
+        let following = &words[at + 1..];
+        PHRASES
+            .get(word)
+            .into_iter()
+            .flatten()
+            .filter(move |(_, rest)| continues(rest, following))
+            .map(|&(rank, _)| rank)
+    })
+}
+
+/// The message's `CamelCase` words, spelled out. A quoted one is a name, and is left out.
+fn code_words(message: &str) -> String {
+    let is_code = |word: &&str| {
+        word.chars().all(|c| c.is_ascii_alphanumeric() || c == '.')
+            && word.chars().filter(char::is_ascii_uppercase).count() > 1
+    };
+    let mut spelled_out = String::new();
+    for word in message
+        .split(|c: char| c.is_whitespace() || "()[]{},;=".contains(c))
+        .map(|word| word.trim_end_matches(':'))
+        .filter(is_code)
+    {
+        for c in word.chars() {
+            spelled_out.extend(c.is_ascii_uppercase().then_some(' '));
+            spelled_out.push(c.to_ascii_lowercase());
+        }
+    }
+    spelled_out
 }
 
 fn normalize(message: &str) -> String {
-    let spellings = [("\u{2019}", "'"), ("can't", "cannot"), ("can not", "cannot"), ("won't", "will not"), ("n't", " not"), ("(s)", "s"), ("\\n", " ")];
+    let spellings = [
+        ("\u{2019}", "'"),
+        ("can't", "cannot"),
+        ("can not", "cannot"),
+        ("won't", "will not"),
+        ("n't", " not"),
+        ("(s)", "s"),
+        ("\\n", " "),
+    ];
     spellings.iter().fold(message.to_lowercase(), |text, (from, to)| text.replace(from, to))
 }
 
@@ -70,15 +120,20 @@ fn continues(phrase: &str, words: &[&str]) -> bool {
     match first {
         "" => true,
         ".." => (0..words.len().min(GAP + 1)).any(|skipped| continues(rest, &words[skipped..])),
-        _ => words.first().is_some_and(|word| first.split('|').any(|choice| choice == *word)) && continues(rest, &words[1..]),
+        _ => {
+            words.first().is_some_and(|word| first.split('|').any(|choice| choice == *word || choice == "*"))
+                && continues(rest, &words[1..])
+        }
     }
 }
 
 /// Every code in a reason, in lower case and without "Exception" or "Fault".
 fn codes(reason: &Reason, words: &[&str]) -> Vec<String> {
     let stem = |code: &str| code.trim_end_matches("exception").trim_end_matches("fault").to_owned();
-    let declared = [reason.error_code, reason.handler_code, reason.http_status].into_iter().flatten().map(str::to_lowercase);
-    let in_message = words.windows(2).filter(|pair| matches!(pair[0], "code" | "errorcode") || pair[1].ends_with("exception"));
+    let declared =
+        [reason.error_code, reason.handler_code, reason.http_status].into_iter().flatten().map(str::to_lowercase);
+    let in_message =
+        words.windows(2).filter(|pair| matches!(pair[0], "code" | "errorcode") || pair[1].ends_with("exception"));
     declared.chain(in_message.map(|pair| pair[1].to_owned())).map(|code| stem(&code)).collect()
 }
 

@@ -73,7 +73,8 @@ pub fn classify(text: &str, resource_type: Option<&str>) -> Cause {
         return cause;
     }
     // A handler can relay any error. Only CloudFormation's own complaints about calling it keep their cause.
-    let about_the_call = reason.service.is_some_and(|service| service.contains("Lambda")) || text.to_lowercase().replace(' ', "").contains("servicetoken");
+    let about_the_call = reason.service.is_some_and(|service| service.contains("Lambda"))
+        || text.to_lowercase().replace(' ', "").contains("servicetoken");
     match cause {
         Cause::CustomResourceTimeout | Cause::GuardrailBlocked => cause,
         Cause::Unknown => Cause::CustomResourceFailed,

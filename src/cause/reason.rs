@@ -3,7 +3,8 @@
 const HANDLER_WRAPPER: &str = "Resource handler returned message: ";
 /// CloudFormation cuts reasons well below this. Anything longer is not read to its end.
 const MAX_LENGTH: usize = 8_192;
-const TRAILERS: [&str; 5] = ["(Service: ", "(RequestToken: ", "(HandlerErrorCode: ", "(SDK Attempt Count: ", "(RequestId: "];
+const TRAILERS: [&str; 5] =
+    ["(Service: ", "(RequestToken: ", "(HandlerErrorCode: ", "(SDK Attempt Count: ", "(RequestId: "];
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Reason<'a> {
@@ -24,7 +25,9 @@ impl<'a> Reason<'a> {
             http_status: field(text, " Status Code: "),
             error_code: field(text, " Error Code: "),
             handler_code: field(text, "HandlerErrorCode: "),
-            request_id: field(text, " Request ID: ").or_else(|| field(text, "(RequestId: ")).or_else(|| field(text, "(RequestToken: ")),
+            request_id: field(text, " Request ID: ")
+                .or_else(|| field(text, "(RequestId: "))
+                .or_else(|| field(text, "(RequestToken: ")),
         }
     }
 }
@@ -50,6 +53,7 @@ fn message(text: &str) -> String {
         message = message.strip_prefix('"').unwrap_or(message);
         message = message.strip_suffix('"').unwrap_or(message);
     }
-    let bare = message.trim_start_matches("Invalid request provided: ").trim_end_matches("Rollback requested by user.").trim();
+    let bare =
+        message.trim_start_matches("Invalid request provided: ").trim_end_matches("Rollback requested by user.").trim();
     if bare == "null" { String::new() } else { bare.to_owned() }
 }

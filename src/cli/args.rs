@@ -84,10 +84,14 @@ pub enum Command {
         yes: bool,
     },
     /// Find what would lose data or block the next deployment. Changes no resource
-    #[command(after_help = "Examples:\n  cfn-medic check shop --change-set release-42\n  cfn-medic check shop --detect-drift --strict")]
+    #[command(
+        after_help = "Examples:\n  cfn-medic check shop --change-set release-42\n  cfn-medic check shop --detect-drift --strict"
+    )]
     Check(CheckOptions),
     /// Give the cause and the fix for one status reason
-    #[command(after_help = "Example:\n  cfn-medic explain --type AWS::S3::Bucket -- 'The bucket you tried to delete is not empty'")]
+    #[command(
+        after_help = "Example:\n  cfn-medic explain --type AWS::S3::Bucket -- 'The bucket you tried to delete is not empty'"
+    )]
     Explain {
         reason: String,
         /// The type of the resource that failed

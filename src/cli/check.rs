@@ -27,11 +27,19 @@ pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
     if let Some(name) = &options.change_set {
         concerns.extend(check_change_set(&session.aws, &stack.id, name).await?);
     }
-    let can_detect = matches!(stack.status, Status::CreateComplete | Status::UpdateComplete | Status::ImportComplete | Status::UpdateRollbackFailed) || stack.status.is_clean_rollback();
+    let can_detect = matches!(
+        stack.status,
+        Status::CreateComplete | Status::UpdateComplete | Status::ImportComplete | Status::UpdateRollbackFailed
+    ) || stack.status.is_clean_rollback();
     if options.detect_drift && can_detect {
         concerns.extend(detect_drift(&session.aws, &stack.id).await?);
     } else if options.detect_drift && stack.status != Status::ReviewInProgress {
-        concerns.push(Concern::new(Code::NotChecked, &stack.id, None, &format!("Drift detection cannot run in {}.", stack.status)));
+        concerns.push(Concern::new(
+            Code::NotChecked,
+            &stack.id,
+            None,
+            &format!("Drift detection cannot run in {}.", stack.status),
+        ));
     }
     concerns.extend(check_stack(&session.aws, &stack).await);
     concerns.sort_by_key(|concern| concern.level);
@@ -41,16 +49,36 @@ pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
     let count = |level: Level| concerns.iter().filter(|concern| concern.level == level).count();
     let passed = count(Level::Problem) == 0 && !(options.strict && count(Level::Warning) > 0);
     let notes = [
-        options.change_set.is_none().then_some("No change set was given, so replacements and removals were not checked."),
-        Some(if options.detect_drift { BLIND_SPOT } else { "Drift is as of the last detection, if there was one. --detect-drift runs a new one." }),
+        options
+            .change_set
+            .is_none()
+            .then_some("No change set was given, so replacements and removals were not checked."),
+        Some(if options.detect_drift {
+            BLIND_SPOT
+        } else {
+            "Drift is as of the last detection, if there was one. --detect-drift runs a new one."
+        }),
     ];
     let notes: Vec<&str> = notes.into_iter().flatten().collect();
-    let verdict = format!("{} {} the check: {}, {}", stack.id, if passed { "passes" } else { "fails" }, counted(count(Level::Problem), "problem"), counted(count(Level::Warning), "warning"));
+    let verdict = format!(
+        "{} {} the check: {}, {}",
+        stack.id,
+        if passed { "passes" } else { "fails" },
+        counted(count(Level::Problem), "problem"),
+        counted(count(Level::Warning), "warning")
+    );
     let mut blocks = vec![Block::Heading(verdict)];
     blocks.extend(concern_blocks(&concerns));
     blocks.extend(notes.iter().map(|&note| Block::Paragraph(note.to_owned())));
     blocks.extend(examination.iter().flat_map(overview::page));
-    let outcome = Outcome { schema: SCHEMA, stack: (&stack).into(), passed, findings: &concerns, notes: &notes, report: examination.as_ref().map(|found| &found.report) };
+    let outcome = Outcome {
+        schema: SCHEMA,
+        stack: (&stack).into(),
+        passed,
+        findings: &concerns,
+        notes: &notes,
+        report: examination.as_ref().map(|found| &found.report),
+    };
     output::print_as(options.format, &outcome, &blocks)?;
     Ok(Found::problem_if(!passed))
 }
@@ -67,7 +95,9 @@ pub fn concern_blocks(concerns: &[Concern]) -> Vec<Block> {
             }
             .to_owned(),
         ));
-        let line = |Concern { stack, logical_id, text, .. }: &Concern| format!("{stack}{}: {text}", logical_id.as_ref().map(|id| format!(" > {id}")).unwrap_or_default());
+        let line = |Concern { stack, logical_id, text, .. }: &Concern| {
+            format!("{stack}{}: {text}", logical_id.as_ref().map(|id| format!(" > {id}")).unwrap_or_default())
+        };
         blocks.extend(group.iter().map(line).map(Block::line));
     }
     blocks

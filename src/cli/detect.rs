@@ -11,11 +11,12 @@ use crate::aws::{Aws, Detection, Operator};
 use crate::history::StackId;
 use crate::preflight::{Code, Concern, family};
 
-pub const BLIND_SPOT: &str = "Drift detection does not check resources that were skipped in a rollback, or types that it does not support.";
+pub const BLIND_SPOT: &str =
+    "Drift detection does not check resources that were skipped in a rollback, or types that it does not support.";
 /// The drift calls allow two a second each.
 const STACKS_AT_ONCE: usize = 2;
 const POLL: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
+const PATIENCE: Duration = Duration::from_mins(30);
 
 /// Runs it on the root and on each nested stack, which CloudFormation does not. Gives what could not be checked.
 pub async fn detect_drift(aws: &Aws, root: &StackId) -> Result<Vec<Concern>> {
@@ -25,9 +26,17 @@ pub async fn detect_drift(aws: &Aws, root: &StackId) -> Result<Vec<Concern>> {
         bar.set_message(stack.to_string());
         let unchecked = detect_one(&Operator(aws), stack).await;
         bar.inc(1);
-        Ok(unchecked?.map(|why| Concern::new(Code::NotChecked, stack, None, &format!("Drift detection could not check every resource: {why}"))))
+        Ok(unchecked?.map(|why| {
+            Concern::new(
+                Code::NotChecked,
+                stack,
+                None,
+                &format!("Drift detection could not check every resource: {why}"),
+            )
+        }))
     };
-    let results: Vec<Result<Option<Concern>>> = stream::iter(&stacks).map(|stack| detect(stack)).buffered(STACKS_AT_ONCE).collect().await;
+    let results: Vec<Result<Option<Concern>>> =
+        stream::iter(&stacks).map(detect).buffered(STACKS_AT_ONCE).collect().await;
     bar.finish_and_clear();
     results.into_iter().filter_map(Result::transpose).collect()
 }

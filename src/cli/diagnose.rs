@@ -22,7 +22,9 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
     let last_event = recording.last_time();
     let world = recording.stage(&root, last_event);
     for (id, events) in recording.stacks {
-        events.into_iter().for_each(|event| world.log(&id, event));
+        for event in events {
+            world.log(&id, event);
+        }
     }
     let stack = world.stack(&root).context("the root stack has no events")?;
     // A failure is judged as of when it happened, and a stack that is still running as of now.
@@ -31,18 +33,29 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
 
     let Examination { stack, diagnosis, report, .. } = &mut examination;
     let caveat = match stack.status {
-        Status::UpdateRollbackFailed => Some("Saved events do not show the stack's service role or tags. This assumes a role and no cfn-medic=notify tag, and decides as of the last event."),
-        Status::CreateFailed | Status::UpdateFailed => Some("Saved events do not show the stack's parameters or capabilities. Add them to the update-stack command."),
-        Status::DeleteFailed | Status::RollbackFailed | Status::RollbackComplete => Some("Saved events do not show whether the stack has termination protection."),
+        Status::UpdateRollbackFailed => Some(
+            "Saved events do not show the stack's service role or tags. This assumes a role and no cfn-medic=notify tag, and decides as of the last event.",
+        ),
+        Status::CreateFailed | Status::UpdateFailed => Some(
+            "Saved events do not show the stack's parameters or capabilities. Add them to the update-stack command.",
+        ),
+        Status::DeleteFailed | Status::RollbackFailed | Status::RollbackComplete => {
+            Some("Saved events do not show whether the stack has termination protection.")
+        }
         status if status.is_running() => Some("This assumes that nothing has happened since the events were saved."),
-        _ if had_failure && !stack.has_incident() => Some("The events hold an earlier failure, which cfn-medic simulate will show."),
+        _ if had_failure && !stack.has_incident() => {
+            Some("The events hold an earlier failure, which cfn-medic simulate will show.")
+        }
         _ => None,
     };
     report.notes.extend(caveat.map(str::to_owned));
     let save = |gap: &Gap| {
         let (Gap::Unreadable { stack, .. } | Gap::CutShort(stack) | Gap::Lagging(stack)) = gap else { return None };
         let step = Step::new(Risk::ReadOnly, format!("Save all the events of {stack}, and give that file too."));
-        Some(step.run(["aws", "cloudformation", "describe-stack-events", "--stack-name", stack.arn(), "--output", "json"], stack.region()))
+        Some(step.run(
+            ["aws", "cloudformation", "describe-stack-events", "--stack-name", stack.arn(), "--output", "json"],
+            stack.region(),
+        ))
     };
     report.steps.splice(..0, diagnosis.gaps.iter().filter_map(save).take(5));
     show(&examination, format)

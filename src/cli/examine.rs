@@ -16,7 +16,7 @@ use crate::ports::{Clock, Stacks};
 use crate::report::{Kind, Report, Voice, Writer};
 
 /// A person can wait longer than a Lambda function, and can press Ctrl-C.
-const READING: Duration = Duration::from_secs(600);
+const READING: Duration = Duration::from_mins(10);
 const REREADS: usize = 2;
 
 pub struct Examination {
@@ -27,7 +27,13 @@ pub struct Examination {
 }
 
 impl Examination {
-    pub async fn of(account: &(impl Stacks + Sources), policy: &Policy, stack: Stack, now: Time, with_evidence: bool) -> Self {
+    pub async fn of(
+        account: &(impl Stacks + Sources),
+        policy: &Policy,
+        stack: Stack,
+        now: Time,
+        with_evidence: bool,
+    ) -> Self {
         let (tree, mut diagnosis) = if stack.has_incident() {
             let tree = gather(account, &stack, READING).await;
             let diagnosis = diagnose(&stack, &tree, now);
@@ -47,12 +53,16 @@ impl Examination {
             Situation::Recovered => writer.recovered(),
             Situation::Running { .. } | Situation::Failed { .. } => {
                 let decision = decide(&stack, &diagnosis, attempts, policy, now);
-                let steady = matches!(decision, Decision::AwaitService { .. }) && policy.gathers_evidence && services_are_steady(account, &diagnosis.blockers).await;
+                let steady = matches!(decision, Decision::AwaitService { .. })
+                    && policy.gathers_evidence
+                    && services_are_steady(account, &diagnosis.blockers).await;
                 writer.failed(if steady { decision.with_steady_services() } else { decision })
             }
         };
         if policy.ignores(&stack.id) {
-            report.notes.push("MEDIC_IGNORE names this stack, so the function would neither report nor continue it.".to_owned());
+            report.notes.push(
+                "MEDIC_IGNORE names this stack, so the function would neither report nor continue it.".to_owned(),
+            );
         }
         Self { stack, tree, diagnosis, report }
     }

@@ -16,13 +16,21 @@ pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found>
     let request_id = reason.request_id.map(clean);
     let steps = advice::for_reason(cause, Variables::of_reason(cause, text), resource_type);
 
-    let kind = if entry.transient { "transient: it usually passes by itself" } else { "not transient: it is never retried" };
-    let details = facts.iter().map(|(name, value)| format!("{}: {value}", name.replace('_', " "))).chain(request_id.iter().map(|id| format!("request id: {id}")));
+    let kind =
+        if entry.transient { "transient: it usually passes by itself" } else { "not transient: it is never retried" };
+    let details = facts
+        .iter()
+        .map(|(name, value)| format!("{}: {value}", name.replace('_', " ")))
+        .chain(request_id.iter().map(|id| format!("request id: {id}")));
     let mut blocks = vec![
         Block::Heading(format!("{cause} ({kind})")),
         Block::Paragraph(entry.explanation.clone()),
         Block::Heading("The reason".into()),
-        Block::Item { title: String::new(), quoted: [message.clone()].into_iter().chain(details).collect(), remark: None },
+        Block::Item {
+            title: String::new(),
+            quoted: [message.clone()].into_iter().chain(details).collect(),
+            remark: None,
+        },
     ];
     blocks.extend(Block::steps(&steps));
     let value = json!({

@@ -14,7 +14,10 @@ pub fn page(examination: &Examination) -> Vec<Block> {
     let report = &examination.report;
     let mut blocks = report.page(Detail::FULL);
     let figures = [("Failing path", tree(examination)), ("Timeline (UTC)", timeline(examination))];
-    let figures = figures.into_iter().filter(|(_, lines)| lines.len() > 1).flat_map(|(heading, lines)| [Block::Heading(heading.into()), Block::Figure(lines)]);
+    let figures = figures
+        .into_iter()
+        .filter(|(_, lines)| lines.len() > 1)
+        .flat_map(|(heading, lines)| [Block::Heading(heading.into()), Block::Figure(lines)]);
     // After the summary, so that the fix stays at the bottom of the screen.
     blocks.splice(1..1, figures);
     blocks.insert(0, Block::Heading(format!("[{}] {}", report.severity, report.headline())));
@@ -31,11 +34,23 @@ fn tree(examination: &Examination) -> Vec<String> {
     let report = &examination.report;
     let first = report.root.iter().map(|root| (&root.resource, format!("failed first: {}", root.cause)));
     let blockers = report.blockers.iter().map(|blocker| (&blocker.resource, format!("blocks: {}", blocker.cause)));
-    let waiting: &[Pending] = if let Some(Extra::Waiting { waiting_on, .. }) = &report.extra { waiting_on } else { &[] };
+    let waiting: &[Pending] =
+        if let Some(Extra::Waiting { waiting_on, .. }) = &report.extra { waiting_on } else { &[] };
     let mut root = Node::default();
-    for (resource, role) in first.chain(blockers).chain(waiting.iter().map(|resource| (resource, "in progress".to_owned()))).take(MAX_LEAVES) {
+    for (resource, role) in first
+        .chain(blockers)
+        .chain(waiting.iter().map(|resource| (resource, "in progress".to_owned())))
+        .take(MAX_LEAVES)
+    {
         let leaf = format!("{} ({})", resource.logical_id, resource.resource_type);
-        resource.path.iter().cloned().chain([leaf]).fold(&mut root, |node, name| node.children.entry(name).or_default()).roles.push(role);
+        resource
+            .path
+            .iter()
+            .cloned()
+            .chain([leaf])
+            .fold(&mut root, |node, name| node.children.entry(name).or_default())
+            .roles
+            .push(role);
     }
     let mut lines = vec![report.stack.name.clone()];
     draw(&root, "", &mut lines);
@@ -56,15 +71,27 @@ fn timeline(examination: &Examination) -> Vec<String> {
     for (id, history) in &examination.tree.histories {
         let is_root = *id == examination.stack.id;
         let statuses = history.marks.iter().filter(|_| is_root).map(|&mark| history.event(mark));
-        let failures = history.events.iter().filter(|event| event.own.is_none() && event.is_failure() && event.pointer().is_none() && !is_fallout(event.reason()));
+        let failures = history.events.iter().filter(|event| {
+            event.own.is_none() && event.is_failure() && event.pointer().is_none() && !is_fallout(event.reason())
+        });
         let is_outcome = |event: &crate::history::Event| event.own.is_some_and(|status| !status.opens_incident());
-        moments.extend(statuses.chain(failures).map(|event| (event.time, is_outcome(event), event.logical_id.as_str(), event.status.as_str())));
+        moments.extend(
+            statuses
+                .chain(failures)
+                .map(|event| (event.time, is_outcome(event), event.logical_id.as_str(), event.status.as_str())),
+        );
     }
     moments.sort_by_key(|&(time, is_outcome, ..)| (time, is_outcome));
-    let line = |&(time, _, logical_id, status): &(Time, bool, &str, &str)| format!("{}  {} {}", &time.naive_utc().to_string()[..19], clean(logical_id), clean(status));
+    let line = |&(time, _, logical_id, status): &(Time, bool, &str, &str)| {
+        format!("{}  {} {}", &time.naive_utc().to_string()[..19], clean(logical_id), clean(status))
+    };
     if moments.len() <= MAX_TIMELINE {
         return moments.iter().map(line).collect();
     }
     let (head, tail) = (&moments[..MAX_TIMELINE / 2], &moments[moments.len() - MAX_TIMELINE / 2..]);
-    head.iter().map(line).chain([format!("... {} more", moments.len() - MAX_TIMELINE)]).chain(tail.iter().map(line)).collect()
+    head.iter()
+        .map(line)
+        .chain([format!("... {} more", moments.len() - MAX_TIMELINE)])
+        .chain(tail.iter().map(line))
+        .collect()
 }

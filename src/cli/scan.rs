@@ -29,7 +29,9 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
     let bar = output::progress("Reading stacks", 0);
     let statuses = Status::watched();
     let (mut suspects, mut errors) = (Vec::new(), Vec::new());
-    for (region, listing) in regions.iter().zip(join_all(regions.iter().map(|region| session.aws.list(region, &statuses))).await) {
+    for (region, listing) in
+        regions.iter().zip(join_all(regions.iter().map(|region| session.aws.list(region, &statuses))).await)
+    {
         match listing {
             Ok(stacks) => suspects.extend(stacks.into_iter().filter(|stack| is_suspect(stack, now))),
             Err(error) => errors.push(anyhow!(error).context(format!("{region} was not scanned"))),
@@ -40,10 +42,12 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
         bar.set_message(listed.id.to_string());
         let examination = async { Examination::live(&session, session.reread(&listed.id).await?, json).await }.await;
         bar.inc(1);
-        examination.map(|examination| needs_attention(&examination).then_some(examination.report)).map_err(|error| error.context(format!("{} was not read", listed.id)))
+        examination
+            .map(|examination| needs_attention(&examination).then_some(examination.report))
+            .map_err(|error| error.context(format!("{} was not read", listed.id)))
     };
     let mut reports = Vec::new();
-    for result in stream::iter(&suspects).map(|stack| examine(stack)).buffer_unordered(STACKS_AT_ONCE).collect::<Vec<_>>().await {
+    for result in stream::iter(&suspects).map(examine).buffer_unordered(STACKS_AT_ONCE).collect::<Vec<_>>().await {
         result.map_or_else(|error| errors.push(error), |report| reports.extend(report));
     }
     bar.finish_and_clear();
@@ -52,18 +56,25 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
     match (json, reports.is_empty()) {
         (true, _) => output::print_json(&reports)?,
         (false, false) => output::print(&table(&reports, now))?,
-        (false, true) if errors.is_empty() => output::print(&format!("No stack needs attention in {}.", listed(regions)))?,
+        (false, true) if errors.is_empty() => {
+            output::print(&format!("No stack needs attention in {}.", listed(regions)))?;
+        }
         (false, true) => {}
     }
     // What was found is printed, but a partial scan must not pass for a whole one.
     let Some(last) = errors.pop() else { return Ok(Found::problem_if(!reports.is_empty())) };
-    errors.iter().map(|error| super::explain_error(error, options.profile.as_deref())).filter(|text| *text != super::explain_error(&last, options.profile.as_deref())).for_each(|text| output::say(&format!("error: {}", clean(&text))));
+    errors
+        .iter()
+        .map(|error| super::explain_error(error, options.profile.as_deref()))
+        .filter(|text| *text != super::explain_error(&last, options.profile.as_deref()))
+        .for_each(|text| output::say(&format!("error: {}", clean(&text))));
     Err(last)
 }
 
 fn is_suspect(stack: &Stack, now: Time) -> bool {
     let age = stack.began.map(|began| now - began);
-    let is_fine = (stack.status.is_clean_rollback() && age > Some(OLD)) || (stack.status.is_running() && age.is_some_and(|age| age < remediation().hangs.allowance(false)));
+    let is_fine = (stack.status.is_clean_rollback() && age > Some(OLD))
+        || (stack.status.is_running() && age.is_some_and(|age| age < remediation().hangs.allowance(false)));
     stack.root.is_none() && !is_fine
 }
 
@@ -80,11 +91,34 @@ fn table(reports: &[Report], now: Time) -> String {
     let row = |report: &Report| {
         let age = report.since.map_or_else(|| "?".to_owned(), |since| span(now - since));
         let cause = report.cause.map_or_else(|| "-".to_owned(), |cause| cause.to_string());
-        [report.stack.name.clone(), report.stack.region.clone(), report.stack.status.to_string(), age, cause, report.title.clone()]
+        [
+            report.stack.name.clone(),
+            report.stack.region.clone(),
+            report.stack.status.to_string(),
+            age,
+            cause,
+            report.title.clone(),
+        ]
     };
-    let rows: Vec<[String; 6]> = [["STACK", "REGION", "STATUS", "AGE", "CAUSE", "WHAT HAPPENED"].map(str::to_owned)].into_iter().chain(reports.iter().map(row)).collect();
-    let widths: [usize; 6] = std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or_default());
-    let line = |row: &[String; 6]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect::<Vec<_>>().join("  ").trim_end().to_owned();
+    let rows: Vec<[String; 6]> = [["STACK", "REGION", "STATUS", "AGE", "CAUSE", "WHAT HAPPENED"].map(str::to_owned)]
+        .into_iter()
+        .chain(reports.iter().map(row))
+        .collect();
+    let widths: [usize; 6] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or_default());
+    let line = |row: &[String; 6]| {
+        row.iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .collect::<Vec<_>>()
+            .join("  ")
+            .trim_end()
+            .to_owned()
+    };
     let lines: Vec<String> = rows.iter().map(line).collect();
-    format!("{}\n\n{}. For one in full: cfn-medic diagnose STACK --region REGION", lines.join("\n"), counted(reports.len(), "stack"))
+    format!(
+        "{}\n\n{}. For one in full: cfn-medic diagnose STACK --region REGION",
+        lines.join("\n"),
+        counted(reports.len(), "stack")
+    )
 }

@@ -32,7 +32,9 @@ impl Session {
         }
         let config = loader.load().await;
         let region = config.region().map(ToString::to_string).with_context(|| match &options.profile {
-            Some(profile) => format!("profile {profile} does not exist or sets no region: check its name, or pass --region."),
+            Some(profile) => {
+                format!("profile {profile} does not exist or sets no region: check its name, or pass --region.")
+            }
             None => "no region is set: pass --region, or set AWS_REGION.".to_owned(),
         })?;
         Ok(Self { aws: Aws::new(config, String::new(), BTreeMap::new()), region, policy })
@@ -42,7 +44,9 @@ impl Session {
     pub async fn with_root(options: &AwsOptions, name: &str) -> Result<(Self, Stack)> {
         ensure!(options.region.len() <= 1, "only scan takes more than one region.");
         let id = StackId::parse(name);
-        let session = Self::open(options, id.as_ref().map(StackId::region).or(options.region.first().map(String::as_str))).await?;
+        let session =
+            Self::open(options, id.as_ref().map(StackId::region).or(options.region.first().map(String::as_str)))
+                .await?;
         let region = &session.region;
         let stack = session.aws.describe_named(region, name).await?;
         let stack = stack.with_context(|| format!("there is no stack {name} in {region}: check the name, --region and --profile, or give a deleted stack's ARN."))?;

@@ -29,14 +29,18 @@ pub async fn run(paths: &[PathBuf]) -> Result<Found> {
 async fn play(mut recording: Recording) -> Result<()> {
     let root = recording.root()?;
     if !recording.keep_last_failure(&root) {
-        return output::print(&format!("Nothing went wrong with {root} in these events, so cfn-medic would have done nothing."));
+        return output::print(&format!(
+            "Nothing went wrong with {root} in these events, so cfn-medic would have done nothing."
+        ));
     }
     let lines = replay(recording, &root, &environment().policy()?).await?;
     let start = lines.first().map(|(time, _)| *time).unwrap_or_default();
     let (bold, ours, dim) = (Style::new().bold(), AnsiColor::Green.on_default().bold(), Style::new().dimmed());
     let mut text = vec![
         format!("{bold}=== {root}, from {} ==={bold:#}", when(start)),
-        format!("{dim}A simulation, in virtual time. It assumes a service role, and has no ECS, logs or CloudTrail to ask.{dim:#}"),
+        format!(
+            "{dim}A simulation, in virtual time. It assumes a service role, and has no ECS, logs or CloudTrail to ask.{dim:#}"
+        ),
     ];
     for (time, line) in lines {
         let seconds = (time - start).num_seconds();
@@ -46,8 +50,13 @@ async fn play(mut recording: Recording) -> Result<()> {
             Line::Continued => format!("{ours}cfn-medic continues the rollback{ours:#}"),
             Line::Remark(remark) => format!("{dim}{remark}{dim:#}"),
             Line::Sent(message) => {
-                let body: Vec<String> = message.body.lines().map(|line| format!("          │ {line}").trim_end().to_owned()).collect();
-                format!("{ours}cfn-medic sends:{ours:#} {bold}{}{bold:#}\n{}", message.subject.unwrap_or_default(), body.join("\n"))
+                let body: Vec<String> =
+                    message.body.lines().map(|line| format!("          │ {line}").trim_end().to_owned()).collect();
+                format!(
+                    "{ours}cfn-medic sends:{ours:#} {bold}{}{bold:#}\n{}",
+                    message.subject.unwrap_or_default(),
+                    body.join("\n")
+                )
             }
         };
         text.push(format!("+{}:{:02}:{:02}  {what}", seconds / 3600, seconds / 60 % 60, seconds % 60));

@@ -31,7 +31,11 @@ pub struct Attempts {
 
 impl Attempts {
     pub fn count(continues: &[Continuation], notes: &[Attempt]) -> Self {
-        Self::by(continues, |continued| notes.iter().any(|note| note.answers == continued.answers && (continued.time - note.at).abs() <= NOTE_TO_CALL))
+        Self::by(continues, |continued| {
+            notes
+                .iter()
+                .any(|note| note.answers == continued.answers && (continued.time - note.at).abs() <= NOTE_TO_CALL)
+        })
     }
 
     /// For when the ledger is down. A hold that applies even if every unsigned continue was ours
@@ -41,7 +45,9 @@ impl Attempts {
     }
 
     fn by(continues: &[Continuation], is_noted: impl Fn(&Continuation) -> bool) -> Self {
-        let is_ours = |continued: &&Continuation| continued.token.as_ref().map_or_else(|| is_noted(continued), |token| token.starts_with(TOKEN_PREFIX));
+        let is_ours = |continued: &&Continuation| {
+            continued.token.as_ref().map_or_else(|| is_noted(continued), |token| token.starts_with(TOKEN_PREFIX))
+        };
         let ours = continues.iter().filter(is_ours).count();
         Self { ours, by_others: continues.len() - ours }
     }

@@ -18,10 +18,18 @@ use crate::policy::{MAX_ATTEMPTS, Mode, Policy, minutes, remediation};
 /// `attempt` counts from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
-    Continue { attempt: usize },
-    Wait { attempt: usize, until: Time },
+    Continue {
+        attempt: usize,
+    },
+    Wait {
+        attempt: usize,
+        until: Time,
+    },
     /// The wait is over, but ECS has yet to show a blocking service steady.
-    AwaitService { attempt: usize, give_up: Time },
+    AwaitService {
+        attempt: usize,
+        give_up: Time,
+    },
     Hold(Hold),
 }
 
@@ -38,11 +46,15 @@ impl Decision {
 /// Decides about a failed root stack. The holds are tried in the order in which they are reported.
 pub fn decide(stack: &Stack, diagnosis: &Diagnosis, attempts: Attempts, policy: &Policy, now: Time) -> Decision {
     let rules = remediation();
-    let Some(failed) = diagnosis.reached.as_ref().filter(|_| diagnosis.gaps.is_empty()).map(|moment| moment.time) else {
+    let Some(failed) = diagnosis.reached.as_ref().filter(|_| diagnosis.gaps.is_empty()).map(|moment| moment.time)
+    else {
         return Decision::Hold(Hold::IncompleteHistory);
     };
     let blockers = &diagnosis.blockers;
-    let waits: Option<Vec<_>> = blockers.iter().map(|blocker| rules.wait_minutes.get(&blocker.cause).filter(|_| blocker.cause.is_transient())).collect();
+    let waits: Option<Vec<_>> = blockers
+        .iter()
+        .map(|blocker| rules.wait_minutes.get(&blocker.cause).filter(|_| blocker.cause.is_transient()))
+        .collect();
     let waits = waits.unwrap_or_default();
     let awaits_service = blockers.iter().any(is_unsteady_service);
     let give_up = failed + minutes(rules.service_steady_minutes);

@@ -13,11 +13,17 @@ const ROLLBACK_STARTS_WITHIN: TimeDelta = TimeDelta::minutes(2);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Situation {
     Healthy,
-    Running { look_again: Time },
-    Stuck { since: Time },
+    Running {
+        look_again: Time,
+    },
+    Stuck {
+        since: Time,
+    },
     Recovered,
     /// `since` is unknown when nothing but an event could be read.
-    Failed { since: Option<Time> },
+    Failed {
+        since: Option<Time>,
+    },
 }
 
 impl Situation {
@@ -37,7 +43,8 @@ impl Situation {
         if stack.status == Status::UpdateRollbackComplete && !diagnosis.continues.is_empty() {
             return Self::Recovered;
         }
-        let may_roll_back = matches!(stack.status, Status::CreateFailed | Status::UpdateFailed) && !stack.rollback_disabled;
+        let may_roll_back =
+            matches!(stack.status, Status::CreateFailed | Status::UpdateFailed) && !stack.rollback_disabled;
         match diagnosis.reached.as_ref().map(|moment| moment.time + ROLLBACK_STARTS_WITHIN) {
             Some(look_again) if may_roll_back && now < look_again => Self::Running { look_again },
             _ => Self::Failed { since },

@@ -63,16 +63,20 @@ impl<'a> Place<'a> {
             let child_phase = if phase == Phase::Cleanup { Phase::FailedAttempt } else { phase };
             let deeper = child.as_ref().map(|child| child.collect(child_phase, visited)).unwrap_or_default();
             if deeper.is_empty() {
-                let child_is_deleted = child.and_then(|child| child.history.status()).is_some_and(|status| status.operation() == "delete");
+                let child_is_deleted =
+                    child.and_then(|child| child.history.status()).is_some_and(|status| status.operation() == "delete");
                 let mut failure = self.failure(failed, &trail);
-                failure.skippable = failed.status == "UPDATE_FAILED" && (failed.resource_type != NESTED_STACK || child_is_deleted);
+                failure.skippable =
+                    failed.status == "UPDATE_FAILED" && (failed.resource_type != NESTED_STACK || child_is_deleted);
                 found.push(failure);
             }
             found.extend(deeper);
         }
         match phase {
             Phase::Operation if found.is_empty() => found.extend(self.own_failure()),
-            Phase::Cleanup => found.extend(self.children(visited).iter().flat_map(|child| child.collect(phase, visited))),
+            Phase::Cleanup => {
+                found.extend(self.children(visited).iter().flat_map(|child| child.collect(phase, visited)));
+            }
             _ => {}
         }
         found
@@ -82,12 +86,14 @@ impl<'a> Place<'a> {
     fn own_failure(&self) -> Option<Failure> {
         let own: Vec<&Event> = self.history.events.iter().filter(|event| event.own.is_some()).collect();
         let end = self.history.turning_point().map_or(self.history.events.len(), |mark| mark.index + 1);
-        let reports_failure = |event: &&Event| event.own.is_some_and(|status| status.is_failed() || status.is_rolling_back());
+        let reports_failure =
+            |event: &&Event| event.own.is_some_and(|status| status.is_failed() || status.is_rolling_back());
         let event = self.history.events[..end].iter().filter(reports_failure).find(|event| event.reason.is_some())?;
         let mut failure = self.failure(event, &own);
         if event.is_user_initiated() {
             // Straight after UPDATE_IN_PROGRESS this is a cancel. In a child it is only the parent driving.
-            let was_updating = own.iter().take_while(|earlier| earlier.id != event.id).last()?.own == Some(Status::UpdateInProgress);
+            let was_updating =
+                own.iter().take_while(|earlier| earlier.id != event.id).last()?.own == Some(Status::UpdateInProgress);
             failure.cause = Cause::UserCancelled;
             return (was_updating && self.path.is_empty()).then_some(failure);
         }
@@ -107,9 +113,17 @@ impl<'a> Place<'a> {
 
     /// The resource as of `event`. A failure can lack what its earlier events, in `trail`, had.
     pub fn resource(&self, event: &Event, trail: &[&Event]) -> Resource {
-        let known = |field: fn(&Event) -> &Option<String>| field(event).clone().or_else(|| trail.iter().rev().find_map(|event| field(event).clone()));
-        let hooks = trail.iter().filter_map(|event| event.hook.as_ref()).map(|hook| format!("Hook {}: {}", hook.name, hook.reason));
-        let signals = trail.iter().filter(|other| !other.is_failure() && other.reason().contains("FAILURE")).map(|other| other.reason().to_owned());
+        let known = |field: fn(&Event) -> &Option<String>| {
+            field(event).clone().or_else(|| trail.iter().rev().find_map(|event| field(event).clone()))
+        };
+        let hooks = trail
+            .iter()
+            .filter_map(|event| event.hook.as_ref())
+            .map(|hook| format!("Hook {}: {}", hook.name, hook.reason));
+        let signals = trail
+            .iter()
+            .filter(|other| !other.is_failure() && other.reason().contains("FAILURE"))
+            .map(|other| other.reason().to_owned());
         let mut evidence: Vec<String> = hooks.chain(signals).collect();
         evidence.dedup();
         Resource {
@@ -141,7 +155,10 @@ impl<'a> Place<'a> {
         let rollback = &self.history.events[self.history.operation().len()..];
         // A stack policy's denial logs the same words, with no failure in the rollback before them.
         let skip = |trail: Vec<&Event>| {
-            let event = trail.iter().skip_while(|event| !event.is_failure()).find(|event| event.reason().starts_with(SKIPPED))?;
+            let event = trail
+                .iter()
+                .skip_while(|event| !event.is_failure())
+                .find(|event| event.reason().starts_with(SKIPPED))?;
             Some(self.resource(event, &trail))
         };
         let below = self.children(visited).into_iter().flat_map(|child| child.skipped_below(visited));

@@ -15,7 +15,8 @@ pub struct Wait {
 }
 
 pub fn wait(tree: &Tree, root: &Place) -> Option<Wait> {
-    let quiet_since = tree.histories.values().filter_map(|history| history.events.last()).map(|event| event.time).max()?;
+    let quiet_since =
+        tree.histories.values().filter_map(|history| history.events.last()).map(|event| event.time).max()?;
     let mut on = in_progress(root, &Visited::default());
     on.sort_by_key(|resource| (std::cmp::Reverse(resource.path.len()), resource.time));
     let hangs = &remediation().hangs;

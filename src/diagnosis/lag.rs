@@ -13,7 +13,8 @@ const SKEW: TimeDelta = TimeDelta::seconds(5);
 /// The first stack whose events are behind.
 pub fn lagging(stack: &Stack, root: &Place, now: Time) -> Option<StackId> {
     let history = root.history;
-    let predates = |began: Time| now - began < RECENT && history.latest().is_some_and(|event| event.time + SKEW < began);
+    let predates =
+        |began: Time| now - began < RECENT && history.latest().is_some_and(|event| event.time + SKEW < began);
     if history.status() != Some(stack.status) || stack.began.is_some_and(predates) {
         return Some(stack.id.clone());
     }
@@ -22,7 +23,10 @@ pub fn lagging(stack: &Stack, root: &Place, now: Time) -> Option<StackId> {
         return None;
     }
     let has_operation_ids = history.latest().is_some_and(|event| event.operation.is_some());
-    if has_operation_ids && stack.operation.is_some() && history.events.iter().all(|event| event.operation != stack.operation) {
+    if has_operation_ids
+        && stack.operation.is_some()
+        && history.events.iter().all(|event| event.operation != stack.operation)
+    {
         return Some(stack.id.clone());
     }
     let continued = history.continues().last().map(|(_, start)| start.time);

@@ -8,7 +8,7 @@ mod tests;
 
 use std::collections::HashSet;
 
-use failures::{Phase, Place};
+use failures::{Phase, Place, trails};
 pub use hang::Wait;
 
 use crate::cause::Cause;
@@ -22,6 +22,7 @@ pub struct Resource {
     pub path: Vec<String>,
     pub logical_id: String,
     pub physical_id: Option<String>,
+    #[expect(clippy::struct_field_names, reason = "it is AWS's name for it")]
     pub resource_type: String,
     pub status: String,
     /// When CloudFormation began this piece of work on it.
@@ -35,7 +36,11 @@ pub struct Resource {
 impl Resource {
     /// Its name in `ResourcesToSkip`: the owning stack's name, not its logical id, and one dot at any depth.
     pub fn skip_name(&self) -> String {
-        if self.path.is_empty() { self.logical_id.clone() } else { format!("{}.{}", self.stack.name(), self.logical_id) }
+        if self.path.is_empty() {
+            self.logical_id.clone()
+        } else {
+            format!("{}.{}", self.stack.name(), self.logical_id)
+        }
     }
 
     /// Its name in `RetainResources`, which takes only the root's own logical ids.
@@ -150,11 +155,18 @@ fn continuations(history: &History) -> Vec<Continuation> {
 /// The nested stacks in `history` that the diagnosis of `root` will look in.
 pub fn children_to_read(root: &Stack, history: &History) -> Vec<StackId> {
     let mut children: Vec<StackId> = history.events.iter().filter_map(Event::pointer).collect();
+    let gave_up_here =
+        || trails(history.cleanup()).iter().any(|trail| trail.last().is_some_and(|event| event.is_failure()));
     // A child's cleanup runs while its parent shows it as complete.
-    let in_cleanup = root.status.is_cleanup() || (root.abandoned_resources() && !history.cleanup().iter().any(Event::is_failure));
+    let in_cleanup = root.status.is_cleanup() || (root.abandoned_resources() && !gave_up_here());
     if in_cleanup || root.status.is_running() {
         let mut seen = HashSet::new();
-        let latest = history.events.iter().rev().filter_map(|event| Some((event.child()?, event))).filter(|(child, _)| seen.insert(child.clone()));
+        let latest = history
+            .events
+            .iter()
+            .rev()
+            .filter_map(|event| Some((event.child()?, event)))
+            .filter(|(child, _)| seen.insert(child.clone()));
         children.extend(latest.filter(|(_, event)| in_cleanup || !event.is_complete()).map(|(child, _)| child));
     }
     children

@@ -47,7 +47,11 @@ impl Service {
             let (path, cluster) = path.split_once('|').unwrap_or((path, ""));
             // An ARN in the old form names no cluster. Guessing one could show another service as steady.
             let (cluster, name) = path.split_once('/').unwrap_or((cluster, path));
-            (!cluster.is_empty()).then(|| Self { region: resource.stack.region().into(), cluster: cluster.into(), name: name.into() })
+            (!cluster.is_empty()).then(|| Self {
+                region: resource.stack.region().into(),
+                cluster: cluster.into(),
+                name: name.into(),
+            })
         };
         resource.physical_id.as_deref().and_then(named).or_else(|| named(reason))
     }
@@ -55,7 +59,11 @@ impl Service {
 
 impl ServiceState {
     pub fn is_steady(&self) -> bool {
-        self.active && self.deployments == 1 && !self.unfinished_rollout && self.pending == 0 && self.running == self.desired
+        self.active
+            && self.deployments == 1
+            && !self.unfinished_rollout
+            && self.pending == 0
+            && self.running == self.desired
     }
 }
 
@@ -77,20 +85,31 @@ pub async fn why_tasks_stop(sources: &impl Sources, service: &Service, since: Ti
     let (state, tasks) = tokio::join!(sources.service(service), sources.stopped_tasks(service));
     let mut tasks = tasks.unwrap_or_default();
     // Tasks that ECS stopped to make way for new ones say nothing about the failure.
-    tasks.retain(|task| task.stopped.is_none_or(|time| time >= since - TimeDelta::hours(1)) && !task.reason.starts_with("Scaling activity initiated"));
+    tasks.retain(|task| {
+        task.stopped.is_none_or(|time| time >= since - TimeDelta::hours(1))
+            && !task.reason.starts_with("Scaling activity initiated")
+    });
     tasks.sort_by_key(|task| std::cmp::Reverse(task.stopped));
     let mut reasons: Vec<(String, usize)> = Vec::new();
     for task in tasks {
-        let reason = if task.containers.is_empty() { task.reason } else { format!("{} ({})", task.reason, task.containers.join("; ")) };
+        let reason = if task.containers.is_empty() {
+            task.reason
+        } else {
+            format!("{} ({})", task.reason, task.containers.join("; "))
+        };
         match reasons.iter_mut().find(|(known, _)| *known == reason) {
             Some((_, count)) => *count += 1,
             None => reasons.push((reason, 1)),
         }
     }
-    let stopped = |(reason, count): (String, usize)| format!("{} stopped: {reason}", crate::report::counted(count, "task"));
+    let stopped =
+        |(reason, count): (String, usize)| format!("{} stopped: {reason}", crate::report::counted(count, "task"));
     let mut lines: Vec<String> = reasons.into_iter().take(MAX_REASONS).map(stopped).collect();
     if let Ok(Some(state)) = state {
-        lines.push(format!("ECS now shows {} of {} tasks running and {} pending.", state.running, state.desired, state.pending));
+        lines.push(format!(
+            "ECS now shows {} of {} tasks running and {} pending.",
+            state.running, state.desired, state.pending
+        ));
         lines.extend(state.latest_event.map(|event| format!("Latest service event: {event}")));
     }
     lines

@@ -13,7 +13,13 @@ const MARGIN: TimeDelta = TimeDelta::seconds(30);
 const TROUBLE: [&str; 8] = ["error", "exception", "traceback", "timed out", "timeout", "fail", "denied", "fatal"];
 const LAMBDA_OWN: [&str; 4] = ["START ", "END ", "REPORT ", "INIT_START "];
 /// Handlers log their whole request and reply, which hold the response URL and the resource's properties.
-const REQUEST_DUMP: [&str; 5] = ["responseurl", "cloudformation-custom-resource-response", "resourceproperties", "x-amz-signature", "logicalresourceid"];
+const REQUEST_DUMP: [&str; 5] = [
+    "responseurl",
+    "cloudformation-custom-resource-response",
+    "resourceproperties",
+    "x-amz-signature",
+    "logicalresourceid",
+];
 
 /// The CDK's provider framework names the real handler's log group in the reason.
 pub fn log_group(resource: &Resource, reason: &str) -> Option<String> {
@@ -25,7 +31,12 @@ pub fn log_group(resource: &Resource, reason: &str) -> Option<String> {
     in_reason.or_else(in_token).map(|function| format!("/aws/lambda/{function}"))
 }
 
-pub async fn relevant_lines(sources: &impl Sources, resource: &Resource, group: &str, until: Time) -> Called<Vec<String>> {
+pub async fn relevant_lines(
+    sources: &impl Sources,
+    resource: &Resource,
+    group: &str,
+    until: Time,
+) -> Called<Vec<String>> {
     let mut lines = sources.log_lines(resource.stack.region(), group, resource.began - MARGIN, until + MARGIN).await?;
     if lines.is_empty() {
         return Ok(vec![format!("{group} has nothing from that time: the handler did not run, or logs elsewhere.")]);

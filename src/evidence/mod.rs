@@ -13,7 +13,7 @@ use std::time::Duration;
 pub use ecs::{ECS_SERVICE, Service, ServiceState, StoppedTask, services_are_steady};
 use futures_util::future::join_all;
 pub use logs::log_group;
-pub use trail::{TrailEvent, missing_name};
+pub use trail::TrailEvent;
 pub use validation::ValidationError;
 
 use crate::cause::Cause;
@@ -41,9 +41,12 @@ pub trait Sources {
 /// Adds evidence to the failures and the waiting resources that a report will lead with.
 pub async fn attach(sources: &impl Sources, diagnosis: &mut Diagnosis, now: Time, budget: Duration) {
     let Diagnosis { failures, blockers, wait, .. } = diagnosis;
-    let same = |a: &Failure, b: &Failure| (&a.resource.stack, &a.resource.logical_id, a.cause) == (&b.resource.stack, &b.resource.logical_id, b.cause);
+    let same = |a: &Failure, b: &Failure| {
+        (&a.resource.stack, &a.resource.logical_id, a.cause) == (&b.resource.stack, &b.resource.logical_id, b.cause)
+    };
     // A root that also blocks the rollback in the same way would get the same evidence twice.
-    let root = failures.first_mut().filter(|root| !blockers.iter().take(MAX_EXAMINED).any(|blocker| same(root, blocker)));
+    let root =
+        failures.first_mut().filter(|root| !blockers.iter().take(MAX_EXAMINED).any(|blocker| same(root, blocker)));
     let failed = blockers.iter_mut().take(MAX_EXAMINED).chain(root).map(|failure| async move {
         let lines = within(budget, about_failure(sources, failure)).await;
         failure.resource.evidence.extend(lines.unwrap_or_default());
@@ -60,9 +63,11 @@ async fn about_failure(sources: &impl Sources, failure: &Failure) -> Called<Vec<
         _ if validation::applies(failure) => validation::details(sources, failure).await,
         Cause::ResourceMissing => trail::deletion(sources, failure).await,
         Cause::ExportInUse => exports::importers(sources, failure).await,
-        Cause::NotStabilized | Cause::DeploymentUnhealthy | Cause::CustomResourceFailed | Cause::CustomResourceTimeout | Cause::Unknown => {
-            about_resource(sources, &failure.resource, &failure.reason, failure.resource.time).await
-        }
+        Cause::NotStabilized
+        | Cause::DeploymentUnhealthy
+        | Cause::CustomResourceFailed
+        | Cause::CustomResourceTimeout
+        | Cause::Unknown => about_resource(sources, &failure.resource, &failure.reason, failure.resource.time).await,
         _ => Ok(Vec::new()),
     }
 }

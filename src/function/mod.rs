@@ -28,7 +28,8 @@ pub async fn main() -> ExitCode {
 
 async fn serve() -> Result<()> {
     let Settings { policy, topics, table, home, regions } = environment().settings()?;
-    std::env::var("AWS_LAMBDA_RUNTIME_API").context("this program runs inside AWS Lambda, which sets AWS_LAMBDA_RUNTIME_API")?;
+    std::env::var("AWS_LAMBDA_RUNTIME_API")
+        .context("this program runs inside AWS Lambda, which sets AWS_LAMBDA_RUNTIME_API")?;
     let aws = Aws::new(aws::config().region(aws_config::Region::new(home)).load().await, table, topics);
     let handler = service_fn(|event| async {
         handle(&aws, &policy, &regions, event).await.map_err(|error| {

@@ -9,7 +9,10 @@ use crate::reconcile::{Sighting, Source};
 #[derive(Debug)]
 pub enum Trigger {
     Status(Box<Sighting>),
-    Drift { stack: StackId, in_sync: bool },
+    Drift {
+        stack: StackId,
+        in_sync: bool,
+    },
     Sweep,
     /// A drift detection that is still running.
     Nothing,
@@ -17,10 +20,12 @@ pub enum Trigger {
 
 impl Trigger {
     pub fn parse(payload: Value) -> Result<Self> {
-        let event: EventBridgeEvent = serde_json::from_value(payload).context("the payload is not an EventBridge event")?;
+        let event: EventBridgeEvent =
+            serde_json::from_value(payload).context("the payload is not an EventBridge event")?;
         let optional = |path: &str| event.detail.pointer(path).and_then(Value::as_str).filter(|text| !text.is_empty());
         let required = |path: &str| optional(path).with_context(|| format!("the event has no text at detail{path}"));
-        let stack_id = || StackId::try_from(required("/stack-id")?.to_owned()).context("the event's detail/stack-id is wrong");
+        let stack_id =
+            || StackId::try_from(required("/stack-id")?.to_owned()).context("the event's detail/stack-id is wrong");
         match event.detail_type.as_str() {
             "Scheduled Event" => Ok(Self::Sweep),
             "CloudFormation Stack Status Change" => {

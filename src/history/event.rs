@@ -63,7 +63,8 @@ impl Event {
         // A nested stack can have its parent's name as its logical id, so the physical id comes first.
         let names_itself = physical_id.as_deref().map_or(logical_id == stack.name(), |id| id == stack.arn());
         let is_own = resource_type == NESTED_STACK && names_itself && !status.is_empty();
-        let refused = raw.hook_status.is_some_and(|status| status.ends_with("FAILED")) && raw.hook_failure_mode.as_deref() != Some("WARN");
+        let refused = raw.hook_status.is_some_and(|status| status.ends_with("FAILED"))
+            && raw.hook_failure_mode.as_deref() != Some("WARN");
         Self {
             id: present(raw.event_id).unwrap_or_else(|| format!("{logical_id}-{status}-{time}")),
             time,
@@ -71,7 +72,10 @@ impl Event {
             hook: present(raw.hook_status_reason)
                 .filter(|_| refused)
                 .map(|reason| Box::new(Hook { name: raw.hook_type.unwrap_or_default(), reason })),
-            handler: raw.resource_properties.filter(|_| is_custom_resource(&resource_type)).and_then(|json| service_token(&json)),
+            handler: raw
+                .resource_properties
+                .filter(|_| is_custom_resource(&resource_type))
+                .and_then(|json| service_token(&json)),
             reason: present(raw.resource_status_reason),
             token: present(raw.client_request_token),
             operation: present(raw.operation_id),
@@ -100,7 +104,8 @@ impl Event {
 
     /// The nested stack that this event is about. The first event of its create does not say.
     pub fn child(&self) -> Option<StackId> {
-        let physical_id = self.physical_id.as_deref().filter(|_| self.own.is_none() && self.resource_type == NESTED_STACK)?;
+        let physical_id =
+            self.physical_id.as_deref().filter(|_| self.own.is_none() && self.resource_type == NESTED_STACK)?;
         StackId::parse(physical_id)
     }
 

@@ -98,7 +98,9 @@ impl History {
     /// Where the operation stopped going forward. A parent's rollback deletes a child it has just made.
     pub fn turning_point(&self) -> Option<Mark> {
         let turns = |(nth, mark): &(usize, &Mark)| {
-            mark.status.is_rolling_back() || mark.status.is_cleanup() || (*nth > 0 && mark.status == Status::DeleteInProgress)
+            mark.status.is_rolling_back()
+                || mark.status.is_cleanup()
+                || (*nth > 0 && mark.status == Status::DeleteInProgress)
         };
         self.marks.iter().enumerate().find(turns).map(|(_, &mark)| mark)
     }
@@ -121,7 +123,8 @@ impl History {
 
     /// Each continued rollback: the failure that it answered, and the event that began it.
     pub fn continues(&self) -> impl Iterator<Item = (&Event, &Event)> {
-        let continued = |pair: &&[Mark]| pair[0].status == Status::UpdateRollbackFailed && pair[1].status.is_rolling_back();
+        let continued =
+            |pair: &&[Mark]| pair[0].status == Status::UpdateRollbackFailed && pair[1].status.is_rolling_back();
         self.marks.windows(2).filter(continued).map(|pair| (self.event(pair[0]), self.event(pair[1])))
     }
 
@@ -160,7 +163,9 @@ impl fmt::Display for Gap {
         match self {
             Self::Unreadable { stack, why, .. } => write!(f, "{stack} could not be read: {why}"),
             Self::Lagging(stack) => write!(f, "The events of {stack} stop before its current status."),
-            Self::CutShort(stack) => write!(f, "The events of {stack} are cut short: they do not reach back to the start of the operation."),
+            Self::CutShort(stack) => {
+                write!(f, "The events of {stack} are cut short: they do not reach back to the start of the operation.")
+            }
             Self::OverLimit(limit) => write!(f, "The incident is past the limit of {limit}, so the rest was not read."),
         }
     }

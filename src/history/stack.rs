@@ -18,7 +18,9 @@ impl TryFrom<String> for StackId {
 
     fn try_from(arn: String) -> Result<Self, NotAStackId> {
         // A nested stack's generated name can pass the 128 characters that a root may have.
-        let plain = |part: &&str| (1..=255).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+        let plain = |part: &&str| {
+            (1..=255).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+        };
         let parts: Vec<&str> = arn.splitn(9, [':', '/']).collect();
         match parts[..] {
             ["arn", _, "cloudformation", _, _, "stack", _, _] if parts.iter().all(plain) => Ok(Self(arn)),
@@ -106,7 +108,8 @@ impl Stack {
 
     /// The update succeeded, but its cleanup gave up on something.
     pub fn abandoned_resources(&self) -> bool {
-        self.status == Status::UpdateComplete && self.reason.as_ref().is_some_and(|reason| reason.contains("could not be deleted"))
+        self.status == Status::UpdateComplete
+            && self.reason.as_ref().is_some_and(|reason| reason.contains("could not be deleted"))
     }
 
     pub fn has_incident(&self) -> bool {
@@ -140,7 +143,10 @@ mod tests {
     #[test]
     fn an_arn_gives_its_parts() {
         let id = StackId::parse("arn:aws-cn:cloudformation:cn-north-1:111122223333:stack/shop/1-2").unwrap();
-        assert_eq!((id.partition(), id.region(), id.account(), id.name()), ("aws-cn", "cn-north-1", "111122223333", "shop"));
+        assert_eq!(
+            (id.partition(), id.region(), id.account(), id.name()),
+            ("aws-cn", "cn-north-1", "111122223333", "shop")
+        );
     }
 
     #[test]

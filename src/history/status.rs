@@ -65,7 +65,10 @@ impl Status {
     }
 
     pub fn opens_incident(self) -> bool {
-        matches!(self, Self::CreateInProgress | Self::UpdateInProgress | Self::DeleteInProgress | Self::ImportInProgress)
+        matches!(
+            self,
+            Self::CreateInProgress | Self::UpdateInProgress | Self::DeleteInProgress | Self::ImportInProgress
+        )
     }
 
     pub fn is_rolling_back(self) -> bool {

@@ -100,7 +100,13 @@ impl Record for Case {
             // Drift: long enough for a quarterly detection to find the same drift remembered.
             None => TimeDelta::days(100),
             // The sweep renews these for as long as the stack stays broken.
-            Some(seen) if self.due.is_some() || self.owed.is_some() || (seen.status.is_watched() && !seen.status.is_clean_rollback()) => TimeDelta::days(35),
+            Some(seen)
+                if self.due.is_some()
+                    || self.owed.is_some()
+                    || (seen.status.is_watched() && !seen.status.is_clean_rollback()) =>
+            {
+                TimeDelta::days(35)
+            }
             // Outlasts the latest that EventBridge and Lambda can deliver an event.
             Some(_) => TimeDelta::days(3),
         }

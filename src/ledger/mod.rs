@@ -44,7 +44,12 @@ impl<R: Record> Stored<R> {
     }
 
     pub fn parse(item: Item) -> Result<Self> {
-        ensure!(item.format == FORMAT, "ledger item {} has format {}, and this release reads format {FORMAT}", item.key, item.format);
+        ensure!(
+            item.format == FORMAT,
+            "ledger item {} has format {}, and this release reads format {FORMAT}",
+            item.key,
+            item.format
+        );
         let value = serde_json::from_str(&item.body).with_context(|| format!("ledger item {} is damaged", item.key))?;
         Ok(Self { value, key: item.key, revision: Some(item.revision), expires: Some(item.expires) })
     }
@@ -56,7 +61,13 @@ impl<R: Record> Stored<R> {
     /// False if someone else has written the item since it was read.
     pub async fn save(&mut self, ledger: &(impl Store + Clock)) -> Result<bool> {
         let (revision, expires) = (format!("{:032x}", fastrand::u128(..)), ledger.now() + self.value.lifetime());
-        let item = Item { key: self.key.clone(), format: FORMAT, revision: revision.clone(), expires, body: serde_json::to_string(&self.value)? };
+        let item = Item {
+            key: self.key.clone(),
+            format: FORMAT,
+            revision: revision.clone(),
+            expires,
+            body: serde_json::to_string(&self.value)?,
+        };
         let saved = ledger.swap(item, self.revision.as_deref()).await.context("cannot write the ledger")?;
         if saved {
             (self.revision, self.expires) = (Some(revision), Some(expires));

@@ -45,18 +45,32 @@ pub async fn check_change_set(inspector: &impl Inspector, root: &StackId, name: 
         ensure!(current != name || stack == *root, "change set {name} belongs to stack {stack}, not to {root}");
         let at_risk = changes.iter().any(|change| !matches!(change.effect, Effect::Added | Effect::Modified));
         // A template that cannot be read protects nothing, so the check errs towards failing.
-        let template = async |change_set| if at_risk { Template::read(inspector, &stack, change_set).await.unwrap_or_default() } else { Template::default() };
+        let template = async |change_set| {
+            if at_risk {
+                Template::read(inspector, &stack, change_set).await.unwrap_or_default()
+            } else {
+                Template::default()
+            }
+        };
         let (deployed, proposed) = (template(None).await, template(Some(&current)).await);
         for change in &changes {
             // A removal follows the deployed template, and a replacement the new one.
-            let (template, attribute) = if change.effect == Effect::Removed { (&deployed, "DeletionPolicy") } else { (&proposed, "UpdateReplacePolicy") };
+            let (template, attribute) = if change.effect == Effect::Removed {
+                (&deployed, "DeletionPolicy")
+            } else {
+                (&proposed, "UpdateReplacePolicy")
+            };
             let declared = template.get(&change.logical_id);
-            let kept = change.kept.unwrap_or_else(|| declared.as_ref().is_some_and(|declared| declared.is_kept_by(attribute)));
-            let has_data = holds_data(&change.resource_type) && !declared.is_some_and(|declared| declared.is_cluster_member());
+            let kept =
+                change.kept.unwrap_or_else(|| declared.as_ref().is_some_and(|declared| declared.is_kept_by(attribute)));
+            let has_data =
+                holds_data(&change.resource_type) && !declared.is_some_and(|declared| declared.is_cluster_member());
             concerns.extend(judge(&stack, change, has_data, kept, attribute));
             match (change.effect, &change.child, &change.child_change_set) {
                 _ if change.resource_type != NESTED_STACK => {}
-                (Effect::Removed | Effect::Replaced, Some(child), _) if !kept => concerns.extend(lost_with(inspector, child).await?),
+                (Effect::Removed | Effect::Replaced, Some(child), _) if !kept => {
+                    concerns.extend(lost_with(inspector, child).await?);
+                }
                 (Effect::Added | Effect::Removed | Effect::Replaced, ..) => {}
                 (_, _, Some(nested)) => queue.extend(seen.insert(nested.clone()).then(|| nested.clone())),
                 (_, _, None) => {
@@ -76,15 +90,32 @@ fn judge(stack: &StackId, change: &Change, has_data: bool, kept: bool, attribute
         Effect::MaybeReplaced => "may be replaced",
         Effect::Added | Effect::Modified | Effect::Removed => return None,
     };
-    let because = if change.forced_by.is_empty() { String::new() } else { format!(" because of {}", listed(change.forced_by.iter().cloned())) };
+    let because = if change.forced_by.is_empty() {
+        String::new()
+    } else {
+        format!(" because of {}", listed(change.forced_by.iter().cloned()))
+    };
     let (code, consequence) = match (has_data, kept, change.effect) {
         (false, ..) => (Code::Replacement, String::new()),
         (true, true, Effect::Removed) => (Code::Replacement, " Its data is retained or snapshotted.".to_owned()),
-        (true, true, _) => (Code::Replacement, " Its data is retained or snapshotted, but the new one starts empty.".to_owned()),
-        (true, false, Effect::Removed) => (Code::DataLoss, format!(" Its data would be lost. Deploy {attribute}: Retain first, and remove it afterwards.")),
-        (true, false, _) => (Code::DataLoss, format!(" Its data would be lost. Undo that change, or set {attribute} to Retain or Snapshot.")),
+        (true, true, _) => {
+            (Code::Replacement, " Its data is retained or snapshotted, but the new one starts empty.".to_owned())
+        }
+        (true, false, Effect::Removed) => (
+            Code::DataLoss,
+            format!(" Its data would be lost. Deploy {attribute}: Retain first, and remove it afterwards."),
+        ),
+        (true, false, _) => (
+            Code::DataLoss,
+            format!(" Its data would be lost. Undo that change, or set {attribute} to Retain or Snapshot."),
+        ),
     };
-    Some(Concern::new(code, stack, Some(&change.logical_id), &format!("This {} {fate}{because}.{consequence}", change.resource_type)))
+    Some(Concern::new(
+        code,
+        stack,
+        Some(&change.logical_id),
+        &format!("This {} {fate}{because}.{consequence}", change.resource_type),
+    ))
 }
 
 /// Deleting a nested stack deletes everything in it and below it, which no change set lists.
@@ -93,7 +124,10 @@ async fn lost_with(inspector: &impl Inspector, child: &StackId) -> Result<Vec<Co
     for stack in family(inspector, child).await? {
         for (logical_id, declared) in Template::read(inspector, &stack, None).await?.resources() {
             if declared.holds_data() && !declared.is_kept_by("DeletionPolicy") {
-                let text = format!("This {} would be deleted with its nested stack, and its data lost. Deploy DeletionPolicy: Retain first.", declared.resource_type());
+                let text = format!(
+                    "This {} would be deleted with its nested stack, and its data lost. Deploy DeletionPolicy: Retain first.",
+                    declared.resource_type()
+                );
                 concerns.push(Concern::new(Code::DataLoss, &stack, Some(logical_id), &text));
             }
         }

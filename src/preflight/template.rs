@@ -61,7 +61,10 @@ impl Declared<'_> {
         match &self.0[attribute] {
             Value::String(policy) => matches!(policy.as_str(), "Retain" | "RetainExceptOnCreate" | "Snapshot"),
             // These two are snapshotted on deletion by default, though not on replacement.
-            Value::Null => attribute == "DeletionPolicy" && matches!(self.resource_type(), "AWS::RDS::DBCluster" | "AWS::RDS::DBInstance"),
+            Value::Null => {
+                attribute == "DeletionPolicy"
+                    && matches!(self.resource_type(), "AWS::RDS::DBCluster" | "AWS::RDS::DBInstance")
+            }
             _ => false,
         }
     }
@@ -76,6 +79,9 @@ pub fn holds_data(resource_type: &str) -> bool {
     struct File {
         types: Vec<String>,
     }
-    static PARSED: LazyLock<File> = LazyLock::new(|| toml::from_str(include_str!("../../policies/holds-data.toml")).expect("holds-data.toml is compiled in and tested"));
+    static PARSED: LazyLock<File> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../policies/holds-data.toml"))
+            .expect("holds-data.toml is compiled in and tested")
+    });
     PARSED.types.iter().any(|known| known == resource_type)
 }

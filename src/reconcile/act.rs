@@ -39,7 +39,13 @@ pub async fn claim(run: &Run<'_, impl Account>, stored: &mut Stored<Case>, stack
     stored.save(run.account).await
 }
 
-pub async fn carry_out(run: &Run<'_, impl Account>, mut case: Stored<Case>, stack: &Stack, diagnosis: &mut Diagnosis, mut plan: Plan) -> Result<()> {
+pub async fn carry_out(
+    run: &Run<'_, impl Account>,
+    mut case: Stored<Case>,
+    stack: &Stack,
+    diagnosis: &mut Diagnosis,
+    mut plan: Plan,
+) -> Result<()> {
     let mut result = plan.trouble.as_ref().map_or(Ok(()), |(_, gap)| Err(anyhow!("{gap} It will be read again.")));
     if let Some(attempt) = plan.attempt.clone() {
         result = continue_rollback(run, stack, diagnosis, &mut plan, attempt).await;
@@ -56,17 +62,35 @@ pub async fn carry_out(run: &Run<'_, impl Account>, mut case: Stored<Case>, stac
         return case.amend(run.account, |case| (case.lease, case.due) = (None, plan.due)).await.and(result);
     };
     let critical = plan.held.is_some() && stack.status.is_failed_rollback();
-    let telling = Telling { stack: &stack.id, kind: news.kind(), key: plan.key(), topics, critical, is_old: plan.is_old, due: plan.due };
+    let telling = Telling {
+        stack: &stack.id,
+        kind: news.kind(),
+        key: plan.key(),
+        topics,
+        critical,
+        is_old: plan.is_old,
+        due: plan.due,
+    };
     let write = async |in_full| report(run, stack, diagnosis, &plan, news, in_full).await;
     tell::deliver(run, case, telling, write).await.and(result)
 }
 
 /// Makes the call, and amends the plan by how it went.
-async fn continue_rollback(run: &Run<'_, impl Account>, stack: &Stack, diagnosis: &Diagnosis, plan: &mut Plan, note: Attempt) -> Result<()> {
+async fn continue_rollback(
+    run: &Run<'_, impl Account>,
+    stack: &Stack,
+    diagnosis: &Diagnosis,
+    plan: &mut Plan,
+    note: Attempt,
+) -> Result<()> {
     let attempt = plan.attempts.ours + 1;
     match within(run.budget(TO_REPORT / 2), run.account.continue_rollback(&stack.id, &token(&note.answers))).await {
         Ok(Continued::Started) => {
-            run.account.record(&Entry::Attempt { stack: stack.id.clone(), attempt, cause: diagnosis.leading().map(|failure| failure.cause) });
+            run.account.record(&Entry::Attempt {
+                stack: stack.id.clone(),
+                attempt,
+                cause: diagnosis.leading().map(|failure| failure.cause),
+            });
         }
         // The next look shows whose doing it was.
         Ok(Continued::StatusChanged) => plan.news = None,
@@ -76,7 +100,13 @@ async fn continue_rollback(run: &Run<'_, impl Account>, stack: &Stack, diagnosis
         }
         Err(error) => {
             let hold = Hold::CallRefused;
-            plan.held = Some(Held { hold, event: Some(note.answers), state: stack.fingerprint(), at: note.at, refusal: Some(clean(&error.detail)) });
+            plan.held = Some(Held {
+                hold,
+                event: Some(note.answers),
+                state: stack.fingerprint(),
+                at: note.at,
+                refusal: Some(clean(&error.detail)),
+            });
             (plan.news, plan.due) = (Some(News::Failed(Decision::Hold(hold))), None);
         }
     }
@@ -95,7 +125,14 @@ pub fn record_decision(run: &Run<'_, impl Account>, stack: &Stack, diagnosis: &D
 }
 
 /// Evidence is gathered only `in_full`: for a report that people are about to read.
-pub async fn report(run: &Run<'_, impl Account>, stack: &Stack, diagnosis: &mut Diagnosis, plan: &Plan, news: News, in_full: bool) -> Report {
+pub async fn report(
+    run: &Run<'_, impl Account>,
+    stack: &Stack,
+    diagnosis: &mut Diagnosis,
+    plan: &Plan,
+    news: News,
+    in_full: bool,
+) -> Report {
     let now = run.account.now();
     if in_full && run.policy.gathers_evidence {
         evidence::attach(run.account, diagnosis, now, evidence::BUDGET.min(run.budget(TO_REPORT / 2))).await;

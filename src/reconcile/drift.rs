@@ -14,7 +14,9 @@ use crate::report::{Kind, Voice, Writer};
 
 /// `in_sync` is what the event said. It spares the reads for a stack that never had drift to forget.
 pub async fn reconcile_drift(run: &Run<'_, impl Account>, stack: &StackId, in_sync: bool) -> Result<()> {
-    in_rounds(async |_| round(run, stack, in_sync).await).await.with_context(|| format!("drift of {}", describe_subject(stack)))
+    in_rounds(async |_| round(run, stack, in_sync).await)
+        .await
+        .with_context(|| format!("drift of {}", describe_subject(stack)))
 }
 
 async fn round(run: &Run<'_, impl Account>, id: &StackId, in_sync: bool) -> Result<Round> {
@@ -41,7 +43,13 @@ async fn round(run: &Run<'_, impl Account>, id: &StackId, in_sync: bool) -> Resu
         return Ok(RACED);
     }
     if !topics.is_empty() {
-        let writer = Writer { stack: &stack, diagnosis: &Diagnosis::default(), attempts: Attempts::default(), voice: Voice::Did, now: account.now() };
+        let writer = Writer {
+            stack: &stack,
+            diagnosis: &Diagnosis::default(),
+            attempts: Attempts::default(),
+            voice: Voice::Did,
+            now: account.now(),
+        };
         let telling = Telling { stack: id, kind: Kind::Drift, key, topics, critical: false, is_old: false, due: None };
         deliver(run, case, telling, async |_| writer.drift(&root, &drifts)).await?;
     }
@@ -51,7 +59,9 @@ async fn round(run: &Run<'_, impl Account>, id: &StackId, in_sync: bool) -> Resu
 /// The stack, its root and its drift. `None` if there is nothing to report.
 async fn read(run: &Run<'_, impl Account>, id: &StackId) -> Result<Option<(Stack, Stack, Vec<Drift>)>> {
     let stack = run.account.describe(id).await?;
-    let Some(stack) = stack.filter(|stack| stack.status != crate::history::Status::DeleteComplete && !run.policy.ignores(stack.root.as_ref().unwrap_or(id))) else {
+    let Some(stack) = stack.filter(|stack| {
+        stack.status != crate::history::Status::DeleteComplete && !run.policy.ignores(stack.root.as_ref().unwrap_or(id))
+    }) else {
         return Ok(None);
     };
     let drifts = run.account.drifts(id).await?;

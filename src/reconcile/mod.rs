@@ -14,8 +14,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use chrono::TimeDelta;
 pub use drift::reconcile_drift;
-pub use tell::publish;
 use plan::{News, Plan};
+pub use tell::publish;
 use tokio::time::sleep;
 
 use crate::decision::{Attempts, Decision};
@@ -72,7 +72,9 @@ impl<A: Account> Run<'_, A> {
 }
 
 pub async fn reconcile(run: &Run<'_, impl Account>, sighting: &Sighting) -> Result<()> {
-    in_rounds(async |is_last| round(run, sighting, is_last).await).await.with_context(|| describe_subject(&sighting.stack.id))
+    in_rounds(async |is_last| round(run, sighting, is_last).await)
+        .await
+        .with_context(|| describe_subject(&sighting.stack.id))
 }
 
 fn describe_subject(stack: &crate::history::StackId) -> String {
@@ -96,10 +98,14 @@ async fn round(run: &Run<'_, impl Account>, sighting: &Sighting, is_last: bool) 
     let key = Subject::Failures(id.clone()).key();
     // The sweep reads its case first, so that closing it cannot erase a newer failure's work.
     let swept = if sighting.source == Source::Sweep { Some(Stored::load(account, &key).await?) } else { None };
-    let described = if run.policy.ignores(id) { Ok(None) } else { within(run.budget(TO_REPORT), account.describe(id)).await };
+    let described =
+        if run.policy.ignores(id) { Ok(None) } else { within(run.budget(TO_REPORT), account.describe(id)).await };
     let (stack, unreadable) = match described {
         Ok(stack) => (stack, None),
-        Err(error) => (Some(sighting.stack.clone()), Some(Gap::Unreadable { stack: id.clone(), passing: error.is_passing(), why: error.detail })),
+        Err(error) => (
+            Some(sighting.stack.clone()),
+            Some(Gap::Unreadable { stack: id.clone(), passing: error.is_passing(), why: error.detail }),
+        ),
     };
     // A nested stack's root has an event of its own. A stack that has moved on needs nothing.
     let Some(stack) = stack.filter(|stack| stack.root.is_none() && stack.has_incident()) else {
@@ -113,7 +119,8 @@ async fn round(run: &Run<'_, impl Account>, sighting: &Sighting, is_last: bool) 
         Some(case) => Ok(case),
         None => Stored::load(account, &key).await,
     };
-    if let Some(case) = case.as_ref().ok().map(|case| &case.value).filter(|case: &&Case| case.is_leased(account.now())) {
+    if let Some(case) = case.as_ref().ok().map(|case| &case.value).filter(|case: &&Case| case.is_leased(account.now()))
+    {
         return Ok(if case.seen == Some(stack.fingerprint()) { Round::Done } else { RACED });
     }
 
@@ -140,17 +147,39 @@ async fn round(run: &Run<'_, impl Account>, sighting: &Sighting, is_last: bool) 
     }
 }
 
-async fn plan_for(run: &Run<'_, impl Account>, source: Source, stack: &Stack, diagnosis: &Diagnosis, case: &Case) -> Plan {
+async fn plan_for(
+    run: &Run<'_, impl Account>,
+    source: Source,
+    stack: &Stack,
+    diagnosis: &Diagnosis,
+    case: &Case,
+) -> Plan {
     let attempts = Attempts::count(&diagnosis.continues, &case.attempts);
-    let make = |steady| Plan::new(&plan::Facts { source, stack, diagnosis, attempts, case, policy: run.policy, now: run.account.now(), steady });
+    let make = |steady| {
+        Plan::new(&plan::Facts {
+            source,
+            stack,
+            diagnosis,
+            attempts,
+            case,
+            policy: run.policy,
+            now: run.account.now(),
+            steady,
+        })
+    };
     let plan = make(false);
     let awaits_service = matches!(plan.news, Some(News::Failed(Decision::AwaitService { .. })));
-    if awaits_service && run.policy.gathers_evidence && services_are_steady(run.account, &diagnosis.blockers).await { make(true) } else { plan }
+    if awaits_service && run.policy.gathers_evidence && services_are_steady(run.account, &diagnosis.blockers).await {
+        make(true)
+    } else {
+        plan
+    }
 }
 
 /// Stops the sweep from looking at a stack that no longer needs it.
 async fn close(run: &Run<'_, impl Account>, case: Option<Stored<Case>>) -> Result<Round> {
-    let Some(mut case) = case.filter(|case| case.value.due.is_some() && !case.value.is_leased(run.account.now())) else {
+    let Some(mut case) = case.filter(|case| case.value.due.is_some() && !case.value.is_leased(run.account.now()))
+    else {
         return Ok(Round::Done);
     };
     case.value.due = None;

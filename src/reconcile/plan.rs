@@ -60,7 +60,8 @@ pub struct Plan {
 impl Plan {
     pub fn new(facts: &Facts) -> Self {
         let &Facts { stack, diagnosis, attempts, case, now, .. } = facts;
-        let incident = diagnosis.opened.as_ref().map(|opened| opened.id.clone()).or(stack.began.map(|began| began.to_rfc3339()));
+        let incident =
+            diagnosis.opened.as_ref().map(|opened| opened.id.clone()).or(stack.began.map(|began| began.to_rfc3339()));
         let mut plan = Self { incident: incident.unwrap_or_default(), attempts, ..Self::default() };
         if let Some(gap) = diagnosis.gaps.first().filter(|_| diagnosis.gaps.iter().all(Gap::is_passing)) {
             let same_state = case.seen.as_ref().is_some_and(|seen| seen.could_be(&stack.fingerprint()));
@@ -98,20 +99,27 @@ impl Plan {
         };
         let failed = diagnosis.reached.as_ref().map(|reached| reached.time).or(stack.began).or(announced);
         let earlier = case.held.as_ref().filter(|held| held.covers(event.as_deref(), &state, failed));
-        let decision = earlier.map_or_else(|| decide(stack, diagnosis, attempts, policy, now), |held| Decision::Hold(held.hold));
+        let decision =
+            earlier.map_or_else(|| decide(stack, diagnosis, attempts, policy, now), |held| Decision::Hold(held.hold));
         let decision = if steady { decision.with_steady_services() } else { decision };
         self.news = Some(News::Failed(decision));
         match decision {
-            Decision::Hold(hold) => self.held = Some(earlier.cloned().unwrap_or(Held { hold, event, state, at: now, refusal: None })),
+            Decision::Hold(hold) => {
+                self.held = Some(earlier.cloned().unwrap_or(Held { hold, event, state, at: now, refusal: None }));
+            }
             Decision::Wait { until, .. } => self.due = Some(until),
             Decision::AwaitService { .. } => self.due = Some(now),
-            Decision::Continue { .. } => (self.attempt, self.due) = (event.map(|answers| Attempt { answers, at: now }), Some(now)),
+            Decision::Continue { .. } => {
+                (self.attempt, self.due) = (event.map(|answers| Attempt { answers, at: now }), Some(now));
+            }
         }
     }
 
     /// Names the report in the ledger: a hold is told once per failed state, and the rest once per incident.
     pub fn key(&self) -> String {
-        self.held.as_ref().map_or_else(|| self.incident.clone(), |held| held.event.clone().unwrap_or_else(|| held.at.to_rfc3339()))
+        self.held
+            .as_ref()
+            .map_or_else(|| self.incident.clone(), |held| held.event.clone().unwrap_or_else(|| held.at.to_rfc3339()))
     }
 
     /// The topics that do not have the news yet.

@@ -27,24 +27,37 @@ pub struct Telling<'a> {
 }
 
 /// Sends the report, or queues it for a digest, and releases the case. `write` is told whether people will read it.
-pub async fn deliver(run: &Run<'_, impl Account>, mut case: Stored<Case>, telling: Telling<'_>, write: impl AsyncFnOnce(bool) -> Report) -> Result<()> {
+pub async fn deliver(
+    run: &Run<'_, impl Account>,
+    mut case: Stored<Case>,
+    telling: Telling<'_>,
+    write: impl AsyncFnOnce(bool) -> Report,
+) -> Result<()> {
     let Telling { stack, kind, key, topics, .. } = &telling;
     let account = run.account;
     let for_people = topics.iter().any(|topic| topic.is_read_by_people());
     let folded = match for_people {
         true if telling.is_old => Some(Folded::Old),
         // If the pace cannot be read, the ledger is failing and a digest may never come.
-        true if !admit(account, &format!("{} {kind} {key}", stack.arn()), telling.critical).await.unwrap_or(true) => Some(Folded::Storm),
+        true if !admit(account, &format!("{} {kind} {key}", stack.arn()), telling.critical).await.unwrap_or(true) => {
+            Some(Folded::Storm)
+        }
         _ => None,
     };
-    let (queued, direct): (Vec<Topic>, Vec<Topic>) = topics.iter().partition(|topic| folded.is_some() && topic.is_read_by_people());
+    let (queued, direct): (Vec<Topic>, Vec<Topic>) =
+        topics.iter().partition(|topic| folded.is_some() && topic.is_read_by_people());
     let report = write(folded.is_none()).await;
     let (sent, result) = publish(run, &direct, |topic| report.message(topic)).await;
 
     let (told, now) = ([sent, queued.clone()].concat(), account.now());
     let is_first = case.value.told(*kind, key).is_empty();
     if is_first && !told.is_empty() {
-        account.record(&Entry::Outcome { stack: (*stack).clone(), kind: *kind, cause: outcome_cause(&report), folded: folded.is_some() });
+        account.record(&Entry::Outcome {
+            stack: (*stack).clone(),
+            kind: *kind,
+            cause: outcome_cause(&report),
+            folded: folded.is_some(),
+        });
     }
     let release = |case: &mut Case| {
         case.mark_told(*kind, key, &told);
@@ -64,8 +77,14 @@ fn outcome_cause(report: &Report) -> Option<crate::cause::Cause> {
 }
 
 /// The topics that took their message, and the first error. One topic's failure does not hold up another.
-pub async fn publish(run: &Run<'_, impl Account>, topics: &[Topic], message: impl Fn(Topic) -> Message) -> (Vec<Topic>, Result<()>) {
-    let results = join_all(topics.iter().map(|&topic| within(run.budget(TO_MARK), run.account.publish(topic, message(topic))))).await;
+pub async fn publish(
+    run: &Run<'_, impl Account>,
+    topics: &[Topic],
+    message: impl Fn(Topic) -> Message,
+) -> (Vec<Topic>, Result<()>) {
+    let results =
+        join_all(topics.iter().map(|&topic| within(run.budget(TO_MARK), run.account.publish(topic, message(topic)))))
+            .await;
     let sent = topics.iter().zip(&results).filter(|(_, result)| result.is_ok()).map(|(&topic, _)| topic).collect();
     (sent, results.into_iter().collect::<Result<(), _>>().context("the report could not be published"))
 }

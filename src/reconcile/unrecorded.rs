@@ -18,9 +18,24 @@ const MAX_DELAY: Duration = Duration::from_secs(15);
 
 /// Alerts for a held, critical failure that an event brought. Anything else fails with `error`: nothing is
 /// continued, and a sweep stays silent, as it would repeat itself every two minutes.
-pub async fn alert(run: &Run<'_, impl Account>, source: Source, stack: &Stack, diagnosis: &mut Diagnosis, error: anyhow::Error) -> Result<Round> {
+pub async fn alert(
+    run: &Run<'_, impl Account>,
+    source: Source,
+    stack: &Stack,
+    diagnosis: &mut Diagnosis,
+    error: anyhow::Error,
+) -> Result<Round> {
     let attempts = Attempts::count_without_ledger(&diagnosis.continues);
-    let plan = Plan::new(&Facts { source, stack, diagnosis, attempts, case: &Case::default(), policy: run.policy, now: run.account.now(), steady: false });
+    let plan = Plan::new(&Facts {
+        source,
+        stack,
+        diagnosis,
+        attempts,
+        case: &Case::default(),
+        policy: run.policy,
+        now: run.account.now(),
+        steady: false,
+    });
     let is_critical = plan.held.is_some() && stack.status.is_failed_rollback();
     let Some(news) = plan.news.filter(|_| is_critical && source != Source::Sweep) else {
         return Err(error);

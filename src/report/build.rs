@@ -3,7 +3,9 @@
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::words::shorten;
-use super::{Action, Extra, Finding, Kind, Pending, Report, SCHEMA, Severity, Verdict, clean, counted, listed, span, when};
+use super::{
+    Action, Extra, Finding, Kind, Pending, Report, SCHEMA, Severity, Verdict, clean, counted, listed, span, when,
+};
 use crate::advice::{self, Variables};
 use crate::cause::Cause;
 use crate::decision::{Attempts, Decision, Hold};
@@ -43,13 +45,24 @@ impl Writer<'_> {
         let (action, attempt, doing) = match decision {
             Decision::Hold(hold) => return self.needs_human(hold),
             Decision::Continue { attempt } => (Action::ContinueRollback, attempt, format!("{did} the rollback")),
-            Decision::Wait { attempt, until } => (Action::Wait, attempt, format!("{will} continue the rollback after {}", when(until))),
-            Decision::AwaitService { attempt, give_up } => {
-                (Action::Wait, attempt, format!("{will} continue the rollback if ECS shows the service steady by {}", when(give_up)))
+            Decision::Wait { attempt, until } => {
+                (Action::Wait, attempt, format!("{will} continue the rollback after {}", when(until)))
             }
+            Decision::AwaitService { attempt, give_up } => (
+                Action::Wait,
+                attempt,
+                format!("{will} continue the rollback if ECS shows the service steady by {}", when(give_up)),
+            ),
         };
-        let mut report = self.base(Kind::Recovering, Severity::Info, "is recovering", "Its rollback failed for a cause that usually passes.");
-        let explanation = format!("cfn-medic {doing} (attempt {attempt} of {MAX_ATTEMPTS}). It reports again when that works or it gives up.");
+        let mut report = self.base(
+            Kind::Recovering,
+            Severity::Info,
+            "is recovering",
+            "Its rollback failed for a cause that usually passes.",
+        );
+        let explanation = format!(
+            "cfn-medic {doing} (attempt {attempt} of {MAX_ATTEMPTS}). It reports again when that works or it gives up."
+        );
         report.decision = Verdict { action, hold: None, attempt: Some(attempt), explanation };
         report.steps = match self.voice {
             Voice::Did => advice::while_recovering(self.stack),
@@ -76,10 +89,21 @@ impl Writer<'_> {
     pub fn recovered(&self) -> Report {
         let skipped = &self.diagnosis.skipped;
         let severity = if skipped.is_empty() { Severity::Info } else { Severity::Warning };
-        let state = if skipped.is_empty() { "has recovered, but its update failed".to_owned() } else { format!("has recovered with {} skipped", skipped.len()) };
-        let mut report = self.base(Kind::Recovered, severity, &state, "It can be deployed to again. The deployment itself still failed, so its change is not live.");
+        let state = if skipped.is_empty() {
+            "has recovered, but its update failed".to_owned()
+        } else {
+            format!("has recovered with {} skipped", skipped.len())
+        };
+        let mut report = self.base(
+            Kind::Recovered,
+            severity,
+            &state,
+            "It can be deployed to again. The deployment itself still failed, so its change is not live.",
+        );
         report.decision.explanation = match self.attempts {
-            Attempts { ours, by_others: 0 } => format!("cfn-medic continued the rollback, which took {}.", counted(ours, "attempt")),
+            Attempts { ours, by_others: 0 } => {
+                format!("cfn-medic continued the rollback, which took {}.", counted(ours, "attempt"))
+            }
             _ => "Someone continued the rollback.".to_owned(),
         };
         report.extra = Some(Extra::Skipped { skipped: pending(skipped), skipped_count: skipped.len() });
@@ -88,17 +112,25 @@ impl Writer<'_> {
     }
 
     pub fn stuck(&self, since: Time) -> Report {
-        let consequence = format!("Nothing has happened in it for {}, and nobody can deploy to it meanwhile.", span(self.now - since));
+        let consequence = format!(
+            "Nothing has happened in it for {}, and nobody can deploy to it meanwhile.",
+            span(self.now - since)
+        );
         let mut report = self.waiting(Kind::Stuck, Severity::Warning, "is stuck", &consequence);
         report.since = Some(since);
         report.decision.action = Action::Alert;
-        report.decision.explanation = "cfn-medic does not interrupt an operation that is running.".to_owned();
+        report.decision.explanation = "cfn-medic does not interrupt an operation that is running.".into();
         report.steps = advice::for_hang(self.stack, self.diagnosis);
         report
     }
 
     pub fn running(&self) -> Report {
-        self.waiting(Kind::Running, Severity::Info, "is in progress", "It has not been quiet for long enough to be called stuck.")
+        self.waiting(
+            Kind::Running,
+            Severity::Info,
+            "is in progress",
+            "It has not been quiet for long enough to be called stuck.",
+        )
     }
 
     pub fn healthy(&self) -> Report {
@@ -107,7 +139,8 @@ impl Writer<'_> {
 
     pub fn drift(&self, root: &Stack, drifted: &[Drift]) -> Report {
         let state = format!("has drifted: {}", listed(drifted.iter().map(|drift| drift.logical_id.clone())));
-        let consequence = "It was changed outside CloudFormation, which is the commonest reason that a later rollback cannot finish.";
+        let consequence =
+            "It was changed outside CloudFormation, which is the commonest reason that a later rollback cannot finish.";
         let mut report = self.base(Kind::Drift, Severity::Warning, &state, consequence);
         report.decision.action = Action::Alert;
         report.extra = Some(Extra::Drifted { drifted: drifted.to_vec(), drifted_count: drifted.len() });
@@ -130,16 +163,24 @@ impl Writer<'_> {
         let Self { stack, diagnosis, .. } = self;
         let id = &stack.id;
         let is_blocked = stack.status.is_blocked() || kind == Kind::Recovering;
-        let (blockers, cleared) = if is_blocked { (&diagnosis.blockers[..], &[][..]) } else { (&[][..], &diagnosis.blockers[..]) };
+        let (blockers, cleared) =
+            if is_blocked { (&diagnosis.blockers[..], &[][..]) } else { (&[][..], &diagnosis.blockers[..]) };
         let leading = if is_blocked { diagnosis.leading() } else { diagnosis.root() };
-        let headline = leading.filter(|_| kind != Kind::Healthy).map(|failure| format!(": {}", self.headline(failure))).unwrap_or_default();
+        let headline = leading
+            .filter(|_| kind != Kind::Healthy)
+            .map(|failure| format!(": {}", self.headline(failure)))
+            .unwrap_or_default();
         Report {
             schema: SCHEMA,
             kind,
             severity,
             title: shorten(&format!("{state}{headline}"), MAX_TITLE),
             summary: format!("{id} ({}, {}) is in {}. {consequence}", id.account(), id.region(), stack.status),
-            incident: stable_hash(&format!("{} {}", id.arn(), diagnosis.opened.as_ref().map_or("", |opened| &opened.id))),
+            incident: stable_hash(&format!(
+                "{} {}",
+                id.arn(),
+                diagnosis.opened.as_ref().map_or("", |opened| &opened.id)
+            )),
             since: diagnosis.reached.as_ref().map(|reached| reached.time).or(stack.began),
             stack: (*stack).into(),
             cause: leading.map(|failure| failure.cause),
@@ -159,11 +200,19 @@ impl Writer<'_> {
     }
 
     fn headline(&self, failure: &Failure) -> String {
-        if failure.cause == Cause::InvalidConfiguration && failure.resource.physical_id.as_deref() == Some(failure.resource.stack.arn()) {
+        if failure.cause == Cause::InvalidConfiguration
+            && failure.resource.physical_id.as_deref() == Some(failure.resource.stack.arn())
+        {
             return "its template is not valid".to_owned();
         }
         let variables = Variables::of_failure(self.stack, failure);
-        failure.cause.entry().headlines.iter().find_map(|headline| variables.fill(headline)).unwrap_or_else(|| failure.cause.to_string())
+        failure
+            .cause
+            .entry()
+            .headlines
+            .iter()
+            .find_map(|headline| variables.fill(headline))
+            .unwrap_or_else(|| failure.cause.to_string())
     }
 
     fn notes(&self) -> Vec<String> {
@@ -173,8 +222,13 @@ impl Writer<'_> {
             notes.push(format!("In all, {} could not be read.", counted(gaps.len(), "stack")));
         }
         // With no failed resource to show, the stack's own reason is all that there is.
-        let unexplained = self.diagnosis.leading().is_none() || (self.stack.status.is_blocked() && self.diagnosis.blockers.is_empty());
-        let reason = self.stack.reason.as_ref().filter(|_| unexplained && self.stack.has_incident() && !self.stack.status.is_running());
+        let unexplained = self.diagnosis.leading().is_none()
+            || (self.stack.status.is_blocked() && self.diagnosis.blockers.is_empty());
+        let reason = self
+            .stack
+            .reason
+            .as_ref()
+            .filter(|_| unexplained && self.stack.has_incident() && !self.stack.status.is_running());
         notes.extend(reason.map(|reason| format!("The stack's own reason: {}", clean(reason))));
         notes
     }
@@ -195,12 +249,27 @@ fn standing(status: Status) -> (&'static str, &'static str) {
     match status {
         Status::UpdateRollbackFailed => ("cannot roll back", "Nobody can deploy to it until this is fixed."),
         Status::ImportRollbackFailed => ("cannot roll back an import", "Nobody can deploy to it until this is fixed."),
-        Status::RollbackFailed => ("cannot undo its failed create", "Its first create failed, and so did the cleanup. It can only be deleted."),
-        Status::RollbackComplete => ("was not created", "Its first create failed and was undone. It must be deleted before it can be created again."),
-        Status::CreateFailed => ("stopped part-way through its create", "It was not rolled back, so what it created is still there."),
-        Status::UpdateFailed => ("stopped part-way through an update", "It was not rolled back, so part of the change is live."),
-        Status::DeleteFailed => ("cannot be deleted", "Some of its resources are still there, and it can only be deleted."),
-        Status::UpdateComplete => ("left a resource behind", "The update is live, but its cleanup gave up on something that the stack no longer tracks."),
+        Status::RollbackFailed => (
+            "cannot undo its failed create",
+            "Its first create failed, and so did the cleanup. It can only be deleted.",
+        ),
+        Status::RollbackComplete => (
+            "was not created",
+            "Its first create failed and was undone. It must be deleted before it can be created again.",
+        ),
+        Status::CreateFailed => {
+            ("stopped part-way through its create", "It was not rolled back, so what it created is still there.")
+        }
+        Status::UpdateFailed => {
+            ("stopped part-way through an update", "It was not rolled back, so part of the change is live.")
+        }
+        Status::DeleteFailed => {
+            ("cannot be deleted", "Some of its resources are still there, and it can only be deleted.")
+        }
+        Status::UpdateComplete => (
+            "left a resource behind",
+            "The update is live, but its cleanup gave up on something that the stack no longer tracks.",
+        ),
         Status::ImportRollbackComplete => ("rolled back an import", "The stack is healthy, and nothing was imported."),
         _ => ("rolled back an update", "The stack is healthy, and the change is not live."),
     }

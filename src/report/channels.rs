@@ -14,8 +14,11 @@ const MAX_CHAT_TITLE: usize = 250;
 const MAX_SUBJECT: usize = 99;
 /// Leaves the subject room to say what happened.
 const MAX_NAME_IN_SUBJECT: usize = 48;
-const CHAT_DETAIL: [Detail; 3] =
-    [Detail { items: 5, lines: 8, line_bytes: 600 }, Detail { items: 3, lines: 4, line_bytes: 400 }, Detail { items: 1, lines: 2, line_bytes: 250 }];
+const CHAT_DETAIL: [Detail; 3] = [
+    Detail { items: 5, lines: 8, line_bytes: 600 },
+    Detail { items: 3, lines: 4, line_bytes: 400 },
+    Detail { items: 1, lines: 2, line_bytes: 250 },
+];
 
 #[derive(Clone, Debug)]
 pub struct Message {
@@ -47,7 +50,10 @@ impl Report {
     }
 
     fn description(&self) -> String {
-        let fitting = CHAT_DETAIL.iter().map(|&detail| Form::Slack.render(&self.page(detail))).find(|text| text.len() <= MAX_DESCRIPTION);
+        let fitting = CHAT_DETAIL
+            .iter()
+            .map(|&detail| Form::Slack.render(&self.page(detail)))
+            .find(|text| text.len() <= MAX_DESCRIPTION);
         fitting.unwrap_or_else(|| Form::Slack.render_within(&self.page(CHAT_DETAIL[2]), MAX_DESCRIPTION))
     }
 
@@ -65,7 +71,9 @@ impl Report {
                 list.truncate(keep);
             }
             match &mut report.extra {
-                Some(Extra::Skipped { skipped: list, .. } | Extra::Waiting { waiting_on: list, .. }) => list.truncate(keep),
+                Some(Extra::Skipped { skipped: list, .. } | Extra::Waiting { waiting_on: list, .. }) => {
+                    list.truncate(keep);
+                }
                 Some(Extra::Drifted { drifted, .. }) => drifted.truncate(keep),
                 None => {}
             }

@@ -30,12 +30,21 @@ pub struct Mention {
 
 impl Mention {
     pub fn of(stack: &StackId, report: &Report) -> Self {
-        Self { stack: stack.clone(), status: report.stack.status, severity: report.severity, title: report.title.clone() }
+        Self {
+            stack: stack.clone(),
+            status: report.stack.status,
+            severity: report.severity,
+            title: report.title.clone(),
+        }
     }
 
     fn line(&self, in_full: bool) -> Block {
         let Self { stack, status, severity, title } = self;
-        Block::line(if in_full { format!("[{severity}] {stack} ({}, {status}) {title}", stack.region()) } else { format!("{stack} ({})", stack.region()) })
+        Block::line(if in_full {
+            format!("[{severity}] {stack} ({}, {status}) {title}", stack.region())
+        } else {
+            format!("{stack} ({})", stack.region())
+        })
     }
 }
 
@@ -84,7 +93,9 @@ fn title(members: &[(Folded, &Mention)], numbering: &str) -> String {
 
 fn page(members: &[(Folded, &Mention)], in_full: bool) -> Vec<Block> {
     let account = members.first().map(|(_, mention)| mention.stack.account()).unwrap_or_default();
-    let mut blocks = vec![Block::Paragraph(format!("Account {account}. For a stack's diagnosis and next steps, run: cfn-medic diagnose NAME --region REGION"))];
+    let mut blocks = vec![Block::Paragraph(format!(
+        "Account {account}. For a stack's diagnosis and next steps, run: cfn-medic diagnose NAME --region REGION"
+    ))];
     for group in members.chunk_by(|a, b| a.0 == b.0) {
         blocks.push(Block::Heading(
             match group[0].0 {

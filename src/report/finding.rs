@@ -43,7 +43,8 @@ fn name(text: &str) -> String {
 
 impl From<&Resource> for Pending {
     fn from(resource: &Resource) -> Self {
-        let mut evidence: Vec<String> = resource.evidence.iter().take(MAX_EVIDENCE_LINES).map(|line| clean(line)).collect();
+        let mut evidence: Vec<String> =
+            resource.evidence.iter().take(MAX_EVIDENCE_LINES).map(|line| clean(line)).collect();
         if resource.evidence.len() > MAX_EVIDENCE_LINES {
             evidence.push(format!("And {} more lines.", resource.evidence.len() - MAX_EVIDENCE_LINES));
         }
@@ -76,7 +77,7 @@ impl From<&Failure> for Finding {
 }
 
 impl Pending {
-    /// "Data > Jobs (AWS::SQS::Queue)"
+    /// `Data > Jobs (AWS::SQS::Queue)`
     pub fn label(&self) -> String {
         let names: Vec<&str> = self.path.iter().chain([&self.logical_id]).map(String::as_str).collect();
         format!("{} ({})", names.join(" > "), self.resource_type)

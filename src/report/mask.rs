@@ -27,7 +27,8 @@ macro_rules! quoted {
 
 const LABEL_SIGNS: &[&str] = &["pass", "pwd", "secret", "token", "credential", "signature", "key", "connection"];
 /// Labels that end like a secret's, and whose values people need.
-const HARMLESS: [&str; 7] = ["requesttoken", "servicetoken", "clienttoken", "nexttoken", "idempotencytoken", "bypass", "compass"];
+const HARMLESS: [&str; 7] =
+    ["requesttoken", "servicetoken", "clienttoken", "nexttoken", "idempotencytoken", "bypass", "compass"];
 
 /// The pattern's `secret` group is hidden. It is compiled only if a text holds one of its `signs`.
 struct Rule {
@@ -50,17 +51,41 @@ static RULES: [Rule; 14] = [
     // Pre-signed URLs, such as a custom resource's ResponseURL, are secret by their query.
     rule(&["?"], r#"(?:://|\.amazonaws\.com)[^\s?"']*\?(?<secret>[^\s"']+)"#),
     rule(&["hook"], r#"(?:hooks\.slack\.com/\w+|/api/webhooks|\.webhook\.office\.com)/(?<secret>[^\s"']+)"#),
-    rule(&["bearer", "authorization"], r#"(?i)(?:\bBearer |Authorization\\?["']?\s*[:=]\s*\\?["']?(?:Basic |Bearer |token )?)(?<secret>[\w.~+/=-]{12,})"#),
+    rule(
+        &["bearer", "authorization"],
+        r#"(?i)(?:\bBearer |Authorization\\?["']?\s*[:=]\s*\\?["']?(?:Basic |Bearer |token )?)(?<secret>[\w.~+/=-]{12,})"#,
+    ),
     rule(
         &["akia", "asia", "eyj", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox", "sk_live", "sk-"],
         r"\b(?<secret>(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w.-]+|(?:gh[posu]_|github_pat_|glpat-|xox[a-z]-|sk_live_)[\w-]{10,}|sk-[\w-]{32,})",
     ),
-    rule(LABEL_SIGNS, concat!(r#"(?i)(?<label>[\w:]*"#, label!(), r#")\\?["']?\s*(?<joint>=>|[:=])\s*(?<secret>"#, quoted!(), r"|\S+)")),
-    rule(LABEL_SIGNS, concat!(r#"(?i)"#, label!(), r#"\\?["']?,\s*\\?["']?(?:Parameter)?Value\\?["']?\s*[:=]\s*(?<secret>"#, quoted!(), r"|\S+)")),
+    rule(
+        LABEL_SIGNS,
+        concat!(
+            r#"(?i)(?<label>[\w:]*"#,
+            label!(),
+            r#")\\?["']?\s*(?<joint>=>|[:=])\s*(?<secret>"#,
+            quoted!(),
+            r"|\S+)"
+        ),
+    ),
+    rule(
+        LABEL_SIGNS,
+        concat!(
+            r#"(?i)"#,
+            label!(),
+            r#"\\?["']?,\s*\\?["']?(?:Parameter)?Value\\?["']?\s*[:=]\s*(?<secret>"#,
+            quoted!(),
+            r"|\S+)"
+        ),
+    ),
     rule(&["password", "passphrase"], concat!(r"(?i)pass(?:word|phrase) (?:is |was |of )?(?<secret>", quoted!(), ")")),
     rule(&["--"], concat!(r"(?i)--[\w-]*", label!(), r" (?<secret>", quoted!(), r"|\S+)")),
     // A service's own validation quotes the value before it names the field.
-    rule(&["value '", "value (", "value \""], concat!(r#"(?i)Value ['("](?<secret>.{1,200}?)[')"] (?:at|for)(?: parameter)? '?[\w.]*"#, label!(), r"\b")),
+    rule(
+        &["value '", "value (", "value \""],
+        concat!(r#"(?i)Value ['("](?<secret>.{1,200}?)[')"] (?:at|for)(?: parameter)? '?[\w.]*"#, label!(), r"\b"),
+    ),
 ];
 
 pub fn clean(text: &str) -> String {
@@ -69,11 +94,13 @@ pub fn clean(text: &str) -> String {
         // Half a word can be half a secret that no pattern would know.
         read = read.trim_end_matches(|c: char| !c.is_whitespace());
     }
-    let visible: String = read.chars().filter(|&c| !is_invisible(c)).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let visible: String =
+        read.chars().filter(|&c| !is_invisible(c)).map(|c| if c.is_control() { ' ' } else { c }).collect();
     let mut cleaned = visible.split_whitespace().collect::<Vec<_>>().join(" ");
     let lower = cleaned.to_lowercase();
     for rule in RULES.iter().filter(|rule| rule.signs.iter().any(|sign| lower.contains(sign))) {
-        let pattern = rule.compiled.get_or_init(|| Regex::new(rule.pattern).expect("the patterns are compiled in and tested"));
+        let pattern =
+            rule.compiled.get_or_init(|| Regex::new(rule.pattern).expect("the patterns are compiled in and tested"));
         cleaned = pattern.replace_all(&cleaned, redact).into_owned();
     }
     if read.len() < text.len() {

@@ -119,7 +119,13 @@ pub struct Subject {
 impl From<&Stack> for Subject {
     fn from(stack: &Stack) -> Self {
         let id = &stack.id;
-        Self { name: id.name().into(), id: id.arn().into(), status: stack.status, region: id.region().into(), account: id.account().into() }
+        Self {
+            name: id.name().into(),
+            id: id.arn().into(),
+            status: stack.status,
+            region: id.region().into(),
+            account: id.account().into(),
+        }
     }
 }
 

@@ -13,11 +13,18 @@ pub enum Block {
     Paragraph(String),
     Heading(String),
     /// `quoted` is someone else's text, and `remark` is ours.
-    Item { title: String, quoted: Vec<String>, remark: Option<String> },
+    Item {
+        title: String,
+        quoted: Vec<String>,
+        remark: Option<String>,
+    },
     /// Lines whose spacing matters.
     Figure(Vec<String>),
     Step(usize, Step),
-    Link { label: &'static str, url: String },
+    Link {
+        label: &'static str,
+        url: String,
+    },
 }
 
 impl Block {
@@ -54,7 +61,11 @@ impl Report {
         let mut blocks = self.findings(detail);
         blocks.extend(Some(self.decision.explanation.clone()).filter(|text| !text.is_empty()).map(Block::Paragraph));
         blocks.extend(Block::steps(&self.steps));
-        blocks.extend(self.link.clone().map(|url| Block::Link { label: if self.kind == Kind::Drift { "Drift" } else { "Events" }, url }));
+        blocks.extend(
+            self.link
+                .clone()
+                .map(|url| Block::Link { label: if self.kind == Kind::Drift { "Drift" } else { "Events" }, url }),
+        );
         blocks
     }
 
@@ -63,19 +74,36 @@ impl Report {
         let mut page = Page { blocks: vec![Block::Paragraph(self.summary.clone())], detail, explained: HashSet::new() };
         let status = self.stack.status;
         match &self.extra {
-            Some(Extra::Skipped { skipped, skipped_count }) => page.list("Skipped, so no longer as in the template", skipped, *skipped_count, |_, item| Block::line(item.label())),
-            Some(Extra::Waiting { waiting_on, waiting_count }) => page.list("Waiting on", waiting_on, *waiting_count, Page::waiting),
+            Some(Extra::Skipped { skipped, skipped_count }) => {
+                page.list("Skipped, so no longer as in the template", skipped, *skipped_count, |_, item| {
+                    Block::line(item.label())
+                });
+            }
+            Some(Extra::Waiting { waiting_on, waiting_count }) => {
+                page.list("Waiting on", waiting_on, *waiting_count, Page::waiting);
+            }
             Some(Extra::Drifted { drifted, drifted_count }) => page.drifted(drifted, *drifted_count),
             None => {}
         }
         let is_delete = status == Status::DeleteFailed;
-        page.list(if is_delete { "Blocking the delete" } else { "Blocking the rollback" }, &self.blockers, self.blocker_count, Page::failure);
+        page.list(
+            if is_delete { "Blocking the delete" } else { "Blocking the rollback" },
+            &self.blockers,
+            self.blocker_count,
+            Page::failure,
+        );
         if !is_delete || self.blockers.is_empty() {
             page.failures(self);
         }
-        page.list("What had blocked the rollback", &self.cleared, self.cleared.len(), |_, item| Block::line(format!("{}: {}", item.resource.label(), item.cause)));
+        page.list("What had blocked the rollback", &self.cleared, self.cleared.len(), |_, item| {
+            Block::line(format!("{}: {}", item.resource.label(), item.cause))
+        });
         page.list("Left behind by the rollback's cleanup", &self.abandoned, self.abandoned.len(), Page::failure);
-        page.list("Also note", &self.notes, self.notes.len(), |page, note| Block::Item { title: String::new(), quoted: page.quote([note]), remark: None });
+        page.list("Also note", &self.notes, self.notes.len(), |page, note| Block::Item {
+            title: String::new(),
+            quoted: page.quote([note]),
+            remark: None,
+        });
         page.blocks
     }
 }
@@ -100,7 +128,8 @@ impl Page {
             return self.list("Left behind", &all, report.failure_count, |page, item| page.failure(item));
         }
         self.blocks.push(Block::Heading(format!("Why the {} failed", report.stack.status.operation())));
-        let is_shown = |blocker: &Finding| blocker.resource.label() == root.resource.label() && blocker.message == root.message;
+        let is_shown =
+            |blocker: &Finding| blocker.resource.label() == root.resource.label() && blocker.message == root.message;
         let block = if report.blockers.iter().take(self.detail.items).any(is_shown) {
             Block::line(format!("{}: {}, as above", root.resource.label(), root.cause))
         } else {
@@ -108,7 +137,12 @@ impl Page {
         };
         self.blocks.push(block);
         if report.failure_count > 1 {
-            let others = listed(report.other_failures.iter().map(|other| format!("{} ({})", shorten(&other.resource.logical_id, 60), other.cause)));
+            let others = listed(
+                report
+                    .other_failures
+                    .iter()
+                    .map(|other| format!("{} ({})", shorten(&other.resource.logical_id, 60), other.cause)),
+            );
             self.blocks.push(Block::line(format!("Also failed, {} in all: {others}.", report.failure_count)));
         }
     }
@@ -119,8 +153,10 @@ impl Page {
             ("", reason) => reason,
             (message, _) => message,
         };
-        let request = finding.request_id.as_ref().filter(|id| !said.contains(*id)).map(|id| format!("Request id: {id}"));
-        let lines = [said].into_iter().chain(finding.resource.evidence.iter().map(String::as_str)).chain(request.as_deref());
+        let request =
+            finding.request_id.as_ref().filter(|id| !said.contains(*id)).map(|id| format!("Request id: {id}"));
+        let lines =
+            [said].into_iter().chain(finding.resource.evidence.iter().map(String::as_str)).chain(request.as_deref());
         Block::Item {
             title: format!("{}: {}", finding.resource.label(), finding.cause),
             quoted: self.quote(lines),
@@ -129,14 +165,23 @@ impl Page {
     }
 
     fn waiting(&mut self, resource: &Pending) -> Block {
-        Block::Item { title: format!("{}: {} since {}", resource.label(), resource.status, when(resource.time)), quoted: self.quote(&resource.evidence), remark: None }
+        Block::Item {
+            title: format!("{}: {} since {}", resource.label(), resource.status, when(resource.time)),
+            quoted: self.quote(&resource.evidence),
+            remark: None,
+        }
     }
 
     fn drifted(&mut self, drifted: &[Drift], total: usize) {
         // One line each, so there is room for many more than there is for failures.
         self.detail.items *= self.detail.items;
         self.list("Changed outside CloudFormation", drifted, total, |page, drift| Block::Item {
-            title: format!("{} ({}): {}", drift.logical_id, drift.resource_type, if drift.deleted { "deleted" } else { "modified" }),
+            title: format!(
+                "{} ({}): {}",
+                drift.logical_id,
+                drift.resource_type,
+                if drift.deleted { "deleted" } else { "modified" }
+            ),
             quoted: page.quote(drift.paths.chunks(4).map(|paths| paths.join(", "))),
             remark: None,
         });
@@ -144,7 +189,8 @@ impl Page {
 
     fn quote(&self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
         let mut lines = lines.into_iter();
-        let mut quoted: Vec<String> = lines.by_ref().take(self.detail.lines).map(|line| shorten(line.as_ref(), self.detail.line_bytes)).collect();
+        let mut quoted: Vec<String> =
+            lines.by_ref().take(self.detail.lines).map(|line| shorten(line.as_ref(), self.detail.line_bytes)).collect();
         quoted.extend(lines.next().map(|_| "...".to_owned()));
         quoted
     }

@@ -42,21 +42,33 @@ impl Form {
     }
 
     fn indented(self, block: &Block) -> String {
-        let paint = |style: Style, text: &str| if self == Self::Terminal { format!("{style}{text}{style:#}") } else { text.to_owned() };
+        let paint = |style: Style, text: &str| {
+            if self == Self::Terminal { format!("{style}{text}{style:#}") } else { text.to_owned() }
+        };
         let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
         match block {
             Block::Paragraph(text) => format!("\n{text}\n"),
             Block::Heading(text) => format!("\n{}\n", paint(bold.underline(), text)),
             Block::Item { title, quoted, remark } => {
                 let indent = if title.is_empty() { "  " } else { "    " };
-                let title = Some(title).filter(|title| !title.is_empty()).map(|title| format!("  {}\n", paint(if quoted.is_empty() { Style::new() } else { bold }, title)));
-                let quoted = quoted.iter().map(|line| format!("{indent}{}\n", paint(AnsiColor::Yellow.on_default(), line)));
-                title.into_iter().chain(quoted).chain(remark.iter().map(|remark| format!("    ({})\n", paint(dim, remark)))).collect()
+                let title = Some(title)
+                    .filter(|title| !title.is_empty())
+                    .map(|title| format!("  {}\n", paint(if quoted.is_empty() { Style::new() } else { bold }, title)));
+                let quoted =
+                    quoted.iter().map(|line| format!("{indent}{}\n", paint(AnsiColor::Yellow.on_default(), line)));
+                title
+                    .into_iter()
+                    .chain(quoted)
+                    .chain(remark.iter().map(|remark| format!("    ({})\n", paint(dim, remark))))
+                    .collect()
             }
             Block::Figure(lines) => format!("  {}\n", lines.join("\n  ")),
             Block::Step(number, step) => {
                 let style = if step.risk == Risk::Destructive { AnsiColor::Red.on_default().bold() } else { dim };
-                let command = step.command.as_ref().map(|command| format!("     {}\n", paint(AnsiColor::Cyan.on_default(), command)));
+                let command = step
+                    .command
+                    .as_ref()
+                    .map(|command| format!("     {}\n", paint(AnsiColor::Cyan.on_default(), command)));
                 format!("  {number}. {}{}\n{}", paint(style, &risk_label(step)), step.text, command.unwrap_or_default())
             }
             Block::Link { label, url } => format!("\n{label}: {url}\n"),
@@ -69,7 +81,9 @@ impl Form {
             Block::Paragraph(text) => format!("\n{}\n", self.escape(text)),
             Block::Heading(text) => format!("\n{bold}{}{bold}\n", self.escape(text)),
             Block::Item { title, quoted, remark } => {
-                let line = |text: &String| if text.is_empty() { String::new() } else { format!("{gap}{}\n", self.escape(text)) };
+                let line = |text: &String| {
+                    if text.is_empty() { String::new() } else { format!("{gap}{}\n", self.escape(text)) }
+                };
                 [line(title), self.verbatim(&quoted.join("\n")), remark.as_ref().map(line).unwrap_or_default()].concat()
             }
             Block::Figure(lines) => self.verbatim(&lines.join("\n")),
@@ -104,7 +118,9 @@ impl Form {
                 (Self::Slack | Self::Markdown, '&') => escaped.push_str("&amp;"),
                 (Self::Slack | Self::Markdown, '<') => escaped.push_str("&lt;"),
                 (Self::Slack | Self::Markdown, '>') => escaped.push_str("&gt;"),
-                (Self::Markdown, '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' | '~' | '$') => escaped.extend(['\\', c]),
+                (Self::Markdown, '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' | '~' | '$') => {
+                    escaped.extend(['\\', c]);
+                }
                 _ => escaped.push(c),
             }
         }

@@ -38,5 +38,9 @@ pub fn span(length: TimeDelta) -> String {
 
 /// At most `limit` bytes, ending in "..." if anything was dropped.
 pub fn shorten(text: &str, limit: usize) -> String {
-    if text.len() <= limit { text.to_owned() } else { format!("{}...", &text[..text.floor_char_boundary(limit.saturating_sub(3))]) }
+    if text.len() <= limit {
+        text.to_owned()
+    } else {
+        format!("{}...", &text[..text.floor_char_boundary(limit.saturating_sub(3))])
+    }
 }

@@ -39,7 +39,11 @@ impl Recording {
     /// Adds one file, which may hold the output of several commands in a row.
     pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        let lists = if text.trim_start().starts_with('[') { documents(&text)? } else { documents(&text)?.into_iter().map(|wrapped: Wrapped| wrapped.events).collect() };
+        let lists = if text.trim_start().starts_with('[') {
+            documents(&text)?
+        } else {
+            documents(&text)?.into_iter().map(|wrapped: Wrapped| wrapped.events).collect()
+        };
         let mut by_stack: BTreeMap<StackId, Vec<Event>> = BTreeMap::new();
         for Saved { stack_id, timestamp, raw } in lists.into_iter().flatten() {
             ensure!(raw.resource_status.is_some() || raw.hook_status.is_some(), "an event has no ResourceStatus");
@@ -65,17 +69,29 @@ impl Recording {
 
     /// The one stack that no other has as a child.
     pub fn root(&self) -> Result<StackId> {
-        let children: BTreeSet<StackId> = self.stacks.values().flatten().flat_map(|event| [event.child(), event.pointer()]).flatten().collect();
+        let children: BTreeSet<StackId> =
+            self.stacks.values().flatten().flat_map(|event| [event.child(), event.pointer()]).flatten().collect();
         let tops: Vec<&StackId> = self.stacks.keys().filter(|id| !children.contains(id)).collect();
         // A grandchild whose parent's file is missing still has the root's name in front of its own.
-        let is_below = |id: &StackId| tops.iter().any(|top| id.name().strip_prefix(top.name()).is_some_and(|rest| rest.starts_with('-')) && children.iter().any(|child| id.name().starts_with(child.name())));
+        let is_below = |id: &StackId| {
+            tops.iter().any(|top| {
+                id.name().strip_prefix(top.name()).is_some_and(|rest| rest.starts_with('-'))
+                    && children.iter().any(|child| id.name().starts_with(child.name()))
+            })
+        };
         match tops.iter().filter(|id| !is_below(id)).collect::<Vec<_>>()[..] {
             [&root] => {
-                ensure!(self.stacks[root].iter().any(|event| event.own.is_some()), "none of the events is about stack {root} itself, so its status is unknown. Save them with no --query or --max-items");
+                ensure!(
+                    self.stacks[root].iter().any(|event| event.own.is_some()),
+                    "none of the events is about stack {root} itself, so its status is unknown. Save them with no --query or --max-items"
+                );
                 Ok(root.clone())
             }
             [] => bail!("each of these stacks is nested in another, so there is no root"),
-            ref several => bail!("these stacks are not one tree: {}. Give one root stack and its nested stacks", listed(several.iter().map(ToString::to_string))),
+            ref several => bail!(
+                "these stacks are not one tree: {}. Give one root stack and its nested stacks",
+                listed(several.iter().map(ToString::to_string))
+            ),
         }
     }
 
@@ -98,9 +114,12 @@ impl Recording {
             let incident = cutter.finish();
             earlier.truncate(earlier.len() - incident.events.len());
             let since = incident.events.first().map(|event| event.time);
-            let went_wrong = incident.events.iter().any(Event::is_failure) || incident.status().is_some_and(Status::is_watched);
+            let went_wrong =
+                incident.events.iter().any(Event::is_failure) || incident.status().is_some_and(Status::is_watched);
             if went_wrong {
-                self.stacks.values_mut().for_each(|events| events.retain(|event| Some(event.time) >= since && until.is_none_or(|until| event.time < until)));
+                self.stacks.values_mut().for_each(|events| {
+                    events.retain(|event| Some(event.time) >= since && until.is_none_or(|until| event.time < until));
+                });
                 self.stacks.insert(root.clone(), incident.events);
                 return true;
             }
@@ -118,7 +137,10 @@ impl Recording {
 }
 
 fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {
-    serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().context("it is not the JSON of stack events")
+    serde_json::Deserializer::from_str(text)
+        .into_iter()
+        .collect::<Result<_, _>>()
+        .context("it is not the JSON of stack events")
 }
 
 fn is_oldest_first(events: &[Event]) -> bool {

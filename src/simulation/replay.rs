@@ -42,9 +42,14 @@ struct Replay<'a> {
 pub async fn replay(recording: Recording, root: &StackId, policy: &Policy) -> Result<Vec<(Time, Line)>> {
     let start = recording.stacks.values().flatten().map(|event| event.time).min().unwrap_or_default();
     let world = recording.stage(root, start);
-    let mut script: Vec<(StackId, Event)> = recording.stacks.into_iter().flat_map(|(id, events)| events.into_iter().map(move |event| (id.clone(), event))).collect();
+    let mut script: Vec<(StackId, Event)> = recording
+        .stacks
+        .into_iter()
+        .flat_map(|(id, events)| events.into_iter().map(move |event| (id.clone(), event)))
+        .collect();
     script.sort_by_key(|(id, event)| (event.time, id == root));
-    let mut replay = Replay { world, root, script: script.into(), shift: TimeDelta::zero(), lines: Vec::new(), assumed_end: None };
+    let mut replay =
+        Replay { world, root, script: script.into(), shift: TimeDelta::zero(), lines: Vec::new(), assumed_end: None };
     let regions = [root.region().to_owned()];
     let (mut next_sweep, mut last_event) = (start + SWEEP_EVERY, start);
     loop {
@@ -77,15 +82,22 @@ impl Replay<'_> {
     /// Logs the next event, and gives the root's status if that has changed.
     fn play(&mut self, now: Time) -> Option<Status> {
         if self.assumed_end.take().is_some() {
-            self.lines.push((now, Line::Remark("The recording does not show this attempt, so it is taken to succeed.")));
+            self.lines
+                .push((now, Line::Remark("The recording does not show this attempt, so it is taken to succeed.")));
             self.world.mark(self.root, Status::UpdateRollbackComplete, None, None);
         } else {
             let (id, mut event) = self.script.pop_front()?;
             event.time = now;
-            if event.own.is_none() && event.is_failure() && event.pointer().is_none() && !crate::cause::is_fallout(event.reason()) {
-                self.lines.push((now, Line::Failure { logical_id: event.logical_id.clone(), status: event.status.clone() }));
+            if event.own.is_none()
+                && event.is_failure()
+                && event.pointer().is_none()
+                && !crate::cause::is_fallout(event.reason())
+            {
+                self.lines
+                    .push((now, Line::Failure { logical_id: event.logical_id.clone(), status: event.status.clone() }));
             }
-            let moves_root = id == *self.root && event.own.is_some() && event.own != self.world.stack(&id).map(|stack| stack.status);
+            let moves_root =
+                id == *self.root && event.own.is_some() && event.own != self.world.stack(&id).map(|stack| stack.status);
             self.world.log(&id, event);
             if !moves_root {
                 return None;
@@ -100,22 +112,29 @@ impl Replay<'_> {
         for (time, happening) in self.world.happenings.take() {
             match happening {
                 Happening::Published(Topic::Text, message) => self.lines.push((time, Line::Sent(message))),
-                Happening::Published(..) => {}
-                Happening::Continued(_) => {
+                Happening::Continued(stack) if stack == *self.root => {
                     self.lines.push((time, Line::Continued));
                     self.answer_continue(time);
                 }
+                _ => {}
             }
         }
     }
 
     /// Our attempt goes as the next recorded one went.
     fn answer_continue(&mut self, now: Time) {
-        let is_continue = |(id, event): &(StackId, Event)| id == self.root && event.own == Some(Status::UpdateRollbackInProgress);
-        if let Some((_, recorded)) = self.script.iter().position(is_continue).and_then(|position| self.script.remove(position)) {
+        let is_continue =
+            |(id, event): &(StackId, Event)| id == self.root && event.own == Some(Status::UpdateRollbackInProgress);
+        if let Some((_, recorded)) =
+            self.script.iter().position(is_continue).and_then(|position| self.script.remove(position))
+        {
             self.shift = now - recorded.time;
             // The recorded attempt's events carry its own operation's id.
-            self.world.stacks.borrow_mut().entry(self.root.clone()).and_modify(|root| root.stack.operation = recorded.operation);
+            self.world
+                .stacks
+                .borrow_mut()
+                .entry(self.root.clone())
+                .and_modify(|root| root.stack.operation = recorded.operation);
         } else {
             self.script.clear();
             self.assumed_end = Some(now + TimeDelta::minutes(1));

@@ -12,7 +12,9 @@ use crate::evidence::{Service, ServiceState, Sources, StoppedTask, TrailEvent, V
 use crate::history::{Event, NESTED_STACK, RawEvent, Stack, StackId, Status, Time};
 use crate::journal::Entry;
 use crate::policy::Policy;
-use crate::ports::{CallError, Called, Clock, Continued, ErrorKind, EventPage, Item, Journal, Rollbacks, Stacks, Store, Topic, Topics};
+use crate::ports::{
+    CallError, Called, Clock, Continued, ErrorKind, EventPage, Item, Journal, Rollbacks, Stacks, Store, Topic, Topics,
+};
 use crate::reconcile::{Run, Sighting, Source};
 use crate::report::Message;
 
@@ -79,7 +81,8 @@ impl World {
                 stack.operation.clone_from(&event.operation);
                 stack.began = if status.opens_incident() { Some(event.time) } else { stack.began };
             }
-            stack.rollback_disabled = matches!(status, Status::CreateFailed | Status::UpdateFailed) && !event.reason().starts_with("Validation failed");
+            stack.rollback_disabled = matches!(status, Status::CreateFailed | Status::UpdateFailed)
+                && !event.reason().starts_with("Validation failed");
             (stack.status, stack.reason) = (status, event.reason.clone());
         }
         events.push(event);
@@ -110,7 +113,10 @@ impl World {
     /// The event that EventBridge would send about the stack's status now.
     pub fn sighting(&self, id: &StackId) -> Option<Sighting> {
         let Stack { status, reason, .. } = self.stack(id)?;
-        Some(Sighting { stack: Stack { reason, ..Stack::new(id.clone(), status) }, source: Source::Event { time: Some(self.now()) } })
+        Some(Sighting {
+            stack: Stack { reason, ..Stack::new(id.clone(), status) },
+            source: Source::Event { time: Some(self.now()) },
+        })
     }
 
     /// An invocation that begins now.
@@ -131,8 +137,13 @@ impl World {
         if weather.max_latency_ms > 0 {
             sleep(Duration::from_millis(fastrand::u64(1..=weather.max_latency_ms))).await;
         }
-        let fails = fastrand::f64() < weather.fault_rate || weather.down.iter().any(|service| name.starts_with(service));
-        if fails { Err(CallError::new(ErrorKind::Passing, format!("{name} failed with InternalFailure"))) } else { Ok(()) }
+        let fails =
+            fastrand::f64() < weather.fault_rate || weather.down.iter().any(|service| name.starts_with(service));
+        if fails {
+            Err(CallError::new(ErrorKind::Passing, format!("{name} failed with InternalFailure")))
+        } else {
+            Ok(())
+        }
     }
 
     fn happen(&self, happening: Happening) {
@@ -154,32 +165,49 @@ impl Stacks for World {
             let stacks = self.stacks.borrow();
             let Some(Simulated { events, .. }) = stacks.get(stack) else { return absent() };
             let recent = events.iter().rev().take_while(|event| self.now() - event.time < TimeDelta::seconds(30));
-            let unlisted = if fastrand::f64() < self.weather.get().lag_rate { fastrand::usize(..=recent.count()) } else { 0 };
+            let unlisted =
+                if fastrand::f64() < self.weather.get().lag_rate { fastrand::usize(..=recent.count()) } else { 0 };
             let end = page.and_then(|page| page.parse().ok()).unwrap_or(events.len() - unlisted);
             let start = end.saturating_sub(PAGE);
-            Ok(EventPage { events: events[start..end].iter().rev().cloned().collect(), next: (start > 0).then(|| start.to_string()) })
+            Ok(EventPage {
+                events: events[start..end].iter().rev().cloned().collect(),
+                next: (start > 0).then(|| start.to_string()),
+            })
         };
         self.call("stacks:events", read).await
     }
 
     async fn list(&self, region: &str, statuses: &[Status]) -> Called<Vec<Stack>> {
         let wanted = |stack: &&Stack| stack.id.region() == region && statuses.contains(&stack.status);
-        self.call("stacks:list", || Ok(self.stacks.borrow().values().map(|simulated| &simulated.stack).filter(wanted).cloned().collect())).await
+        self.call("stacks:list", || {
+            Ok(self.stacks.borrow().values().map(|simulated| &simulated.stack).filter(wanted).cloned().collect())
+        })
+        .await
     }
 
     async fn drifts(&self, stack: &StackId) -> Called<Vec<Drift>> {
-        self.call("stacks:drifts", || self.stacks.borrow().get(stack).map_or_else(absent, |simulated| Ok(simulated.drifts.clone()))).await
+        self.call("stacks:drifts", || {
+            self.stacks.borrow().get(stack).map_or_else(absent, |simulated| Ok(simulated.drifts.clone()))
+        })
+        .await
     }
 }
 
 impl Rollbacks for World {
     async fn continue_rollback(&self, id: &StackId, token: &str) -> Called<Continued> {
         let start = || match self.stack(id) {
-            Some(Stack { root: Some(_), .. }) => Err(CallError::new(ErrorKind::Refused, "RollbackUpdatedStack cannot be invoked on child stacks")),
+            Some(Stack { root: Some(_), .. }) => {
+                Err(CallError::new(ErrorKind::Refused, "RollbackUpdatedStack cannot be invoked on child stacks"))
+            }
             _ if self.tokens.borrow().iter().any(|used| used == token) => Ok(Continued::Started),
             Some(Stack { status: Status::UpdateRollbackFailed, .. }) => {
                 self.tokens.borrow_mut().push(token.to_owned());
-                self.mark(id, Status::UpdateRollbackInProgress, Some("User Initiated"), Some(token).filter(|_| !self.weather.get().hides_tokens));
+                self.mark(
+                    id,
+                    Status::UpdateRollbackInProgress,
+                    Some("User Initiated"),
+                    Some(token).filter(|_| !self.weather.get().hides_tokens),
+                );
                 self.happen(Happening::Continued(id.clone()));
                 Ok(Continued::Started)
             }

@@ -25,18 +25,32 @@ const TO_MARK: TimeDelta = TimeDelta::seconds(4);
 const WRITES_AT_ONCE: usize = 8;
 
 /// `unfinished` means that the sweep left stacks for next time.
-pub async fn attend(run: &Run<'_, impl Account>, mut snapshot: Snapshot, listed: &[Stack], unfinished: bool) -> Result<()> {
+pub async fn attend(
+    run: &Run<'_, impl Account>,
+    mut snapshot: Snapshot,
+    listed: &[Stack],
+    unfinished: bool,
+) -> Result<()> {
     let account = run.account;
     let now = account.now();
-    let broken: std::collections::HashMap<String, &Stack> =
-        listed.iter().filter(|stack| !stack.status.is_clean_rollback()).map(|stack| (Subject::Failures(stack.id.clone()).key(), stack)).collect();
-    let blocked_for = |key: &String, case: &Case| broken.get(key).and_then(|stack| blocked_since(stack, case)).map(|since| now - since);
+    let broken: std::collections::HashMap<String, &Stack> = listed
+        .iter()
+        .filter(|stack| !stack.status.is_clean_rollback())
+        .map(|stack| (Subject::Failures(stack.id.clone()).key(), stack))
+        .collect();
+    let blocked_for = |key: &String, case: &Case| {
+        broken.get(key).and_then(|stack| blocked_since(stack, case)).map(|since| now - since)
+    };
     let remind = snapshot.digests.value.reminded.is_none_or(|last| now - last >= WEEK)
         && snapshot.cases.iter().any(|(key, case)| blocked_for(key, &case.value) >= Some(WEEK));
     let can_wait = |owed: &Owed| unfinished && owed.why == Folded::Old && now - owed.since < BACKLOG_WAIT;
-    let send = remind || snapshot.cases.values().filter_map(|case| case.value.owed.as_ref()).any(|owed| !can_wait(owed));
+    let send =
+        remind || snapshot.cases.values().filter_map(|case| case.value.owed.as_ref()).any(|owed| !can_wait(owed));
 
-    let expiring = snapshot.cases.iter_mut().filter(|(key, case)| broken.contains_key(*key) && case.expires < Some(now + RENEW_WITHIN));
+    let expiring = snapshot
+        .cases
+        .iter_mut()
+        .filter(|(key, case)| broken.contains_key(*key) && case.expires < Some(now + RENEW_WITHIN));
     amend_all(run, expiring.map(|(_, case)| (case, ())), |(), _| {}).await?;
     if !send || snapshot.digests.value.lease.is_some_and(|until| now < until) {
         return Ok(());
@@ -50,27 +64,36 @@ pub async fn attend(run: &Run<'_, impl Account>, mut snapshot: Snapshot, listed:
         let people: Vec<Topic> = account.topics().into_iter().filter(|topic| topic.is_read_by_people()).collect();
         let blocked = snapshot.cases.iter_mut().filter(|(key, case)| blocked_for(key, &case.value) >= Some(OLD));
         let queue = |(): &(), case: &mut Case| {
- case.owed.get_or_insert(Owed { why: Folded::Reminder, topics: people.clone(), since: now }); };
+            case.owed.get_or_insert(Owed { why: Folded::Reminder, topics: people.clone(), since: now });
+        };
         amend_all(run, blocked.map(|(_, case)| (case, ())), queue).await?;
         snapshot.digests.amend(account, |digests| digests.reminded = Some(now)).await?;
     }
-    let sent = send_owed(run, snapshot.cases.values_mut().collect()).await;
-    snapshot.digests.amend(account, |digests| digests.lease = None).await.and(sent)
+    let result = send_owed(run, snapshot.cases.values_mut().collect()).await;
+    snapshot.digests.amend(account, |digests| digests.lease = None).await.and(result)
 }
 
 /// When people were told, if the stack still stands as it did then and accepts no deployment.
 fn blocked_since(stack: &Stack, case: &Case) -> Option<Time> {
-    let was_told = case.mention.as_ref().is_some_and(|mention| mention.severity > Severity::Info && mention.status == stack.status);
+    let was_told = case
+        .mention
+        .as_ref()
+        .is_some_and(|mention| mention.severity > Severity::Info && mention.status == stack.status);
     let is_settled = case.due.is_none() && case.seen == Some(stack.fingerprint());
     case.mentioned.filter(|_| was_told && is_settled && (stack.status.is_blocked() || stack.status.is_running()))
 }
 
 async fn send_owed(run: &Run<'_, impl Account>, cases: Vec<&mut Stored<Case>>) -> Result<()> {
-    let (cases, owing): (Vec<_>, Vec<(Owed, Mention)>) =
-        cases.into_iter().filter_map(|case| case.value.owed.clone().zip(case.value.mention.clone()).map(|owing| (case, owing))).unzip();
+    let (cases, owing): (Vec<_>, Vec<(Owed, Mention)>) = cases
+        .into_iter()
+        .filter_map(|case| case.value.owed.clone().zip(case.value.mention.clone()).map(|owing| (case, owing)))
+        .unzip();
     let configured = run.account.topics();
     // A topic that has since been switched off is owed nothing.
-    let mut left: Vec<Vec<Topic>> = owing.iter().map(|(owed, _)| owed.topics.iter().copied().filter(|topic| configured.contains(topic)).collect()).collect();
+    let mut left: Vec<Vec<Topic>> = owing
+        .iter()
+        .map(|(owed, _)| owed.topics.iter().copied().filter(|topic| configured.contains(topic)).collect())
+        .collect();
     let mut result = Ok(());
     for topic in configured {
         let positions: Vec<usize> = (0..owing.len()).filter(|&position| left[position].contains(&topic)).collect();
@@ -86,10 +109,15 @@ async fn send_owed(run: &Run<'_, impl Account>, cases: Vec<&mut Stored<Case>>) -
                 result = Err(error);
                 break;
             }
-            named.iter().for_each(|&member| left[positions[member]].retain(|&owed| owed != topic));
+            for member in named {
+                left[positions[member]].retain(|&owed| owed != topic);
+            }
         }
     }
-    let changed = cases.into_iter().zip(owing.into_iter().map(|(owed, _)| owed).zip(left)).filter(|(_, (owed, left))| owed.topics != *left);
+    let changed = cases
+        .into_iter()
+        .zip(owing.into_iter().map(|(owed, _)| owed).zip(left))
+        .filter(|(_, (owed, left))| owed.topics != *left);
     let settle = |(sent, left): &(Owed, Vec<Topic>), case: &mut Case| {
         // If a newer report has been queued meanwhile, that one is still owed.
         if case.owed.as_ref() == Some(sent) {
@@ -99,8 +127,14 @@ async fn send_owed(run: &Run<'_, impl Account>, cases: Vec<&mut Stored<Case>>) -
     amend_all(run, changed, settle).await.and(result)
 }
 
-async fn amend_all<'a, T>(run: &Run<'_, impl Account>, cases: impl Iterator<Item = (&'a mut Stored<Case>, T)>, change: impl Fn(&T, &mut Case)) -> Result<()> {
+async fn amend_all<'a, T>(
+    run: &Run<'_, impl Account>,
+    cases: impl Iterator<Item = (&'a mut Stored<Case>, T)>,
+    change: impl Fn(&T, &mut Case),
+) -> Result<()> {
     let change = &change;
-    let amend = |(case, with): (&'a mut Stored<Case>, T)| async move { case.amend(run.account, |case| change(&with, case)).await };
+    let amend = |(case, with): (&'a mut Stored<Case>, T)| async move {
+        case.amend(run.account, |case| change(&with, case)).await
+    };
     stream::iter(cases).map(amend).buffer_unordered(WRITES_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
 }

@@ -63,9 +63,15 @@ pub async fn sweep(run: &Run<'_, impl Account>, regions: &[String]) -> Result<()
     let mut errors = std::mem::take(&mut snapshot.damaged);
     let statuses = Status::watched();
     let mut listed: Vec<Stack> = Vec::new();
-    for (region, listing) in regions.iter().zip(join_all(regions.iter().map(|region| within(LISTING, account.list(region, &statuses)))).await) {
+    for (region, listing) in regions
+        .iter()
+        .zip(join_all(regions.iter().map(|region| within(LISTING, account.list(region, &statuses)))).await)
+    {
         match listing {
-            Ok(stacks) => listed.extend(stacks.into_iter().filter(|stack| stack.root.is_none() && !run.policy.ignores(&stack.id))),
+            Ok(stacks) => {
+                listed
+                    .extend(stacks.into_iter().filter(|stack| stack.root.is_none() && !run.policy.ignores(&stack.id)));
+            }
             Err(error) => errors.push(anyhow!(error).context(format!("cannot list the stacks in {region}"))),
         }
     }
@@ -73,7 +79,11 @@ pub async fn sweep(run: &Run<'_, impl Account>, regions: &[String]) -> Result<()
     let by_region = select::tasks(&listed, &snapshot.cases, account.now());
     let wanted: usize = by_region.values().map(Vec::len).sum();
     let stacks_run = Run { deadline: run.deadline - TO_DIGEST, ..*run };
-    let results: Vec<Result<()>> = join_all(by_region.values().map(|tasks| work_through(&stacks_run, tasks))).await.into_iter().flatten().collect();
+    let results: Vec<Result<()>> = join_all(by_region.values().map(|tasks| work_through(&stacks_run, tasks)))
+        .await
+        .into_iter()
+        .flatten()
+        .collect();
     let (examined, postponed) = (results.len(), wanted - results.len());
     errors.extend(results.into_iter().filter_map(Result::err));
 
@@ -82,10 +92,15 @@ pub async fn sweep(run: &Run<'_, impl Account>, regions: &[String]) -> Result<()
         digests::attend(run, snapshot, &listed, postponed > 0).await
     };
     errors.extend(digests.await.err());
-    errors.iter().for_each(|error| account.record(&Entry::error(error)));
+    for error in &errors {
+        account.record(&Entry::error(error));
+    }
     account.record(&Entry::Sweep { listed: listed.len(), examined, postponed, failed: errors.len() });
     let failed = errors.len();
-    errors.into_iter().next().map_or(Ok(()), |first| Err(first.context(format!("{failed} part(s) of the sweep failed, the first"))))
+    errors
+        .into_iter()
+        .next()
+        .map_or(Ok(()), |first| Err(first.context(format!("{failed} part(s) of the sweep failed, the first"))))
 }
 
 /// One region's tasks, in order and paced, for as long as time allows.
@@ -101,5 +116,5 @@ async fn work_through(run: &Run<'_, impl Account>, tasks: &[Task]) -> Vec<Result
         }
     };
     let in_time = tasks.iter().take_while(|_| !run.budget(TO_FINISH - TO_DIGEST).is_zero());
-    stream::iter(in_time).map(|task| work(task)).buffer_unordered(STACKS_AT_ONCE).collect().await
+    stream::iter(in_time).map(work).buffer_unordered(STACKS_AT_ONCE).collect().await
 }

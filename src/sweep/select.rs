@@ -40,11 +40,17 @@ pub fn tasks(listed: &[Stack], cases: &BTreeMap<String, Stored<Case>>, now: Time
         listed_keys.insert(key);
     }
     // What no listing shows: a cleanup leftover, drift, another region's stack, or one that has moved on.
-    for (key, Stored { value: case, .. }) in cases.iter().filter(|(key, case)| is_due(&case.value) && !listed_keys.contains(*key)) {
+    for (key, Stored { value: case, .. }) in
+        cases.iter().filter(|(key, case)| is_due(&case.value) && !listed_keys.contains(*key))
+    {
         match (Subject::from_key(key), &case.seen) {
             (Some(Subject::Drift(id)), _) => ranked.push((case.examined, id.clone(), Task::Drift(id))),
             (Some(Subject::Failures(id)), Some(seen)) => {
-                let stack = Stack { began: seen.began, operation: seen.operation.clone(), ..Stack::new(id.clone(), seen.status) };
+                let stack = Stack {
+                    began: seen.began,
+                    operation: seen.operation.clone(),
+                    ..Stack::new(id.clone(), seen.status)
+                };
                 ranked.push((case.examined, id, look(stack)));
             }
             _ => {}

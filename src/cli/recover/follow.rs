@@ -25,7 +25,13 @@ pub async fn follow(stacks: &impl Stacks, root: &StackId, mut last: Event) -> Re
             result => result.inspect(|_| faults = 0)?,
         };
         for event in events.into_iter().rev() {
-            let line = format!("{:.8}  {} {}  {}", event.time.time().to_string(), event.logical_id, event.status, Reason::parse(event.reason()).message);
+            let line = format!(
+                "{:.8}  {} {}  {}",
+                event.time.time().to_string(),
+                event.logical_id,
+                event.status,
+                Reason::parse(event.reason()).message
+            );
             output::print(&format!("  {}", clean(&line)))?;
             match event.own {
                 Some(status) if status.is_running() => has_begun = true,

@@ -24,7 +24,8 @@ pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -
     let (session, stack) = Session::with_root(options, name).await?;
     let id = stack.id.clone();
     if !stack.status.is_watched() || stack.status.is_clean_rollback() {
-        return output::print(&format!("{id} is in {}, so there is nothing to recover.", stack.status)).map(|()| Found::Nothing);
+        return output::print(&format!("{id} is in {}, so there is nothing to recover.", stack.status))
+            .map(|()| Found::Nothing);
     }
     let before = Examination::live(&session, stack, true).await?;
     let mut plan = Plan::new(&before.stack, &before.diagnosis)?;
@@ -43,17 +44,26 @@ pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -
 
     // The answer may have taken minutes, and it was an answer about that state only.
     let now = Examination::live(&session, session.reread(&id).await?, false).await?;
-    let unchanged = now.stack.fingerprint() == before.stack.fingerprint() && now.diagnosis.reached == before.diagnosis.reached;
-    ensure!(unchanged, "nothing was changed: {id} has moved on since the plan was made, and is now in {}. Run recover again.", now.stack.status);
+    let unchanged =
+        now.stack.fingerprint() == before.stack.fingerprint() && now.diagnosis.reached == before.diagnosis.reached;
+    ensure!(
+        unchanged,
+        "nothing was changed: {id} has moved on since the plan was made, and is now in {}. Run recover again.",
+        now.stack.status
+    );
     let last = now.tree.histories.get(&id).and_then(|history| history.events.last().cloned());
-    let last = last.context("nothing was changed: the stack's events cannot be read, so the operation could not be followed.")?;
+    let last = last
+        .context("nothing was changed: the stack's events cannot be read, so the operation could not be followed.")?;
     match plan.action {
         Move::Continue => Operator(&session.aws).continue_rollback(&id, &plan.chosen).await?,
         Move::Delete => Operator(&session.aws).delete(&id, &plan.chosen).await?,
     }
 
     output::print("\nStarted. Ctrl-C stops the watching, not the operation.")?;
-    let goes_on = format!("The operation goes on in CloudFormation: cfn-medic diagnose {id} --region {} shows where it stands.", id.region());
+    let goes_on = format!(
+        "The operation goes on in CloudFormation: cfn-medic diagnose {id} --region {} shows where it stands.",
+        id.region()
+    );
     let status = tokio::select! {
         status = follow::follow(&session.aws, &id, last) => status.map_err(|error| anyhow!("stopped watching, as {error}. {goes_on}"))?,
         _ = tokio::signal::ctrl_c() => bail!("stopped watching. {goes_on}"),
@@ -70,15 +80,24 @@ fn ask_which(plan: &mut Plan) -> Result<()> {
         return Ok(());
     }
     let names: Vec<String> = plan.eligible.iter().cloned().collect();
-    output::say(&format!("\nIf you have fixed the cause, there is no need to {} anything. Otherwise CloudFormation would accept:", plan.verb()));
+    output::say(&format!(
+        "\nIf you have fixed the cause, there is no need to {} anything. Otherwise CloudFormation would accept:",
+        plan.verb()
+    ));
     names.iter().zip(1..).for_each(|(name, number)| output::say(&format!("  {number}. {}", clean(name))));
     let pick = |answer: &str| -> Option<Vec<&String>> {
-        answer.split([' ', ',']).filter(|word| !word.is_empty()).map(|word| names.get(word.parse::<usize>().ok()?.checked_sub(1)?)).collect()
+        answer
+            .split([' ', ','])
+            .filter(|word| !word.is_empty())
+            .map(|word| names.get(word.parse::<usize>().ok()?.checked_sub(1)?))
+            .collect()
     };
     let answer: String = Input::new()
         .with_prompt(format!("Numbers to {}, or Enter for none", plan.verb()))
         .allow_empty(true)
-        .validate_with(|answer: &String| pick(answer).map(drop).ok_or("Type numbers from the list, separated by spaces."))
+        .validate_with(|answer: &String| {
+            pick(answer).map(drop).ok_or("Type numbers from the list, separated by spaces.")
+        })
         .interact_text()
         .context("nothing was changed")?;
     plan.chosen.extend(pick(&answer).into_iter().flatten().cloned());
@@ -88,7 +107,12 @@ fn ask_which(plan: &mut Plan) -> Result<()> {
 /// Takes a typed answer and Enter, so that a stray key cannot start a delete.
 fn confirm(question: &str) -> Result<bool> {
     output::say("");
-    Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact().context("the question was not answered")
+    Confirm::new()
+        .with_prompt(question)
+        .default(false)
+        .wait_for_newline(true)
+        .interact()
+        .context("the question was not answered")
 }
 
 async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Status, asks: bool) -> Result<Found> {
@@ -100,16 +124,23 @@ async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Stat
         return Ok(Found::Problem);
     }
     if status == Status::DeleteComplete {
-        let left = if chosen.is_empty() { String::new() } else { format!(" Left behind, and still costing money: {chosen}.") };
+        let left =
+            if chosen.is_empty() { String::new() } else { format!(" Left behind, and still costing money: {chosen}.") };
         return output::print(&format!("{id} is in {status}.{left}")).map(|()| Found::Nothing);
     }
     output::print(&format!("{id} is in {status}, and can be deployed to again. The update that failed is not live."))?;
     // Earlier attempts may have skipped resources too. The recovery stands even if that cannot be read.
-    let after = async { Examination::live(session, session.reread(id).await?, false).await }.await.map(|after| after.diagnosis).unwrap_or_default();
+    let after = async { Examination::live(session, session.reread(id).await?, false).await }
+        .await
+        .map(|after| after.diagnosis)
+        .unwrap_or_default();
     let mut skipped = plan.chosen.clone();
     skipped.extend(after.skipped.iter().map(crate::diagnosis::Resource::skip_name));
     let abandoned = after.abandoned.iter().map(|failure| failure.resource.skip_name()).collect();
-    for (heading, names) in [("Skipped. Bring these back in line with the template before the next update", skipped), ("Left behind by the cleanup", abandoned)] {
+    for (heading, names) in [
+        ("Skipped. Bring these back in line with the template before the next update", skipped),
+        ("Left behind by the cleanup", abandoned),
+    ] {
         let lines = names.iter().map(|name| Block::line(clean(name)));
         if !names.is_empty() {
             output::print_page(&[Block::Heading(heading.into())].into_iter().chain(lines).collect::<Vec<_>>())?;
@@ -129,5 +160,9 @@ async fn show_drift(session: &Session, root: &StackId) -> Result<()> {
     for stack in family(&session.aws, root).await? {
         concerns.extend(check_drift(&session.aws, &stack).await?);
     }
-    if concerns.is_empty() { output::print("No drift was found.") } else { output::print_page(&concern_blocks(&concerns)) }
+    if concerns.is_empty() {
+        output::print("No drift was found.")
+    } else {
+        output::print_page(&concern_blocks(&concerns))
+    }
 }

@@ -1,0 +1,206 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::gather::{MAX_DEPTH, MAX_EVENTS};
+use crate::history::NESTED_STACK;
+use crate::history::Status::*;
+use crate::simulation::script::*;
+
+fn names(failures: &[Failure]) -> Vec<String> {
+    failures.iter().map(|failure| failure.resource.skip_name()).collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_root_and_the_blockers_are_found_apart_through_nested_stacks() {
+    let world = world();
+    let shop = world.root("shop");
+    world.fail_update(&shop, &[(&[], CANCELLED), (&["Web"], INVALID)]);
+    world.end_rollback(&shop, &[(&[], CANCELLED), (&["Data", "Queues"], MISSING)]);
+    let diagnosis = world.diagnosis(&shop).await;
+    assert_eq!(names(&diagnosis.failures), ["shop-Web.Api"]);
+    assert_eq!(names(&diagnosis.blockers), ["shop-Data-Queues.Jobs"]);
+    assert_eq!(diagnosis.blockers[0].resource.path, ["Data", "Queues"]);
+    assert_eq!(world.calls.borrow()["stacks:events"], 4, "one read for each stack on a failing path");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_earlier_deployment_is_not_blamed_or_paged_through() {
+    let world = world();
+    let shop = world.root("shop");
+    world.fail_update(&shop, &[vec![(&["Web"][..], MISSING); 300], own(&[MISSING; 300])].concat());
+    world.end_rollback(&shop, &[]);
+    pass(60).await;
+    world.fail_update(&shop, &[(&["Web"], INVALID)]);
+    world.end_rollback(&shop, &[]);
+    assert_eq!(names(&world.diagnosis(&shop).await.failures), ["shop-Web.Api"]);
+    assert_eq!(world.calls.borrow()["stacks:events"], 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_repeated_opening_status_is_not_the_start() {
+    let world = world();
+    let shop = world.root("shop");
+    world.mark(&shop, CreateComplete, None, None);
+    world.mark(&shop, UpdateInProgress, None, None);
+    world.resource(&shop, INVALID, "UPDATE_FAILED");
+    world.mark(&shop, UpdateInProgress, Some("Eventual consistency check initiated"), None);
+    world.mark(&shop, UpdateFailed, None, None);
+    assert_eq!(names(&world.diagnosis(&shop).await.failures), ["Api"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_the_latest_attempt_gives_blockers() {
+    let world = world();
+    let shop = world.root("shop");
+    world.fail_update(&shop, &own(&[INVALID]));
+    world.end_rollback(&shop, &[(&["Data"], MISSING)]);
+    pass(60).await;
+    world.start(&shop, UpdateRollbackInProgress);
+    world.end_rollback(&shop, &[(&["Data"], EXPIRED)]);
+    let diagnosis = world.diagnosis(&shop).await;
+    assert_eq!((names(&diagnosis.blockers), diagnosis.continues.len()), (vec!["shop-Data.Cdn".to_owned()], 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_child_that_still_shows_the_attempt_before_is_lagging() {
+    let world = world();
+    let shop = world.root("shop");
+    world.fail_update(&shop, &own(&[INVALID]));
+    world.end_rollback(&shop, &[(&["Data"], EXPIRED)]);
+    pass(60).await;
+    world.start(&shop, UpdateRollbackInProgress);
+    world.end_rollback(&shop, &[(&["Data"], MISSING)]);
+    let child = world.child(&shop, "Data");
+    world.edit(&child, |child| child.events.truncate(4));
+    assert_eq!(world.diagnosis(&shop).await.gaps, [Gap::Lagging(child)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_whole_attempt_that_is_not_listed_yet_is_lagging() {
+    let world = world();
+    let shop = world.blocked("shop", &[EXPIRED]);
+    world.start(&shop, UpdateRollbackInProgress);
+    world.end_rollback(&shop, &own(&[MISSING]));
+    world.edit(&shop, |shop| shop.events.truncate(shop.events.len() - 4));
+    assert_eq!(world.diagnosis(&shop).await.gaps, [Gap::Lagging(shop)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_child_that_explains_nothing_leaves_its_pointer() {
+    let world = world();
+    let shop = world.root("shop");
+    world.fail_update(&shop, &[(&["Gone"], INVALID)]);
+    world.end_rollback(&shop, &[(&[], EXPIRED), (&["Data"], CANCELLED)]);
+    let gone = world.child(&shop, "Gone");
+    world.stacks.borrow_mut().remove(&gone);
+    let diagnosis = world.diagnosis(&shop).await;
+    assert_eq!(diagnosis.root().unwrap().cause, Cause::NestedFailure);
+    assert_eq!(names(&diagnosis.blockers), ["Cdn", "Data"]);
+    assert!(!diagnosis.blockers[1].skippable, "a live nested stack cannot be skipped");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_stacks_own_event_is_the_root_where_no_resource_failed() {
+    for (reason, cause) in [
+        ("Export a cannot be deleted as it is in use by b", Cause::ExportInUse),
+        ("User Initiated", Cause::UserCancelled),
+    ] {
+        let world = world();
+        let shop = world.root("shop");
+        world.start(&shop, UpdateInProgress);
+        world.resource(&shop, CANCELLED, "UPDATE_FAILED");
+        world.mark(&shop, UpdateRollbackInProgress, Some(reason), None);
+        world.mark(&shop, UpdateRollbackFailed, Some("Rate exceeded"), None);
+        let diagnosis = world.diagnosis(&shop).await;
+        assert_eq!((diagnosis.root().unwrap().cause, diagnosis.blockers.len()), (cause, 0));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn cleanup_blames_only_what_it_gave_up_on_in_any_stack() {
+    let world = world();
+    let shop = world.root("shop");
+    let data = world.child(&shop, "Data");
+    world.start(&shop, UpdateInProgress);
+    world.resource(&shop, Fault("Data", NESTED_STACK, ""), "UPDATE_COMPLETE");
+    world.mark(&shop, UpdateCleanup, None, None);
+    world.resource(&shop, MISSING, "DELETE_FAILED");
+    world.resource(&shop, MISSING, "DELETE_COMPLETE");
+    world.mark(&data, UpdateCleanup, None, None);
+    world.resource(&data, FULL, "DELETE_FAILED");
+    world.mark(&shop, UpdateComplete, Some("Update successful. One or more resources could not be deleted."), None);
+    assert_eq!(names(&world.diagnosis(&shop).await.failures), ["shop-Data.Logs"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_skip_counts_only_after_a_failure_in_the_rollback() {
+    let world = world();
+    let shop = world.blocked("shop", &[MISSING]);
+    world.start(&shop, UpdateRollbackInProgress);
+    for fault in [MISSING, INVALID] {
+        world.resource(&shop, Fault(fault.0, fault.1, "Resource skipped during UpdateRollback"), "UPDATE_COMPLETE");
+    }
+    world.end_rollback(&shop, &[]);
+    let skipped: Vec<String> = world.diagnosis(&shop).await.skipped.iter().map(Resource::skip_name).collect();
+    assert_eq!(skipped, ["Jobs"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hang_names_the_deepest_resource_and_allows_for_slow_types() {
+    for (resource_type, minutes) in [("Custom::Seed", 30), ("AWS::RDS::DBInstance", 90)] {
+        let world = world();
+        let shop = world.root("shop");
+        let data = world.child(&shop, "Data");
+        world.start(&shop, UpdateInProgress);
+        world.resource(&shop, Fault("Data", NESTED_STACK, ""), "UPDATE_IN_PROGRESS");
+        world.start(&data, UpdateInProgress);
+        pass(600).await;
+        world.resource(&data, Fault("Slow", resource_type, ""), "UPDATE_IN_PROGRESS");
+        let wait = world.diagnosis(&shop).await.wait.unwrap();
+        assert_eq!(wait.on.iter().map(Resource::skip_name).collect::<Vec<_>>(), ["shop-Data.Slow"]);
+        assert_eq!((wait.stuck_at - crate::ports::Clock::now(&world)).num_minutes(), minutes);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_incident_past_a_limit_is_incomplete() {
+    let world = world();
+    let long = world.blocked("long", &vec![EXPIRED; MAX_EVENTS / 2]);
+    let deep = world.root("deep");
+    world.fail_update(&deep, &[(&["N"; MAX_DEPTH], INVALID)]);
+    world.end_rollback(&deep, &[]);
+    for id in [long, deep] {
+        assert!(matches!(world.diagnosis(&id).await.gaps[..], [Gap::OverLimit(_)]), "{id}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    /// Any order of any events, with pointers that go in circles.
+    #[test]
+    fn any_event_stream_gives_a_report_that_fits(steps in prop::collection::vec((0..3usize, 0..9usize, 0..Status::ALL.len(), 0..3usize, "\\PC{0,20}"), 0..60)) {
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(async {
+            let world = world();
+            let root = world.root("shop");
+            let stacks = [root.clone(), world.child(&root, "A"), world.child(&root, "B")];
+            for (stack, kind, status, target, text) in steps {
+                let (id, status) = (&stacks[stack], Status::ALL[status]);
+                let pointer = format!("Embedded stack {} failed", stacks[target].arn());
+                match kind {
+                    0 => world.start(id, status),
+                    1 | 2 => world.mark(id, status, Some(&text), None),
+                    3 | 4 => world.resource(id, Fault(["A", "B", "C"][target], NESTED_STACK, &pointer), status.name()),
+                    5 => world.resource(id, Fault(&text, &text, &text), status.name()),
+                    6 => pass(3600).await,
+                    _ => world.resource(id, [EXPIRED, CANCELLED, MISSING][target], status.name()),
+                }
+            }
+            let diagnosis = world.diagnosis(&root).await;
+            assert!(diagnosis.blockers.iter().all(|blocker| blocker.cause != Cause::Cancelled && blocker.resource.logical_id != "shop"));
+            world.deliver(&root).await.ok();
+            world.wait(120, 40).await;
+            world.assert_within_limits();
+        });
+    }
+}

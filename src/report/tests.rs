@@ -1,0 +1,180 @@
+use std::fmt::Write;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::history::Status::*;
+use crate::policy::Policy;
+use crate::ports::Topic;
+use crate::reconcile::reconcile_drift;
+use crate::simulation::World;
+use crate::simulation::script::*;
+
+fn mail(world: &World) -> String {
+    world.sent(Topic::Text).into_iter().fold(String::new(), |mut all, message| {
+        writeln!(all, "Subject: {}\n\n{}\n\n--------", message.subject.unwrap(), message.body).unwrap();
+        all
+    })
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_blocked_rollback_in_every_form() {
+    let world = world();
+    let shop = world.root("shop");
+    world.fail_update(&shop, &[(&["Web"], INVALID), (&[], THROTTLED)]);
+    world.end_rollback(&shop, &[(&[], EXPIRED), (&["Data"], MISSING)]);
+    world.deliver(&shop).await.unwrap();
+    let chat: serde_json::Value = serde_json::from_str(&world.sent(Topic::Chat)[0].body).unwrap();
+    insta::assert_snapshot!("blocked_text", mail(&world));
+    insta::assert_snapshot!("blocked_chat", format!("{chat:#}").replace("\\n", "\n"));
+    insta::assert_snapshot!("blocked_json", format!("{:#}", world.reports()[0]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_failed_status_as_text() {
+    let leftover = Some("Update successful. One or more resources could not be deleted.");
+    let mut all = String::new();
+    for (opens, turns, ends) in [
+        (CreateInProgress, None, CreateFailed),
+        (CreateInProgress, Some(RollbackInProgress), RollbackComplete),
+        (CreateInProgress, Some(RollbackInProgress), RollbackFailed),
+        (UpdateInProgress, None, UpdateFailed),
+        (UpdateInProgress, Some(UpdateRollbackInProgress), UpdateRollbackComplete),
+        (UpdateInProgress, Some(UpdateCleanup), UpdateComplete),
+        (ImportInProgress, Some(ImportRollbackInProgress), ImportRollbackComplete),
+        (ImportInProgress, Some(ImportRollbackInProgress), ImportRollbackFailed),
+        (DeleteInProgress, None, DeleteFailed),
+    ] {
+        let world = world();
+        let shop = world.root("shop");
+        world.start(&shop, opens);
+        if !matches!(ends, UpdateComplete | DeleteFailed) {
+            world.resource(&shop, INVALID, &opens.name().replace("IN_PROGRESS", "FAILED"));
+        }
+        turns.inspect(|&status| world.mark(&shop, status, None, None));
+        if ends.is_blocked() || ends == UpdateComplete {
+            world.resource(&shop, FULL, "DELETE_FAILED");
+        }
+        world.mark(&shop, ends, leftover.filter(|_| ends == UpdateComplete), None);
+        world.deliver(&shop).await.unwrap();
+        all += &mail(&world);
+    }
+    insta::assert_snapshot!(all);
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_other_kind_as_text() {
+    let world = world();
+    world.blocked("forgotten", &[MISSING]);
+    pass(2 * 86_400).await;
+    let shop = world.blocked("shop", &[THROTTLED]);
+    world.wait(4, 2).await;
+    world.end_rollback(&shop, &own(&[MISSING]));
+    world.wait(2, 2).await;
+    world.start(&shop, UpdateRollbackInProgress);
+    world.resource(&shop, Fault(MISSING.0, MISSING.1, "Resource skipped during UpdateRollback"), "UPDATE_COMPLETE");
+    world.end_rollback(&shop, &[]);
+    world.edit(&shop, |shop| {
+        shop.drifts = vec![Drift::new("Api", INVALID.1, false, ["/Timeout"]), Drift::new("Jobs", MISSING.1, true, [])];
+    });
+    let seed = world.root("seed");
+    world.start(&seed, UpdateInProgress);
+    world.resource(&seed, Fault("Load", "Custom::Load", ""), "UPDATE_IN_PROGRESS");
+    world.wait(40, 20).await;
+    reconcile_drift(&world.run(&Policy::default()), &shop, false).await.unwrap();
+    insta::assert_snapshot!(mail(&world));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_largest_report_fits_and_says_how_many_there_are() {
+    let world = world();
+    let reason = "größe <&> @all ".repeat(400).leak();
+    let blockers: Vec<Fault> =
+        (0..500).map(|n| Fault(format!("{}{n}", "L".repeat(250)).leak(), MISSING.1, reason)).collect();
+    world.deliver(&world.blocked(&"s".repeat(128), &blockers)).await.unwrap();
+    world.assert_within_limits();
+    assert!([Topic::Text, Topic::Chat].iter().all(|&topic| world.sent(topic)[0].body.contains("500 in all")));
+    assert_eq!(world.reports()[0]["blocker_count"], 500);
+}
+
+#[test]
+fn secrets_are_masked() {
+    for text in [
+        "postgres://app:s3cr3t@db/app",
+        "amqp://app:p@s3cr3t@host",
+        "https://s3cr3t@github.com/a/b",
+        "https://b.s3.amazonaws.com/k?X-Amz-Signature=s3cr3t",
+        r#"String measured: {"COLOUR":"s3cr3t"}"#,
+        r#"{"DB_PASSWORD": "two s3cr3t"}"#,
+        r#"{\"apiKey\":\"two s3cr3t\"}"#,
+        "{'client_secret': 'two s3cr3t",
+        "AWS_SECRET_ACCESS_KEY=s3cr3t",
+        "Error:token=s3cr3t",
+        r#"{"Name":"DB_PASSWORD","Value":"s3cr3t"}"#,
+        "helm --db-password s3cr3t",
+        "the password 's3cr3t' is weak",
+        "Value 's3cr3t' at 'masterUserPassword' failed",
+        "Authorization: Bearer aaaaaaaas3cr3t",
+        "https://hooks.slack.com/services/T0/B0/s3cr3t",
+        "-----BEGIN RSA PRIVATE KEY-----\ns3cr3t",
+        "ghp_aaaaaaaaaas3cr3t",
+        "pass\u{200b}word=s3cr3t",
+    ] {
+        assert!(!clean(text).contains("s3cr3t"), "{}", clean(text));
+    }
+}
+
+#[test]
+fn what_a_person_needs_is_not_masked() {
+    for text in [
+        "not authorized to perform: secretsmanager:GetSecretValue on resource: arn:aws:secretsmanager:eu-west-1:1:secret:db-AbC",
+        "The security token included in the request is expired (RequestToken: 5b0f, HandlerErrorCode: X)",
+        "AWS::SecretsManager::Secret: not found",
+        "See https://docs.aws.amazon.com/a/b.html",
+    ] {
+        assert_eq!(clean(text), text);
+    }
+}
+
+#[test]
+fn markdown_and_slack_show_outside_text_as_text() {
+    let hostile = "```\u{60} <!here> @all [a](b) <img>".to_owned();
+    let blocks = [Block::Item { title: hostile.clone(), quoted: vec![hostile], remark: None }];
+    let line = "ˋˋˋˋ &lt;!here&gt; @\u{200b}all [a](b) &lt;img&gt;";
+    assert_eq!(Form::Slack.render(&blocks), format!("{line}\n```{line}```"));
+    assert_eq!(
+        Form::Markdown.render(&blocks),
+        "\\`\\`\\`\\` &lt;!here&gt; @\u{200b}all \\[a\\](b) &lt;img&gt;\n\n`````\n```` <!here> @all [a](b) <img>\n`````"
+    );
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn cleaned_text_is_one_bounded_line(text in "(?s).{0,60}|(://|@|\\?|password|=|\"|\\\\|'| |Value|é|\x1b){0,30}", times in 1..300usize) {
+        let cleaned = clean(&text.repeat(times));
+        prop_assert!(cleaned.len() <= 1_500 && !cleaned.contains(char::is_control));
+    }
+
+    #[test]
+    fn a_secret_is_masked_wherever_the_text_is_cut(before in 0..7_000usize, filler in "[a-z]{1,8} |token=[a-z]{400} ") {
+        let text = format!("{} mysql://root:{}@db", &filler.repeat(7_000 / filler.len() + 1)[..before], "Z".repeat(40));
+        prop_assert!(!clean(&text).contains('Z'));
+    }
+
+    #[test]
+    fn a_digest_names_every_stack_within_the_limits(count in 1..400usize, length in 1..120usize) {
+        let mention = |n| Mention { stack: stack_id(&format!("{}-{n}-x", "s".repeat(length)), REGIONS[0]), status: DeleteFailed, severity: Severity::Warning, title: "<&>".repeat(60) };
+        let mentions: Vec<Mention> = (0..count).map(mention).collect();
+        let members: Vec<_> = mentions.iter().zip([Folded::Storm, Folded::Old, Folded::Reminder].into_iter().cycle()).map(|(mention, why)| (why, mention)).collect();
+        for topic in [Topic::Text, Topic::Chat] {
+            let parts = digest(topic, &members);
+            prop_assert_eq!(parts.iter().map(|(_, named)| named.len()).sum::<usize>(), count);
+            for (message, named) in parts {
+                assert_fits(topic, &message);
+                prop_assert!(named.iter().all(|&index| message.body.contains(mentions[index].stack.name())));
+            }
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! For tests: writes stack events the way CloudFormation does, and drives the engine.
+
+use std::time::Duration;
+
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
+
+use super::{Happening, World};
+use crate::diagnosis::{Diagnosis, diagnose};
+use crate::gather::gather;
+use crate::history::{Event, NESTED_STACK, RawEvent, StackId, Status};
+use crate::policy::Policy;
+use crate::ports::{Clock, Topic};
+use crate::reconcile::reconcile;
+use crate::report::Message;
+use crate::sweep::sweep;
+
+pub const REGIONS: [&str; 2] = ["eu-west-1", "us-east-1"];
+
+/// A resource, and why it fails.
+#[derive(Clone, Copy, Debug)]
+pub struct Fault<'a>(pub &'a str, pub &'a str, pub &'a str);
+
+pub const EXPIRED: Fault =
+    Fault("Cdn", "AWS::CloudFront::Distribution", "The security token included in the request is expired");
+pub const THROTTLED: Fault = Fault("Stage", "AWS::ApiGateway::Stage", "Rate exceeded");
+pub const UNSTABLE: Fault = Fault("Cache", "AWS::ElastiCache::CacheCluster", "Cache cluster did not stabilize");
+pub const UNSTEADY: Fault = Fault(
+    "Service",
+    "AWS::ECS::Service",
+    "Service arn:aws:ecs:eu-west-1:111122223333:service/prod/web did not stabilize.",
+);
+pub const MISSING: Fault = Fault("Jobs", "AWS::SQS::Queue", "The queue does not exist.");
+pub const INVALID: Fault = Fault("Api", "AWS::Lambda::Function", "The handler name is not valid.");
+pub const FULL: Fault = Fault("Logs", "AWS::S3::Bucket", "The bucket is not empty.");
+pub const CANCELLED: Fault = Fault("Alarm", "AWS::CloudWatch::Alarm", "Resource update cancelled");
+
+/// The logical ids of the nested stacks that lead to a fault.
+pub type Placed<'a> = (&'a [&'a str], Fault<'a>);
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
+
+/// Compares a file with what the code would generate. `make generated` writes it instead.
+pub fn assert_generated(path: &str, expected: &str) {
+    let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    if std::env::var("INSTA_UPDATE").is_ok_and(|value| value == "always") {
+        std::fs::write(&file, expected).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(file).is_ok_and(|actual| actual == expected),
+        "{path} is stale: run make generated"
+    );
+}
+
+pub fn world() -> World {
+    fastrand::seed(7);
+    World::new("2026-03-02T03:00:00Z".parse().unwrap())
+}
+
+pub fn stack_id(name: &str, region: &str) -> StackId {
+    StackId::parse(&format!("arn:aws:cloudformation:{region}:111122223333:stack/{name}/1a2b")).unwrap()
+}
+
+pub async fn pass(seconds: u64) {
+    tokio::time::sleep(Duration::from_secs(seconds)).await;
+}
+
+pub fn own(faults: &[Fault<'static>]) -> Vec<Placed<'static>> {
+    faults.iter().map(|&fault| (&[][..], fault)).collect()
+}
+
+impl World {
+    pub fn root(&self, name: &str) -> StackId {
+        let id = stack_id(name, REGIONS[0]);
+        self.add(&id, None);
+        id
+    }
+
+    /// Made on first use.
+    pub fn child(&self, parent: &StackId, logical_id: &str) -> StackId {
+        let id = stack_id(&format!("{parent}-{logical_id}"), parent.region());
+        if self.stack(&id).is_none() {
+            self.add(&id, Some(&self.stack(parent).unwrap().root.unwrap_or(parent.clone())));
+        }
+        id
+    }
+
+    pub fn edit(&self, id: &StackId, change: impl FnOnce(&mut super::world::Simulated)) {
+        change(self.stacks.borrow_mut().get_mut(id).unwrap());
+    }
+
+    pub fn resource(&self, id: &StackId, Fault(logical_id, resource_type, reason): Fault, status: &str) {
+        let physical_id = if resource_type == NESTED_STACK {
+            self.child(id, logical_id).arn().to_owned()
+        } else {
+            format!("{id}-{logical_id}").to_lowercase()
+        };
+        let raw = RawEvent {
+            event_id: Some(format!("{:x}", fastrand::u64(..))),
+            logical_resource_id: Some(logical_id.into()),
+            physical_resource_id: Some(physical_id),
+            resource_type: Some(resource_type.into()),
+            resource_status: Some(status.into()),
+            resource_status_reason: Some(reason.to_owned()).filter(|_| !status.ends_with("IN_PROGRESS")),
+            operation_id: self.stack(id).unwrap().operation,
+            ..RawEvent::default()
+        };
+        self.log(id, Event::new(id, self.now(), raw));
+    }
+
+    pub fn start(&self, id: &StackId, status: Status) {
+        self.mark(id, status, Some("User Initiated"), None);
+    }
+
+    /// Logs each fault in its own stack, a pointer in each parent, and then `ends`.
+    pub fn fail(&self, id: &StackId, faults: &[Placed], opens: Status, ends: Status) {
+        let verb = if opens == Status::DeleteInProgress { "DELETE" } else { "UPDATE" };
+        let mut children: Vec<&str> = faults.iter().filter_map(|(path, _)| path.first().copied()).collect();
+        children.sort_unstable();
+        children.dedup();
+        for (_, fault) in faults.iter().filter(|(path, _)| path.is_empty()) {
+            self.resource(id, *fault, &format!("{verb}_IN_PROGRESS"));
+            self.resource(id, *fault, &format!("{verb}_FAILED"));
+        }
+        for logical_id in children {
+            let child = self.child(id, logical_id);
+            let below: Vec<Placed> = faults
+                .iter()
+                .filter(|(path, _)| path.first() == Some(&logical_id))
+                .map(|&(path, fault)| (&path[1..], fault))
+                .collect();
+            self.start(&child, opens);
+            self.fail(&child, &below, opens, ends);
+            let reason = format!("Embedded stack {} was not successfully updated.", child.arn());
+            self.resource(id, Fault(logical_id, NESTED_STACK, &reason), &format!("{verb}_FAILED"));
+        }
+        self.mark(id, ends, Some("The following resource(s) failed to update: [Some]. "), None);
+    }
+
+    /// An update that fails and begins to roll back.
+    pub fn fail_update(&self, id: &StackId, faults: &[Placed]) {
+        self.start(id, Status::UpdateInProgress);
+        self.fail(id, faults, Status::UpdateInProgress, Status::UpdateRollbackInProgress);
+    }
+
+    /// Ends the rollback that is running: cleanly, if there are no blockers.
+    pub fn end_rollback(&self, id: &StackId, blockers: &[Placed]) {
+        if blockers.is_empty() {
+            self.mark(id, Status::UpdateRollbackCleanup, None, None);
+            self.mark(id, Status::UpdateRollbackComplete, None, None);
+        } else {
+            self.fail(id, blockers, Status::UpdateRollbackInProgress, Status::UpdateRollbackFailed);
+        }
+    }
+
+    /// A new root stack whose update failed, and whose rollback these block.
+    pub fn blocked(&self, name: &str, blockers: &[Fault<'static>]) -> StackId {
+        let id = self.root(name);
+        self.fail_update(&id, &own(&[INVALID]));
+        self.end_rollback(&id, &own(blockers));
+        id
+    }
+
+    pub async fn diagnosis(&self, id: &StackId) -> Diagnosis {
+        let stack = self.stack(id).unwrap();
+        diagnose(&stack, &gather(self, &stack, Duration::from_mins(1)).await, self.now())
+    }
+
+    pub async fn deliver(&self, id: &StackId) -> anyhow::Result<()> {
+        reconcile(&self.run(&Policy::default()), &self.sighting(id).unwrap()).await
+    }
+
+    pub async fn sweep(&self) -> anyhow::Result<()> {
+        sweep(&self.run(&Policy::default()), &REGIONS.map(str::to_owned)).await
+    }
+
+    /// Lets time pass, with sweeps `every` so many minutes.
+    pub async fn wait(&self, minutes: u64, every: u64) {
+        for _ in 0..minutes / every {
+            pass(every * 60).await;
+            self.sweep().await.ok();
+        }
+    }
+
+    pub fn sent(&self, topic: Topic) -> Vec<Message> {
+        let on_topic = |(_, happening): &(_, Happening)| match happening {
+            Happening::Published(to, message) if *to == topic => Some(message.clone()),
+            _ => None,
+        };
+        self.happenings.borrow().iter().filter_map(on_topic).collect()
+    }
+
+    pub fn reports(&self) -> Vec<Value> {
+        self.sent(Topic::Json).iter().map(|message| serde_json::from_str(&message.body).unwrap()).collect()
+    }
+
+    /// Each report's kind, with its hold if it has one.
+    pub fn told(&self) -> Vec<String> {
+        self.reports()
+            .iter()
+            .map(|report| report["decision"]["hold"].as_str().or(report["kind"].as_str()).unwrap().to_owned())
+            .collect()
+    }
+
+    pub fn continues(&self) -> usize {
+        self.happenings.borrow().iter().filter(|(_, happening)| matches!(happening, Happening::Continued(_))).count()
+    }
+
+    pub fn assert_within_limits(&self) {
+        for topic in [Topic::Text, Topic::Chat, Topic::Json] {
+            self.sent(topic).iter().for_each(|message| assert_fits(topic, message));
+        }
+    }
+}
+
+/// The limits of SNS and of Amazon Q.
+pub fn assert_fits(topic: Topic, message: &Message) {
+    assert!((1..255_000).contains(&message.body.len()));
+    assert!(
+        message
+            .subject
+            .as_ref()
+            .is_none_or(|subject| subject.len() < 100 && subject.bytes().all(|byte| (b' '..=b'~').contains(&byte)))
+    );
+    assert!(message.attributes.iter().all(|(_, value)| !value.is_empty()));
+    if topic == Topic::Chat {
+        let content = serde_json::from_str::<Value>(&message.body).unwrap()["content"].take();
+        let length = |field: &str| content[field].as_str().unwrap().chars().count();
+        assert!(length("title") <= 250 && (1..=8_000).contains(&length("description")));
+    }
+}

@@ -1,0 +1,179 @@
+//! `reconcile` and the sweep, one situation at a time.
+
+use futures_util::future::join_all;
+
+use super::script::*;
+use super::world::Weather;
+use super::{Line, Recording, World, replay};
+use crate::drift::Drift;
+use crate::history::Status::*;
+use crate::policy::Policy;
+use crate::ports::Topic;
+use crate::reconcile::reconcile_drift;
+
+const DAY: u64 = 24 * 60;
+
+fn outage(world: &World, down: &'static [&'static str]) {
+    world.weather.set(Weather { down, ..Weather::default() });
+}
+
+fn people(world: &World) -> [usize; 2] {
+    [Topic::Text, Topic::Chat].map(|topic| world.sent(topic).len())
+}
+
+#[tokio::test(start_paused = true)]
+async fn three_attempts_end_in_one_alert_even_if_tokens_do_not_show() {
+    let world = world();
+    world.weather.set(Weather { hides_tokens: true, ..Weather::default() });
+    let shop = world.blocked("shop", &[THROTTLED]);
+    for _ in 0..60 {
+        world.wait(2, 2).await;
+        if world.stack(&shop).unwrap().status == UpdateRollbackInProgress {
+            world.end_rollback(&shop, &own(&[THROTTLED]));
+        }
+    }
+    assert_eq!((world.continues(), world.told()), (3, vec!["recovering".into(), "attempts-exhausted".into()]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_state_that_was_handed_over_unread_is_not_acted_on_once_it_can_be_read() {
+    let world = world();
+    let shop = world.blocked("shop", &[EXPIRED]);
+    outage(&world, &["stacks:events"]);
+    world.wait(8, 2).await;
+    assert!(world.told().is_empty(), "it is first tried again");
+    world.wait(6, 2).await;
+    outage(&world, &[]);
+    world.deliver(&shop).await.unwrap();
+    assert_eq!((world.continues(), world.told()), (0, vec!["incomplete-history".into()]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_topic_that_was_down_gets_the_full_alert_once() {
+    let world = world();
+    let shop = world.root("shop");
+    world.start(&shop, UpdateInProgress);
+    world.mark(&shop, UpdateCleanup, None, None);
+    world.resource(&shop, FULL, "DELETE_FAILED");
+    world.mark(&shop, UpdateComplete, Some("One or more resources could not be deleted."), None);
+    outage(&world, &["publish:chat"]);
+    assert!(world.deliver(&shop).await.is_err());
+    world.wait(60, 2).await;
+    outage(&world, &[]);
+    world.wait(10, 2).await;
+    assert_eq!(people(&world), [1, 1], "no listing shows this stack, so the ledger has to");
+    assert!(world.sent(Topic::Chat)[0].body.contains("The bucket is not empty."));
+}
+
+#[tokio::test(start_paused = true)]
+async fn without_the_ledger_nothing_is_continued_and_only_a_critical_event_alerts() {
+    let world = world();
+    outage(&world, &["ledger"]);
+    assert!(world.deliver(&world.blocked("transient", &[EXPIRED])).await.is_err());
+    assert!(world.deliver(&world.blocked("rolled-back", &[])).await.is_err());
+    world.deliver(&world.blocked("lasting", &[MISSING])).await.unwrap();
+    assert!(world.sweep().await.is_err());
+    assert_eq!((world.continues(), world.told()), (0, vec!["not-transient".into()]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_storm_is_a_few_messages_that_name_every_stack() {
+    let world = world();
+    world.weather.set(Weather { max_latency_ms: 30, ..Weather::default() });
+    let stacks: Vec<_> = (0..60).map(|n| world.blocked(&format!("service-{n:02}"), &[MISSING])).collect();
+    join_all(stacks.iter().map(|id| world.deliver(id))).await;
+    world.wait(20, 2).await;
+    assert_eq!((people(&world), world.told().len()), ([9, 9], 60));
+    for topic in [Topic::Text, Topic::Chat] {
+        assert!(stacks.iter().all(|id| world.sent(topic).iter().any(|message| message.body.contains(id.name()))));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_backlog_too_large_for_one_sweep_is_one_digest_and_delays_no_new_failure() {
+    let world = world();
+    (0..700).for_each(|n| drop(world.blocked(&format!("old-{n}"), &[EXPIRED])));
+    pass(3 * 86_400).await;
+    world.blocked("zz-new", &[MISSING]);
+    world.wait(2, 2).await;
+    assert!((2..700).contains(&world.told().len()) && world.sent(Topic::Text)[0].body.starts_with("zz-new"));
+    world.wait(10, 2).await;
+    assert_eq!((world.continues(), world.told().len(), world.sent(Topic::Text).len()), (0, 701, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_broken_stack_is_mentioned_weekly_if_blocked_and_never_comes_back_as_news() {
+    let world = world();
+    world.blocked("blocked", &[MISSING]);
+    let stopped = world.root("stopped");
+    world.start(&stopped, UpdateInProgress);
+    world.fail(&stopped, &own(&[INVALID]), UpdateInProgress, UpdateFailed);
+    world.wait(2, 2).await;
+    world.wait(200 * DAY, DAY / 2).await;
+    let reminders = &world.sent(Topic::Text)[2..];
+    assert_eq!((world.told().len(), reminders.len()), (2, 200 / 7));
+    assert!(reminders.iter().all(|digest| digest.body.contains("] blocked (") && !digest.body.contains("stopped")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_quiet_sweep_lists_each_region_scans_once_and_reads_no_stack() {
+    let world = world();
+    world.blocked("blocked", &[MISSING]);
+    world.blocked("rolled-back", &[]);
+    world.wait(2, 2).await;
+    world.calls.take();
+    world.wait(2, 2).await;
+    assert_eq!(world.calls.take(), [("ledger:all", 1), ("stacks:list", REGIONS.len())].into());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_create_that_is_about_to_roll_back_is_told_once() {
+    let world = world();
+    let shop = world.root("shop");
+    world.start(&shop, CreateInProgress);
+    world.mark(&shop, CreateFailed, Some("Validation failed with 1 error(s)."), None);
+    world.deliver(&shop).await.unwrap();
+    world.mark(&shop, RollbackInProgress, None, None);
+    world.mark(&shop, RollbackComplete, None, None);
+    world.wait(6, 2).await;
+    assert_eq!(world.told(), ["no-safe-action"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn drift_is_told_once_per_set_until_it_is_repaired() {
+    let world = world();
+    let shop = world.root("shop");
+    let mut told = Vec::new();
+    for paths in [&["/A"][..], &["/A"], &["/B", "/A"], &["/A", "/B"], &["/A"], &[], &["/A"]] {
+        world.edit(&shop, |shop| {
+            shop.drifts =
+                paths.first().map(|_| Drift::new("Api", INVALID.1, false, paths.iter().copied())).into_iter().collect();
+        });
+        reconcile_drift(&world.run(&Policy::default()), &shop, paths.is_empty()).await.unwrap();
+        told.push(world.told().len());
+        world.wait(30 * DAY, 30 * DAY).await;
+    }
+    assert_eq!(told, [1, 1, 2, 2, 2, 2, 3]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replay_finds_the_last_outage_and_plays_a_recorded_attempt_as_its_own() {
+    let world = world();
+    let shop = world.blocked("shop", &[EXPIRED]);
+    for blockers in [own(&[MISSING]), Vec::new()] {
+        pass(3_600).await;
+        world.start(&shop, UpdateRollbackInProgress);
+        pass(60).await;
+        world.end_rollback(&shop, &blockers);
+    }
+    world.start(&shop, UpdateInProgress);
+    world.mark(&shop, UpdateComplete, None, None);
+    let mut recording =
+        Recording { stacks: world.stacks.take().into_iter().map(|(id, stack)| (id, stack.events)).collect() };
+    assert!(recording.keep_last_failure(&shop));
+    let lines = replay(recording, &shop, &Policy::default()).await.unwrap();
+    let kinds = lines.iter().filter_map(|(_, line)| {
+        if let Line::Sent(message) = line { Some(message.attributes[0].1.as_str()) } else { None }
+    });
+    assert_eq!(kinds.collect::<Vec<_>>(), ["recovering", "needs-human", "recovered"]);
+}
