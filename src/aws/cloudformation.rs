@@ -140,7 +140,7 @@ fn described(stack: sdk::Stack) -> Option<Stack> {
         tags: stack.tags.into_iter().flatten().filter_map(|tag| tag.key.zip(tag.value)).collect(),
         parameters: stack.parameters.into_iter().flatten().filter_map(|parameter| parameter.parameter_key).collect(),
         capabilities: stack.capabilities.iter().flatten().map(ToString::to_string).collect(),
-        exports: stack.outputs.into_iter().flatten().filter_map(|output| output.export_name).collect(),
+
         ..summary
     })
 }

@@ -33,6 +33,15 @@ impl Inspector for Aws {
         Ok(nested.filter_map(|resource| StackId::parse(resource.physical_resource_id()?)).collect())
     }
 
+    async fn exports(&self, region: &str) -> Called<Vec<(StackId, String)>> {
+        let request = self.cloudformation(region).list_exports();
+        let exports = request.into_paginator().items().send().try_collect().await.map_err(failed("ListExports"))?;
+        Ok(exports
+            .into_iter()
+            .filter_map(|export| StackId::parse(&export.exporting_stack_id?).zip(export.name))
+            .collect())
+    }
+
     async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet> {
         // A nested change set comes as an ARN, and belongs to another stack.
         let request = self

@@ -12,7 +12,7 @@ use crate::decision::OLD;
 use crate::history::{Stack, Status, Time};
 use crate::policy::remediation;
 use crate::ports::{Clock, Stacks};
-use crate::report::{Report, clean, counted, listed, span};
+use crate::report::{Kind, Report, Severity, clean, counted, listed, span};
 use crate::settings::environment;
 
 /// The account's deployments share the rate limits.
@@ -79,7 +79,8 @@ fn is_suspect(stack: &Stack, now: Time) -> bool {
 }
 
 fn needs_attention(examination: &Examination) -> bool {
-    examination.found() == Found::Problem
+    let report = &examination.report;
+    examination.found() == Found::Problem && (report.kind, report.severity) != (Kind::Recovered, Severity::Info)
 }
 
 fn urgency(report: &Report) -> [bool; 4] {

@@ -86,8 +86,7 @@ impl<'a> Place<'a> {
     fn own_failure(&self) -> Option<Failure> {
         let own: Vec<&Event> = self.history.events.iter().filter(|event| event.own.is_some()).collect();
         let end = self.history.turning_point().map_or(self.history.events.len(), |mark| mark.index + 1);
-        let reports_failure =
-            |event: &&Event| event.own.is_some_and(|status| status.is_failed() || status.is_rolling_back());
+        let reports_failure = |event: &&Event| event.own.is_some_and(|status| !status.opens_incident());
         let event = self.history.events[..end].iter().filter(reports_failure).find(|event| event.reason.is_some())?;
         let mut failure = self.failure(event, &own);
         if event.is_user_initiated() {
@@ -180,10 +179,13 @@ pub fn trails(events: &[Event]) -> Vec<Vec<&Event>> {
     trails
 }
 
-/// A resource's failure, unless a later try succeeded. The operation is judged by how it first went
-/// wrong, and a rollback or a cleanup by how it ended.
+/// The operation is judged by how a resource first went wrong, and a rollback or a cleanup by how it ended.
 fn standing_failure<'a>(trail: &[&'a Event], phase: Phase) -> Option<&'a Event> {
-    let since_success = trail.iter().rev().copied().take_while(|event| !event.is_complete());
-    let mut newest_first = since_success.filter(|event| event.is_failure() && !is_fallout(event.reason()));
-    if phase == Phase::Operation { newest_first.last() } else { newest_first.next() }
+    let is_real = |event: &&Event| event.is_failure() && !is_fallout(event.reason());
+    let unresolved = trail.iter().rev().copied().take_while(|event| !event.is_complete()).find(is_real);
+    if phase != Phase::Operation {
+        return unresolved;
+    }
+    // Only a delete is tried again within one operation.
+    trail.iter().copied().find(is_real).filter(|first| first.status != "DELETE_FAILED" || unresolved.is_some())
 }

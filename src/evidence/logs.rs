@@ -12,14 +12,11 @@ const MAX_LINES: usize = 5;
 const MARGIN: TimeDelta = TimeDelta::seconds(30);
 const TROUBLE: [&str; 8] = ["error", "exception", "traceback", "timed out", "timeout", "fail", "denied", "fatal"];
 const LAMBDA_OWN: [&str; 4] = ["START ", "END ", "REPORT ", "INIT_START "];
+const RESPONSE_HOST: &str = "cloudformation-custom-resource-response";
+const UNREACHABLE: [&str; 4] = ["max retries exceeded", "timed out", "etimedout", "enotfound"];
 /// Handlers log their whole request and reply, which hold the response URL and the resource's properties.
-const REQUEST_DUMP: [&str; 5] = [
-    "responseurl",
-    "cloudformation-custom-resource-response",
-    "resourceproperties",
-    "x-amz-signature",
-    "logicalresourceid",
-];
+const REQUEST_DUMP: [&str; 5] =
+    ["responseurl", RESPONSE_HOST, "resourceproperties", "x-amz-signature", "logicalresourceid"];
 
 /// The CDK's provider framework names the real handler's log group in the reason.
 pub fn log_group(resource: &Resource, reason: &str) -> Option<String> {
@@ -45,6 +42,10 @@ pub async fn relevant_lines(
         let line = line.to_lowercase();
         words.iter().any(|word| line.contains(word))
     };
+    // The error for a reply that cannot be sent quotes the URL, so it is retold and not quoted.
+    for line in lines.iter_mut().filter(|line| mentions(line, &[RESPONSE_HOST]) && mentions(line, &UNREACHABLE)) {
+        *line = "(error) The handler could not connect to S3 to send its answer.".into();
+    }
     lines.retain(|line| !mentions(line, &REQUEST_DUMP));
     if lines.iter().any(|line| mentions(line, &TROUBLE)) {
         lines.retain(|line| mentions(line, &TROUBLE));

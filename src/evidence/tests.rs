@@ -96,13 +96,17 @@ async fn a_handlers_errors_are_quoted_and_its_request_is_not() {
         r#"{"ResponseURL": "https://a", "Note": "error"}"#,
         "connecting",
         "[ERROR] no route",
+        "host=cloudformation-custom-resource-response.s3: Max retries exceeded with url: /a?b",
     ];
     let found = evidence(
         &Canned { log, ..Canned::default() },
         &[Fault("Seed", "Custom::Seed", "Oops Logs: /aws/lambda/seed at x")],
     )
     .await;
-    assert_eq!(found.concat(), ["Log: [ERROR] no route"]);
+    assert_eq!(
+        found.concat(),
+        ["Log: [ERROR] no route", "Log: (error) The handler could not connect to S3 to send its answer."]
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -42,7 +42,7 @@ async fn serve() -> Result<()> {
 }
 
 async fn handle(account: &Aws, policy: &Policy, regions: &[String], event: LambdaEvent<Value>) -> Result<()> {
-    let run = Run { account, policy, deadline: event.context.deadline().into() };
+    let run = Run::new(account, policy, event.context.deadline().into());
     match Trigger::parse(event.payload)? {
         Trigger::Status(sighting) => reconcile(&run, &sighting).await,
         Trigger::Drift { stack, in_sync } => reconcile_drift(&run, &stack, in_sync).await,

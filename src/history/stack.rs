@@ -84,7 +84,6 @@ pub struct Stack {
     /// Names only. The values may be secret.
     pub parameters: Vec<String>,
     pub capabilities: Vec<String>,
-    pub exports: Vec<String>,
 }
 
 impl Stack {
@@ -102,7 +101,6 @@ impl Stack {
             rollback_disabled: false,
             parameters: Vec::new(),
             capabilities: Vec::new(),
-            exports: Vec::new(),
         }
     }
 

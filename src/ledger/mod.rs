@@ -9,7 +9,7 @@ mod tests;
 
 use anyhow::{Context, Result, bail, ensure};
 pub use case::{Case, Held, Owed, Subject};
-pub use pace::{Digests, admit};
+pub use pace::{Digests, admit, withdraw};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -21,6 +21,10 @@ pub(super) struct Pace {
     sent: Vec<(String, Time)>,
 }
 
+impl Pace {
+    const KEY: &str = "pace";
+}
+
 impl Record for Pace {
     fn lifetime(&self) -> TimeDelta {
         TimeDelta::days(1)
@@ -31,7 +35,7 @@ impl Record for Pace {
 pub async fn admit(ledger: &(impl Store + Clock), report: &str, critical: bool) -> Result<bool> {
     let (report, now) = (stable_hash(report), ledger.now());
     for _ in 0..MAX_RACES {
-        let mut pace = Stored::<Pace>::load(ledger, "pace").await?;
+        let mut pace = Stored::<Pace>::load(ledger, Pace::KEY).await?;
         let sent = &mut pace.value.sent;
         let was_admitted = sent.iter().any(|(other, at)| *other == report && now - *at < WINDOW);
         sent.retain(|(other, at)| *other != report && now - *at < WINDOW);
@@ -44,6 +48,15 @@ pub async fn admit(ledger: &(impl Store + Clock), report: &str, critical: bool) 
         }
     }
     Ok(false)
+}
+
+/// Gives back the place of a report that reached nobody, so that one broken topic cannot crowd out the others.
+pub async fn withdraw(ledger: &(impl Store + Clock), report: &str) -> Result<()> {
+    let report = stable_hash(report);
+    Stored::<Pace>::load(ledger, Pace::KEY)
+        .await?
+        .amend(ledger, |pace| pace.sent.retain(|(other, _)| *other != report))
+        .await
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -18,6 +18,8 @@ pub trait Inspector {
     /// After transforms. The deployed one, or the one that a change set would deploy.
     async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String>;
     async fn children(&self, stack: &StackId) -> Called<Vec<StackId>>;
+    /// Each export in the region, with the stack that exports it.
+    async fn exports(&self, region: &str) -> Called<Vec<(StackId, String)>>;
     /// An error unless the change set is complete.
     async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet>;
 }

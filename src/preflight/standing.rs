@@ -42,8 +42,10 @@ pub async fn check_stack(account: &(impl Inspector + Stacks + Sources), root: &S
                 .map_or_else(|error| unchecked(stack, "resources", error), |template| of_template(stack, &template)),
         );
         concerns.extend(check_drift(account, stack).await.unwrap_or_else(|error| unchecked(stack, "drift", error)));
-        concerns.extend(exports(account, stack).await.unwrap_or_else(|error| unchecked(stack, "exports", error)));
     }
+    concerns.extend(
+        exports(account, &root.id, &family).await.unwrap_or_else(|error| unchecked(&root.id, "exports", error)),
+    );
     concerns
 }
 
@@ -119,10 +121,10 @@ pub async fn check_drift(stacks: &impl Stacks, stack: &StackId) -> Result<Vec<Co
     Ok(stacks.drifts(stack).await?.iter().map(concern).collect())
 }
 
-async fn exports(account: &(impl Stacks + Sources), stack: &StackId) -> Result<Vec<Concern>> {
+async fn exports(account: &(impl Inspector + Sources), root: &StackId, family: &[StackId]) -> Result<Vec<Concern>> {
     let mut concerns = Vec::new();
-    for export in account.describe(stack).await?.map(|stack| stack.exports).unwrap_or_default() {
-        let importers = account.importers(stack.region(), &export).await?;
+    for (stack, export) in account.exports(root.region()).await?.iter().filter(|(stack, _)| family.contains(stack)) {
+        let importers = account.importers(stack.region(), export).await?;
         if !importers.is_empty() {
             let text =
                 format!("Export {export} is imported by {}, so it cannot be changed or removed.", listed(importers));

@@ -28,6 +28,10 @@ impl Inspector for Canned {
         Ok(Vec::new())
     }
 
+    async fn exports(&self, _: &str) -> Called<Vec<(StackId, String)>> {
+        Ok(Vec::new())
+    }
+
     async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet> {
         Ok(match name {
             "nested" => ChangeSet {

@@ -25,7 +25,7 @@ pub async fn claim(run: &Run<'_, impl Account>, stored: &mut Stored<Case>, stack
     case.seen = Some(stack.fingerprint());
     case.lease = has_work.then(|| run.lease());
     case.due = case.lease.or(plan.due);
-    case.troubled = plan.trouble.as_ref().map(|(since, _)| *since);
+    case.troubled = plan.troubled;
     case.held = plan.held.clone().or(case.held.take());
     if let Some(attempt) = &plan.attempt {
         case.attempts.retain(|earlier| earlier.answers != attempt.answers);
@@ -46,11 +46,16 @@ pub async fn carry_out(
     diagnosis: &mut Diagnosis,
     mut plan: Plan,
 ) -> Result<()> {
-    let mut result = plan.trouble.as_ref().map_or(Ok(()), |(_, gap)| Err(anyhow!("{gap} It will be read again.")));
+    let mut result = plan.reread.as_ref().map_or(Ok(()), |gap| Err(anyhow!("{gap} It will be read again.")));
     if let Some(attempt) = plan.attempt.clone() {
         result = continue_rollback(run, stack, diagnosis, &mut plan, attempt).await;
         if plan.held.is_some() {
-            case.amend(run.account, |case| case.held.clone_from(&plan.held)).await?;
+            // The refused attempt is struck out, or a person's next continue could pass for it.
+            let refused = |case: &mut Case| {
+                case.held.clone_from(&plan.held);
+                case.attempts.retain(|noted| Some(noted) != plan.attempt.as_ref());
+            };
+            case.amend(run.account, refused).await?;
         }
     }
     record_decision(run, stack, diagnosis, &plan);

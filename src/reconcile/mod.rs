@@ -28,7 +28,7 @@ use crate::policy::Policy;
 use crate::ports::{Account, within};
 
 /// Kept back from reading, so that there is always time to report.
-const TO_REPORT: TimeDelta = TimeDelta::seconds(15);
+const TO_REPORT: Duration = Duration::from_secs(15);
 /// How often to start over after a lost race or lagging events, before leaving it to a retry or the sweep.
 const ROUNDS: usize = 3;
 
@@ -36,7 +36,9 @@ const ROUNDS: usize = 3;
 pub struct Run<'a, A> {
     pub account: &'a A,
     pub policy: &'a Policy,
-    pub deadline: Time,
+    deadline: Time,
+    /// Shrinks each reserve when the function has been given less than a minute.
+    scale: f64,
 }
 
 /// Why we look at a stack. `stack` is only hearsay, used when the stack itself cannot be read.
@@ -59,10 +61,20 @@ enum Round {
 
 const RACED: Round = Round::Again("another invocation is working on it");
 
-impl<A: Account> Run<'_, A> {
+impl<'a, A: Account> Run<'a, A> {
+    pub fn new(account: &'a A, policy: &'a Policy, deadline: Time) -> Self {
+        let scale = ((deadline - account.now()).as_seconds_f64() / 60.0).clamp(0.0, 1.0);
+        Self { account, policy, deadline, scale }
+    }
+
     /// The time left once `reserve` is kept back.
-    pub fn budget(&self, reserve: TimeDelta) -> Duration {
-        (self.deadline - reserve - self.account.now()).to_std().unwrap_or_default()
+    pub fn budget(&self, reserve: Duration) -> Duration {
+        (self.deadline - self.account.now()).to_std().unwrap_or_default().saturating_sub(reserve.mul_f64(self.scale))
+    }
+
+    /// For work that has to leave `reserve` to what follows it.
+    pub fn leaving(&self, reserve: Duration) -> Self {
+        Self { deadline: self.account.now() + self.budget(reserve), ..*self }
     }
 
     /// Lambda kills us at the deadline, so a lease need last no longer.

@@ -53,8 +53,10 @@ pub struct Plan {
     pub attempts: Attempts,
     /// When to look again, once all of this is done.
     pub due: Option<Time>,
-    /// Since when, and why, the history cannot be read for now.
-    pub trouble: Option<(Time, Gap)>,
+    /// Since when the history has been throttled, failing or lagging.
+    pub troubled: Option<Time>,
+    /// Nothing is done yet, because this gap may still close.
+    pub reread: Option<Gap>,
 }
 
 impl Plan {
@@ -66,9 +68,10 @@ impl Plan {
         if let Some(gap) = diagnosis.gaps.first().filter(|_| diagnosis.gaps.iter().all(Gap::is_passing)) {
             let same_state = case.seen.as_ref().is_some_and(|seen| seen.could_be(&stack.fingerprint()));
             let since = case.troubled.filter(|_| same_state).unwrap_or(now);
+            plan.troubled = Some(since);
             // Giving up on a running stack would call it stuck with no evidence, and its end brings an event.
             if now - since < minutes(remediation().reread_minutes) || stack.status.is_running() {
-                return Self { due: Some(now), trouble: Some((since, gap.clone())), ..plan };
+                return Self { due: Some(now), reread: Some(gap.clone()), ..plan };
             }
         }
         match Situation::of(stack, diagnosis, now) {

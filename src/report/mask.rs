@@ -97,7 +97,8 @@ pub fn clean(text: &str) -> String {
     let visible: String =
         read.chars().filter(|&c| !is_invisible(c)).map(|c| if c.is_control() { ' ' } else { c }).collect();
     let mut cleaned = visible.split_whitespace().collect::<Vec<_>>().join(" ");
-    let lower = cleaned.to_lowercase();
+    // Most reasons end in a request token, which is no cause to compile anything.
+    let lower = cleaned.to_lowercase().replace(HARMLESS[0], "");
     for rule in RULES.iter().filter(|rule| rule.signs.iter().any(|sign| lower.contains(sign))) {
         let pattern =
             rule.compiled.get_or_init(|| Regex::new(rule.pattern).expect("the patterns are compiled in and tested"));

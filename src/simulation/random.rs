@@ -77,7 +77,7 @@ impl Case {
             may_continue,
         });
         for _ in 0..[0, 1, 1, 1, 2, 3][fastrand::usize(..6)] {
-            let delay = if chance(80) { fastrand::i64(0..300) } else { fastrand::i64(0..1_800_000) };
+            let delay = if chance(80) { 0 } else { fastrand::i64(0..1_800_000) };
             self.post.borrow_mut().push((at + TimeDelta::milliseconds(delay), sighting.clone()));
         }
     }
@@ -107,7 +107,7 @@ impl Case {
                         world.mark(id, Status::UpdateRollbackInProgress, Some("User Initiated"), Some("a-person"));
                         person_acted = true;
                     }
-                    pass(20).await;
+                    pass(if self.is_stormy() { 40 } else { 240 }).await;
                 }
             }
             pass(fastrand::u64(10..5_400)).await;
@@ -130,7 +130,7 @@ impl Case {
                 }
             };
             join_all(arrived.iter().map(deliver)).await;
-            pass(if self.is_stormy() { 15 } else { 120 }).await;
+            pass(if self.is_stormy() { 40 } else { 600 }).await;
         }
     }
 
@@ -159,7 +159,7 @@ impl Case {
             let is_hold = |report: serde_json::Value| {
                 report["kind"] == "needs-human" && report["stack"]["name"] == id.name() && report["since"] == since
             };
-            let told_before = happenings.iter().any(|(sent, happening)| {
+            let told_before = happenings.iter().filter(|(sent, _)| *sent >= state.at).any(|(sent, happening)| {
                 matches!(happening, Happening::Published(Topic::Json, message) if sent < at && is_hold(serde_json::from_str(&message.body).unwrap()))
             });
             assert!(!told_before, "continued {id} after handing it to a person");

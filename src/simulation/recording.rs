@@ -71,16 +71,13 @@ impl Recording {
     pub fn root(&self) -> Result<StackId> {
         let children: BTreeSet<StackId> =
             self.stacks.values().flatten().flat_map(|event| [event.child(), event.pointer()]).flatten().collect();
-        let tops: Vec<&StackId> = self.stacks.keys().filter(|id| !children.contains(id)).collect();
-        // A grandchild whose parent's file is missing still has the root's name in front of its own.
-        let is_below = |id: &StackId| {
-            tops.iter().any(|top| {
-                id.name().strip_prefix(top.name()).is_some_and(|rest| rest.starts_with('-'))
-                    && children.iter().any(|child| id.name().starts_with(child.name()))
-            })
+        let names: BTreeSet<&str> = children.iter().map(StackId::name).collect();
+        // A grandchild whose parent's file is missing still has that parent's name in front of its own.
+        let is_nested = |id: &StackId| {
+            children.contains(id) || id.name().match_indices('-').any(|(end, _)| names.contains(&id.name()[..end]))
         };
-        match tops.iter().filter(|id| !is_below(id)).collect::<Vec<_>>()[..] {
-            [&root] => {
+        match self.stacks.keys().filter(|id| !is_nested(id)).collect::<Vec<_>>()[..] {
+            [root] => {
                 ensure!(
                     self.stacks[root].iter().any(|event| event.own.is_some()),
                     "none of the events is about stack {root} itself, so its status is unknown. Save them with no --query or --max-items"

@@ -8,8 +8,8 @@ use super::{Line, Recording, World, replay};
 use crate::drift::Drift;
 use crate::history::Status::*;
 use crate::policy::Policy;
-use crate::ports::Topic;
-use crate::reconcile::reconcile_drift;
+use crate::ports::{Clock, Topic};
+use crate::reconcile::{Run, reconcile_drift};
 
 const DAY: u64 = 24 * 60;
 
@@ -60,9 +60,31 @@ async fn a_topic_that_was_down_gets_the_full_alert_once() {
     assert!(world.deliver(&shop).await.is_err());
     world.wait(60, 2).await;
     outage(&world, &[]);
-    world.wait(10, 2).await;
+    world.wait(16, 2).await;
     assert_eq!(people(&world), [1, 1], "no listing shows this stack, so the ledger has to");
     assert!(world.sent(Topic::Chat)[0].body.contains("The bucket is not empty."));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_topic_that_stays_broken_does_not_crowd_out_the_others() {
+    let world = world();
+    outage(&world, &["publish:chat"]);
+    for n in 0..20 {
+        world.blocked(&format!("app-{n}"), &[MISSING]);
+        world.wait(12, 2).await;
+    }
+    let kinds: Vec<_> = world.sent(Topic::Text).into_iter().map(|message| message.attributes[0].1.clone()).collect();
+    assert_eq!(kinds, ["needs-human"; 20]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_short_time_out_still_gets_work_done() {
+    let world = world();
+    world.blocked("shop", &[EXPIRED]);
+    let policy = Policy::default();
+    let run = Run::new(&world, &policy, world.now() + chrono::TimeDelta::seconds(10));
+    crate::sweep::sweep(&run, &[REGIONS[0].to_owned()]).await.unwrap();
+    assert_eq!(world.continues(), 1);
 }
 
 #[tokio::test(start_paused = true)]

@@ -121,7 +121,7 @@ impl World {
 
     /// An invocation that begins now.
     pub fn run<'a>(&'a self, policy: &'a Policy) -> Run<'a, Self> {
-        Run { account: self, policy, deadline: self.now() + TIMEOUT }
+        Run::new(self, policy, self.now() + TIMEOUT)
     }
 
     async fn call<T>(&self, name: &'static str, effect: impl FnOnce() -> Called<T>) -> Called<T> {

@@ -21,7 +21,7 @@ const RENEW_WITHIN: TimeDelta = TimeDelta::days(21);
 const BACKLOG_WAIT: TimeDelta = TimeDelta::hours(1);
 /// Chat throttles, and email suspends, above ten messages a second.
 const BETWEEN_PARTS: Duration = Duration::from_millis(1100);
-const TO_MARK: TimeDelta = TimeDelta::seconds(4);
+const TO_MARK: Duration = Duration::from_secs(4);
 const WRITES_AT_ONCE: usize = 8;
 
 /// `unfinished` means that the sweep left stacks for next time.

@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use chrono::TimeDelta;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use select::Task;
@@ -26,11 +25,9 @@ use crate::reconcile::{Run, reconcile, reconcile_drift};
 const BETWEEN_STACKS: Duration = Duration::from_millis(200);
 const STACKS_AT_ONCE: usize = 4;
 /// No stack is begun with less than this left.
-const TO_FINISH: TimeDelta = TimeDelta::seconds(28);
+const TO_FINISH: Duration = Duration::from_secs(22);
 /// Kept back from the stacks for the digest.
-const TO_DIGEST: TimeDelta = TimeDelta::seconds(6);
-/// One slow region must not use up the others' time.
-const LISTING: Duration = Duration::from_secs(15);
+const TO_DIGEST: Duration = Duration::from_secs(8);
 
 /// The whole ledger at one moment.
 struct Snapshot {
@@ -62,10 +59,12 @@ pub async fn sweep(run: &Run<'_, impl Account>, regions: &[String]) -> Result<()
     let mut snapshot = Snapshot::read(account).await?;
     let mut errors = std::mem::take(&mut snapshot.damaged);
     let statuses = Status::watched();
+    // One slow region must not use up the others' time.
+    let to_list = run.budget(TO_FINISH + TO_DIGEST) / 2;
     let mut listed: Vec<Stack> = Vec::new();
     for (region, listing) in regions
         .iter()
-        .zip(join_all(regions.iter().map(|region| within(LISTING, account.list(region, &statuses)))).await)
+        .zip(join_all(regions.iter().map(|region| within(to_list, account.list(region, &statuses)))).await)
     {
         match listing {
             Ok(stacks) => {
@@ -78,7 +77,7 @@ pub async fn sweep(run: &Run<'_, impl Account>, regions: &[String]) -> Result<()
 
     let by_region = select::tasks(&listed, &snapshot.cases, account.now());
     let wanted: usize = by_region.values().map(Vec::len).sum();
-    let stacks_run = Run { deadline: run.deadline - TO_DIGEST, ..*run };
+    let stacks_run = run.leaving(TO_DIGEST);
     let results: Vec<Result<()>> = join_all(by_region.values().map(|tasks| work_through(&stacks_run, tasks)))
         .await
         .into_iter()
@@ -115,6 +114,6 @@ async fn work_through(run: &Run<'_, impl Account>, tasks: &[Task]) -> Vec<Result
             Task::Drift(stack) => reconcile_drift(run, stack, false).await,
         }
     };
-    let in_time = tasks.iter().take_while(|_| !run.budget(TO_FINISH - TO_DIGEST).is_zero());
+    let in_time = tasks.iter().take_while(|_| !run.budget(TO_FINISH).is_zero());
     stream::iter(in_time).map(work).buffer_unordered(STACKS_AT_ONCE).collect().await
 }

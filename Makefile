@@ -1,0 +1,78 @@
+# x86_64 or arm64. The build and the deployment both take it from here.
+ARCH ?= x86_64
+PYTHON ?= python3
+
+VENV := .venv/dev/bin
+SAM_VENV := .venv/sam/bin
+# For the checks that run AWS's tools: nothing can reach an account.
+SEALED := AWS_ENDPOINT_URL=http://127.0.0.1:9 AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy \
+	AWS_EC2_METADATA_DISABLED=true AWS_DEFAULT_REGION=us-east-1 SAM_CLI_TELEMETRY=0
+
+# A value that `sam deploy --guided` saved.
+saved = $(if $(wildcard samconfig.toml),$(shell sed -n 's/^$(1) = "\(.*\)"$$/\1/p' samconfig.toml | head -n 1))
+need = @command -v $(1) >/dev/null || { echo "$(1) is missing. $(2)" >&2; exit 1; }
+NEED_CARGO = $(call need,cargo,Install Rust 1.95 or later: https://rustup.rs)
+
+STACK ?= $(or $(call saved,stack_name),cfn-medic)
+GUIDED ?= $(if $(wildcard samconfig.toml),,yes)
+
+.PHONY: demo build deploy test-alert test lint generated simulation mutations bench test-package
+
+demo:
+	$(NEED_CARGO)
+	@for example in examples/*.json; do cargo run --locked --bin cfn-medic -- simulate "$$example" || exit; done
+
+build:
+	$(NEED_CARGO)
+	$(call need,sam,Install the AWS SAM CLI: pip install aws-sam-cli)
+	$(call need,cargo-lambda,Install Cargo Lambda: pip install cargo-lambda)
+	sam build --parameter-overrides Architecture=$(ARCH)
+
+# Overrides on the command line replace all the saved ones, so those are passed again.
+deploy: build
+	sam deploy $(if $(GUIDED),--guided) --stack-name $(STACK) --capabilities CAPABILITY_IAM CAPABILITY_AUTO_EXPAND \
+		--parameter-overrides "$(call saved,parameter_overrides) Architecture=$(ARCH)"
+	@echo "Confirm the email subscription, then run: make test-alert"
+
+test-alert:
+	$(call need,aws,Install the AWS CLI: https://aws.amazon.com/cli/)
+	@scripts/test-alert $(STACK) $(addprefix --region ,$(call saved,region)) $(addprefix --profile ,$(call saved,profile))
+
+test: lint
+	cargo test --locked
+	cargo build --locked
+	$(SEALED) $(VENV)/pytest
+
+lint: .venv/dev/installed
+	$(NEED_CARGO)
+	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	$(VENV)/ruff format --check
+	$(VENV)/ruff check
+	$(VENV)/mypy
+	$(SEALED) $(VENV)/cfn-lint template.yaml
+
+# Rewrites docs/causes.md, tests/commands.tsv and the snapshots. Read the diff.
+generated:
+	INSTA_UPDATE=always cargo test --lib -- --skip simulation::random
+
+simulation:
+	SIMULATION_SEEDS=0..100000 cargo test --locked --profile simulation --lib simulation::random -- --nocapture
+
+mutations:
+	$(PYTHON) scripts/mutations.py
+
+bench: .venv/dev/installed
+	cargo build --locked --release --bin cfn-medic-lambda
+	PYTHONPATH=tests $(SEALED) $(VENV)/python bench/run.py
+
+test-package: .venv/sam/installed
+	PATH="$(CURDIR)/$(SAM_VENV):$$PATH" $(SEALED) $(MAKE) build
+	scripts/check-glibc .aws-sam/build/*/bootstrap
+
+.venv/%/installed: requirements-%.txt
+	$(call need,$(PYTHON),Install Python 3.11 or later.)
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@

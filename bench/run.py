@@ -1,0 +1,120 @@
+"""Measures the release build beside a boto3 function, and fails if it misses a target. Linux only."""
+
+import ssl
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import trustme
+from harness.account import SWEEP, TARGET, Account
+from harness.function import Invocation, invoke
+from harness.stacks import DENIED, INVALID, Stack
+
+MEDIC = [str(TARGET / "release/cfn-medic-lambda")]
+BOTO3 = [sys.executable, "-m", "awslambdaric", "baseline.handler"]
+RUNS = 15
+MB = 2**20
+misses: list[str] = []
+
+
+def target(text: str, met: bool) -> None:
+    print(f"  {text}: {'met' if met else 'MISSED'}")
+    if not met:
+        misses.append(text)
+
+
+def alert(command: list[str], account: Account, stack: Stack) -> Invocation:
+    invocation = invoke(command, account.environment | {"PYTHONPATH": str(Path(__file__).parent)}, stack.announcement())
+    account.web.stop()
+    if invocation.error or len(account.receive("text")) != 1:
+        sys.exit(f"{command[-1]} sent no alert: {invocation.error}\n{invocation.log}")
+    return invocation
+
+
+def summarize(name: str, runs: list[Invocation]) -> tuple[float, float]:
+    times = [run.cpu_seconds * 1000 for run in runs]
+    cpu, memory = median(times), median(run.peak_bytes for run in runs) / MB
+    print(f"  {name}: {cpu:.1f} ms CPU ({min(times):.1f} to {max(times):.1f}), {memory:.1f} MB peak")
+    return cpu, memory
+
+
+def cold_start(title: str, new_account: Callable[[], Account]) -> None:
+    print(f"Process start through the first alert, {title}, median of {RUNS}")
+
+    def run(command: list[str]) -> Invocation:
+        account = new_account()
+        return alert(command, account, account.stack("shop").block(DENIED))
+
+    # The first pair only warms the disk cache and Python's bytecode.
+    pairs = [(run(MEDIC), run(BOTO3)) for _ in range(RUNS + 1)][1:]
+    our_cpu, our_memory = summarize("cfn-medic", [pair[0] for pair in pairs])
+    their_cpu, their_memory = summarize("boto3", [pair[1] for pair in pairs])
+    target(f"{their_cpu / our_cpu:.1f} times less CPU, against 20", their_cpu >= 20 * our_cpu)
+    target(f"{their_memory / our_memory:.1f} times less memory, against 3", their_memory >= 3 * our_memory)
+
+
+def cold_start_over_tls(directory: Path) -> None:
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    # Both load all of the system's roots, as they would on Lambda.
+    roots = "".join(map(ssl.DER_cert_to_PEM_cert, ssl.create_default_context().get_ca_certs(binary_form=True)))
+    bundle = directory / "roots.pem"
+    bundle.write_text(roots + authority.cert_pem.bytes().decode())
+
+    def new_account() -> Account:
+        account = Account(context)
+        account.environment |= {"SSL_CERT_FILE": str(bundle), "AWS_CA_BUNDLE": str(bundle)}
+        return account
+
+    cold_start(f"over TLS with {roots.count('BEGIN')} roots", new_account)
+
+
+def large_tree(events: int) -> Invocation:
+    """Ten nested stacks, all on a failing path."""
+    account = Account()
+    root = account.stack("shop", minutes_ago=5)
+    root.enter("UPDATE_IN_PROGRESS", "User Initiated")
+    root.fail([INVALID], "UPDATE_ROLLBACK_IN_PROGRESS")
+    children = [account.stack(f"shop-Part{n}", root) for n in range(10)]
+    for child in children:
+        child.enter("UPDATE_ROLLBACK_IN_PROGRESS")
+        for n in range(events // len(children)):
+            child.log(f"Queue{n // 20}", "AWS::SQS::Queue", "UPDATE_COMPLETE" if n % 2 else "UPDATE_IN_PROGRESS")
+        child.fail([DENIED], "UPDATE_ROLLBACK_FAILED")
+    root.fail([child.pointer() for child in children], "UPDATE_ROLLBACK_FAILED")
+    invocation = alert(MEDIC, account, root)
+    if account.reports()[0]["decision"]["hold"] != "not-transient":
+        sys.exit("the tree was not read to its end")
+    return invocation
+
+
+def growth() -> None:
+    print("One incident in a tree of 11 stacks, median of 3")
+    small, _ = summarize("5,000 events", [large_tree(5_000) for _ in range(3)])
+    large, memory = summarize("50,000 events", [large_tree(50_000) for _ in range(3)])
+    target(f"{large / small:.1f} times the CPU, against 12", large <= 12 * small)
+    target(f"{memory:.1f} MB, against 64", memory < 64)
+
+
+def calls() -> None:
+    print("AWS calls")
+    account = Account()
+    event = account.stack("shop").block(DENIED).announcement()
+    for name, payload, reads in (("a flat stack's incident", event, 2), ("a quiet sweep", SWEEP, 1)):
+        account.calls.clear()
+        invoke(MEDIC, account.environment, payload)
+        counts = Counter(action for action, _ in account.calls)
+        made = sum(count for action, count in counts.items() if action.startswith("cloudformation"))
+        target(f"{name}, {dict(counts)}", made == reads)
+
+
+if __name__ == "__main__":
+    cold_start("over plain HTTP", Account)
+    with tempfile.TemporaryDirectory() as scratch:
+        cold_start_over_tls(Path(scratch))
+    growth()
+    calls()
+    sys.exit(bool(misses))

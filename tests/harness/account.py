@@ -1,0 +1,145 @@
+"""One endpoint for every service: the CloudFormation fake, canned replies, and moto for DynamoDB and SNS."""
+
+import json
+import logging
+import os
+import ssl
+import subprocess
+import threading
+import uuid
+from collections.abc import Callable
+from functools import cache
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import boto3
+from cfnlint.decode import cfn_yaml
+from moto.server import ThreadedMotoServer
+
+from .function import Invocation, invoke
+from .stacks import REGION, CloudFormation, Fields, Refusal, Stack
+from .web import Headers, Reply, Web
+
+PROJECT = Path(__file__).parents[2]
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", PROJECT / "target"))
+TOPICS = ("text", "chat", "json")
+SWEEP = {"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}}
+
+
+def sealed(endpoint: str) -> dict[str, str]:
+    """A whole environment, in which no default can find a real account."""
+    return {
+        "PATH": os.environ["PATH"],
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_REGION": REGION,
+        "AWS_DEFAULT_REGION": REGION,
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    }
+
+
+@cache
+def template() -> Any:
+    return cfn_yaml.load(str(PROJECT / "template.yaml"))
+
+
+@cache
+def moto_host() -> str:
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    return f"127.0.0.1:{server.get_host_and_port()[1]}"
+
+
+@cache
+def moto(service: str) -> Any:
+    return boto3.client(
+        service, REGION, endpoint_url=f"http://{moto_host()}", aws_access_key_id="dummy", aws_secret_access_key="dummy"
+    )
+
+
+def to_xml(parent: Element, value: object) -> Element:
+    if isinstance(value, dict | list):
+        for name, item in value.items() if isinstance(value, dict) else (("member", item) for item in value):
+            to_xml(SubElement(parent, name), item)
+    else:
+        parent.text = str(value)
+    return parent
+
+
+class Account:
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+        self.cloudformation = CloudFormation()
+        # By action. One that raises a Refusal is an error.
+        self.canned: dict[str, Callable[[Fields], Fields]] = {}
+        self.calls: list[tuple[str, Fields]] = []
+        self._one_at_a_time = threading.Lock()
+        self.web = Web(self._answer, tls)
+        self.name = f"medic-{uuid.uuid4().hex}"
+        ledger = template()["Resources"]["Ledger"]["Properties"]
+        keys = {name: ledger[name] for name in ("KeySchema", "AttributeDefinitions", "BillingMode")}
+        moto("dynamodb").create_table(TableName=self.name, **keys)
+        self.environment = sealed(self.web.url) | {"MEDIC_LEDGER_TABLE": self.name}
+        self._inboxes: dict[str, str] = {}
+        for topic in TOPICS:
+            arn = moto("sns").create_topic(Name=f"{self.name}-{topic}")["TopicArn"]
+            self._inboxes[topic] = moto("sqs").create_queue(QueueName=f"{self.name}-{topic}")["QueueUrl"]
+            moto("sns").subscribe(TopicArn=arn, Protocol="sqs", Endpoint=arn.replace(":sns:", ":sqs:"))
+            self.environment[f"MEDIC_{topic.upper()}_TOPIC"] = arn
+
+    def stack(self, name: str, root: Stack | None = None, minutes_ago: float = 1) -> Stack:
+        self.cloudformation.stacks.append(Stack(name, root, minutes_ago))
+        return self.cloudformation.stacks[-1]
+
+    def invoke(self, event: object) -> Invocation:
+        return invoke([str(TARGET / "debug/cfn-medic-lambda")], self.environment, event)
+
+    def cli(self, *arguments: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        command = [str(TARGET / "debug/cfn-medic"), *map(str, arguments)]
+        return subprocess.run(command, env=self.environment, input=stdin, capture_output=True, text=True, timeout=60)
+
+    def receive(self, topic: str) -> list[Fields]:
+        """What a subscriber has been sent since it last looked."""
+        found = moto("sqs").receive_message(QueueUrl=self._inboxes[topic], MaxNumberOfMessages=10)
+        return [json.loads(message["Body"]) for message in found.get("Messages", [])]
+
+    def reports(self) -> list[Fields]:
+        return [json.loads(notification["Message"]) for notification in self.receive("json")]
+
+    def requests(self, action: str) -> list[Fields]:
+        return [request for name, request in self.calls if name.endswith(f":{action}")]
+
+    def _answer(self, path: str, headers: Headers, body: bytes) -> Reply:
+        service = headers["authorization"].split("/")[3]
+        is_json = "x-amz-target" in headers
+        request = json.loads(body) if is_json else dict(parse_qsl(body.decode()))
+        action = headers["x-amz-target"].split(".")[-1] if is_json else request["Action"]
+        self.calls.append((f"{service}:{action}", request))
+        if service in ("dynamodb", "sns") and action not in self.canned:
+            # moto's conditional writes are not atomic.
+            with self._one_at_a_time:
+                connection = HTTPConnection(moto_host())
+                connection.request("POST", path, body, headers)
+                response = connection.getresponse()
+                return response.status, {}, response.read()
+        try:
+            handler = self.canned.get(action) or getattr(self.cloudformation, action, None)
+            if not handler:
+                raise Refusal("AccessDenied", status=403)
+            result = handler(request)
+        except Refusal as refusal:
+            error = {"Code": refusal.code, "Message": refusal.message}
+            as_json = json.dumps({"__type": refusal.code, "message": refusal.message}).encode()
+            return (
+                refusal.status,
+                {},
+                as_json if is_json else tostring(to_xml(Element("ErrorResponse"), {"Error": error})),
+            )
+        as_xml = tostring(to_xml(Element(f"{action}Response"), {f"{action}Result": result}))
+        return 200, {}, json.dumps(result).encode() if is_json else as_xml

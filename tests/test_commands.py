@@ -1,0 +1,33 @@
+"""Every command that cfn-medic can advise, through the real AWS CLI. A Rust test keeps commands.tsv current."""
+
+import shlex
+import subprocess
+import sys
+
+import pytest
+from harness.account import PROJECT, sealed
+from harness.web import Web
+
+LINES = [line.split("\t") for line in (PROJECT / "tests/commands.tsv").read_text().splitlines()]
+COMMANDS = [(risk, shlex.split(command)) for risk, command in LINES]
+READS = ("describe-", "filter-", "get-", "list-", "lookup-", "simulate-")
+
+
+def reaches_the_server(words):
+    """The CLI sends nothing unless the flags, the shorthand, the query and the values all pass."""
+    requests = []
+    web = Web(lambda *request: requests.append(request) or (400, {}, b""))
+    subprocess.run([sys.executable, "-m", "awscli", *words[1:]], env=sealed(web.url), capture_output=True)
+    web.stop()
+    return bool(requests)
+
+
+@pytest.mark.parametrize(("risk", "words"), COMMANDS, ids=[" ".join(words[1:3]) for _, words in COMMANDS])
+def test_the_aws_cli_accepts_it_and_its_risk_fits_its_verb(risk, words):
+    assert reaches_the_server(words)
+    assert (risk == "read-only") == words[2].startswith(READS)
+
+
+@pytest.mark.parametrize("flaw", ["--no-such-flag", "--query '[a'", "--parameters Key=a"])
+def test_the_check_can_fail(flaw):
+    assert not reaches_the_server(shlex.split(f"aws cloudformation update-stack --stack-name shop {flaw}"))

@@ -1,0 +1,157 @@
+"""The real function, from payload to subscriber."""
+
+import json
+import re
+import ssl
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import trustme
+from harness.account import PROJECT, SWEEP, TARGET, TOPICS, Account
+from harness.stacks import ACCOUNT, DENIED, EXPIRED, REGION, Refusal
+
+
+def refuse(code, status=400):
+    def handler(_):
+        raise Refusal(code, status=status)
+
+    return handler
+
+
+def test_a_transient_failure_is_continued_with_only_a_token_and_then_recovered(account):
+    shop = account.stack("shop").block(EXPIRED)
+    log = account.invoke(shop.announcement()).log
+    shop.enter("UPDATE_ROLLBACK_COMPLETE")
+    log += account.invoke(SWEEP).log
+    (call,) = account.requests("ContinueUpdateRollback")
+    assert call.keys() == {"Action", "Version", "StackName", "ClientRequestToken"}
+    assert [report["kind"] for report in account.reports()] == ["recovering", "recovered"]
+    lines = [json.loads(line) for line in log.splitlines()]
+    assert [line["action"] for line in lines if line["event"] == "decision"] == ["continue-rollback", "none"]
+    metrics = [(line["_aws"]["CloudWatchMetrics"][0]["Metrics"][0]["Name"], line) for line in lines if "_aws" in line]
+    assert [(name, line[name], line["cause"]) for name, line in metrics] == [
+        ("Attempts", 1, "credentials-expired"),
+        ("Recovered", 1, "credentials-expired"),
+    ]
+
+
+def test_a_flat_incident_takes_two_reads_and_reaches_each_topic(account):
+    invocation = account.invoke(account.stack("shop").block(DENIED).announcement())
+    reads = [name for name, _ in account.calls if name.startswith("cloudformation")]
+    assert (invocation.error, reads) == (None, ["cloudformation:DescribeStacks", "cloudformation:DescribeStackEvents"])
+    for topic in TOPICS:
+        (sent,) = account.receive(topic)
+        attributes = {name: value["Value"] for name, value in sent["MessageAttributes"].items()}
+        assert attributes == {
+            "kind": "needs-human",
+            "severity": "critical",
+            "stack": "shop",
+            "region": REGION,
+            "cause": "permission-denied",
+        }
+        assert "from-the-properties" not in sent["Message"] + invocation.log
+
+
+def test_events_that_arrive_together_send_one_alert(account):
+    event = account.stack("shop").block(DENIED).announcement()
+    with ThreadPoolExecutor(4) as pool:
+        errors = [invocation.error for invocation in pool.map(account.invoke, [event] * 4)]
+    assert (errors, len(account.receive("text"))) == ([None] * 4, 1)
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "action", "fails"),
+    [("Throttling", 400, "wait", True), ("Oops", 503, "wait", True), ("AccessDenied", 403, "alert", False)],
+)
+def test_only_a_real_refusal_of_the_call_goes_to_a_person(account, code, status, action, fails):
+    account.canned["ContinueUpdateRollback"] = refuse(code, status)
+    invocation = account.invoke(account.stack("shop").block(EXPIRED).announcement())
+    assert (account.reports()[0]["decision"]["action"], invocation.error is not None) == (action, fails)
+
+
+def test_a_person_who_continues_first_causes_no_alert(account):
+    shop = account.stack("shop").block(EXPIRED)
+
+    def overtaken(request):
+        shop.enter("UPDATE_ROLLBACK_IN_PROGRESS", "User Initiated", ClientRequestToken="a-person")
+        return account.cloudformation.ContinueUpdateRollback(request)
+
+    account.canned["ContinueUpdateRollback"] = overtaken
+    assert [account.invoke(event).error for event in (shop.announcement(), SWEEP)] == [None, None]
+    assert not account.reports()
+
+
+def test_a_stack_that_cannot_be_described_gets_one_bare_alert(account):
+    account.canned["DescribeStacks"] = refuse("AccessDenied", 403)
+    shop = account.stack("shop").block(EXPIRED)
+    for event in (shop.announcement(), SWEEP, shop.announcement()):
+        account.invoke(event)
+    (report,) = account.reports()
+    assert (report["root"], report["decision"]["hold"]) == (None, "incomplete-history")
+
+
+def test_bad_input_is_named_and_calls_nothing(account):
+    event = account.stack("shop").block(EXPIRED).announcement()
+    assert "detail/stack-id" in account.invoke(event | {"detail": {"stack-id": "shop"}}).error
+    account.environment["MEDIC_REGIONS"] = "europe"
+    assert "MEDIC_REGIONS" in account.invoke(event).log
+    assert not account.calls
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_tls_works_and_checks_the_certificate(trusted, tmp_path):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    (authority if trusted else trustme.CA()).cert_pem.write_to_path(tmp_path / "ca.pem")
+    account = Account(context)
+    account.environment["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
+    account.invoke(account.stack("shop").block(DENIED).announcement())
+    assert len(account.reports()) == trusted
+
+
+def test_every_call_is_granted_and_every_grant_is_used(account):
+    service = f"arn:aws:ecs:{REGION}:{ACCOUNT}:service/prod/web"
+    handler = json.dumps({"ServiceToken": f"arn:aws:lambda:{REGION}:{ACCOUNT}:function:seed"})
+    account.stack("ecs", minutes_ago=70).block(("Web", "AWS::ECS::Service", f"Service {service} did not stabilize."))
+    account.stack("custom").block(("Seed", "Custom::Seed", "It broke"), ResourceProperties=handler)
+    account.stack("missing").block(("Jobs", "AWS::SQS::Queue", "The queue does not exist"))
+    account.stack("export").block(("A", "AWS::SQS::Queue", "Export net cannot be deleted as it is in use by b"))
+    account.stack("invalid").block(("A", "AWS::SQS::Queue", "Validation failed with 1 error(s)."))
+    shop = account.stack("shop").block(EXPIRED)
+    replies = {
+        "ListTasks": {"taskArns": ["task"]},
+        "DescribeTasks": {"tasks": [{"stoppedReason": "Exited", "containers": [{"name": "web", "exitCode": 137}]}]},
+        "FilterLogEvents": {"events": [{"message": "ERROR no route, password=hunter2"}]},
+        "LookupEvents": {"Events": [{"EventName": "DeleteQueue", "EventTime": time.time(), "Username": "script"}]},
+        "ListImports": {"Imports": ["billing"]},
+        "DescribeEvents": {"OperationEvents": [{"EventType": "VALIDATION_ERROR", "ValidationStatusReason": "Typo"}]},
+        "DescribeStackResourceDrifts": {"StackResourceDrifts": []},
+    }
+    account.canned = {action: lambda _, reply=reply: reply for action, reply in replies.items()}
+    for event in (SWEEP, shop.announcement("Drift Detection Status Change")):
+        assert account.invoke(event).error is None
+    reports = json.dumps(account.reports())
+    for evidence in ("web exited with 137", "no route, password=[redacted]", "by script", "by: billing", "Typo"):
+        assert evidence in reports
+
+    # Lambda, SNS and DynamoDB make the calls in lambda-service.json and encryption.json with the role's rights.
+    policies = ("read-stacks", "continue-rollback", "ledger", "publish", "evidence")
+    documents = [json.loads((PROJECT / f"policies/{name}.json").read_text()) for name in policies]
+    allowed = [s["Action"] for document in documents for s in document["Statement"] if s["Effect"] == "Allow"]
+    granted = {action for actions in allowed for action in ([actions] if isinstance(actions, str) else actions)}
+    assert {name for name, _ in account.calls} == granted
+    adapters = [path for path in (PROJECT / "src/aws").glob("*.rs") if path.stem not in ("operator", "inspect")]
+    in_the_code = {name for path in adapters for name in re.findall(r'failed\("(\w+)"\)', path.read_text())}
+    assert in_the_code == {action.partition(":")[2] for action in granted}
+
+
+def test_the_operators_powers_are_not_linked_into_the_function():
+    def symbols(binary):
+        return subprocess.run(["nm", "-C", TARGET / "debug" / binary], capture_output=True, text=True).stdout
+
+    in_function, in_cli = symbols("cfn-medic-lambda"), symbols("cfn-medic")
+    assert "cfn_medic::reconcile" in in_function
+    for name in ("cfn_medic::aws::operator", "cfn_medic::cli", "DeleteStackFluentBuilder"):
+        assert (name in in_function, name in in_cli) == (False, True), name
