@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import median
 
 import trustme
-from harness.account import SWEEP, TARGET, Account
+from botocore.httpsession import get_cert_path
+from harness.account import PROJECT, SWEEP, TARGET, Account
 from harness.function import Invocation, invoke
 from harness.stacks import DENIED, INVALID, Stack
 
@@ -59,17 +60,17 @@ def cold_start(title: str, new_account: Callable[[], Account]) -> None:
 def cold_start_over_tls(directory: Path) -> None:
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
-    # Both load all of the system's roots, as they would on Lambda.
-    roots = "".join(map(ssl.DER_cert_to_PEM_cert, ssl.create_default_context().get_ca_certs(binary_form=True)))
-    bundle = directory / "roots.pem"
-    bundle.write_text(roots + authority.cert_pem.bytes().decode())
+    # Each loads the roots that it would load for AWS, and the loopback server's too.
+    bundles = {"SSL_CERT_FILE": PROJECT / "src/aws/amazon-roots.pem", "AWS_CA_BUNDLE": Path(get_cert_path(True))}
+    for name, roots in bundles.items():
+        (directory / name).write_bytes(roots.read_bytes() + authority.cert_pem.bytes())
 
     def new_account() -> Account:
         account = Account(context)
-        account.environment |= {"SSL_CERT_FILE": str(bundle), "AWS_CA_BUNDLE": str(bundle)}
+        account.environment |= {name: str(directory / name) for name in bundles}
         return account
 
-    cold_start(f"over TLS with {roots.count('BEGIN')} roots", new_account)
+    cold_start("over TLS", new_account)
 
 
 def large_tree(events: int) -> Invocation:

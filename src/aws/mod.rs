@@ -3,6 +3,7 @@
 mod cloudformation;
 mod dynamodb;
 mod error;
+mod http;
 mod inspect;
 mod operator;
 mod sns;
@@ -15,33 +16,21 @@ use std::time::Duration;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, ConfigLoader, Region, SdkConfig};
-use aws_smithy_http_client::proxy::ProxyConfig;
-use aws_smithy_http_client::{Connector, tls};
-use aws_smithy_runtime_api::client::http::{HttpConnectorSettings, SharedHttpConnector, http_client_fn};
 use error::failed;
+pub use http::Roots;
 pub use operator::{Detection, Operator};
 
 use crate::history::Time;
 use crate::ports::{Clock, Topic};
 use crate::settings::TopicArn;
 
-/// The SDK's standard settings, with our time-outs and one connection pool for every service.
-pub fn config() -> ConfigLoader {
-    // The SDK's own client would build a TLS root store and a pool for each service and region.
-    let tls = tls::Provider::Rustls(tls::rustls_provider::CryptoMode::Ring);
-    let connect = HttpConnectorSettings::builder().connect_timeout(Duration::from_secs(3)).build();
-    let connector = SharedHttpConnector::new(
-        Connector::builder()
-            .connector_settings(connect)
-            .tls_provider(tls)
-            .proxy_config(ProxyConfig::from_env())
-            .build(),
-    );
+/// The SDK's standard settings, with our time-outs and connection pool.
+pub fn config(roots: Roots) -> ConfigLoader {
     let timeouts = TimeoutConfig::builder()
         .operation_attempt_timeout(Duration::from_secs(6))
         .operation_timeout(Duration::from_secs(12));
     aws_config::defaults(BehaviorVersion::latest())
-        .http_client(http_client_fn(move |_, _| connector.clone()))
+        .http_client(http::client(roots))
         .timeout_config(timeouts.build())
         // The standard strategy backs off with full jitter.
         .retry_config(RetryConfig::standard().with_max_attempts(4).with_initial_backoff(Duration::from_millis(300)))

@@ -23,7 +23,7 @@ pub struct Session {
 impl Session {
     pub async fn open(options: &AwsOptions, region: Option<&str>) -> Result<Self> {
         let policy = environment().policy()?;
-        let mut loader = aws::config();
+        let mut loader = aws::config(aws::Roots::System);
         if let Some(profile) = &options.profile {
             loader = loader.profile_name(profile);
         }
