@@ -8,13 +8,11 @@ use futures_util::{StreamExt, stream};
 use tokio::time::Instant;
 
 use crate::diagnosis::children_to_read;
-use crate::history::{Cutter, Gap, History, Stack, StackId, Time, Tree};
-use crate::ports::{Stacks, within};
+use crate::history::{Cutter, Gap, History, MAX_DEPTH, Stack, StackId, Time, Tree};
+use crate::ports::{CallError, Stacks, within};
 
 /// CloudFormation allows 2,500 resources in a tree, and each logs about ten events in a failed update.
 pub const MAX_EVENTS: usize = 60_000;
-/// Real trees are two to five stacks deep.
-pub const MAX_DEPTH: usize = 64;
 /// An account gets ten reads a second, which its deployments share with us.
 const CHILDREN_AT_ONCE: usize = 3;
 
@@ -45,6 +43,10 @@ pub async fn gather(stacks: &impl Stacks, root: &Stack, budget: Duration) -> Tre
     tree
 }
 
+pub fn unreadable(stack: &StackId, error: CallError) -> Gap {
+    Gap::Unreadable { stack: stack.clone(), passing: error.is_passing(), why: error.detail }
+}
+
 struct Reader<'a, S> {
     stacks: &'a S,
     deadline: Instant,
@@ -66,10 +68,8 @@ impl<S: Stacks> Reader<'_, S> {
             if self.events_read.get() >= MAX_EVENTS {
                 return Err(Gap::OverLimit(format!("{MAX_EVENTS} events")));
             }
-            let page =
-                within(self.deadline - Instant::now(), self.stacks.events(stack, next)).await.map_err(|error| {
-                    Gap::Unreadable { stack: stack.clone(), passing: error.is_passing(), why: error.detail }
-                })?;
+            let page = within(self.deadline - Instant::now(), self.stacks.events(stack, next)).await;
+            let page = page.map_err(|error| unreadable(stack, error))?;
             for event in page.events {
                 cutter.push(event);
                 if cutter.is_finished() {

@@ -10,7 +10,7 @@ use crate::report::{Action, Kind};
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Entry {
-    /// Once for each look at a failed stack.
+    /// Once for each look at a stack with an incident.
     Decision {
         stack: StackId,
         status: Status,

@@ -86,6 +86,8 @@ def test_saved_files_give_the_live_diagnosis(account, tmp_path, encoding):
 def test_saved_files_say_what_they_lack(account):
     shop, data = nested(account)
     assert "shop-Data could not be read" in account.cli("diagnose", "--from", "-", stdin=saved(shop)).stdout
+    alone = saved(data).replace("shop-Data", "shop-Data-1A2B3C4D5E6F")
+    assert "named like a nested stack" in account.cli("diagnose", "--from", "-", stdin=alone).stdout
     for stack in (data, shop):
         del stack.events[0]
         printed = account.cli("diagnose", "--from", "-", stdin=saved(shop) + saved(data)).stdout

@@ -36,12 +36,14 @@ static BY_RESOURCE: LazyLock<ByResource> =
 /// For a stack that has failed, or whose deployment has although its rollback was rescued.
 pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let blockers = diagnosis.blockers.iter().filter(|_| stack.status.is_blocked());
-    // While the stack is blocked, a fix to the template cannot be deployed and would only distract.
-    let root = diagnosis.root().filter(|_| !stack.status.is_blocked());
+    // Until a rollback ends, a fix to the template cannot be deployed and would only distract.
+    let root = diagnosis
+        .root()
+        .filter(|_| !matches!(stack.status, Status::UpdateRollbackFailed | Status::ImportRollbackFailed));
     let mut to_fix: Vec<&Failure> = blockers.chain(root).collect();
     to_fix.sort_by_key(|failure| failure.cause.is_transient());
     let mut kinds = HashSet::new();
-    to_fix.retain(|failure| kinds.insert((failure.cause, &failure.resource.resource_type)));
+    to_fix.retain(|failure| kinds.insert((failure.cause, &failure.resource.resource_type, &failure.resource.status)));
     let fixes = to_fix.into_iter().take(MAX_FIXED).flat_map(|failure| fixes(stack, failure));
     arrange(fixes.chain(moves::after_failure(stack, diagnosis)))
 }

@@ -103,7 +103,7 @@ pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
         )],
         Status::RollbackFailed => {
             vec![delete(
-                "Once nothing blocks the cleanup, delete the stack. If that fails too, you can then retain what is left. Fix the first failure before you create it again.",
+                "Once nothing blocks the cleanup, delete the stack. If that fails too, you can then retain what is left.",
             )]
         }
         Status::CreateFailed | Status::UpdateFailed => retry_or_roll_back(stack),

@@ -19,7 +19,7 @@ pub struct Variables(Facts);
 impl Variables {
     pub fn of_reason(cause: Cause, reason: &str) -> Self {
         let mut variables = Self::default();
-        for (name, value) in cause.entry().facts(&clean(&Reason::parse(reason).message)) {
+        for (name, value) in cause.entry().facts(&clean(Reason::parse(reason).plain())) {
             variables.set(&name, value);
         }
         variables.set("deployer", "the role or user that deploys");
@@ -61,6 +61,9 @@ impl Variables {
         self.set_some("log_group", log_group(resource, reason));
         self.set_some("cluster", service.as_ref().map(|service| &service.cluster));
         self.set_some("ecs_service", service.as_ref().map(|service| &service.name));
+        // A group in the default VPC has its name as its physical id, but the reason gives the real one.
+        self.set_some("security_group", word(|word| word.starts_with("sg-")).or(physical_id));
+        self.set_some("subnet", word(|word| word.starts_with("subnet-")).or(physical_id));
         self.set_some("vpc", word(|word| word.starts_with("vpc-")));
         self.set_some(
             "instance",

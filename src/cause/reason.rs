@@ -1,6 +1,8 @@
 //! Takes a status reason apart, so that rules and readers see the message without its boilerplate.
 
 const HANDLER_WRAPPER: &str = "Resource handler returned message: ";
+const RELAY: &str = "Received response status [FAILED] from custom resource. Message returned: ";
+const DURING: &str = "Error occurred during operation '";
 /// CloudFormation cuts reasons well below this. Anything longer is not read to its end.
 const MAX_LENGTH: usize = 8_192;
 const TRAILERS: [&str; 5] =
@@ -29,6 +31,15 @@ impl<'a> Reason<'a> {
                 .or_else(|| field(text, "(RequestId: "))
                 .or_else(|| field(text, "(RequestToken: ")),
         }
+    }
+
+    /// The message for a reader, who has the cause beside it and needs no word on who relayed it.
+    pub fn plain(&self) -> &str {
+        let said = self.message.strip_prefix(RELAY).unwrap_or(&self.message);
+        // Handlers pass either an operation's name or a whole sentence here.
+        let sentence =
+            said.strip_prefix(DURING).map(|rest| rest.trim_end_matches("'.")).filter(|rest| rest.contains(' '));
+        sentence.unwrap_or(said)
     }
 }
 

@@ -59,6 +59,17 @@ fn a_reason_is_taken_apart() {
 }
 
 #[test]
+fn a_reader_gets_the_message_without_its_wrappers() {
+    for (reason, plain) in [
+        ("Received response status [FAILED] from custom resource. Message returned: No (RequestId: 1)", "No"),
+        ("Error occurred during operation 'The breaker tripped'.", "The breaker tripped"),
+        ("Error occurred during operation 'CreateRule'.", "Error occurred during operation 'CreateRule'."),
+    ] {
+        assert_eq!(Reason::parse(reason).plain(), plain);
+    }
+}
+
+#[test]
 fn facts_are_pulled_out_of_the_message() {
     for (reason, name, value) in [
         (

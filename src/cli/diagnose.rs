@@ -53,6 +53,9 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
         _ => None,
     };
     report.notes.extend(caveat.map(str::to_owned));
+    if looks_nested(root.name()) {
+        report.notes.push(format!("{root} is named like a nested stack. If it is one, give its root's events too: the commands below belong on the root."));
+    }
     let save = |gap: &Gap| {
         let (Gap::Unreadable { stack, .. } | Gap::CutShort(stack) | Gap::Lagging(stack)) = gap else { return None };
         let step = Step::new(Risk::ReadOnly, format!("Save all the events of {stack}, and give that file too."));
@@ -63,6 +66,14 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
     };
     report.steps.splice(..0, diagnosis.gaps.iter().chain(&cut_short).filter_map(save).take(5));
     show(&examination, format)
+}
+
+/// CloudFormation ends a nested stack's name with a dozen random capitals and digits.
+fn looks_nested(name: &str) -> bool {
+    let is_random = |suffix: &str| {
+        (11..=13).contains(&suffix.len()) && suffix.contains(char::is_uppercase) && !suffix.contains(char::is_lowercase)
+    };
+    name.rsplit_once('-').is_some_and(|(_, suffix)| is_random(suffix))
 }
 
 fn show(examination: &Examination, format: Format) -> Result<Found> {

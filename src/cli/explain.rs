@@ -11,7 +11,7 @@ pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found>
     let cause = classify(text, resource_type);
     let entry = cause.entry();
     let reason = Reason::parse(text);
-    let message = clean(&reason.message);
+    let message = clean(reason.plain());
     let facts = entry.facts(&message);
     let request_id = reason.request_id.map(clean);
     let steps = advice::for_reason(cause, Variables::of_reason(cause, text), resource_type);

@@ -63,11 +63,11 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
     }
     // What was found is printed, but a partial scan must not pass for a whole one.
     let Some(last) = errors.pop() else { return Ok(Found::problem_if(!reports.is_empty())) };
-    errors
-        .iter()
-        .map(|error| super::explain_error(error, options.profile.as_deref()))
-        .filter(|text| *text != super::explain_error(&last, options.profile.as_deref()))
-        .for_each(|text| output::say(&format!("error: {}", clean(&text))));
+    let explain = |error: &anyhow::Error| super::explain_error(error, options.profile.as_deref());
+    // Bad credentials fail every region in the same words.
+    for text in errors.iter().map(explain).filter(|text| *text != explain(&last)) {
+        output::say(&format!("error: {}", clean(&text)));
+    }
     Err(last)
 }
 

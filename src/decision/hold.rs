@@ -31,7 +31,7 @@ impl Hold {
                 Some(lasting) => lasting.cause.entry().futile.clone(),
                 None => "no resource says why the rollback failed, so nothing shows that trying again would help".into(),
             },
-            Self::ManagedElsewhere => "another service owns this stack, or it is cfn-medic's own".into(),
+            Self::ManagedElsewhere => "this stack is cfn-medic's own, or belongs to another service, which is the best place to repair it".into(),
             Self::NotifyOnly => "the cause looks transient, but the mode, a name pattern or the cfn-medic=notify tag says only to report".into(),
             Self::NoServiceRole => "the cause looks transient, but the stack has no service role, so the rollback would run with cfn-medic's own rights. \
                                     Deploy with --role-arn, or set Roleless to act, to have it continued next time"

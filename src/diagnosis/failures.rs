@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Failure, Resource};
 use crate::cause::{Cause, classify, is_fallout};
-use crate::history::{Event, History, NESTED_STACK, StackId, Status, Tree};
+use crate::history::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Tree};
 
 const SKIPPED: &str = "Resource skipped during UpdateRollback";
 
@@ -36,7 +36,7 @@ impl<'a> Place<'a> {
 
     /// The child, if it was read and this walk has not been there.
     pub fn enter(&self, logical_id: &str, child: &StackId, visited: &Visited<'a>) -> Option<Self> {
-        let (id, history) = self.tree.histories.get_key_value(child)?;
+        let (id, history) = self.tree.histories.get_key_value(child).filter(|_| self.path.len() < MAX_DEPTH)?;
         let mut visited = visited.0.borrow_mut();
         visited.insert(self.id);
         let path = || self.path.iter().cloned().chain([logical_id.to_owned()]).collect();

@@ -1,9 +1,9 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::gather::{MAX_DEPTH, MAX_EVENTS};
-use crate::history::NESTED_STACK;
+use crate::gather::MAX_EVENTS;
 use crate::history::Status::*;
+use crate::history::{MAX_DEPTH, NESTED_STACK};
 use crate::simulation::script::*;
 
 fn names(failures: &[Failure]) -> Vec<String> {

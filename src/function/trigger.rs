@@ -20,9 +20,10 @@ pub enum Trigger {
 
 impl Trigger {
     pub fn parse(payload: Value) -> Result<Self> {
-        let event: EventBridgeEvent =
+        let event: EventBridgeEvent<Option<Value>> =
             serde_json::from_value(payload).context("the payload is not an EventBridge event")?;
-        let optional = |path: &str| event.detail.pointer(path).and_then(Value::as_str).filter(|text| !text.is_empty());
+        let optional =
+            |path: &str| event.detail.as_ref()?.pointer(path).and_then(Value::as_str).filter(|text| !text.is_empty());
         let required = |path: &str| optional(path).with_context(|| format!("the event has no text at detail{path}"));
         let stack_id =
             || StackId::try_from(required("/stack-id")?.to_owned()).context("the event's detail/stack-id is wrong");

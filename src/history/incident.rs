@@ -3,6 +3,9 @@ use std::fmt;
 
 use super::{Event, StackId, Status, Time};
 
+/// Real trees are two to five stacks deep.
+pub const MAX_DEPTH: usize = 64;
+
 /// Takes a stack's events, newest first, and stops at the start of the incident.
 pub struct Cutter {
     /// A child is cut at the moment its root's incident began. A root finds its own start.

@@ -6,7 +6,7 @@ mod stack;
 mod status;
 
 pub use event::{Event, NESTED_STACK, RawEvent, is_custom_resource};
-pub use incident::{Cutter, Gap, History, Tree};
+pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
 pub use stack::{Fingerprint, Stack, StackId};
 pub use status::Status;
 

@@ -3,26 +3,24 @@
 use anyhow::{Context, Result};
 
 use super::tell::{Telling, deliver};
-use super::{RACED, Round, Run, describe_subject, in_rounds};
+use super::{RACED, Round, Run, in_rounds};
 use crate::decision::Attempts;
 use crate::diagnosis::Diagnosis;
 use crate::drift::{Drift, identity};
-use crate::history::{Stack, StackId};
+use crate::history::{Stack, StackId, Status};
 use crate::ledger::{Case, Stored, Subject};
 use crate::ports::Account;
 use crate::report::{Kind, Voice, Writer};
 
 /// `in_sync` is what the event said. It spares the reads for a stack that never had drift to forget.
 pub async fn reconcile_drift(run: &Run<'_, impl Account>, stack: &StackId, in_sync: bool) -> Result<()> {
-    in_rounds(async |_| round(run, stack, in_sync).await)
-        .await
-        .with_context(|| format!("drift of {}", describe_subject(stack)))
+    in_rounds(stack, async |_| round(run, stack, in_sync).await).await.context("cannot report drift")
 }
 
 async fn round(run: &Run<'_, impl Account>, id: &StackId, in_sync: bool) -> Result<Round> {
     let account = run.account;
     let mut case = Stored::<Case>::load(account, &Subject::Drift(id.clone()).key()).await?;
-    if in_sync && !case.exists() {
+    if in_sync && case.value == Case::default() {
         return Ok(Round::Done);
     }
     if case.value.is_leased(account.now()) {
@@ -60,7 +58,7 @@ async fn round(run: &Run<'_, impl Account>, id: &StackId, in_sync: bool) -> Resu
 async fn read(run: &Run<'_, impl Account>, id: &StackId) -> Result<Option<(Stack, Stack, Vec<Drift>)>> {
     let stack = run.account.describe(id).await?;
     let Some(stack) = stack.filter(|stack| {
-        stack.status != crate::history::Status::DeleteComplete && !run.policy.ignores(stack.root.as_ref().unwrap_or(id))
+        stack.status != Status::DeleteComplete && !run.policy.ignores(stack.root.as_ref().unwrap_or(id))
     }) else {
         return Ok(None);
     };

@@ -90,9 +90,9 @@ impl Writer<'_> {
         let skipped = &self.diagnosis.skipped;
         let severity = if skipped.is_empty() { Severity::Info } else { Severity::Warning };
         let state = if skipped.is_empty() {
-            "has recovered, but its update failed".to_owned()
+            "has recovered. Its update failed".to_owned()
         } else {
-            format!("has recovered with {} skipped", skipped.len())
+            format!("has recovered with {} skipped. Its update failed", skipped.len())
         };
         let mut report = self.base(
             Kind::Recovered,
@@ -170,12 +170,14 @@ impl Writer<'_> {
             .filter(|_| kind != Kind::Healthy)
             .map(|failure| format!(": {}", self.headline(failure)))
             .unwrap_or_default();
+        let as_of =
+            diagnosis.reached.as_ref().map(|reached| format!(", since {}", when(reached.time))).unwrap_or_default();
         Report {
             schema: SCHEMA,
             kind,
             severity,
             title: shorten(&format!("{state}{headline}"), MAX_TITLE),
-            summary: format!("{id} ({}, {}) is in {}. {consequence}", id.account(), id.region(), stack.status),
+            summary: format!("{id} ({}, {}) is in {}{as_of}. {consequence}", id.account(), id.region(), stack.status),
             incident: stable_hash(&format!(
                 "{} {}",
                 id.arn(),
@@ -205,7 +207,8 @@ impl Writer<'_> {
         {
             return "its template is not valid".to_owned();
         }
-        let variables = Variables::of_failure(self.stack, failure);
+        let mut variables = Variables::of_failure(self.stack, failure);
+        variables.set("id", without_cdk_hash(&failure.resource.logical_id));
         failure
             .cause
             .entry()
@@ -234,6 +237,13 @@ impl Writer<'_> {
     }
 }
 
+/// A subject has 99 characters, and the CDK's eight hex digits tell a person nothing.
+fn without_cdk_hash(logical_id: &str) -> &str {
+    let is_hash = |hash: &str| hash.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'F'));
+    let split = logical_id.split_at_checked(logical_id.len().saturating_sub(8));
+    split.filter(|(name, hash)| name.len() > 8 && is_hash(hash)).map_or(logical_id, |(name, _)| name)
+}
+
 fn lasting_first(failures: &[Failure], limit: usize) -> Vec<Finding> {
     let mut ordered: Vec<&Failure> = failures.iter().collect();
     ordered.sort_by_key(|failure| failure.cause.is_transient());
@@ -247,22 +257,18 @@ fn pending(resources: &[Resource]) -> Vec<Pending> {
 /// What a failed status means, for the title and for the first line.
 fn standing(status: Status) -> (&'static str, &'static str) {
     match status {
-        Status::UpdateRollbackFailed => ("cannot roll back", "Nobody can deploy to it until this is fixed."),
-        Status::ImportRollbackFailed => ("cannot roll back an import", "Nobody can deploy to it until this is fixed."),
-        Status::RollbackFailed => (
-            "cannot undo its failed create",
-            "Its first create failed, and so did the cleanup. It can only be deleted.",
-        ),
+        Status::UpdateRollbackFailed | Status::ImportRollbackFailed => {
+            ("cannot roll back", "Nobody can deploy to it until this is fixed.")
+        }
+        Status::RollbackFailed => {
+            ("cannot roll back", "Its first create failed, and so did the cleanup. It can only be deleted.")
+        }
         Status::RollbackComplete => (
             "was not created",
             "Its first create failed and was undone. It must be deleted before it can be created again.",
         ),
-        Status::CreateFailed => {
-            ("stopped part-way through its create", "It was not rolled back, so what it created is still there.")
-        }
-        Status::UpdateFailed => {
-            ("stopped part-way through an update", "It was not rolled back, so part of the change is live.")
-        }
+        Status::CreateFailed => ("is half-created", "It was not rolled back, so what it created is still there."),
+        Status::UpdateFailed => ("is half-updated", "It was not rolled back, so part of the change is live."),
         Status::DeleteFailed => {
             ("cannot be deleted", "Some of its resources are still there, and it can only be deleted.")
         }
@@ -270,8 +276,8 @@ fn standing(status: Status) -> (&'static str, &'static str) {
             "left a resource behind",
             "The update is live, but its cleanup gave up on something that the stack no longer tracks.",
         ),
-        Status::ImportRollbackComplete => ("rolled back an import", "The stack is healthy, and nothing was imported."),
-        _ => ("rolled back an update", "The stack is healthy, and the change is not live."),
+        Status::ImportRollbackComplete => ("was rolled back", "The stack is healthy, and nothing was imported."),
+        _ => ("was rolled back", "The stack is healthy, and the change is not live."),
     }
 }
 

@@ -63,7 +63,7 @@ impl From<&Resource> for Pending {
 impl From<&Failure> for Finding {
     fn from(failure: &Failure) -> Self {
         let reason = Reason::parse(&failure.reason);
-        let message = clean(&reason.message);
+        let message = clean(reason.plain());
         Self {
             resource: Pending::from(&failure.resource),
             reason: clean(&failure.reason),

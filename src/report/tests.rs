@@ -178,3 +178,11 @@ proptest! {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_subject_leaves_out_the_cdks_hash_and_the_body_keeps_it() {
+    let world = world();
+    world.deliver(&world.blocked("shop", &[Fault("AccessLogsBucket83982689", FULL.1, FULL.2)])).await.unwrap();
+    assert!(mail(&world).starts_with("Subject: [critical] shop cannot roll back: AccessLogsBucket is not empty\n"));
+    assert!(mail(&world).contains("--resources-to-skip AccessLogsBucket83982689 "));
+}

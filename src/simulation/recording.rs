@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
+use chrono::Datelike;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -49,6 +50,7 @@ impl Recording {
             ensure!(raw.resource_status.is_some() || raw.hook_status.is_some(), "an event has no ResourceStatus");
             // describe-stack-resources gives much the same fields, but only each resource's last state.
             ensure!(raw.event_id.is_some(), "an event has no EventId");
+            ensure!((2000..3000).contains(&timestamp.year()), "an event has the impossible Timestamp {timestamp}");
             let event = Event::new(&stack_id, timestamp, raw);
             by_stack.entry(stack_id).or_default().push(event);
         }

@@ -1,28 +1,23 @@
-//! The end of a sweep: queue the weekly reminder, renew what must not expire, and send what is owed.
+//! The end of a sweep: one digest of everything that people are owed.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use futures_util::{StreamExt, stream};
 
-use super::Snapshot;
-use crate::decision::OLD;
-use crate::history::{Stack, Time};
-use crate::ledger::{Case, Owed, Stored, Subject};
+use super::reminders::Broken;
+use super::snapshot::{Snapshot, amend_all};
+use crate::history::Stack;
+use crate::ledger::{Case, Owed, Stored};
 use crate::ports::{Account, Topic};
 use crate::reconcile::{Run, publish};
-use crate::report::{Folded, Mention, Severity, digest};
+use crate::report::{Folded, Mention, digest};
 
-const WEEK: TimeDelta = TimeDelta::days(7);
-/// Two reminders can be missed before a broken stack's item expires and it comes back as news.
-const RENEW_WITHIN: TimeDelta = TimeDelta::days(21);
 /// How long old failures wait for the rest of a first sweep, so that they arrive as one digest.
 const BACKLOG_WAIT: TimeDelta = TimeDelta::hours(1);
 /// Chat throttles, and email suspends, above ten messages a second.
 const BETWEEN_PARTS: Duration = Duration::from_millis(1100);
 const TO_MARK: Duration = Duration::from_secs(4);
-const WRITES_AT_ONCE: usize = 8;
 
 /// `unfinished` means that the sweep left stacks for next time.
 pub async fn attend(
@@ -33,26 +28,14 @@ pub async fn attend(
 ) -> Result<()> {
     let account = run.account;
     let now = account.now();
-    let broken: std::collections::HashMap<String, &Stack> = listed
-        .iter()
-        .filter(|stack| !stack.status.is_clean_rollback())
-        .map(|stack| (Subject::Failures(stack.id.clone()).key(), stack))
-        .collect();
-    let blocked_for = |key: &String, case: &Case| {
-        broken.get(key).and_then(|stack| blocked_since(stack, case)).map(|since| now - since)
-    };
-    let remind = snapshot.digests.value.reminded.is_none_or(|last| now - last >= WEEK)
-        && snapshot.cases.iter().any(|(key, case)| blocked_for(key, &case.value) >= Some(WEEK));
-    let can_wait = |owed: &Owed| unfinished && owed.why == Folded::Old && now - owed.since < BACKLOG_WAIT;
-    let send =
-        remind || snapshot.cases.values().filter_map(|case| case.value.owed.as_ref()).any(|owed| !can_wait(owed));
+    let broken = Broken::among(listed, now);
+    broken.renew(run, &mut snapshot).await?;
 
-    let expiring = snapshot
-        .cases
-        .iter_mut()
-        .filter(|(key, case)| broken.contains_key(*key) && case.expires < Some(now + RENEW_WITHIN));
-    amend_all(run, expiring.map(|(_, case)| (case, ())), |(), _| {}).await?;
-    if !send || snapshot.digests.value.lease.is_some_and(|until| now < until) {
+    let remind = broken.is_reminder_due(&snapshot);
+    let can_wait = |owed: &Owed| unfinished && owed.why == Folded::Old && now - owed.since < BACKLOG_WAIT;
+    let is_owed = snapshot.cases.values().filter_map(|case| case.value.owed.as_ref()).any(|owed| !can_wait(owed));
+    let is_leased = snapshot.digests.value.lease.is_some_and(|until| now < until);
+    if is_leased || !(remind || is_owed) {
         return Ok(());
     }
     snapshot.digests.value.lease = Some(run.lease());
@@ -61,26 +44,10 @@ pub async fn attend(
     }
 
     if remind {
-        let people: Vec<Topic> = account.topics().into_iter().filter(|topic| topic.is_read_by_people()).collect();
-        let blocked = snapshot.cases.iter_mut().filter(|(key, case)| blocked_for(key, &case.value) >= Some(OLD));
-        let queue = |(): &(), case: &mut Case| {
-            case.owed.get_or_insert(Owed { why: Folded::Reminder, topics: people.clone(), since: now });
-        };
-        amend_all(run, blocked.map(|(_, case)| (case, ())), queue).await?;
-        snapshot.digests.amend(account, |digests| digests.reminded = Some(now)).await?;
+        broken.queue_reminder(run, &mut snapshot).await?;
     }
     let result = send_owed(run, snapshot.cases.values_mut().collect()).await;
     snapshot.digests.amend(account, |digests| digests.lease = None).await.and(result)
-}
-
-/// When people were told, if the stack still stands as it did then and accepts no deployment.
-fn blocked_since(stack: &Stack, case: &Case) -> Option<Time> {
-    let was_told = case
-        .mention
-        .as_ref()
-        .is_some_and(|mention| mention.severity > Severity::Info && mention.status == stack.status);
-    let is_settled = case.due.is_none() && case.seen == Some(stack.fingerprint());
-    case.mentioned.filter(|_| was_told && is_settled && (stack.status.is_blocked() || stack.status.is_running()))
 }
 
 async fn send_owed(run: &Run<'_, impl Account>, cases: Vec<&mut Stored<Case>>) -> Result<()> {
@@ -125,16 +92,4 @@ async fn send_owed(run: &Run<'_, impl Account>, cases: Vec<&mut Stored<Case>>) -
         }
     };
     amend_all(run, changed, settle).await.and(result)
-}
-
-async fn amend_all<'a, T>(
-    run: &Run<'_, impl Account>,
-    cases: impl Iterator<Item = (&'a mut Stored<Case>, T)>,
-    change: impl Fn(&T, &mut Case),
-) -> Result<()> {
-    let change = &change;
-    let amend = |(case, with): (&'a mut Stored<Case>, T)| async move {
-        case.amend(run.account, |case| change(&with, case)).await
-    };
-    stream::iter(cases).map(amend).buffer_unordered(WRITES_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
 }

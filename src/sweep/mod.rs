@@ -3,21 +3,22 @@
 //! A quiet sweep lists each region and scans the ledger, and reads no stack.
 
 mod digests;
+mod reminders;
 mod select;
+mod snapshot;
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use select::Task;
+use snapshot::Snapshot;
 use tokio::time::{Instant, sleep_until};
 
 use crate::history::{Stack, Status};
 use crate::journal::Entry;
-use crate::ledger::{Case, Digests, Stored, Subject};
 use crate::ports::{Account, within};
 use crate::reconcile::{Run, reconcile, reconcile_drift};
 
@@ -28,29 +29,6 @@ const STACKS_AT_ONCE: usize = 4;
 const TO_FINISH: Duration = Duration::from_secs(22);
 /// Kept back from the stacks for the digest.
 const TO_DIGEST: Duration = Duration::from_secs(8);
-
-/// The whole ledger at one moment.
-struct Snapshot {
-    cases: BTreeMap<String, Stored<Case>>,
-    digests: Stored<Digests>,
-    damaged: Vec<anyhow::Error>,
-}
-
-impl Snapshot {
-    async fn read(account: &impl Account) -> Result<Self> {
-        let mut snapshot = Self { cases: BTreeMap::new(), digests: Stored::empty(Digests::KEY), damaged: Vec::new() };
-        for item in account.all().await.context("cannot read the ledger")? {
-            let key = item.key.clone();
-            let parsed = match Subject::from_key(&key) {
-                Some(_) => Stored::parse(item).map(|case| drop(snapshot.cases.insert(key, case))),
-                None if key == Digests::KEY => Stored::parse(item).map(|digests| snapshot.digests = digests),
-                None => Ok(()),
-            };
-            snapshot.damaged.extend(parsed.err());
-        }
-        Ok(snapshot)
-    }
-}
 
 /// A region or a stack that fails does not stop the others, but the sweep then ends in an error.
 pub async fn sweep(run: &Run<'_, impl Account>, regions: &[String]) -> Result<()> {

@@ -6,7 +6,7 @@ mod plan;
 use std::io::IsTerminal;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use dialoguer::{Confirm, Input};
+use dialoguer::Input;
 use plan::{Move, Plan};
 
 use super::args::AwsOptions;
@@ -107,12 +107,8 @@ fn ask_which(plan: &mut Plan) -> Result<()> {
 /// Takes a typed answer and Enter, so that a stray key cannot start a delete.
 fn confirm(question: &str) -> Result<bool> {
     output::say("");
-    Confirm::new()
-        .with_prompt(question)
-        .default(false)
-        .wait_for_newline(true)
-        .interact()
-        .context("the question was not answered")
+    let answer = Input::<String>::new().with_prompt(format!("{question} [y/N]")).allow_empty(true).interact_text();
+    Ok(matches!(answer.context("the question was not answered")?.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Status, asks: bool) -> Result<Found> {
