@@ -25,7 +25,8 @@ MUTATIONS = [
 def simulate(copy: Path) -> str | None:
     """The first seed that fails."""
     command = ["cargo", "test", "--locked", "--lib", "simulation::random"]
-    environment = os.environ | {"CARGO_TARGET_DIR": str(PROJECT / "target"), "SIMULATION_SEEDS": "0..500"}
+    # In the usual target directory, Cargo would later take a broken build for a fresh one.
+    environment = os.environ | {"CARGO_TARGET_DIR": str(PROJECT / "target/mutations"), "SIMULATION_SEEDS": "0..500"}
     result = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True)
     if "test result" not in result.stdout:
         sys.exit(result.stderr)
@@ -37,6 +38,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as directory:
         copy = Path(directory, "cfn-medic")
         shutil.copytree(PROJECT, copy, ignore=shutil.ignore_patterns("target", ".*"))
+        (copy / "src/lib.rs").touch()
+        if seed := simulate(copy):
+            sys.exit(f"seed {seed} fails with nothing broken")
         for guard, name, intact, broken in MUTATIONS:
             source = (copy / name).read_text()
             if source.count(intact) != 1:

@@ -134,6 +134,14 @@ def test_a_problem_with_the_setup_is_one_sentence(account, unset, fix):
     assert (result.returncode, result.stderr.count("\n")) == (2, 1) and fix in result.stderr
 
 
+def test_a_named_profile_beats_keys_in_the_environment(account, tmp_path):
+    account.stack("shop")
+    (tmp_path / "credentials").write_text("[prod]\naws_access_key_id = dummy\naws_secret_access_key = dummy\n")
+    account.environment["AWS_SHARED_CREDENTIALS_FILE"] = str(tmp_path / "credentials")
+    assert "profile typo" in account.cli("diagnose", "shop", "--profile", "typo").stderr and not account.calls
+    assert account.cli("diagnose", "shop", "--profile", "prod").returncode == 0
+
+
 def test_recover_asks_what_to_skip_and_then_offers_drift_detection(account):
     shop, _ = nested(account)
     ends_at_once(account, shop)

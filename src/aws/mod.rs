@@ -1,6 +1,7 @@
 //! The ports on the AWS SDK. SDK types stop here.
 
 mod cloudformation;
+mod config;
 mod dynamodb;
 mod error;
 mod http;
@@ -11,30 +12,15 @@ mod sources;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::time::Duration;
 
-use aws_config::retry::RetryConfig;
-use aws_config::timeout::TimeoutConfig;
-use aws_config::{BehaviorVersion, ConfigLoader, Region, SdkConfig};
+use aws_config::{Region, SdkConfig};
+pub use config::{for_function, for_operator};
 use error::failed;
-pub use http::Roots;
 pub use operator::{Detection, Operator};
 
 use crate::history::Time;
 use crate::ports::{Clock, Topic};
 use crate::settings::TopicArn;
-
-/// The SDK's standard settings, with our time-outs and connection pool.
-pub fn config(roots: Roots) -> ConfigLoader {
-    let timeouts = TimeoutConfig::builder()
-        .operation_attempt_timeout(Duration::from_secs(6))
-        .operation_timeout(Duration::from_secs(12));
-    aws_config::defaults(BehaviorVersion::latest())
-        .http_client(http::client(roots))
-        .timeout_config(timeouts.build())
-        // The standard strategy backs off with full jitter.
-        .retry_config(RetryConfig::standard().with_max_attempts(4).with_initial_backoff(Duration::from_millis(300)))
-}
 
 /// Clients are built on first use, as most invocations need few of them.
 pub struct Aws {
@@ -50,7 +36,7 @@ pub struct Aws {
 type Clients<C> = RefCell<HashMap<String, C>>;
 
 impl Aws {
-    pub fn new(config: SdkConfig, table: String, topics: BTreeMap<Topic, TopicArn>) -> Self {
+    fn new(config: SdkConfig, table: String, topics: BTreeMap<Topic, TopicArn>) -> Self {
         Self {
             config,
             table,

@@ -1,9 +1,6 @@
 //! The operator's connection to an account.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, ensure};
-use aws_config::Region;
 
 use super::args::AwsOptions;
 use super::output::say;
@@ -23,21 +20,14 @@ pub struct Session {
 impl Session {
     pub async fn open(options: &AwsOptions, region: Option<&str>) -> Result<Self> {
         let policy = environment().policy()?;
-        let mut loader = aws::config(aws::Roots::System);
-        if let Some(profile) = &options.profile {
-            loader = loader.profile_name(profile);
-        }
-        if let Some(region) = region {
-            loader = loader.region(Region::new(region.to_owned()));
-        }
-        let config = loader.load().await;
-        let region = config.region().map(ToString::to_string).with_context(|| match &options.profile {
-            Some(profile) => {
-                format!("profile {profile} does not exist or sets no region: check its name, or pass --region.")
-            }
-            None => "no region is set: pass --region, or set AWS_REGION.".to_owned(),
-        })?;
-        Ok(Self { aws: Aws::new(config, String::new(), BTreeMap::new()), region, policy })
+        let (aws, region) =
+            aws::for_operator(options.profile.as_deref(), region).await.with_context(|| match &options.profile {
+                Some(profile) => {
+                    format!("profile {profile} does not exist or sets no region: check its name, or pass --region.")
+                }
+                None => "no region is set: pass --region, or set AWS_REGION.".to_owned(),
+            })?;
+        Ok(Self { aws, region, policy })
     }
 
     /// Connects, and finds the root of the stack with this name or ARN. An ARN brings its own region.

@@ -30,8 +30,7 @@ async fn serve() -> Result<()> {
     let Settings { policy, topics, table, home, regions } = environment().settings()?;
     std::env::var("AWS_LAMBDA_RUNTIME_API")
         .context("this program runs inside AWS Lambda, which sets AWS_LAMBDA_RUNTIME_API")?;
-    let aws =
-        Aws::new(aws::config(aws::Roots::Amazon).region(aws_config::Region::new(home)).load().await, table, topics);
+    let aws = aws::for_function(home, table, topics).await;
     let handler = service_fn(|event| async {
         handle(&aws, &policy, &regions, event).await.map_err(|error| {
             aws.record(&Entry::error(&error));

@@ -32,6 +32,7 @@ struct State {
     at: Time,
     status: Status,
     may_continue: bool,
+    person_acted: bool,
 }
 
 struct Case {
@@ -67,14 +68,16 @@ impl Case {
         self.world.now() > self.start + STORM + CALM
     }
 
-    fn note(&self, id: &StackId, incident: usize, may_continue: bool) {
+    fn note(&self, id: &StackId, incident: usize, is_transient: bool, person_acted: bool) {
         let (at, sighting) = (self.world.now(), self.world.sighting(id).unwrap());
+        let has_role = self.world.stack(id).unwrap().role.is_some();
         self.states.borrow_mut().push(State {
             stack: id.clone(),
             incident,
             at,
             status: sighting.stack.status,
-            may_continue,
+            may_continue: is_transient && has_role && !person_acted,
+            person_acted,
         });
         for _ in 0..[0, 1, 1, 1, 2, 3][fastrand::usize(..6)] {
             let delay = if chance(80) { 0 } else { fastrand::i64(0..1_800_000) };
@@ -83,7 +86,7 @@ impl Case {
     }
 
     /// CloudFormation and the people who deploy to one stack.
-    async fn operate(&self, id: &StackId, has_role: bool) {
+    async fn operate(&self, id: &StackId) {
         let world = &self.world;
         while self.is_stormy() {
             let incident = self.incidents.replace(self.incidents.get() + 1);
@@ -94,7 +97,7 @@ impl Case {
                 let blockers = if chance(25) { Vec::new() } else { faults(15) };
                 world.end_rollback(id, &blockers);
                 let lasts = blockers.iter().any(|(_, fault)| [MISSING.0, INVALID.0, UNSTEADY.0].contains(&fault.0));
-                self.note(id, incident, has_role && !lasts && !person_acted);
+                self.note(id, incident, !lasts, person_acted);
                 if blockers.is_empty() {
                     break;
                 }
@@ -170,6 +173,14 @@ impl Case {
         let states = self.states.borrow();
         let last = states.iter().rfind(|state| state.stack == *id).unwrap();
         assert_eq!(self.world.stack(id).unwrap().status, last.status, "{id} never settled");
+        let blames_a_person = |report: &serde_json::Value| {
+            report["stack"]["name"] == id.name() && report["decision"]["hold"] == "someone-else-acting"
+        };
+        let person_acted = states.iter().any(|state| state.stack == *id && state.person_acted);
+        assert!(
+            person_acted || !self.world.reports().iter().any(blames_a_person),
+            "took its own attempt on {id} for a person's"
+        );
         for topic in [Topic::Text, Topic::Chat, Topic::Json] {
             let heard = self.world.happenings.borrow().iter().any(|(at, happening)| match happening {
                 Happening::Published(to, message) if *to == topic && *at >= last.at => {
@@ -189,9 +200,8 @@ impl Case {
 async fn run(seed: u64) -> usize {
     let world = world();
     fastrand::seed(seed);
-    let stacks: Vec<(StackId, bool)> =
-        (0..fastrand::usize(1..=3)).map(|n| (world.root(&format!("app{n}")), chance(90))).collect();
-    stacks.iter().filter(|(_, has_role)| !has_role).for_each(|(id, _)| world.edit(id, |stack| stack.stack.role = None));
+    let stacks: Vec<StackId> = (0..fastrand::usize(1..=3)).map(|n| world.root(&format!("app{n}"))).collect();
+    stacks.iter().filter(|_| chance(10)).for_each(|id| world.edit(id, |stack| stack.stack.role = None));
     let case = Case {
         start: world.now(),
         world,
@@ -199,10 +209,10 @@ async fn run(seed: u64) -> usize {
         post: RefCell::default(),
         incidents: Cell::new(0),
     };
-    tokio::join!(biased; join_all(stacks.iter().map(|(id, has_role)| case.operate(id, *has_role))), case.deliver_events(), case.deliver_events(), case.sweep(chance(50)));
+    tokio::join!(biased; join_all(stacks.iter().map(|id| case.operate(id))), case.deliver_events(), case.deliver_events(), case.sweep(chance(50)));
 
     case.check_continues();
-    for (id, _) in &stacks {
+    for id in &stacks {
         case.check_told(id);
     }
     case.world.assert_within_limits();
@@ -210,7 +220,7 @@ async fn run(seed: u64) -> usize {
     case.world.calls.take();
     case.world.wait(24 * 60, 8 * 60).await;
     assert!(case.world.calls.take().into_keys().eq(["ledger:all", "stacks:list"]), "the sweep still has work");
-    for (id, _) in &stacks {
+    for id in &stacks {
         case.world.deliver(id).await.unwrap();
     }
     assert_eq!(case.world.happenings.borrow().len(), before, "it did not go quiet");

@@ -18,7 +18,7 @@ use super::{Found, output, overview};
 use crate::aws::Operator;
 use crate::history::{StackId, Status};
 use crate::preflight::{check_drift, family};
-use crate::report::{Block, Detail, clean};
+use crate::report::{Block, Detail, Form, clean};
 
 pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -> Result<Found> {
     let (session, stack) = Session::with_root(options, name).await?;
@@ -37,6 +37,10 @@ pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -
     }
     output::print("")?;
     output::print_page(&plan.blocks())?;
+    if asks && !std::io::stdout().is_terminal() {
+        // Nobody should be asked about a plan that went into a pipe.
+        output::say(&Form::Terminal.render(&plan.blocks()));
+    }
     ensure!(yes || asks, "nothing was changed: there is no terminal to ask on, so add --yes to go ahead.");
     if asks && !confirm("Go ahead?")? {
         return output::print("Nothing was changed.").map(|()| Found::Problem);

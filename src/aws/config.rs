@@ -1,0 +1,53 @@
+//! The SDK's standard settings, with our time-outs and connection pool.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use aws_config::profile::ProfileFileCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, ConfigLoader, Region};
+use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_smithy_runtime_api::client::http::SharedHttpClient;
+
+use super::Aws;
+use super::http::{self, Roots};
+use crate::ports::Topic;
+use crate::settings::TopicArn;
+
+fn loader(http: SharedHttpClient) -> ConfigLoader {
+    let timeouts = TimeoutConfig::builder()
+        .operation_attempt_timeout(Duration::from_secs(6))
+        .operation_timeout(Duration::from_secs(12));
+    aws_config::defaults(BehaviorVersion::latest())
+        .http_client(http)
+        .timeout_config(timeouts.build())
+        // The standard strategy backs off with full jitter.
+        .retry_config(RetryConfig::standard().with_max_attempts(4).with_initial_backoff(Duration::from_millis(300)))
+}
+
+pub async fn for_function(home: String, table: String, topics: BTreeMap<Topic, TopicArn>) -> Aws {
+    Aws::new(loader(http::client(Roots::Amazon)).region(Region::new(home)).load().await, table, topics)
+}
+
+/// A connection with no ledger or topics, and its region. `None` if no region is set anywhere.
+pub async fn for_operator(profile: Option<&str>, region: Option<&str>) -> Option<(Aws, String)> {
+    let http = http::client(Roots::System);
+    let mut loader = loader(http.clone());
+    if let Some(profile) = profile {
+        loader = loader.profile_name(profile);
+    }
+    if let Some(region) = region {
+        loader = loader.region(Region::new(region.to_owned()));
+    }
+    let mut config = loader.load().await;
+    let region = config.region()?.clone();
+    if let Some(profile) = profile {
+        // The SDK lets keys in the environment beat a named profile, which could mean the wrong account.
+        let settings = ProviderConfig::without_region().with_region(Some(region.clone())).with_http_client(http);
+        let only = ProfileFileCredentialsProvider::builder().configure(&settings).profile_name(profile).build();
+        config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(only)).build();
+    }
+    Some((Aws::new(config, String::new(), BTreeMap::new()), region.to_string()))
+}
