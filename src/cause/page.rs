@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::catalogue;
-use crate::advice::Recipe;
+use crate::advice::{Recipe, Step};
 use crate::policy::remediation;
 
 const INTRODUCTION: &str = "\
@@ -12,7 +12,7 @@ const INTRODUCTION: &str = "\
 This page is generated from `src/cause/catalogue.toml`. To add a cause or a phrase, edit that file and run `make generated`.
 
 A transient cause is retried and any other is not. Words in capitals are filled in from the stack and the reason, and a
-step that cannot be filled in is left out. Each command also gets `--region`. The [moves for the stack's status](reports.md#steps) follow these steps.
+step that cannot be filled in is left out. The [moves for the stack's status](reports.md#steps) follow these steps.
 ";
 
 fn placeholders(template: &str) -> String {
@@ -38,7 +38,9 @@ fn step(recipe: &Recipe) -> String {
         .chain(facts)
         .chain(recipe.otherwise.then(|| "otherwise".into()))
         .collect();
-    let command = recipe.command.as_ref().map(|command| format!("\n  `{}`", placeholders(command))).unwrap_or_default();
+    let command = recipe.command.as_ref().map(|command| shlex::split(&placeholders(command)).unwrap());
+    let command = command.and_then(|words| Step::new(recipe.risk, "").run(words, "REGION").command);
+    let command = command.map(|command| format!("\n  `{command}`")).unwrap_or_default();
     format!("- ({}) {}{command}\n", labels.join(", "), placeholders(&recipe.text))
 }
 
