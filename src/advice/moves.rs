@@ -133,7 +133,11 @@ pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
 
 fn continue_or_skip(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let lasting: Vec<&Failure> = diagnosis.blockers.iter().filter(|blocker| !blocker.cause.is_transient()).collect();
-    let text = if lasting.is_empty() { "Continue the rollback." } else { "Once that is fixed, continue the rollback." };
+    let text = match (diagnosis.blockers.is_empty() || !diagnosis.gaps.is_empty(), lasting.is_empty()) {
+        (true, _) => "Once you know all that blocked it, and that is fixed, continue the rollback.",
+        (false, true) => "Continue the rollback.",
+        (false, false) => "Once that is fixed, continue the rollback.",
+    };
     let mut steps = vec![cloudformation(Step::new(Risk::Safe, text), stack, "continue-update-rollback", &[])];
     let names = skippable(lasting);
     if !names.is_empty() {

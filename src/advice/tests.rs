@@ -86,6 +86,16 @@ async fn only_lasting_blockers_are_skipped_and_a_long_list_goes_to_recover() {
     assert_eq!(skip.command.unwrap(), "cfn-medic recover shop --region eu-west-1");
 }
 
+#[tokio::test(start_paused = true)]
+async fn continuing_is_advised_without_a_condition_only_for_known_transient_blockers() {
+    for (blocker, is_plain) in [(EXPIRED, true), (MISSING, false), (CANCELLED, false)] {
+        let world = world();
+        let id = world.blocked("shop", &[blocker]);
+        let steps = for_failure(&world.stack(&id).unwrap(), &world.diagnosis(&id).await);
+        assert_eq!(steps.iter().any(|step| step.text == "Continue the rollback."), is_plain, "{blocker:?}");
+    }
+}
+
 /// `tests/test_commands.py` gives each line to the AWS CLI's own parser.
 #[tokio::test(start_paused = true)]
 async fn the_list_of_every_command_is_current() {

@@ -46,7 +46,7 @@ pub async fn carry_out(
     diagnosis: &mut Diagnosis,
     mut plan: Plan,
 ) -> Result<()> {
-    let mut result = plan.reread.as_ref().map_or(Ok(()), |gap| Err(anyhow!("{gap} It will be read again.")));
+    let mut result = plan.reread.as_ref().map_or(Ok(()), |gap| Err(anyhow!("it will be read again: {gap}")));
     if let Some(attempt) = plan.attempt.clone() {
         result = continue_rollback(run, stack, diagnosis, &mut plan, attempt).await;
         if plan.held.is_some() {

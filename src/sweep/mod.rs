@@ -21,6 +21,7 @@ use crate::history::{Stack, Status};
 use crate::journal::Entry;
 use crate::ports::{Account, within};
 use crate::reconcile::{Run, reconcile, reconcile_drift};
+use crate::report::counted;
 
 /// Half of the ten reads a second that a region allows. The rest belongs to the team's deployments.
 const BETWEEN_STACKS: Duration = Duration::from_millis(200);
@@ -77,7 +78,7 @@ pub async fn sweep(run: &Run<'_, impl Account>, regions: &[String]) -> Result<()
     errors
         .into_iter()
         .next()
-        .map_or(Ok(()), |first| Err(first.context(format!("{failed} part(s) of the sweep failed, the first"))))
+        .map_or(Ok(()), |first| Err(first.context(format!("the sweep had {}, the first", counted(failed, "error")))))
 }
 
 /// One region's tasks, in order and paced, for as long as time allows.
