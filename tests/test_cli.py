@@ -142,6 +142,12 @@ def test_a_named_profile_beats_keys_in_the_environment(account, tmp_path):
     assert account.cli("diagnose", "shop", "--profile", "prod").returncode == 0
 
 
+def test_bash_completes_a_commands_flags(account):
+    typed = "COMP_WORDS=(cfn-medic check --d); COMP_CWORD=2; _cfn__medic cfn-medic --d check; echo $COMPREPLY"
+    script = account.cli("completions", "bash").stdout + typed
+    assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout == "--detect-drift\n"
+
+
 def test_recover_asks_what_to_skip_and_then_offers_drift_detection(account):
     shop, _ = nested(account)
     ends_at_once(account, shop)

@@ -63,7 +63,9 @@ async fn run(Cli { command, aws }: Cli) -> Result<Found> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "cfn-medic", &mut script);
-            output::print(&String::from_utf8_lossy(&script)).map(|()| Found::Nothing)
+            // For bash, clap_complete spells a name with a hyphen in two ways, and then completes no flags.
+            let script = String::from_utf8_lossy(&script).replace("cfn__subcmd__medic", "cfn__medic");
+            output::print(&script).map(|()| Found::Nothing)
         }
     }
 }
