@@ -12,7 +12,7 @@ pub use catalogue::{Entry, Facts, catalogue};
 pub use reason::Reason;
 use serde::{Deserialize, Serialize};
 
-use crate::history::is_custom_resource;
+use crate::history::{is_custom_resource, is_fallout};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -54,12 +54,6 @@ impl Cause {
     pub fn is_transient(self) -> bool {
         self.entry().transient
     }
-}
-
-/// Whether CloudFormation stopped this resource only because something else failed.
-pub fn is_fallout(reason: &str) -> bool {
-    let words: Vec<&str> = reason.trim_end_matches(['.', ' ']).split_whitespace().take(4).collect();
-    matches!(words[..], ["Resource", _, "cancelled" | "canceled"])
 }
 
 /// The cause that a reason names, or `Unknown`, which is never retried.

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::examine::Examination;
-use crate::cause::is_fallout;
 use crate::history::Time;
 use crate::report::{Block, Detail, Extra, Pending, clean};
 
@@ -71,9 +70,7 @@ fn timeline(examination: &Examination) -> Vec<String> {
     for (id, history) in &examination.tree.histories {
         let is_root = *id == examination.stack.id;
         let statuses = history.marks.iter().filter(|_| is_root).map(|&mark| history.event(mark));
-        let failures = history.events.iter().filter(|event| {
-            event.own.is_none() && event.is_failure() && event.pointer().is_none() && !is_fallout(event.reason())
-        });
+        let failures = history.events.iter().filter(|event| event.is_leaf_failure());
         let is_outcome = |event: &crate::history::Event| event.own.is_some_and(|status| !status.opens_incident());
         moments.extend(
             statuses

@@ -8,9 +8,8 @@ use super::args::AwsOptions;
 use super::examine::Examination;
 use super::session::Session;
 use super::{Found, output};
-use crate::decision::OLD;
+use crate::decision::is_evidently_fine;
 use crate::history::{Stack, Status, Time};
-use crate::policy::remediation;
 use crate::ports::{Clock, Stacks};
 use crate::report::{Kind, Report, Severity, clean, counted, listed, span};
 use crate::settings::environment;
@@ -33,7 +32,8 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
         regions.iter().zip(join_all(regions.iter().map(|region| session.aws.list(region, &statuses))).await)
     {
         match listing {
-            Ok(stacks) => suspects.extend(stacks.into_iter().filter(|stack| is_suspect(stack, now))),
+            Ok(stacks) => suspects
+                .extend(stacks.into_iter().filter(|stack| stack.root.is_none() && !is_evidently_fine(stack, now))),
             Err(error) => errors.push(anyhow!(error).context(format!("{region} was not scanned"))),
         }
     }
@@ -69,13 +69,6 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
         output::say(&format!("error: {}", clean(&text)));
     }
     Err(last)
-}
-
-fn is_suspect(stack: &Stack, now: Time) -> bool {
-    let age = stack.began.map(|began| now - began);
-    let is_fine = (stack.status.is_clean_rollback() && age > Some(OLD))
-        || (stack.status.is_running() && age.is_some_and(|age| age < remediation().hangs.allowance(false)));
-    stack.root.is_none() && !is_fine
 }
 
 fn needs_attention(examination: &Examination) -> bool {

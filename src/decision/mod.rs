@@ -8,7 +8,7 @@ mod tests;
 
 pub use attempts::{Attempt, Attempts, token};
 pub use hold::Hold;
-pub use situation::{OLD, Situation};
+pub use situation::{OLD, Situation, is_evidently_fine, is_too_young_to_hang};
 
 use crate::cause::Cause;
 use crate::diagnosis::{Diagnosis, Failure};

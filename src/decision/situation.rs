@@ -28,7 +28,7 @@ pub enum Situation {
 
 impl Situation {
     pub fn of(stack: &Stack, diagnosis: &Diagnosis, now: Time) -> Self {
-        let since = diagnosis.reached.as_ref().map(|moment| moment.time).or(stack.began);
+        let since = diagnosis.since(stack);
         if stack.status.is_running() {
             let unread = since.unwrap_or(now);
             let (since, stuck_at) = match &diagnosis.wait {
@@ -50,4 +50,13 @@ impl Situation {
             _ => Self::Failed { since },
         }
     }
+}
+
+/// Whether a listing alone shows that the stack is fine, so that it need not be read.
+pub fn is_evidently_fine(stack: &Stack, now: Time) -> bool {
+    is_too_young_to_hang(stack, now) || (stack.status.is_clean_rollback() && stack.is_older_than(OLD, now))
+}
+
+pub fn is_too_young_to_hang(stack: &Stack, now: Time) -> bool {
+    stack.status.is_running() && stack.began.is_some_and(|began| now - began < remediation().hangs.allowance(false))
 }

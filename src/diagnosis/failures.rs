@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use super::{Failure, Resource};
-use crate::cause::{Cause, classify, is_fallout};
+use crate::cause::{Cause, classify};
 use crate::history::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Tree};
 
 const SKIPPED: &str = "Resource skipped during UpdateRollback";
@@ -181,7 +181,7 @@ pub fn trails(events: &[Event]) -> Vec<Vec<&Event>> {
 
 /// The operation is judged by how a resource first went wrong, and a rollback or a cleanup by how it ended.
 fn standing_failure<'a>(trail: &[&'a Event], phase: Phase) -> Option<&'a Event> {
-    let is_real = |event: &&Event| event.is_failure() && !is_fallout(event.reason());
+    let is_real = |event: &&Event| event.is_real_failure();
     let unresolved = trail.iter().rev().copied().take_while(|event| !event.is_complete()).find(is_real);
     if phase != Phase::Operation {
         return unresolved;

@@ -105,6 +105,11 @@ impl Diagnosis {
         self.failures.first()
     }
 
+    /// When the stack reached its status or, if its events do not show that, began its operation.
+    pub fn since(&self, stack: &Stack) -> Option<Time> {
+        self.reached.as_ref().map(|reached| reached.time).or(stack.began)
+    }
+
     /// The failure that the reader has to deal with first: a lasting blocker, any blocker, or the root.
     pub fn leading(&self) -> Option<&Failure> {
         let lasting = self.blockers.iter().find(|blocker| !blocker.cause.is_transient());

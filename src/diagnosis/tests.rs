@@ -4,10 +4,21 @@ use super::*;
 use crate::gather::MAX_EVENTS;
 use crate::history::Status::*;
 use crate::history::{MAX_DEPTH, NESTED_STACK};
+use crate::simulation::World;
 use crate::simulation::script::*;
 
 fn names(failures: &[Failure]) -> Vec<String> {
     failures.iter().map(|failure| failure.resource.skip_name()).collect()
+}
+
+async fn blocked_twice_in_a_child(world: &World, first: Fault<'_>, second: Fault<'_>) -> StackId {
+    let shop = world.root("shop");
+    world.fail_update(&shop, &own(&[INVALID]));
+    world.end_rollback(&shop, &[(&["Data"], first)]);
+    pass(60).await;
+    world.start(&shop, UpdateRollbackInProgress);
+    world.end_rollback(&shop, &[(&["Data"], second)]);
+    shop
 }
 
 #[tokio::test(start_paused = true)]
@@ -51,12 +62,7 @@ async fn a_repeated_opening_status_is_not_the_start() {
 #[tokio::test(start_paused = true)]
 async fn only_the_latest_attempt_gives_blockers() {
     let world = world();
-    let shop = world.root("shop");
-    world.fail_update(&shop, &own(&[INVALID]));
-    world.end_rollback(&shop, &[(&["Data"], MISSING)]);
-    pass(60).await;
-    world.start(&shop, UpdateRollbackInProgress);
-    world.end_rollback(&shop, &[(&["Data"], EXPIRED)]);
+    let shop = blocked_twice_in_a_child(&world, MISSING, EXPIRED).await;
     let diagnosis = world.diagnosis(&shop).await;
     assert_eq!((names(&diagnosis.blockers), diagnosis.continues.len()), (vec!["shop-Data.Cdn".to_owned()], 1));
 }
@@ -64,12 +70,7 @@ async fn only_the_latest_attempt_gives_blockers() {
 #[tokio::test(start_paused = true)]
 async fn a_child_that_still_shows_the_attempt_before_is_lagging() {
     let world = world();
-    let shop = world.root("shop");
-    world.fail_update(&shop, &own(&[INVALID]));
-    world.end_rollback(&shop, &[(&["Data"], EXPIRED)]);
-    pass(60).await;
-    world.start(&shop, UpdateRollbackInProgress);
-    world.end_rollback(&shop, &[(&["Data"], MISSING)]);
+    let shop = blocked_twice_in_a_child(&world, EXPIRED, MISSING).await;
     let child = world.child(&shop, "Data");
     world.edit(&child, |child| child.events.truncate(4));
     assert_eq!(world.diagnosis(&shop).await.gaps, [Gap::Lagging(child)]);

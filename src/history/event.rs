@@ -8,6 +8,12 @@ pub fn is_custom_resource(resource_type: &str) -> bool {
     resource_type.starts_with("Custom::") || resource_type == "AWS::CloudFormation::CustomResource"
 }
 
+/// Whether CloudFormation stopped this resource only because something else failed.
+pub fn is_fallout(reason: &str) -> bool {
+    let words: Vec<&str> = reason.trim_end_matches(['.', ' ']).split_whitespace().take(4).collect();
+    matches!(words[..], ["Resource", _, "cancelled" | "canceled"])
+}
+
 /// A stack event as CloudFormation gives it, from the API or from a saved file.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -92,6 +98,16 @@ impl Event {
 
     pub fn is_failure(&self) -> bool {
         self.status.ends_with("_FAILED")
+    }
+
+    /// A failure that is not fallout from another.
+    pub fn is_real_failure(&self) -> bool {
+        self.is_failure() && !is_fallout(self.reason())
+    }
+
+    /// A real failure of this very resource: not the stack's own event, nor a pointer to a child.
+    pub fn is_leaf_failure(&self) -> bool {
+        self.own.is_none() && self.is_real_failure() && self.pointer().is_none()
     }
 
     pub fn is_complete(&self) -> bool {

@@ -5,7 +5,7 @@ mod incident;
 mod stack;
 mod status;
 
-pub use event::{Event, NESTED_STACK, RawEvent, is_custom_resource};
+pub use event::{Event, NESTED_STACK, RawEvent, is_custom_resource, is_fallout};
 pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
 pub use stack::{Fingerprint, Stack, StackId};
 pub use status::Status;

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::{Status, Time};
@@ -112,6 +113,11 @@ impl Stack {
 
     pub fn has_incident(&self) -> bool {
         self.status.is_watched() || self.abandoned_resources()
+    }
+
+    /// By when its latest operation began.
+    pub fn is_older_than(&self, age: TimeDelta, now: Time) -> bool {
+        self.began.is_some_and(|began| now - began > age)
     }
 
     pub fn fingerprint(&self) -> Fingerprint {

@@ -61,7 +61,11 @@ impl Status {
     }
 
     pub fn is_watched(self) -> bool {
-        self.is_running() || self.is_failed() || self.is_clean_rollback() || self == Self::RollbackComplete
+        self.refuses_deployment() || self.is_clean_rollback()
+    }
+
+    pub fn refuses_deployment(self) -> bool {
+        self.is_running() || self.is_failed() || self == Self::RollbackComplete
     }
 
     pub fn opens_incident(self) -> bool {

@@ -100,11 +100,7 @@ impl Record for Case {
             // Drift: long enough for a quarterly detection to find the same drift remembered.
             None => TimeDelta::days(100),
             // The sweep renews these for as long as the stack stays broken.
-            Some(seen)
-                if self.due.is_some()
-                    || self.owed.is_some()
-                    || (seen.status.is_watched() && !seen.status.is_clean_rollback()) =>
-            {
+            Some(seen) if self.due.is_some() || self.owed.is_some() || seen.status.refuses_deployment() => {
                 TimeDelta::days(35)
             }
             // Outlasts the latest that EventBridge and Lambda can deliver an event.

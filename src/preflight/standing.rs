@@ -58,7 +58,7 @@ fn of_root(root: &Stack) -> Vec<Concern> {
         _ => format!("It is in {status}, and would refuse a deployment."),
     };
     let checks = [
-        (status.is_watched() && !status.is_clean_rollback(), Code::RefusesDeployment, refusal.as_str()),
+        (status.refuses_deployment(), Code::RefusesDeployment, refusal.as_str()),
         (
             !root.termination_protected,
             Code::NoTerminationProtection,

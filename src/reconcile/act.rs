@@ -66,13 +66,12 @@ pub async fn carry_out(
     let Some(news) = plan.news.filter(|_| !topics.is_empty()) else {
         return case.amend(run.account, |case| (case.lease, case.due) = (None, plan.due)).await.and(result);
     };
-    let critical = plan.held.is_some() && stack.status.is_failed_rollback();
     let telling = Telling {
         stack: &stack.id,
         kind: news.kind(),
         key: plan.key(),
         topics,
-        critical,
+        critical: plan.is_critical(stack),
         is_old: plan.is_old,
         due: plan.due,
     };

@@ -97,10 +97,10 @@ impl Plan {
         let &Facts { source, stack, diagnosis, attempts, case, policy, now, steady } = facts;
         let (state, event) = (stack.fingerprint(), diagnosis.reached.as_ref().map(|reached| reached.id.clone()));
         let announced = match source {
-            Source::Event { time } if stack.began.is_none() => time,
-            _ => None,
+            Source::Event { time } => time,
+            Source::Sweep => None,
         };
-        let failed = diagnosis.reached.as_ref().map(|reached| reached.time).or(stack.began).or(announced);
+        let failed = diagnosis.since(stack).or(announced);
         let earlier = case.held.as_ref().filter(|held| held.covers(event.as_deref(), &state, failed));
         let decision =
             earlier.map_or_else(|| decide(stack, diagnosis, attempts, policy, now), |held| Decision::Hold(held.hold));
@@ -123,6 +123,10 @@ impl Plan {
         self.held
             .as_ref()
             .map_or_else(|| self.incident.clone(), |held| held.event.clone().unwrap_or_else(|| held.at.to_rfc3339()))
+    }
+
+    pub fn is_critical(&self, stack: &Stack) -> bool {
+        self.held.is_some() && stack.status.is_failed_rollback()
     }
 
     /// The topics that do not have the news yet.

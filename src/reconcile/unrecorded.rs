@@ -36,8 +36,7 @@ pub async fn alert(
         now: run.account.now(),
         steady: false,
     });
-    let is_critical = plan.held.is_some() && stack.status.is_failed_rollback();
-    let Some(news) = plan.news.filter(|_| is_critical && source != Source::Sweep) else {
+    let Some(news) = plan.news.filter(|_| plan.is_critical(stack) && source != Source::Sweep) else {
         return Err(error);
     };
     run.account.record(&Entry::error(&error));

@@ -183,7 +183,7 @@ impl Writer<'_> {
                 id.arn(),
                 diagnosis.opened.as_ref().map_or("", |opened| &opened.id)
             )),
-            since: diagnosis.reached.as_ref().map(|reached| reached.time).or(stack.began),
+            since: diagnosis.since(stack),
             stack: (*stack).into(),
             cause: leading.map(|failure| failure.cause),
             root: diagnosis.root().map(Finding::from),

@@ -88,11 +88,7 @@ impl Replay<'_> {
         } else {
             let (id, mut event) = self.script.pop_front()?;
             event.time = now;
-            if event.own.is_none()
-                && event.is_failure()
-                && event.pointer().is_none()
-                && !crate::cause::is_fallout(event.reason())
-            {
+            if event.is_leaf_failure() {
                 self.lines
                     .push((now, Line::Failure { logical_id: event.logical_id.clone(), status: event.status.clone() }));
             }

@@ -24,7 +24,7 @@ pub struct Broken<'a> {
 
 impl<'a> Broken<'a> {
     pub fn among(listed: &'a [Stack], now: Time) -> Self {
-        let broken = listed.iter().filter(|stack| !stack.status.is_clean_rollback());
+        let broken = listed.iter().filter(|stack| stack.status.refuses_deployment());
         Self { by_key: broken.map(|stack| (Subject::Failures(stack.id.clone()).key(), stack)).collect(), now }
     }
 

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use chrono::TimeDelta;
 
-use crate::decision::OLD;
+use crate::decision::{OLD, is_evidently_fine, is_too_young_to_hang};
 use crate::history::{Stack, StackId, Time};
 use crate::ledger::{Case, Stored, Subject};
-use crate::policy::remediation;
 use crate::reconcile::{Sighting, Source};
 
 /// An old failure that is new to us waits behind any case that has not been examined for this long.
@@ -27,14 +26,13 @@ pub fn tasks(listed: &[Stack], cases: &BTreeMap<String, Stored<Case>>, now: Time
     for stack in listed {
         let key = Subject::Failures(stack.id.clone()).key();
         let case = cases.get(&key).map(|stored| &stored.value);
-        let age = stack.began.map_or(TimeDelta::zero(), |began| now - began);
-        let too_young_to_hang = stack.status.is_running() && age < remediation().hangs.allowance(false);
+
         let wanted = match case {
-            Some(case) => is_due(case) || (case.seen != Some(stack.fingerprint()) && !too_young_to_hang),
-            None => !(too_young_to_hang || (stack.status.is_clean_rollback() && age > OLD)),
+            Some(case) => is_due(case) || (case.seen != Some(stack.fingerprint()) && !is_too_young_to_hang(stack, now)),
+            None => !is_evidently_fine(stack, now),
         };
         if wanted {
-            let rank = case.map_or((age > OLD).then(|| now - BACKLOG_YIELDS), |case| case.examined);
+            let rank = case.map_or(stack.is_older_than(OLD, now).then(|| now - BACKLOG_YIELDS), |case| case.examined);
             ranked.push((rank, stack.id.clone(), look(stack.clone())));
         }
         listed_keys.insert(key);

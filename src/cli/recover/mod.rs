@@ -23,7 +23,7 @@ use crate::report::{Block, Detail, Form, clean};
 pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -> Result<Found> {
     let (session, stack) = Session::with_root(options, name).await?;
     let id = stack.id.clone();
-    if !stack.status.is_watched() || stack.status.is_clean_rollback() {
+    if !stack.status.refuses_deployment() {
         return output::print(&format!("{id} is in {}, so there is nothing to recover.", stack.status))
             .map(|()| Found::Nothing);
     }
