@@ -35,6 +35,8 @@ class Stack:
         self.began = self.clock = datetime.now(UTC) - timedelta(minutes=minutes_ago)
         self.status = "CREATE_COMPLETE"
         self.events: list[Fields] = []
+        # What a description shows and a listing does not.
+        self.settings: Fields = {"RoleARN": f"arn:aws:iam::{ACCOUNT}:role/deploy"}
 
     def log(self, logical_id: str, kind: str, status: str, reason: str | None = None, **more: object) -> None:
         owner = self.root or self
@@ -73,13 +75,12 @@ class Stack:
     def pointer(self) -> Fault:
         return self.name.rpartition("-")[2], NESTED, f"Embedded stack {self.arn} was not successfully updated."
 
-    def description(self) -> Fields:
+    def summary(self) -> Fields:
         return {
             "StackId": self.arn,
             "StackName": self.name,
             "StackStatus": self.status,
             "CreationTime": self.began.strftime("%Y-%m-%dT%H:%M:%SZ"),
-            "RoleARN": f"arn:aws:iam::{ACCOUNT}:role/deploy",
             **({"RootId": self.root.arn} if self.root else {}),
         }
 
@@ -101,10 +102,11 @@ class CloudFormation:
         raise Refusal("ValidationError", f"Stack with id {request['StackName']} does not exist")
 
     def DescribeStacks(self, request: Fields) -> Fields:
-        return {"Stacks": [self.find(request).description()]}
+        stack = self.find(request)
+        return {"Stacks": [stack.summary() | stack.settings]}
 
     def ListStacks(self, request: Fields) -> Fields:
-        return {"StackSummaries": [stack.description() for stack in self.stacks if stack.status in request.values()]}
+        return {"StackSummaries": [stack.summary() for stack in self.stacks if stack.status in request.values()]}
 
     def DescribeStackEvents(self, request: Fields) -> Fields:
         events = self.find(request).events
