@@ -12,13 +12,13 @@ PROJECT = Path(__file__).parents[1]
 
 # What is broken, in which file, and how.
 MUTATIONS = [
-    ("a lasting blocker holds", "src/decision/mod.rs", "waits.is_empty()", "false"),
-    ("a person's attempt holds", "src/decision/mod.rs", "attempts.by_others > 0", "false"),
-    ("an attempt is noted first", "src/reconcile/act.rs", "case.attempts.insert(0, attempt.clone());", ""),
+    ("a lasting blocker holds", "src/assess/mod.rs", "waits.is_empty()", "false"),
+    ("a person's attempt holds", "src/assess/mod.rs", "attempts.by_others > 0", "false"),
+    ("an attempt is noted first", "src/engine/reconcile/act.rs", "case.attempts.insert(0, attempt.clone());", ""),
     ("lagging events are not believed", "src/diagnosis/mod.rs", "if tree.gaps.is_empty() {", "if false {"),
-    ("a failed publish is tried again", "src/reconcile/tell.rs", ".chain(retry)", ".chain(retry.filter(|_| false))"),
-    ("a crash leaves the case due", "src/reconcile/act.rs", "case.lease.or(plan.due)", "plan.due"),
-    ("what was told is remembered", "src/reconcile/tell.rs", "case.mark_told(*kind, key, &told);", ""),
+    ("a failed publish is tried again", "src/engine/reconcile/tell.rs", ".chain(retry)", ".chain(retry.filter(|_| false))"),
+    ("a crash leaves the case due", "src/engine/reconcile/act.rs", "case.lease.or(plan.due)", "plan.due"),
+    ("what was told is remembered", "src/engine/reconcile/tell.rs", "case.mark_told(*kind, key, &told);", ""),
 ]
 
 

@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use crate::cause::Cause;
-use crate::decision::Hold;
-use crate::history::{StackId, Status};
+use crate::assess::Hold;
+use crate::catalogue::Cause;
+use crate::model::{StackId, Status};
 use crate::report::{Action, Kind};
+use crate::text::clean;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
@@ -44,6 +45,6 @@ pub enum Entry {
 
 impl Entry {
     pub fn error(error: &anyhow::Error) -> Self {
-        Self::Note { text: crate::report::clean(&format!("{error:#}")) }
+        Self::Note { text: clean(&format!("{error:#}")) }
     }
 }

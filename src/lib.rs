@@ -10,26 +10,21 @@
 //! ```
 
 mod advice;
+mod assess;
 mod aws;
-mod cause;
+mod catalogue;
 mod cli;
-mod decision;
 mod diagnosis;
-mod drift;
-mod evidence;
+mod engine;
 mod function;
-mod gather;
-mod history;
 mod journal;
-mod ledger;
-mod policy;
+mod model;
 mod ports;
-mod preflight;
-mod reconcile;
 mod report;
+mod services;
 mod settings;
 mod simulation;
-mod sweep;
+mod text;
 
 use std::process::ExitCode;
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
 
-use crate::history::StackId;
-use crate::policy::{Mode, Policy};
-use crate::ports::Topic;
+use crate::assess::{Mode, Policy};
+use crate::model::StackId;
+use crate::report::Topic;
 
 pub struct Settings {
     pub policy: Policy,

@@ -152,6 +152,6 @@ def test_the_operators_powers_are_not_linked_into_the_function():
         return subprocess.run(["nm", "-C", TARGET / "debug" / binary], capture_output=True, text=True).stdout
 
     in_function, in_cli = symbols("cfn-medic-lambda"), symbols("cfn-medic")
-    assert "cfn_medic::reconcile" in in_function
+    assert "cfn_medic::engine" in in_function
     for name in ("cfn_medic::aws::operator", "cfn_medic::cli", "DeleteStackFluentBuilder"):
         assert (name in in_function, name in in_cli) == (False, True), name

@@ -1,5 +1,7 @@
 //! The legal next steps for a status and a cause, as commands.
 
+#[cfg(test)]
+mod causes_page;
 mod moves;
 mod recipe;
 mod step;
@@ -11,14 +13,13 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 pub use moves::{for_drift, retainable, skippable};
-pub use recipe::{Recipe, When};
 use serde::Deserialize;
-pub use step::{Risk, Step};
+pub use step::Step;
 pub use variables::Variables;
 
-use crate::cause::Cause;
+use crate::catalogue::{Cause, Recipe, When};
 use crate::diagnosis::{Diagnosis, Failure};
-use crate::history::{Stack, Status};
+use crate::model::{Stack, Status};
 
 /// More different fixes than this bury the command that ends the incident.
 const MAX_FIXED: usize = 3;

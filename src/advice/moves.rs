@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Risk, Step};
+use super::Step;
+use crate::catalogue::Risk;
 use crate::diagnosis::{Diagnosis, Failure};
-use crate::history::{Stack, Status};
-use crate::report::{clean, listed};
+use crate::model::{Stack, Status};
+use crate::text::{clean, listed};
 
 pub const FAILED_EVENTS: &str =
     "StackEvents[?ResourceStatusReason].[Timestamp,LogicalResourceId,ResourceStatus,ResourceStatusReason]|[:30]";

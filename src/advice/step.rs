@@ -1,13 +1,6 @@
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Risk {
-    ReadOnly,
-    #[default]
-    Safe,
-    Destructive,
-}
+use crate::catalogue::Risk;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Step {

@@ -3,8 +3,9 @@ use std::collections::BTreeSet;
 use proptest::prelude::*;
 
 use super::*;
-use crate::cause::catalogue;
-use crate::history::Status::*;
+use crate::catalogue::{Risk, catalogue};
+use crate::model::Gap;
+use crate::model::Status::*;
 use crate::simulation::script::*;
 
 const NAMES: [(&str, &str); 12] = [
@@ -41,7 +42,7 @@ async fn advice_in(status: Status) -> Vec<Step> {
     let world = world();
     let id = world.blocked("shop", &[FULL, EXPIRED]);
     let mut diagnosis = world.diagnosis(&id).await;
-    diagnosis.gaps.push(crate::history::Gap::CutShort(id.clone()));
+    diagnosis.gaps.push(Gap::CutShort(id.clone()));
     let stack = Stack {
         status,
         termination_protected: true,
@@ -108,7 +109,7 @@ async fn the_list_of_every_command_is_current() {
         for (name, value) in NAMES {
             variables.set(name, value);
         }
-        steps.push(recipe.fill(&variables).unwrap());
+        steps.push(recipe::fill(recipe, &variables).unwrap());
     }
     for &status in Status::ALL {
         steps.extend(advice_in(status).await);
@@ -123,7 +124,7 @@ async fn the_list_of_every_command_is_current() {
 
 #[test]
 fn every_name_in_a_recipe_is_one_that_something_sets() {
-    let setters = [include_str!("variables.rs"), include_str!("../cause/catalogue.toml")].concat();
+    let setters = [include_str!("variables.rs"), include_str!("../catalogue/catalogue.toml")].concat();
     for name in recipes().flat_map(names_in) {
         let stem = name.trim_end_matches("_ms");
         assert!(setters.contains(&format!("(\"{stem}\"")) || setters.contains(&format!("(?<{name}>")), "{name}");

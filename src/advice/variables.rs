@@ -3,11 +3,11 @@
 use chrono::{SecondsFormat, TimeDelta};
 
 use super::moves::FAILED_EVENTS;
-use crate::cause::{Cause, Facts, Reason};
+use crate::catalogue::{Cause, Facts, Reason};
 use crate::diagnosis::{Failure, Resource};
-use crate::evidence::{Service, log_group};
-use crate::history::{Stack, Time};
-use crate::report::{REDACTED, clean};
+use crate::model::{Stack, Time};
+use crate::services::{Service, log_group};
+use crate::text::{REDACTED, clean};
 
 /// Covers the difference between a service's clock and CloudFormation's.
 const MARGIN: TimeDelta = TimeDelta::minutes(1);

@@ -3,8 +3,7 @@ use aws_sdk_cloudformation::primitives::DateTime;
 use aws_sdk_cloudformation::types as sdk;
 
 use super::{Aws, failed, time};
-use crate::drift::Drift;
-use crate::history::{Event, RawEvent, Stack, StackId, Status};
+use crate::model::{Drift, Event, RawEvent, Stack, StackId, Status};
 use crate::ports::{Called, Continued, EventPage, Rollbacks, Stacks};
 
 impl Aws {

@@ -13,7 +13,7 @@ use aws_smithy_runtime_api::client::http::SharedHttpClient;
 
 use super::Aws;
 use super::http::{self, Roots};
-use crate::ports::Topic;
+use crate::report::Topic;
 use crate::settings::TopicArn;
 
 fn loader(http: SharedHttpClient) -> ConfigLoader {

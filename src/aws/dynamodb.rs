@@ -5,7 +5,7 @@ use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
 
 use super::{Aws, failed};
-use crate::history::Time;
+use crate::model::Time;
 use crate::ports::{Called, Item, Store};
 
 impl Aws {

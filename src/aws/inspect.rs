@@ -5,9 +5,8 @@ use aws_sdk_cloudformation::types::{
 };
 
 use super::{Aws, failed};
-use crate::history::{NESTED_STACK, StackId};
-use crate::ports::{CallError, Called, ErrorKind};
-use crate::preflight::{Change, ChangeSet, Effect, Inspector};
+use crate::model::{NESTED_STACK, StackId};
+use crate::ports::{CallError, Called, Change, ChangeSet, Effect, ErrorKind, Inspector};
 
 impl Inspector for Aws {
     async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String> {

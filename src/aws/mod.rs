@@ -18,8 +18,9 @@ pub use config::{for_function, for_operator};
 use error::failed;
 pub use operator::{Detection, Operator};
 
-use crate::history::Time;
-use crate::ports::{Clock, Topic};
+use crate::model::Time;
+use crate::ports::Clock;
+use crate::report::Topic;
 use crate::settings::TopicArn;
 
 /// Clients are built on first use, as most invocations need few of them.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use aws_sdk_cloudformation::types::StackDriftDetectionStatus;
 
 use super::{Aws, failed};
-use crate::history::StackId;
+use crate::model::StackId;
 use crate::ports::Called;
 
 pub struct Operator<'a>(pub &'a Aws);

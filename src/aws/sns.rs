@@ -2,8 +2,8 @@ use aws_sdk_sns::Client;
 use aws_sdk_sns::types::MessageAttributeValue;
 
 use super::{Aws, failed};
-use crate::ports::{CallError, Called, ErrorKind, Topic, Topics};
-use crate::report::Message;
+use crate::ports::{CallError, Called, ErrorKind, Topics};
+use crate::report::{Message, Topic};
 
 impl Topics for Aws {
     fn topics(&self) -> Vec<Topic> {

@@ -5,9 +5,9 @@ use aws_sdk_ecs::types::{Container, DeploymentRolloutState, DesiredStatus};
 
 use super::cloudformation::says;
 use super::{Aws, failed, time};
-use crate::evidence::{Service, ServiceState, Sources, StoppedTask, TrailEvent, ValidationError};
-use crate::history::{StackId, Time};
-use crate::ports::Called;
+use crate::model::{StackId, Time};
+use crate::ports::{Called, Sources, TrailEvent, ValidationError};
+use crate::services::{Service, ServiceState, StoppedTask};
 
 const MAX_TASKS: i32 = 20;
 /// A page is up to 1 MB, and can be empty while more follow.

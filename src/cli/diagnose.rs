@@ -6,8 +6,9 @@ use super::args::{AwsOptions, Format};
 use super::examine::Examination;
 use super::session::Session;
 use super::{Found, files, output, overview};
-use crate::advice::{Risk, Step};
-use crate::history::{Event, Gap, History, Status};
+use crate::advice::Step;
+use crate::catalogue::Risk;
+use crate::model::{Event, Gap, History, Status};
 use crate::settings::environment;
 
 pub async fn live(options: &AwsOptions, name: &str, format: Format) -> Result<Found> {

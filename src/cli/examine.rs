@@ -6,13 +6,11 @@ use anyhow::Result;
 
 use super::Found;
 use super::session::Session;
-use crate::decision::{Attempts, Decision, Situation, decide};
+use crate::assess::{Attempts, Decision, Policy, Situation, decide};
 use crate::diagnosis::{Diagnosis, diagnose};
-use crate::evidence::{self, Sources, services_are_steady};
-use crate::gather::gather;
-use crate::history::{Gap, Stack, Time, Tree};
-use crate::policy::Policy;
-use crate::ports::{Clock, Stacks};
+use crate::engine::{gather, investigate, services_are_steady};
+use crate::model::{Gap, Stack, Time, Tree};
+use crate::ports::{Clock, Sources, Stacks};
 use crate::report::{Kind, Report, Voice, Writer};
 
 /// A person can wait longer than a Lambda function, and can press Ctrl-C.
@@ -42,7 +40,7 @@ impl Examination {
             Default::default()
         };
         if with_evidence && policy.gathers_evidence {
-            evidence::attach(account, &mut diagnosis, now, 3 * evidence::BUDGET).await;
+            investigate::attach(account, &mut diagnosis, now, 3 * investigate::BUDGET).await;
         }
         let attempts = Attempts::count(&diagnosis.continues, &[]);
         let writer = Writer { stack: &stack, diagnosis: &diagnosis, attempts, voice: Voice::Would, now };

@@ -4,8 +4,9 @@ use serde_json::json;
 use super::args::Format;
 use super::{Found, output};
 use crate::advice::{self, Variables};
-use crate::cause::{Reason, classify};
-use crate::report::{Block, clean};
+use crate::catalogue::{Reason, classify};
+use crate::report::Block;
+use crate::text::clean;
 
 pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found> {
     let cause = classify(text, resource_type);

@@ -2,7 +2,6 @@
 
 mod args;
 mod check;
-mod detect;
 mod diagnose;
 mod examine;
 mod explain;
@@ -21,7 +20,7 @@ use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 
 use crate::ports::{CallError, ErrorKind};
-use crate::report::clean;
+use crate::text::clean;
 
 /// How a command that did its job ends.
 #[derive(Clone, Copy, PartialEq, Eq)]

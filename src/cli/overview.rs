@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::examine::Examination;
-use crate::history::Time;
-use crate::report::{Block, Detail, Extra, Pending, clean};
+use crate::model::{Event, Time};
+use crate::report::{Block, Detail, Extra, Pending};
+use crate::text::clean;
 
 const MAX_LEAVES: usize = 20;
 const MAX_TIMELINE: usize = 14;
@@ -71,7 +72,7 @@ fn timeline(examination: &Examination) -> Vec<String> {
         let is_root = *id == examination.stack.id;
         let statuses = history.marks.iter().filter(|_| is_root).map(|&mark| history.event(mark));
         let failures = history.events.iter().filter(|event| event.is_leaf_failure());
-        let is_outcome = |event: &crate::history::Event| event.own.is_some_and(|status| !status.opens_incident());
+        let is_outcome = |event: &Event| event.own.is_some_and(|status| !status.opens_incident());
         moments.extend(
             statuses
                 .chain(failures)

@@ -8,11 +8,12 @@ use super::args::AwsOptions;
 use super::examine::Examination;
 use super::session::Session;
 use super::{Found, output};
-use crate::decision::is_evidently_fine;
-use crate::history::{Stack, Status, Time};
+use crate::assess::is_evidently_fine;
+use crate::model::{Stack, Status, Time};
 use crate::ports::{Clock, Stacks};
-use crate::report::{Kind, Report, Severity, clean, counted, listed, span};
+use crate::report::{Kind, Report, Severity};
 use crate::settings::environment;
+use crate::text::{clean, counted, listed, span};
 
 /// The account's deployments share the rate limits.
 const STACKS_AT_ONCE: usize = 3;

@@ -4,9 +4,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::args::AwsOptions;
 use super::output::say;
+use crate::assess::Policy;
 use crate::aws::{self, Aws};
-use crate::history::{Stack, StackId};
-use crate::policy::Policy;
+use crate::model::{Stack, StackId};
 use crate::ports::Stacks;
 use crate::settings::environment;
 

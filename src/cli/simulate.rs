@@ -4,9 +4,9 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 
 use super::{Found, files, output};
-use crate::report::{clean, when};
 use crate::settings::environment;
 use crate::simulation::{Line, Recording, replay};
+use crate::text::{clean, when};
 
 const EXAMPLES: [&str; 3] = [
     include_str!("../../examples/1-expired-token.json"),

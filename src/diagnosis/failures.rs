@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use super::{Failure, Resource};
-use crate::cause::{Cause, classify};
-use crate::history::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Tree};
+use crate::catalogue::{Cause, classify};
+use crate::model::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Tree};
 
 const SKIPPED: &str = "Resource skipped during UpdateRollback";
 

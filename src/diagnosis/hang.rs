@@ -1,9 +1,8 @@
-//! What a running stack waits on, and when slow becomes stuck.
+//! What a running stack waits on.
 
 use super::Resource;
 use super::failures::{Place, Visited, trails};
-use crate::history::{Event, Status, Time, Tree};
-use crate::policy::remediation;
+use crate::model::{Event, Status, Time, Tree};
 
 #[derive(Clone, Debug)]
 pub struct Wait {
@@ -11,7 +10,6 @@ pub struct Wait {
     pub on: Vec<Resource>,
     /// The last event anywhere in the tree.
     pub quiet_since: Time,
-    pub stuck_at: Time,
 }
 
 pub fn wait(tree: &Tree, root: &Place) -> Option<Wait> {
@@ -19,10 +17,7 @@ pub fn wait(tree: &Tree, root: &Place) -> Option<Wait> {
         tree.histories.values().filter_map(|history| history.events.last()).map(|event| event.time).max()?;
     let mut on = in_progress(root, &Visited::default());
     on.sort_by_key(|resource| (std::cmp::Reverse(resource.path.len()), resource.time));
-    let hangs = &remediation().hangs;
-    // What could not be read may be slow.
-    let slow = !tree.gaps.is_empty() || on.iter().any(|resource| hangs.is_slow(&resource.resource_type));
-    Some(Wait { on, quiet_since, stuck_at: quiet_since + hangs.allowance(slow) })
+    Some(Wait { on, quiet_since })
 }
 
 fn in_progress<'a>(place: &Place<'a>, visited: &Visited<'a>) -> Vec<Resource> {

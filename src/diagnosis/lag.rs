@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::failures::{Place, Visited};
-use crate::history::{Stack, StackId, Status, Time};
+use crate::model::{Stack, StackId, Status, Time};
 
 /// How long after an operation began its first event may still be on the way.
 const RECENT: TimeDelta = TimeDelta::minutes(10);

@@ -11,8 +11,8 @@ use std::collections::HashSet;
 use failures::{Phase, Place, trails};
 pub use hang::Wait;
 
-use crate::cause::Cause;
-use crate::history::{Event, Gap, History, Stack, StackId, Status, Time, Tree};
+use crate::catalogue::Cause;
+use crate::model::{Event, Gap, History, Stack, StackId, Status, Time, Tree};
 
 /// A resource at one moment of an incident. Its text is raw: `report` masks it.
 #[derive(Clone, Debug)]

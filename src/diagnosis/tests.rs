@@ -1,9 +1,11 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::gather::MAX_EVENTS;
-use crate::history::Status::*;
-use crate::history::{MAX_DEPTH, NESTED_STACK};
+use crate::assess::Situation;
+use crate::engine::MAX_EVENTS;
+use crate::model::Status::*;
+use crate::model::{MAX_DEPTH, NESTED_STACK};
+use crate::ports::Clock;
 use crate::simulation::World;
 use crate::simulation::script::*;
 
@@ -157,9 +159,14 @@ async fn a_hang_names_the_deepest_resource_and_allows_for_slow_types() {
         world.start(&data, UpdateInProgress);
         pass(600).await;
         world.resource(&data, Fault("Slow", resource_type, ""), "UPDATE_IN_PROGRESS");
-        let wait = world.diagnosis(&shop).await.wait.unwrap();
+        let diagnosis = world.diagnosis(&shop).await;
+        let wait = diagnosis.wait.as_ref().unwrap();
         assert_eq!(wait.on.iter().map(Resource::skip_name).collect::<Vec<_>>(), ["shop-Data.Slow"]);
-        assert_eq!((wait.stuck_at - crate::ports::Clock::now(&world)).num_minutes(), minutes);
+        let look_again = world.now() + chrono::TimeDelta::minutes(minutes);
+        assert_eq!(
+            Situation::of(&world.stack(&shop).unwrap(), &diagnosis, world.now()),
+            Situation::Running { look_again }
+        );
     }
 }
 

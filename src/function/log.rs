@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::json;
 
 use crate::aws::Aws;
-use crate::cause::Cause;
+use crate::catalogue::Cause;
 use crate::journal::Entry;
 use crate::ports::Journal;
 use crate::report::Kind;

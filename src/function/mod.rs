@@ -10,14 +10,13 @@ use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
 use serde_json::Value;
 use trigger::Trigger;
 
+use crate::assess::Policy;
 use crate::aws::{self, Aws};
+use crate::engine::{Run, reconcile, reconcile_drift, sweep};
 use crate::journal::Entry;
-use crate::policy::Policy;
 use crate::ports::Journal;
-use crate::reconcile::{Run, reconcile, reconcile_drift};
-use crate::report::clean;
 use crate::settings::{Settings, environment};
-use crate::sweep::sweep;
+use crate::text::clean;
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn main() -> ExitCode {

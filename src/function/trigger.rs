@@ -2,8 +2,8 @@ use anyhow::{Context, Result, bail};
 use aws_lambda_events::eventbridge::EventBridgeEvent;
 use serde_json::Value;
 
-use crate::history::{Stack, StackId, Status};
-use crate::reconcile::{Sighting, Source};
+use crate::engine::{Sighting, Source};
+use crate::model::{Stack, StackId, Status};
 
 /// What a payload asks for.
 #[derive(Debug)]

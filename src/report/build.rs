@@ -2,17 +2,13 @@
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::words::shorten;
-use super::{
-    Action, Extra, Finding, Kind, Pending, Report, SCHEMA, Severity, Verdict, clean, counted, listed, span, when,
-};
+use super::{Action, Extra, Finding, Kind, Pending, Report, SCHEMA, Severity, Verdict};
 use crate::advice::{self, Variables};
-use crate::cause::Cause;
-use crate::decision::{Attempts, Decision, Hold};
+use crate::assess::{Attempts, Decision, Hold, MAX_ATTEMPTS};
+use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
-use crate::drift::Drift;
-use crate::history::{Stack, StackId, Status, Time, stable_hash};
-use crate::policy::MAX_ATTEMPTS;
+use crate::model::{Drift, Stack, StackId, Status, Time, stable_hash};
+use crate::text::{clean, counted, listed, shorten, span, when};
 
 /// A stack holds at most 500 resources. No channel has room for more.
 const MAX_LISTED: usize = 500;

@@ -1,10 +1,10 @@
 //! A report as each topic takes it, within that channel's limits.
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::words::shorten;
 use super::{Detail, Extra, Form, Report, Severity};
-use crate::ports::Topic;
+use crate::text::shorten;
 
 /// SNS takes 256 KiB, attributes included.
 pub const MAX_BODY: usize = 250_000;
@@ -19,6 +19,20 @@ const CHAT_DETAIL: [Detail; 3] = [
     Detail { items: 3, lines: 4, line_bytes: 400 },
     Detail { items: 1, lines: 2, line_bytes: 250 },
 ];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Topic {
+    Text,
+    Chat,
+    Json,
+}
+
+impl Topic {
+    pub fn is_read_by_people(self) -> bool {
+        self != Self::Json
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Message {

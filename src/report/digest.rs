@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::channels::{MAX_BODY, MAX_DESCRIPTION, chat, subject};
-use super::{Block, Form, Kind, Message, Report, Severity, counted};
-use crate::history::{StackId, Status};
-use crate::ports::Topic;
+use super::{Block, Form, Kind, Message, Report, Severity, Topic};
+use crate::model::{StackId, Status};
+use crate::text::counted;
 
 /// Room for the headings and the closing line.
 const FRAME_BYTES: usize = 600;

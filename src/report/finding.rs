@@ -2,11 +2,10 @@
 
 use serde::Serialize;
 
-use super::clean;
-use super::words::shorten;
-use crate::cause::{Cause, Facts, Reason};
+use crate::catalogue::{Cause, Facts, Reason};
 use crate::diagnosis::{Failure, Resource};
-use crate::history::Time;
+use crate::model::Time;
+use crate::text::{clean, shorten};
 
 /// CloudFormation's own limit on a logical id.
 const MAX_NAME: usize = 255;

@@ -6,30 +6,25 @@ mod build;
 mod channels;
 mod digest;
 mod finding;
-mod mask;
 mod page;
 mod render;
 #[cfg(test)]
 mod tests;
-mod words;
 
 use std::fmt;
 
 pub use build::{Voice, Writer};
-pub use channels::Message;
+pub use channels::{Message, Topic};
 pub use digest::{Folded, Mention, digest};
 pub use finding::{Finding, Pending};
-pub use mask::{REDACTED, clean};
 pub use page::{Block, Detail};
 pub use render::Form;
 use serde::{Deserialize, Serialize};
-pub use words::{counted, listed, span, when};
 
 use crate::advice::Step;
-use crate::cause::Cause;
-use crate::decision::Hold;
-use crate::drift::Drift;
-use crate::history::{Stack, Status, Time};
+use crate::assess::Hold;
+use crate::catalogue::{Cause, Risk};
+use crate::model::{Drift, Stack, Status, Time};
 
 pub const SCHEMA: u8 = 1;
 
@@ -147,4 +142,4 @@ macro_rules! display_as_serialized {
     )*};
 }
 
-display_as_serialized!(Kind, Severity, Cause, Hold, crate::advice::Risk);
+display_as_serialized!(Kind, Severity, Cause, Hold, Risk);

@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::words::shorten;
-use super::{Extra, Finding, Kind, Pending, Report, listed, when};
+use super::{Extra, Finding, Kind, Pending, Report};
 use crate::advice::Step;
-use crate::cause::Cause;
-use crate::drift::Drift;
-use crate::history::Status;
+use crate::catalogue::Cause;
+use crate::model::{Drift, Status};
+use crate::text::{listed, shorten, when};
 
 pub enum Block {
     Paragraph(String),

@@ -3,7 +3,8 @@
 use anstyle::{AnsiColor, Style};
 
 use super::Block;
-use crate::advice::{Risk, Step};
+use crate::advice::Step;
+use crate::catalogue::Risk;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {

@@ -2,13 +2,14 @@ use std::fmt::Write;
 
 use proptest::prelude::*;
 
+use super::Topic;
 use super::*;
-use crate::history::Status::*;
-use crate::policy::Policy;
-use crate::ports::Topic;
-use crate::reconcile::reconcile_drift;
+use crate::assess::Policy;
+use crate::engine::reconcile_drift;
+use crate::model::Status::*;
 use crate::simulation::World;
 use crate::simulation::script::*;
+use crate::text::clean;
 
 fn mail(world: &World) -> String {
     world.sent(Topic::Text).into_iter().fold(String::new(), |mut all, message| {

@@ -13,10 +13,11 @@ use tokio::time::{sleep, timeout};
 use super::script::*;
 use super::world::Weather;
 use super::{Happening, World};
-use crate::history::{StackId, Status, Time};
-use crate::policy::Policy;
-use crate::ports::{Clock, Topic};
-use crate::reconcile::{Sighting, reconcile};
+use crate::assess::Policy;
+use crate::engine::{Sighting, reconcile};
+use crate::model::{StackId, Status, Time};
+use crate::ports::Clock;
+use crate::report::Topic;
 
 const PATHS: [&[&str]; 5] = [&[], &[], &["Web"], &["Data"], &["Data", "Queues"]];
 const OUTAGES: [&[&str]; 8] =

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::World;
-use crate::history::{Cutter, Event, RawEvent, StackId, Status, Time};
-use crate::report::listed;
+use crate::model::{Cutter, Event, RawEvent, StackId, Status, Time};
+use crate::text::listed;
 
 /// For all files together: about 100,000 events as the AWS CLI writes them.
 pub const MAX_BYTES: usize = 64 << 20;

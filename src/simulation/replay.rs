@@ -6,12 +6,11 @@ use anyhow::Result;
 use chrono::TimeDelta;
 
 use super::{Happening, Recording, World};
-use crate::history::{Event, StackId, Status, Time};
-use crate::policy::Policy;
-use crate::ports::{Clock, Topic};
-use crate::reconcile::reconcile;
-use crate::report::Message;
-use crate::sweep::sweep;
+use crate::assess::Policy;
+use crate::engine::{reconcile, sweep};
+use crate::model::{Event, StackId, Status, Time};
+use crate::ports::Clock;
+use crate::report::{Message, Topic};
 
 const SWEEP_EVERY: TimeDelta = TimeDelta::minutes(2);
 /// Outlasts every wait and allowance.

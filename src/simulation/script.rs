@@ -6,14 +6,12 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
 use super::{Happening, World};
+use crate::assess::Policy;
 use crate::diagnosis::{Diagnosis, diagnose};
-use crate::gather::gather;
-use crate::history::{Event, NESTED_STACK, RawEvent, StackId, Status};
-use crate::policy::Policy;
-use crate::ports::{Clock, Topic};
-use crate::reconcile::reconcile;
-use crate::report::Message;
-use crate::sweep::sweep;
+use crate::engine::{gather, reconcile, sweep};
+use crate::model::{Event, NESTED_STACK, RawEvent, StackId, Status};
+use crate::ports::Clock;
+use crate::report::{Message, Topic};
 
 pub const REGIONS: [&str; 2] = ["eu-west-1", "us-east-1"];
 

@@ -5,11 +5,12 @@ use futures_util::future::join_all;
 use super::script::*;
 use super::world::Weather;
 use super::{Line, Recording, World, replay};
-use crate::drift::Drift;
-use crate::history::Status::*;
-use crate::policy::Policy;
-use crate::ports::{Clock, Topic};
-use crate::reconcile::{Run, reconcile_drift};
+use crate::assess::Policy;
+use crate::engine::{Run, reconcile_drift};
+use crate::model::Drift;
+use crate::model::Status::*;
+use crate::ports::Clock;
+use crate::report::Topic;
 
 const DAY: u64 = 24 * 60;
 
@@ -83,7 +84,7 @@ async fn a_short_time_out_still_gets_work_done() {
     world.blocked("shop", &[EXPIRED]);
     let policy = Policy::default();
     let run = Run::new(&world, &policy, world.now() + chrono::TimeDelta::seconds(10));
-    crate::sweep::sweep(&run, &[REGIONS[0].to_owned()]).await.unwrap();
+    crate::engine::sweep(&run, &[REGIONS[0].to_owned()]).await.unwrap();
     assert_eq!(world.continues(), 1);
 }
 

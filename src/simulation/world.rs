@@ -7,16 +7,16 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use tokio::time::{Instant, sleep};
 
-use crate::drift::Drift;
-use crate::evidence::{Service, ServiceState, Sources, StoppedTask, TrailEvent, ValidationError};
-use crate::history::{Event, NESTED_STACK, RawEvent, Stack, StackId, Status, Time};
+use crate::assess::Policy;
+use crate::engine::{Run, Sighting, Source};
 use crate::journal::Entry;
-use crate::policy::Policy;
+use crate::model::{Drift, Event, NESTED_STACK, RawEvent, Stack, StackId, Status, Time};
 use crate::ports::{
-    CallError, Called, Clock, Continued, ErrorKind, EventPage, Item, Journal, Rollbacks, Stacks, Store, Topic, Topics,
+    CallError, Called, Clock, Continued, ErrorKind, EventPage, Item, Journal, Rollbacks, Sources, Stacks, Store,
+    Topics, TrailEvent, ValidationError,
 };
-use crate::reconcile::{Run, Sighting, Source};
-use crate::report::Message;
+use crate::report::{Message, Topic};
+use crate::services::{Service, ServiceState, StoppedTask};
 
 const PAGE: usize = 100;
 /// As in `template.yaml`.

@@ -2,11 +2,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::cause::Reason;
+use crate::catalogue::Reason;
 use crate::cli::output;
-use crate::history::{Event, StackId, Status};
+use crate::model::{Event, StackId, Status};
 use crate::ports::{Called, Stacks};
-use crate::report::clean;
+use crate::text::clean;
 
 const POLL: Duration = Duration::from_secs(3);
 /// About a minute of trouble in a row.

@@ -10,15 +10,14 @@ use dialoguer::Input;
 use plan::{Move, Plan};
 
 use super::args::AwsOptions;
-use super::check::concern_blocks;
-use super::detect::{BLIND_SPOT, detect_drift};
+use super::check::{BLIND_SPOT, check_drift, concern_blocks, detect_drift, family};
 use super::examine::Examination;
 use super::session::Session;
 use super::{Found, output, overview};
 use crate::aws::Operator;
-use crate::history::{StackId, Status};
-use crate::preflight::{check_drift, family};
-use crate::report::{Block, Detail, Form, clean};
+use crate::model::{StackId, Status};
+use crate::report::{Block, Detail, Form};
+use crate::text::clean;
 
 pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -> Result<Found> {
     let (session, stack) = Session::with_root(options, name).await?;

@@ -6,8 +6,9 @@ use anyhow::{Result, bail, ensure};
 
 use crate::advice::{retainable, skippable};
 use crate::diagnosis::{Diagnosis, Failure};
-use crate::history::{Stack, Status};
-use crate::report::{Block, clean, listed};
+use crate::model::{Stack, Status};
+use crate::report::Block;
+use crate::text::{clean, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Move {

@@ -1,0 +1,54 @@
+//! Whose each continued rollback was.
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnosis::Continuation;
+use crate::model::{Time, stable_hash};
+
+const TOKEN_PREFIX: &str = "cfn-medic-";
+/// Our call follows its note within one invocation. A later continue is someone else's.
+const NOTE_TO_CALL: TimeDelta = TimeDelta::minutes(3);
+
+/// The same for every answer to one failure, so that a repeat cannot become a second attempt.
+pub fn token(failure_event_id: &str) -> String {
+    format!("{TOKEN_PREFIX}{}", stable_hash(failure_event_id))
+}
+
+/// The ledger's note that we were about to continue, as the token may not show on later events.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// The id of the `UPDATE_ROLLBACK_FAILED` event.
+    pub answers: String,
+    pub at: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attempts {
+    pub ours: usize,
+    pub by_others: usize,
+}
+
+impl Attempts {
+    pub fn count(continues: &[Continuation], notes: &[Attempt]) -> Self {
+        Self::by(continues, |continued| {
+            notes
+                .iter()
+                .any(|note| note.answers == continued.answers && (continued.time - note.at).abs() <= NOTE_TO_CALL)
+        })
+    }
+
+    /// For when the ledger is down. A hold that applies even if every unsigned continue was ours
+    /// will still apply when the ledger is back.
+    pub fn count_without_ledger(continues: &[Continuation]) -> Self {
+        Self::by(continues, |_| true)
+    }
+
+    fn by(continues: &[Continuation], is_noted: impl Fn(&Continuation) -> bool) -> Self {
+        let is_ours = |continued: &&Continuation| {
+            continued.token.as_ref().map_or_else(|| is_noted(continued), |token| token.starts_with(TOKEN_PREFIX))
+        };
+        let ours = continues.iter().filter(is_ours).count();
+        Self { ours, by_others: continues.len() - ours }
+    }
+}

@@ -1,0 +1,103 @@
+//! What the operator allows: `policies/remediation.toml`, and the settings that narrow it.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use chrono::TimeDelta;
+use glob::Pattern;
+use serde::Deserialize;
+
+use crate::catalogue::Cause;
+use crate::model::{Stack, StackId};
+
+pub const MAX_ATTEMPTS: usize = 3;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Remediation {
+    managed_prefixes: Vec<String>,
+    pub stale_minutes: u16,
+    pub service_steady_minutes: u16,
+    pub reread_minutes: u16,
+    pub wait_minutes: BTreeMap<Cause, [u16; MAX_ATTEMPTS]>,
+    pub hangs: Hangs,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hangs {
+    minutes: u16,
+    slow_minutes: u16,
+    slow_type_prefixes: Vec<String>,
+}
+
+pub fn remediation() -> &'static Remediation {
+    static PARSED: LazyLock<Remediation> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../policies/remediation.toml"))
+            .expect("remediation.toml is compiled in and tested")
+    });
+    &PARSED
+}
+
+pub fn minutes(count: u16) -> TimeDelta {
+    TimeDelta::minutes(count.into())
+}
+
+impl Hangs {
+    pub fn is_slow(&self, resource_type: &str) -> bool {
+        self.slow_type_prefixes.iter().any(|prefix| resource_type.starts_with(prefix))
+    }
+
+    pub fn allowance(&self, slow: bool) -> TimeDelta {
+        minutes(if slow { self.slow_minutes } else { self.minutes })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Act,
+    Notify,
+}
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub mode: Mode,
+    pub roleless: Mode,
+    pub notify_only: Vec<Pattern>,
+    pub ignore: Vec<Pattern>,
+    pub own_stack: Option<StackId>,
+    pub gathers_evidence: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Act,
+            roleless: Mode::Notify,
+            notify_only: Vec::new(),
+            ignore: Vec::new(),
+            own_stack: None,
+            gathers_evidence: true,
+        }
+    }
+}
+
+impl Policy {
+    pub fn ignores(&self, root: &StackId) -> bool {
+        self.ignore.iter().any(|pattern| pattern.matches(root.name()))
+    }
+
+    pub fn is_managed_elsewhere(&self, root: &StackId) -> bool {
+        self.own_stack.as_ref() == Some(root)
+            || remediation().managed_prefixes.iter().any(|prefix| root.name().starts_with(prefix))
+    }
+
+    pub fn is_notify_only(&self, root: &Stack) -> bool {
+        let opts_out = |(key, value): &(String, String)| {
+            key.eq_ignore_ascii_case("cfn-medic") && value.trim().eq_ignore_ascii_case("notify")
+        };
+        self.mode == Mode::Notify
+            || root.tags.iter().any(opts_out)
+            || self.notify_only.iter().any(|pattern| pattern.matches(root.id.name()))
+    }
+}

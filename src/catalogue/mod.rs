@@ -1,0 +1,78 @@
+//! From a status reason to its cause. The rules, explanations and fixes are data, in `catalogue.toml`.
+
+mod entry;
+mod matcher;
+mod reason;
+mod recipe;
+#[cfg(test)]
+mod tests;
+
+pub use entry::{Entry, Facts, catalogue};
+pub use reason::Reason;
+pub use recipe::{Recipe, Risk, When};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{is_custom_resource, is_fallout};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    CredentialsExpired,
+    NotStabilized,
+    Throttled,
+    ServiceError,
+    ResourceBusy,
+    PermissionDenied,
+    RoleNotAssumable,
+    ResourceMissing,
+    QuotaExceeded,
+    CapacityUnavailable,
+    SignalMissing,
+    CustomResourceTimeout,
+    CustomResourceFailed,
+    NotEmpty,
+    DependencyInUse,
+    DeletionProtected,
+    AlreadyExists,
+    ExportInUse,
+    ReplacementBlocked,
+    GuardrailBlocked,
+    DeploymentUnhealthy,
+    InvalidConfiguration,
+    StackTimeout,
+    UserCancelled,
+    Cancelled,
+    NestedFailure,
+    Unknown,
+}
+
+impl Cause {
+    pub fn entry(self) -> &'static Entry {
+        catalogue().iter().find(|entry| entry.id == self).expect("a test checks that every cause has an entry")
+    }
+
+    pub fn is_transient(self) -> bool {
+        self.entry().transient
+    }
+}
+
+/// The cause that a reason names, or `Unknown`, which is never retried.
+pub fn classify(text: &str, resource_type: Option<&str>) -> Cause {
+    if is_fallout(text) {
+        return Cause::Cancelled;
+    }
+    let reason = Reason::parse(text);
+    let cause = matcher::best_match(&reason);
+    if !resource_type.is_some_and(is_custom_resource) || text.trim().is_empty() {
+        return cause;
+    }
+    // A handler can relay any error. Only CloudFormation's own complaints about calling it keep their cause.
+    let about_the_call = reason.service.is_some_and(|service| service.contains("Lambda"))
+        || text.to_lowercase().replace(' ', "").contains("servicetoken");
+    match cause {
+        Cause::CustomResourceTimeout | Cause::GuardrailBlocked => cause,
+        Cause::Unknown => Cause::CustomResourceFailed,
+        _ if about_the_call && !cause.is_transient() => cause,
+        _ => Cause::CustomResourceFailed,
+    }
+}

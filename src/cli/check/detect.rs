@@ -1,0 +1,56 @@
+//! Drift detection, which needs read rights on every resource and so runs only with a person's.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, sleep};
+
+use super::{Code, Concern, family};
+use crate::aws::{Aws, Detection, Operator};
+use crate::cli::output;
+use crate::model::StackId;
+
+pub const BLIND_SPOT: &str =
+    "Drift detection does not check resources that were skipped in a rollback, or types that it does not support.";
+/// The drift calls allow two a second each.
+const STACKS_AT_ONCE: usize = 2;
+const POLL: Duration = Duration::from_secs(2);
+const PATIENCE: Duration = Duration::from_mins(30);
+
+/// Runs it on the root and on each nested stack, which CloudFormation does not. Gives what could not be checked.
+pub async fn detect_drift(aws: &Aws, root: &StackId) -> Result<Vec<Concern>> {
+    let stacks = family(aws, root).await?;
+    let bar = output::progress("Detecting drift", stacks.len());
+    let detect = async |stack: &StackId| {
+        bar.set_message(stack.to_string());
+        let unchecked = detect_one(&Operator(aws), stack).await;
+        bar.inc(1);
+        Ok(unchecked?.map(|why| {
+            Concern::new(
+                Code::NotChecked,
+                stack,
+                None,
+                &format!("Drift detection could not check every resource: {why}"),
+            )
+        }))
+    };
+    let results: Vec<Result<Option<Concern>>> =
+        stream::iter(&stacks).map(detect).buffered(STACKS_AT_ONCE).collect().await;
+    bar.finish_and_clear();
+    results.into_iter().filter_map(Result::transpose).collect()
+}
+
+async fn detect_one(operator: &Operator<'_>, stack: &StackId) -> Result<Option<String>> {
+    let id = operator.detect_drift(stack).await?;
+    let started = Instant::now();
+    while started.elapsed() < PATIENCE {
+        match operator.detection(stack, &id).await {
+            Ok(Detection::Complete) => return Ok(None),
+            Ok(Detection::Partial(why)) => return Ok(Some(why)),
+            Err(error) if !error.is_passing() => return Err(error.into()),
+            Ok(Detection::Running) | Err(_) => sleep(POLL).await,
+        }
+    }
+    bail!("drift detection of {stack} has not ended after 30 minutes.")
+}

@@ -1,0 +1,86 @@
+//! Reads one incident: the root's events back to its start, then each nested stack that matters.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use tokio::time::Instant;
+
+use crate::diagnosis::children_to_read;
+use crate::model::{Cutter, Gap, History, MAX_DEPTH, Stack, StackId, Time, Tree};
+use crate::ports::{CallError, Stacks, within};
+
+/// CloudFormation allows 2,500 resources in a tree, and each logs about ten events in a failed update.
+pub const MAX_EVENTS: usize = 60_000;
+/// An account gets ten reads a second, which its deployments share with us.
+const CHILDREN_AT_ONCE: usize = 3;
+
+/// Never fails: what cannot be read within `budget` is recorded as a gap.
+pub async fn gather(stacks: &impl Stacks, root: &Stack, budget: Duration) -> Tree {
+    let reader = Reader { stacks, deadline: Instant::now() + budget, events_read: Cell::new(0) };
+    let mut tree = Tree::default();
+    let mut seen = BTreeSet::from([root.id.clone()]);
+    let mut level = vec![root.id.clone()];
+    let mut since = None;
+    for _ in 0..MAX_DEPTH {
+        let read: Vec<_> =
+            stream::iter(&level).map(|id| reader.read(id, since)).buffered(CHILDREN_AT_ONCE).collect().await;
+        let mut children = Vec::new();
+        for (id, (history, gap)) in level.into_iter().zip(read) {
+            since = since.or(history.events.first().map(|event| event.time));
+            children.extend(children_to_read(root, &history).into_iter().filter(|child| seen.insert(child.clone())));
+            tree.gaps.extend(gap);
+            tree.histories.insert(id, history);
+        }
+        if children.is_empty() {
+            tree.gaps.dedup();
+            return tree;
+        }
+        level = children;
+    }
+    tree.gaps.push(Gap::OverLimit(format!("{MAX_DEPTH} levels of nesting")));
+    tree
+}
+
+pub fn unreadable(stack: &StackId, error: CallError) -> Gap {
+    Gap::Unreadable { stack: stack.clone(), passing: error.is_passing(), why: error.detail }
+}
+
+struct Reader<'a, S> {
+    stacks: &'a S,
+    deadline: Instant,
+    events_read: Cell<usize>,
+}
+
+impl<S: Stacks> Reader<'_, S> {
+    async fn read(&self, stack: &StackId, since: Option<Time>) -> (History, Option<Gap>) {
+        let mut cutter = Cutter::new(since);
+        let gap = self.page_back(stack, &mut cutter).await.err();
+        let history = cutter.finish();
+        let cut_short = since.is_none() && !history.events.is_empty() && history.opening().is_none();
+        (history, gap.or_else(|| cut_short.then(|| Gap::CutShort(stack.clone()))))
+    }
+
+    async fn page_back(&self, stack: &StackId, cutter: &mut Cutter) -> Result<(), Gap> {
+        let mut next = None;
+        loop {
+            if self.events_read.get() >= MAX_EVENTS {
+                return Err(Gap::OverLimit(format!("{MAX_EVENTS} events")));
+            }
+            let page = within(self.deadline - Instant::now(), self.stacks.events(stack, next)).await;
+            let page = page.map_err(|error| unreadable(stack, error))?;
+            for event in page.events {
+                cutter.push(event);
+                if cutter.is_finished() {
+                    return Ok(());
+                }
+                self.events_read.set(self.events_read.get() + 1);
+            }
+            next = page.next;
+            if next.is_none() {
+                return Ok(());
+            }
+        }
+    }
+}

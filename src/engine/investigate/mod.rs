@@ -1,0 +1,69 @@
+//! What a person would otherwise look up. Each source may fail or run late without harming the alert.
+
+mod ecs;
+mod exports;
+mod logs;
+#[cfg(test)]
+mod tests;
+mod trail;
+mod validation;
+
+use std::time::Duration;
+
+pub use ecs::services_are_steady;
+use futures_util::future::join_all;
+
+use crate::catalogue::Cause;
+use crate::diagnosis::{Diagnosis, Failure, Resource};
+use crate::model::Time;
+use crate::ports::{Called, Sources, within};
+use crate::services::{Service, log_group};
+
+/// For all sources together, as they run at once.
+pub const BUDGET: Duration = Duration::from_secs(3);
+/// An alert shows few failures in full, and CloudTrail allows two look-ups a second.
+const MAX_EXAMINED: usize = 3;
+
+/// Adds evidence to the failures and the waiting resources that a report will lead with.
+pub async fn attach(sources: &impl Sources, diagnosis: &mut Diagnosis, now: Time, budget: Duration) {
+    let Diagnosis { failures, blockers, wait, .. } = diagnosis;
+    let same = |a: &Failure, b: &Failure| {
+        (&a.resource.stack, &a.resource.logical_id, a.cause) == (&b.resource.stack, &b.resource.logical_id, b.cause)
+    };
+    // A root that also blocks the rollback in the same way would get the same evidence twice.
+    let root =
+        failures.first_mut().filter(|root| !blockers.iter().take(MAX_EXAMINED).any(|blocker| same(root, blocker)));
+    let failed = blockers.iter_mut().take(MAX_EXAMINED).chain(root).map(|failure| async move {
+        let lines = within(budget, about_failure(sources, failure)).await;
+        failure.resource.evidence.extend(lines.unwrap_or_default());
+    });
+    let waiting = wait.iter_mut().flat_map(|wait| &mut wait.on).take(MAX_EXAMINED).map(|resource| async move {
+        let lines = within(budget, about_resource(sources, resource, "", now)).await;
+        resource.evidence.extend(lines.unwrap_or_default());
+    });
+    tokio::join!(join_all(failed), join_all(waiting));
+}
+
+async fn about_failure(sources: &impl Sources, failure: &Failure) -> Called<Vec<String>> {
+    match failure.cause {
+        _ if validation::applies(failure) => validation::details(sources, failure).await,
+        Cause::ResourceMissing => trail::deletion(sources, failure).await,
+        Cause::ExportInUse => exports::importers(sources, failure).await,
+        Cause::NotStabilized
+        | Cause::DeploymentUnhealthy
+        | Cause::CustomResourceFailed
+        | Cause::CustomResourceTimeout
+        | Cause::Unknown => about_resource(sources, &failure.resource, &failure.reason, failure.resource.time).await,
+        _ => Ok(Vec::new()),
+    }
+}
+
+async fn about_resource(sources: &impl Sources, resource: &Resource, reason: &str, until: Time) -> Called<Vec<String>> {
+    if let Some(service) = Service::of(resource, reason) {
+        Ok(ecs::why_tasks_stop(sources, &service, resource.began).await)
+    } else if let Some(group) = log_group(resource, reason) {
+        logs::relevant_lines(sources, resource, &group, until).await
+    } else {
+        Ok(Vec::new())
+    }
+}

@@ -1,0 +1,145 @@
+use super::*;
+use crate::model::StackId;
+use crate::ports::{CallError, Clock, ErrorKind, TrailEvent, ValidationError};
+use crate::services::{ServiceState, StoppedTask};
+use crate::simulation::script::*;
+
+/// By default CloudTrail never answers. The list of importers is always denied.
+#[derive(Default)]
+struct Canned {
+    running: i32,
+    log: Vec<&'static str>,
+    trail: Option<Vec<(&'static str, bool)>>,
+}
+
+impl Sources for Canned {
+    async fn service(&self, service: &Service) -> Called<Option<ServiceState>> {
+        let state = ServiceState {
+            active: true,
+            desired: 2,
+            running: self.running,
+            pending: 0,
+            deployments: 1,
+            unfinished_rollout: false,
+            latest_event: None,
+        };
+        Ok((service.cluster == "prod" && service.name == "web").then_some(state))
+    }
+
+    async fn stopped_tasks(&self, _: &Service) -> Called<Vec<StoppedTask>> {
+        let task = |reason: &str| StoppedTask {
+            stopped: None,
+            reason: reason.into(),
+            containers: vec!["web exited with 137".into()],
+        };
+        Ok(vec![
+            task("Scaling activity initiated by deployment"),
+            task("Essential container exited"),
+            task("Essential container exited"),
+        ])
+    }
+
+    async fn log_lines(&self, _: &str, group: &str, _: Time, _: Time) -> Called<Vec<String>> {
+        Ok(self.log.iter().filter(|_| group == "/aws/lambda/seed").map(|&line| line.into()).collect())
+    }
+
+    async fn trail(&self, _: &str, _: &str, until: Time) -> Called<Vec<TrailEvent>> {
+        let Some(events) = &self.trail else { return std::future::pending().await };
+        Ok(events
+            .iter()
+            .map(|&(name, succeeded)| TrailEvent {
+                name: name.into(),
+                time: until,
+                user: Some("script".into()),
+                succeeded,
+            })
+            .collect())
+    }
+
+    async fn importers(&self, _: &str, _: &str) -> Called<Vec<String>> {
+        Err(CallError::new(ErrorKind::Refused, "denied"))
+    }
+
+    async fn validation_errors(&self, _: &StackId, _: Option<&str>) -> Called<Vec<ValidationError>> {
+        Ok(vec![ValidationError {
+            logical_id: None,
+            path: Some("/Resources/A".into()),
+            reason: "Unsupported property".into(),
+        }])
+    }
+}
+
+async fn evidence(sources: &Canned, blockers: &[Fault<'static>]) -> Vec<Vec<String>> {
+    let world = world();
+    let mut diagnosis = world.diagnosis(&world.blocked("shop", blockers)).await;
+    let started = world.now();
+    attach(sources, &mut diagnosis, started, BUDGET).await;
+    assert!((world.now() - started).to_std().unwrap() <= BUDGET + Duration::from_millis(2));
+    diagnosis.blockers.into_iter().map(|blocker| blocker.resource.evidence).collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_source_that_hangs_or_fails_costs_the_others_nothing() {
+    let export = Fault("Net", "AWS::CloudFormation::Stack", "Export a cannot be deleted as it is in use by b");
+    let found = evidence(&Canned::default(), &[MISSING, export, UNSTEADY]).await;
+    assert_eq!(
+        found.concat(),
+        [
+            "2 tasks stopped: Essential container exited (web exited with 137)",
+            "ECS now shows 0 of 2 tasks running and 0 pending."
+        ]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_handlers_errors_are_quoted_and_its_request_is_not() {
+    let log = vec![
+        "START RequestId: 1",
+        r#"{"ResponseURL": "https://a", "Note": "error"}"#,
+        "connecting",
+        "[ERROR] no route",
+        "host=cloudformation-custom-resource-response.s3: Max retries exceeded with url: /a?b",
+    ];
+    let found = evidence(
+        &Canned { log, ..Canned::default() },
+        &[Fault("Seed", "Custom::Seed", "Oops Logs: /aws/lambda/seed at x")],
+    )
+    .await;
+    assert_eq!(
+        found.concat(),
+        ["Log: [ERROR] no route", "Log: (error) The handler could not connect to S3 to send its answer."]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_delete_of_the_whole_resource_that_succeeded_is_blamed() {
+    let trail = Some(vec![
+        ("DeleteQueue", false),
+        ("DeleteFunctionConcurrency20171031", true),
+        ("GetQueueUrl", true),
+        ("DeleteFunction20150331", true),
+    ]);
+    assert_eq!(
+        evidence(&Canned { trail, ..Canned::default() }, &[MISSING]).await.concat(),
+        ["Deleted by script on 2026-03-02 at 03:00 UTC (DeleteFunction20150331)."]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn early_validation_gets_its_details() {
+    let found =
+        evidence(&Canned::default(), &[Fault("A", "AWS::S3::Bucket", "Validation failed with 1 error(s).")]).await;
+    assert_eq!(found.concat(), ["/Resources/A: Unsupported property"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_service_is_steady_only_if_ecs_says_so_of_the_right_one() {
+    let unnamed = Fault("Other", UNSTEADY.1, "Service arn:aws:ecs:eu-west-1:1:service/web did not stabilize.");
+    for (running, blockers, steady) in
+        [(2, &[UNSTEADY][..], true), (1, &[UNSTEADY], false), (2, &[UNSTEADY, unnamed], false)]
+    {
+        let world = world();
+        let diagnosis = world.diagnosis(&world.blocked("shop", blockers)).await;
+        assert_eq!(services_are_steady(&Canned { running, ..Canned::default() }, &diagnosis.blockers).await, steady);
+    }
+}

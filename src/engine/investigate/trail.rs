@@ -1,0 +1,58 @@
+//! Who deleted a missing resource, from CloudTrail.
+
+use crate::catalogue::Reason;
+use crate::diagnosis::Failure;
+use crate::model::NESTED_STACK;
+use crate::ports::{Called, Sources, TrailEvent};
+use crate::text::when;
+
+const DELETING: [&str; 5] = ["Delete", "Terminate", "Deregister", "Release", "ScheduleKeyDeletion"];
+/// A call such as `DeleteBucketPolicy` names the bucket but leaves it there.
+const PARTS: [&str; 9] = [
+    "Tags",
+    "Tagging",
+    "RolePolicy",
+    "UserPolicy",
+    "BucketPolicy",
+    "Configuration",
+    "Concurrency",
+    "Cors",
+    "Lifecycle",
+];
+/// These log to one region, wherever the stack is.
+const GLOBAL_SERVICES: [&str; 3] = ["AWS::IAM::", "AWS::CloudFront::", "AWS::Route53::"];
+
+/// What the message says is missing, or else the resource itself.
+fn missing_name(failure: &Failure) -> Option<String> {
+    let mut facts = failure.cause.entry().facts(&Reason::parse(&failure.reason).message);
+    // A resource that was never created, or that lacks its code, was not itself deleted.
+    let could_be_itself = failure.resource.status != "CREATE_FAILED"
+        && failure.resource.resource_type != NESTED_STACK
+        && !facts.contains_key("artifact");
+    facts.remove("missing").or_else(|| failure.resource.physical_id.clone().filter(|_| could_be_itself))
+}
+
+pub async fn deletion(sources: &impl Sources, failure: &Failure) -> Called<Vec<String>> {
+    let Some(name) = missing_name(failure) else { return Ok(Vec::new()) };
+    let resource = &failure.resource;
+    let is_global = resource.stack.partition() == "aws"
+        && GLOBAL_SERVICES.iter().any(|prefix| resource.resource_type.starts_with(prefix));
+    let region = if is_global { "us-east-1" } else { resource.stack.region() };
+    // CloudTrail files some resources under their ARN or URL, and others under the bare name.
+    let bare = name.rsplit(['/', ':']).next().filter(|bare| *bare != name && bare.len() > 2);
+    for candidate in [name.as_str()].into_iter().chain(bare) {
+        if let Some(event) = sources.trail(region, candidate, resource.time).await?.into_iter().find(is_deletion) {
+            let user = event.user.as_deref().unwrap_or("an unnamed caller");
+            return Ok(vec![format!("Deleted by {user} on {} ({}).", when(event.time), event.name)]);
+        }
+    }
+    Ok(Vec::new())
+}
+
+fn is_deletion(event: &TrailEvent) -> bool {
+    // Lambda's event names end in an API version.
+    let name = event.name.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
+    event.succeeded
+        && DELETING.iter().any(|verb| name.starts_with(verb))
+        && !PARTS.iter().any(|part| name.ends_with(part))
+}

@@ -1,0 +1,21 @@
+//! Stacks and their events, and the cut that takes one incident out of an event stream.
+
+mod drift;
+mod event;
+mod incident;
+mod stack;
+mod status;
+
+pub use drift::{Drift, drift_identity};
+pub use event::{Event, NESTED_STACK, RawEvent, is_custom_resource, is_fallout};
+pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
+pub use stack::{Fingerprint, Stack, StackId};
+pub use status::Status;
+
+pub type Time = chrono::DateTime<chrono::Utc>;
+
+/// A short name for `text`. Tokens and ledger items hold it, so it must not change between releases.
+pub fn stable_hash(text: &str) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
+    format!("{:032x}", digest.as_ref().first_chunk().copied().map_or(0, u128::from_be_bytes))
+}

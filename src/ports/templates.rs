@@ -1,0 +1,43 @@
+//! What `check` reads.
+
+use std::collections::BTreeSet;
+
+use super::Called;
+use crate::model::StackId;
+
+pub trait Inspector {
+    /// After transforms. The deployed one, or the one that a change set would deploy.
+    async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String>;
+    async fn children(&self, stack: &StackId) -> Called<Vec<StackId>>;
+    /// Each export in the region, with the stack that exports it.
+    async fn exports(&self, region: &str) -> Called<Vec<(StackId, String)>>;
+    /// An error unless the change set is complete.
+    async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet>;
+}
+
+pub struct ChangeSet {
+    pub stack: StackId,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub logical_id: String,
+    pub resource_type: String,
+    pub effect: Effect,
+    /// The properties that need, or may need, a replacement.
+    pub forced_by: BTreeSet<String>,
+    /// Whether the old resource is retained or snapshotted, if CloudFormation says.
+    pub kept: Option<bool>,
+    pub child: Option<StackId>,
+    pub child_change_set: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Added,
+    Modified,
+    MaybeReplaced,
+    Replaced,
+    Removed,
+}

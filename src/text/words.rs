@@ -1,0 +1,44 @@
+//! Small pieces of English.
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+const MAX_LISTED: usize = 8;
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "A, B and C", or the first few and how many more.
+pub fn listed(names: impl IntoIterator<Item = String>) -> String {
+    let mut names: Vec<String> = names.into_iter().collect();
+    if names.len() > MAX_LISTED {
+        let more = names.split_off(MAX_LISTED - 1).len();
+        names.push(format!("{more} more"));
+    }
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+pub fn when(time: DateTime<Utc>) -> String {
+    format!("{} at {} UTC", time.date_naive(), &time.time().to_string()[..5])
+}
+
+pub fn span(length: TimeDelta) -> String {
+    let (count, unit) = match length.num_minutes() {
+        minutes @ ..120 => (minutes, "minute"),
+        120..2880 => (length.num_hours(), "hour"),
+        _ => (length.num_days(), "day"),
+    };
+    counted(count.try_into().unwrap_or_default(), unit)
+}
+
+/// At most `limit` bytes, ending in "..." if anything was dropped.
+pub fn shorten(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        text.to_owned()
+    } else {
+        format!("{}...", &text[..text.floor_char_boundary(limit.saturating_sub(3))])
+    }
+}
