@@ -6,7 +6,7 @@ use crate::assess::Hold;
 use crate::catalogue::Cause;
 use crate::model::{StackId, Status};
 use crate::report::{Action, Kind};
-use crate::text::clean;
+use crate::text::Masked;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
@@ -39,12 +39,12 @@ pub enum Entry {
         failed: usize,
     },
     Note {
-        text: String,
+        text: Masked,
     },
 }
 
 impl Entry {
     pub fn error(error: &anyhow::Error) -> Self {
-        Self::Note { text: clean(&format!("{error:#}")) }
+        Self::Note { text: Masked::error(error) }
     }
 }

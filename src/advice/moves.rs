@@ -6,7 +6,7 @@ use super::Step;
 use crate::catalogue::Risk;
 use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{Stack, Status};
-use crate::text::{clean, listed};
+use crate::text::{Masked, listed};
 
 pub const FAILED_EVENTS: &str =
     "StackEvents[?ResourceStatusReason].[Timestamp,LogicalResourceId,ResourceStatus,ResourceStatusReason]|[:30]";
@@ -31,10 +31,10 @@ fn words(text: &str) -> Vec<String> {
 }
 
 /// A flag and its values, unless they cannot be written out faithfully.
-fn list(flag: &str, values: impl IntoIterator<Item = String>) -> Option<Vec<String>> {
-    let values: Vec<String> = values.into_iter().collect();
+fn list(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Option<Vec<String>> {
+    let values: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
     let fits = values.iter().map(|value| value.len() + 1).sum::<usize>() <= MAX_LIST_BYTES;
-    (fits && values.iter().all(|value| !value.starts_with('-') && clean(value) == *value))
+    (fits && values.iter().all(|value| !value.starts_with('-') && Masked::new(value).is_whole()))
         .then(|| values.first().map(|_| flag.to_owned()).into_iter().chain(values).collect())
 }
 
@@ -42,7 +42,7 @@ fn list(flag: &str, values: impl IntoIterator<Item = String>) -> Option<Vec<Stri
 fn as_before(stack: &Stack) -> Option<Vec<String>> {
     let parameters =
         list("--parameters", stack.parameters.iter().map(|key| format!("ParameterKey={key},UsePreviousValue=true")))?;
-    Some([words("--use-previous-template"), parameters, list("--capabilities", stack.capabilities.clone())?].concat())
+    Some([words("--use-previous-template"), parameters, list("--capabilities", &stack.capabilities)?].concat())
 }
 
 /// The names that `ResourcesToSkip` would accept for these blockers.
@@ -156,13 +156,12 @@ fn continue_or_skip(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
 }
 
 fn deploy_again(diagnosis: &Diagnosis) -> Vec<Step> {
-    let names = |names: Vec<&String>| listed(names.into_iter().map(|name| clean(name)));
     let skipped = (!diagnosis.skipped.is_empty()).then(|| {
-        let skipped = names(diagnosis.skipped.iter().map(|resource| &resource.logical_id).collect());
+        let skipped = listed(diagnosis.skipped.iter().map(|resource| &resource.logical_id));
         format!("Bring {skipped} back in line with the template before the next update. Drift detection will not help: it shows skipped resources as NOT_CHECKED.")
     });
     let abandoned = (!diagnosis.abandoned.is_empty()).then(|| {
-        let abandoned = names(diagnosis.abandoned.iter().map(|failure| &failure.resource.logical_id).collect());
+        let abandoned = listed(diagnosis.abandoned.iter().map(|failure| &failure.resource.logical_id));
         format!("Check whether {abandoned} left anything behind. The stack no longer tracks it, so it may cost money or hold its name.")
     });
     let again = "Preview the next attempt with a change set, then deploy again.".to_owned();
@@ -205,7 +204,7 @@ fn delete_again(stack: &Stack, diagnosis: &Diagnosis, again: Step) -> Vec<Step> 
     let mut steps = vec![again];
     let names = retainable(&diagnosis.blockers);
     if !names.is_empty() {
-        let left = listed(names.iter().map(|name| clean(name)));
+        let left = listed(&names);
         let nested = if diagnosis.blockers.iter().any(|blocker| !blocker.resource.path.is_empty()) {
             " A nested stack is kept whole."
         } else {

@@ -7,6 +7,7 @@ use crate::catalogue::{Risk, catalogue};
 use crate::model::Gap;
 use crate::model::Status::*;
 use crate::simulation::script::*;
+use crate::text::Masked;
 
 const NAMES: [(&str, &str); 12] = [
     ("principal_arn", "arn:aws:iam::111122223333:role/deploy"),
@@ -46,8 +47,8 @@ async fn advice_in(status: Status) -> Vec<Step> {
     let stack = Stack {
         status,
         termination_protected: true,
-        parameters: vec!["Env".into()],
-        capabilities: vec!["CAPABILITY_IAM".into()],
+        parameters: vec![Masked::name("Env")],
+        capabilities: vec![Masked::name("CAPABILITY_IAM")],
         ..world.stack(&id).unwrap()
     };
     if status.is_running() { for_hang(&stack, &diagnosis) } else { for_failure(&stack, &diagnosis) }
@@ -114,8 +115,10 @@ async fn the_list_of_every_command_is_current() {
     for &status in Status::ALL {
         steps.extend(advice_in(status).await);
     }
-    let stack =
-        |name| Stack { parameters: vec!["Env".into()], ..Stack::new(stack_id(name, REGIONS[0]), UpdateComplete) };
+    let stack = |name| Stack {
+        parameters: vec![Masked::name("Env")],
+        ..Stack::new(stack_id(name, REGIONS[0]), UpdateComplete)
+    };
     steps.extend([for_drift(&stack("shop-Data"), &stack("shop"), true), while_recovering(&stack("shop"))].concat());
     let lines: BTreeSet<String> =
         steps.into_iter().filter_map(|step| Some(format!("{}\t{}\n", step.risk, step.command?))).collect();
@@ -137,7 +140,7 @@ fn a_denial_gets_the_statement_to_add_unless_an_allow_cannot_help() {
         let reason = format!(
             "User: arn:aws:sts::1:assumed-role/deploy/x is not authorized to perform: s3:PutObject on resource: arn:aws:s3:::b {ending}"
         );
-        for_reason(Cause::PermissionDenied, Variables::of_reason(Cause::PermissionDenied, &reason), None)
+        for_reason(Cause::PermissionDenied, Variables::of_reason(Cause::PermissionDenied, &reason.into()), None)
             .pop()
             .unwrap()
             .text
@@ -149,6 +152,13 @@ fn a_denial_gets_the_statement_to_add_unless_an_allow_cannot_help() {
     assert!(
         advice("with an explicit deny in a service control policy").starts_with("A service control policy denies this")
     );
+}
+
+#[test]
+fn an_export_that_is_named_after_a_secret_keeps_its_command() {
+    let reason = "Export shop-api-token:v2 cannot be deleted as it is in use by billing".into();
+    let steps = for_reason(Cause::ExportInUse, Variables::of_reason(Cause::ExportInUse, &reason), None);
+    assert!(steps[0].command.as_ref().unwrap().contains("--export-name shop-api-token:v2 "));
 }
 
 #[test]

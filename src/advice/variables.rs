@@ -7,7 +7,7 @@ use crate::catalogue::{Cause, Facts, Reason};
 use crate::diagnosis::{Failure, Resource};
 use crate::model::{Stack, Time};
 use crate::services::{Service, log_group};
-use crate::text::{REDACTED, clean};
+use crate::text::{Masked, Unmasked};
 
 /// Covers the difference between a service's clock and CloudFormation's.
 const MARGIN: TimeDelta = TimeDelta::minutes(1);
@@ -17,10 +17,10 @@ const MAX_VALUE: usize = 512;
 pub struct Variables(Facts);
 
 impl Variables {
-    pub fn of_reason(cause: Cause, reason: &str) -> Self {
+    pub fn of_reason(cause: Cause, reason: &Unmasked) -> Self {
         let mut variables = Self::default();
-        for (name, value) in cause.entry().facts(&clean(Reason::parse(reason).plain())) {
-            variables.set(&name, value);
+        for (name, value) in cause.entry().facts(&Reason::parse(reason).plain()) {
+            variables.set_masked(&name, value);
         }
         variables.set("deployer", "the role or user that deploys");
         variables.set_principal(None);
@@ -37,14 +37,15 @@ impl Variables {
 
     pub fn of_resource(stack: &Stack, resource: &Resource) -> Self {
         let mut variables = Self::default();
-        variables.add_resource(stack, resource, "");
+        variables.add_resource(stack, resource, &Unmasked::default());
         variables
     }
 
-    fn add_resource(&mut self, stack: &Stack, resource: &Resource, reason: &str) {
-        let physical_id = resource.physical_id.as_deref();
+    fn add_resource(&mut self, stack: &Stack, resource: &Resource, reason: &Unmasked) {
+        let physical_id = resource.physical_id.as_ref().map(Unmasked::expose);
         let service = Service::of(resource, reason);
-        let texts = || physical_id.into_iter().chain([reason]).chain(resource.evidence.iter().map(String::as_str));
+        let texts =
+            || physical_id.into_iter().chain([reason.expose()]).chain(resource.evidence.iter().map(AsRef::as_ref));
         let word =
             |fits: fn(&&str) -> bool| texts().flat_map(|text| text.split([' ', '\'', '(', ')', ',', '|'])).find(fits);
         self.set("id", &resource.logical_id);
@@ -57,7 +58,8 @@ impl Variables {
         self.set_time("ended", resource.time + MARGIN);
         self.set_some("physical_id", physical_id);
         self.set_some("deployer", stack.role.as_deref());
-        self.set_some("handler", resource.handler.as_deref().filter(|token| token.contains(":function:")));
+        let service_token = resource.handler.as_ref().map(Unmasked::expose);
+        self.set_some("handler", service_token.filter(|token| token.contains(":function:")));
         self.set_some("log_group", log_group(resource, reason));
         self.set_some("cluster", service.as_ref().map(|service| &service.cluster));
         self.set_some("ecs_service", service.as_ref().map(|service| &service.name));
@@ -106,17 +108,24 @@ impl Variables {
         }
     }
 
-    /// A value that holds a secret, or that the AWS CLI would take for a flag or a file, stays unknown.
+    /// A value that masking would change stays unknown, as a command must have it exactly.
     pub fn set(&mut self, name: &str, value: impl AsRef<str>) {
-        let value = value.as_ref();
+        let masked = Masked::new(value.as_ref());
+        if masked == value.as_ref() {
+            self.set_masked(name, masked);
+        }
+    }
+
+    /// A value that the AWS CLI would take for a flag or a file stays unknown.
+    fn set_masked(&mut self, name: &str, value: Masked) {
         let is_special = ["-", "file://", "fileb://"].iter().any(|prefix| value.starts_with(prefix));
-        if (1..=MAX_VALUE).contains(&value.len()) && !is_special && !value.contains(REDACTED) && clean(value) == value {
-            self.0.insert(name.to_owned(), value.to_owned());
+        if (1..=MAX_VALUE).contains(&value.len()) && !is_special && value.is_whole() {
+            self.0.insert(name.to_owned(), value);
         }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+        self.0.get(name).map(AsRef::as_ref)
     }
 
     /// `None` if a name is unknown. A value is never searched for further names.

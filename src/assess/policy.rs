@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use crate::catalogue::Cause;
 use crate::model::{Stack, StackId};
+use crate::text::Unmasked;
 
 pub const MAX_ATTEMPTS: usize = 3;
 
@@ -93,8 +94,8 @@ impl Policy {
     }
 
     pub fn is_notify_only(&self, root: &Stack) -> bool {
-        let opts_out = |(key, value): &(String, String)| {
-            key.eq_ignore_ascii_case("cfn-medic") && value.trim().eq_ignore_ascii_case("notify")
+        let opts_out = |(key, value): &(Unmasked, Unmasked)| {
+            key.expose().eq_ignore_ascii_case("cfn-medic") && value.expose().trim().eq_ignore_ascii_case("notify")
         };
         self.mode == Mode::Notify
             || root.tags.iter().any(opts_out)

@@ -5,12 +5,13 @@ use aws_sdk_cloudformation::types as sdk;
 use super::{Aws, failed, time};
 use crate::model::{Drift, Event, RawEvent, Stack, StackId, Status};
 use crate::ports::{Called, Continued, EventPage, Rollbacks, Stacks};
+use crate::text::{Masked, Unmasked};
 
 impl Aws {
     /// `name` may also be an ARN.
     pub async fn describe_named(&self, region: &str, name: &str) -> Called<Option<Stack>> {
         match self.cloudformation(region).describe_stacks().stack_name(name).send().await {
-            Ok(output) => Ok(output.stacks.into_iter().flatten().find_map(described)),
+            Ok(output) => Ok(output.stacks().iter().find_map(described)),
             Err(error) if error.code() == Some("ValidationError") && says(&error, "does not exist") => Ok(None),
             Err(error) => Err(failed("DescribeStacks")(error)),
         }
@@ -110,7 +111,7 @@ macro_rules! summary {
         let id = StackId::parse($source.stack_id()?)?;
         Stack {
             root: $source.root_id().or($source.parent_id()).and_then(StackId::parse).filter(|root| *root != id),
-            reason: $source.stack_status_reason().map(str::to_owned),
+            reason: $source.stack_status_reason().map(Unmasked::from),
             began: times.iter().flatten().map(time).max(),
             // Making a change set is an operation too, but it changes nothing and logs no stack event.
             operation: $source
@@ -127,7 +128,7 @@ fn listed(summary: &sdk::StackSummary) -> Option<Stack> {
     Some(summary!(summary))
 }
 
-fn described(stack: sdk::Stack) -> Option<Stack> {
+fn described(stack: &sdk::Stack) -> Option<Stack> {
     let summary = summary!(stack);
     let is_express = stack.deployment_config().is_some_and(|config| {
         config.disable_rollback() == Some(true) || config.mode().is_some_and(|mode| mode.as_str() == "EXPRESS")
@@ -135,11 +136,10 @@ fn described(stack: sdk::Stack) -> Option<Stack> {
     Some(Stack {
         termination_protected: stack.enable_termination_protection == Some(true),
         rollback_disabled: stack.disable_rollback == Some(true) || is_express,
-        role: stack.role_arn.filter(|role| !role.is_empty()),
-        tags: stack.tags.into_iter().flatten().filter_map(|tag| tag.key.zip(tag.value)).collect(),
-        parameters: stack.parameters.into_iter().flatten().filter_map(|parameter| parameter.parameter_key).collect(),
-        capabilities: stack.capabilities.iter().flatten().map(ToString::to_string).collect(),
-
+        role: stack.role_arn().filter(|role| !role.is_empty()).map(Masked::new),
+        tags: stack.tags().iter().filter_map(|tag| Some((tag.key()?.into(), tag.value()?.into()))).collect(),
+        parameters: stack.parameters().iter().filter_map(sdk::Parameter::parameter_key).map(Masked::name).collect(),
+        capabilities: stack.capabilities.iter().flatten().map(|capability| Masked::name(capability.as_str())).collect(),
         ..summary
     })
 }

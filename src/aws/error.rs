@@ -25,7 +25,7 @@ pub fn failed<E: ProvideErrorMetadata + Error + 'static>(action: &'static str) -
             };
             return CallError::new(
                 kind,
-                format!("{action} got no answer: {}", chain().last().map(ToString::to_string).unwrap_or_default()),
+                &format!("{action} got no answer: {}", chain().last().map(ToString::to_string).unwrap_or_default()),
             );
         };
         let is_any = |codes: &[&str]| codes.iter().any(|known| code.contains(known));
@@ -36,6 +36,6 @@ pub fn failed<E: ProvideErrorMetadata + Error + 'static>(action: &'static str) -
         } else {
             ErrorKind::Refused
         };
-        CallError::new(kind, format!("{action} failed with {code}: {}", error.message().unwrap_or("no message")))
+        CallError::new(kind, &format!("{action} failed with {code}: {}", error.message().unwrap_or("no message")))
     }
 }

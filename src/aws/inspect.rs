@@ -7,6 +7,7 @@ use aws_sdk_cloudformation::types::{
 use super::{Aws, failed};
 use crate::model::{NESTED_STACK, StackId};
 use crate::ports::{CallError, Called, Change, ChangeSet, Effect, ErrorKind, Inspector};
+use crate::text::Masked;
 
 impl Inspector for Aws {
     async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String> {
@@ -32,12 +33,14 @@ impl Inspector for Aws {
         Ok(nested.filter_map(|resource| StackId::parse(resource.physical_resource_id()?)).collect())
     }
 
-    async fn exports(&self, region: &str) -> Called<Vec<(StackId, String)>> {
+    async fn exports(&self, region: &str) -> Called<Vec<(StackId, Masked)>> {
         let request = self.cloudformation(region).list_exports();
         let exports = request.into_paginator().items().send().try_collect().await.map_err(failed("ListExports"))?;
         Ok(exports
             .into_iter()
-            .filter_map(|export| StackId::parse(&export.exporting_stack_id?).zip(export.name))
+            .filter_map(|export| {
+                StackId::parse(&export.exporting_stack_id?).zip(export.name.as_deref().map(Masked::new))
+            })
             .collect())
     }
 
@@ -59,7 +62,7 @@ impl Inspector for Aws {
                 let status = page.status().map_or("not ready", ChangeSetStatus::as_str);
                 return Err(CallError::new(
                     ErrorKind::Refused,
-                    format!("change set {name} is {status}, so it cannot be checked. {reason}"),
+                    &format!("change set {name} is {status}, so it cannot be checked. {reason}"),
                 ));
             }
             changes.extend(page.changes().iter().filter_map(sdk::Change::resource_change).map(change));
@@ -87,10 +90,10 @@ fn change(change: &sdk::ResourceChange) -> Change {
         matches!(target.requires_recreation(), Some(RequiresRecreation::Always | RequiresRecreation::Conditionally))
     });
     Change {
-        logical_id: change.logical_resource_id().unwrap_or_default().to_owned(),
-        resource_type: change.resource_type().unwrap_or_default().to_owned(),
+        logical_id: Masked::name(change.logical_resource_id().unwrap_or_default()),
+        resource_type: Masked::name(change.resource_type().unwrap_or_default()),
         effect,
-        forced_by: forcing.filter_map(|target| target.name().map(str::to_owned)).collect(),
+        forced_by: forcing.filter_map(|target| target.name().map(Masked::name)).collect(),
         kept: change.policy_action().map(|action| {
             matches!(
                 action,

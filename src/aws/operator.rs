@@ -7,6 +7,7 @@ use aws_sdk_cloudformation::types::StackDriftDetectionStatus;
 use super::{Aws, failed};
 use crate::model::StackId;
 use crate::ports::Called;
+use crate::text::Masked;
 
 pub struct Operator<'a>(pub &'a Aws);
 
@@ -14,7 +15,7 @@ pub enum Detection {
     Running,
     Complete,
     /// Some resources could not be checked. The others were.
-    Partial(String),
+    Partial(Masked),
 }
 
 /// Lacks the function's prefix, so that the function sees a person's attempt and stands down.
@@ -67,7 +68,7 @@ impl Operator<'_> {
         Ok(match output.detection_status {
             Some(StackDriftDetectionStatus::DetectionInProgress) => Detection::Running,
             Some(StackDriftDetectionStatus::DetectionComplete) => Detection::Complete,
-            _ => Detection::Partial(output.detection_status_reason.unwrap_or_default()),
+            _ => Detection::Partial(Masked::new(output.detection_status_reason().unwrap_or_default())),
         })
     }
 }

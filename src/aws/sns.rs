@@ -14,7 +14,7 @@ impl Topics for Aws {
         let target = self
             .topics
             .get(&topic)
-            .ok_or_else(|| CallError::new(ErrorKind::Refused, format!("there is no {topic:?} topic")))?;
+            .ok_or_else(|| CallError::new(ErrorKind::Refused, &format!("there is no {topic:?} topic")))?;
         let attribute = |(name, value): (&str, String)| {
             Some((
                 name.to_owned(),

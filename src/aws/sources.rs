@@ -8,6 +8,7 @@ use super::{Aws, failed, time};
 use crate::model::{StackId, Time};
 use crate::ports::{Called, Sources, TrailEvent, ValidationError};
 use crate::services::{Service, ServiceState, StoppedTask};
+use crate::text::{Masked, Unmasked};
 
 const MAX_TASKS: i32 = 20;
 /// A page is up to 1 MB, and can be empty while more follow.
@@ -31,7 +32,7 @@ impl Sources for Aws {
                 .iter()
                 .filter_map(|deployment| deployment.rollout_state())
                 .any(|state| *state != DeploymentRolloutState::Completed),
-            latest_event: found.events().first().and_then(|event| event.message.clone()),
+            latest_event: found.events().first().and_then(|event| event.message()).map(Masked::new),
         }))
     }
 
@@ -56,13 +57,17 @@ impl Sources for Aws {
             .await
             .map_err(failed("DescribeTasks"))?;
         let stopped = output.tasks().iter().filter_map(|task| {
-            let containers = task.containers().iter().filter_map(how_it_ended).collect();
-            Some(StoppedTask { stopped: task.stopped_at().map(time), reason: task.stopped_reason.clone()?, containers })
+            let containers = task.containers().iter().filter_map(how_it_ended).map(|end| Masked::new(&end)).collect();
+            Some(StoppedTask {
+                stopped: task.stopped_at().map(time),
+                reason: Masked::new(task.stopped_reason()?),
+                containers,
+            })
         });
         Ok(stopped.collect())
     }
 
-    async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> Called<Vec<String>> {
+    async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> Called<Vec<Unmasked>> {
         let request =
             aws_sdk_cloudwatchlogs::Client::new(&self.config_in(region)).filter_log_events().log_group_name(group);
         let mut pages =
@@ -70,7 +75,7 @@ impl Sources for Aws {
         let mut lines = Vec::new();
         for _ in 0..MAX_LOG_PAGES {
             let Some(page) = pages.try_next().await.map_err(failed("FilterLogEvents"))? else { break };
-            lines.extend(page.events.into_iter().flatten().filter_map(|event| event.message));
+            lines.extend(page.events.into_iter().flatten().filter_map(|event| event.message).map(Unmasked::from));
         }
         Ok(lines)
     }
@@ -88,9 +93,9 @@ impl Sources for Aws {
         let events = output.events.into_iter().flatten().filter_map(|event| {
             let record: serde_json::Value =
                 serde_json::from_str(event.cloud_trail_event().unwrap_or_default()).unwrap_or_default();
-            let user = event.username.or_else(|| record["userIdentity"]["arn"].as_str().map(str::to_owned));
+            let user = event.username().or(record["userIdentity"]["arn"].as_str()).map(Masked::new);
             Some(TrailEvent {
-                name: event.event_name?,
+                name: Masked::name(event.event_name()?),
                 time: time(&event.event_time?),
                 user,
                 succeeded: record["errorCode"].is_null(),
@@ -99,7 +104,7 @@ impl Sources for Aws {
         Ok(events.collect())
     }
 
-    async fn importers(&self, region: &str, export: &str) -> Called<Vec<String>> {
+    async fn importers(&self, region: &str, export: &str) -> Called<Vec<Masked>> {
         match self
             .cloudformation(region)
             .list_imports()
@@ -111,7 +116,7 @@ impl Sources for Aws {
             .await
         {
             Err(error) if says(&error, "is not imported by any stack") => Ok(Vec::new()),
-            result => result.map_err(failed("ListImports")),
+            result => Ok(result.map_err(failed("ListImports"))?.iter().map(|name| Masked::new(name)).collect()),
         }
     }
 
@@ -135,9 +140,9 @@ impl Sources for Aws {
             events.filter(|event| event.validation_failure_mode().is_none_or(|mode| mode.as_str() != "WARN"));
         let error = |event: aws_sdk_cloudformation::types::OperationEvent| {
             Some(ValidationError {
-                reason: event.validation_status_reason?,
-                logical_id: event.logical_resource_id,
-                path: event.validation_path,
+                reason: Masked::new(event.validation_status_reason()?),
+                logical_id: event.logical_resource_id().map(Masked::name),
+                path: event.validation_path().map(Masked::new),
             })
         };
         Ok(blocking.filter_map(error).collect())

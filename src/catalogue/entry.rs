@@ -7,9 +7,10 @@ use regex_lite::Regex;
 use serde::Deserialize;
 
 use super::{Cause, Recipe};
+use crate::text::Masked;
 
 /// What a fix needs from a message, by name: the denied action, the quota, the export.
-pub type Facts = BTreeMap<String, String>;
+pub type Facts = BTreeMap<String, Masked>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -61,7 +62,7 @@ pub fn catalogue() -> &'static [Entry] {
 
 impl Entry {
     /// The first value that the patterns find for each name.
-    pub fn facts(&self, message: &str) -> Facts {
+    pub fn facts(&self, message: &Masked) -> Facts {
         let compile = || {
             self.facts
                 .iter()
@@ -73,7 +74,8 @@ impl Entry {
             let Some(found) = pattern.captures(message) else { continue };
             for name in pattern.capture_names().flatten() {
                 if let Some(value) = found.name(name) {
-                    facts.entry(name.to_owned()).or_insert_with(|| value.as_str().trim_end_matches('.').to_owned());
+                    let end = value.start() + value.as_str().trim_end_matches('.').len();
+                    facts.entry(name.to_owned()).or_insert_with(|| message.part(value.start()..end));
                 }
             }
         }

@@ -43,7 +43,7 @@ static PHRASES: LazyLock<HashMap<&str, Vec<(Rank, &str)>>> = LazyLock::new(|| {
 });
 
 pub fn best_match(reason: &Reason) -> Cause {
-    let (text, spelled_out) = (normalize(&reason.message), code_words(&reason.message));
+    let (text, spelled_out) = (normalize(reason.message.expose()), code_words(reason.message.expose()));
     let (words, code_words) = (words(&text), words(&spelled_out));
     let is_lasting = |&(_, position): &Rank| !catalogue()[position].transient;
     let by_code_word = by_phrase(&code_words).filter(is_lasting).map(|(_, position)| (Tier::Hint, position));
@@ -130,8 +130,10 @@ fn continues(phrase: &str, words: &[&str]) -> bool {
 /// Every code in a reason, in lower case and without "Exception" or "Fault".
 fn codes(reason: &Reason, words: &[&str]) -> Vec<String> {
     let stem = |code: &str| code.trim_end_matches("exception").trim_end_matches("fault").to_owned();
-    let declared =
-        [reason.error_code, reason.handler_code, reason.http_status].into_iter().flatten().map(str::to_lowercase);
+    let declared = [&reason.error_code, &reason.handler_code, &reason.http_status]
+        .into_iter()
+        .flatten()
+        .map(|code| code.to_lowercase());
     let in_message =
         words.windows(2).filter(|pair| matches!(pair[0], "code" | "errorcode") || pair[1].ends_with("exception"));
     declared.chain(in_message.map(|pair| pair[1].to_owned())).map(|code| stem(&code)).collect()
@@ -147,6 +149,6 @@ fn code_tier(entry: &Entry, codes: &[String], reason: &Reason) -> Option<Tier> {
     } else if any(&entry.fallback_codes) {
         Some(Tier::FallbackCode)
     } else {
-        (reason.message.is_empty() && any(&entry.bare_codes)).then_some(Tier::BareCode)
+        (reason.message.expose().is_empty() && any(&entry.bare_codes)).then_some(Tier::BareCode)
     }
 }

@@ -13,6 +13,7 @@ pub use recipe::{Recipe, Risk, When};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{is_custom_resource, is_fallout};
+use crate::text::Unmasked;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -57,11 +58,12 @@ impl Cause {
 }
 
 /// The cause that a reason names, or `Unknown`, which is never retried.
-pub fn classify(text: &str, resource_type: Option<&str>) -> Cause {
+pub fn classify(reason: &Unmasked, resource_type: Option<&str>) -> Cause {
+    let text = reason.expose();
     if is_fallout(text) {
         return Cause::Cancelled;
     }
-    let reason = Reason::parse(text);
+    let reason = Reason::parse(reason);
     let cause = matcher::best_match(&reason);
     if !resource_type.is_some_and(is_custom_resource) || text.trim().is_empty() {
         return cause;

@@ -1,5 +1,7 @@
 //! Takes a status reason apart, so that rules and readers see the message without its boilerplate.
 
+use crate::text::{Masked, Unmasked};
+
 const HANDLER_WRAPPER: &str = "Resource handler returned message: ";
 const RELAY: &str = "Received response status [FAILED] from custom resource. Message returned: ";
 const DURING: &str = "Error occurred during operation '";
@@ -9,20 +11,21 @@ const TRAILERS: [&str; 5] =
     ["(Service: ", "(RequestToken: ", "(HandlerErrorCode: ", "(SDK Attempt Count: ", "(RequestId: "];
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Reason<'a> {
-    pub message: String,
-    pub service: Option<&'a str>,
-    pub http_status: Option<&'a str>,
-    pub error_code: Option<&'a str>,
-    pub handler_code: Option<&'a str>,
-    pub request_id: Option<&'a str>,
+pub struct Reason {
+    pub message: Unmasked,
+    pub service: Option<Masked>,
+    pub http_status: Option<Masked>,
+    pub error_code: Option<Masked>,
+    pub handler_code: Option<Masked>,
+    pub request_id: Option<Masked>,
 }
 
-impl<'a> Reason<'a> {
-    pub fn parse(text: &'a str) -> Self {
+impl Reason {
+    pub fn parse(text: &Unmasked) -> Self {
+        let text = text.expose();
         let text = &text[..text.floor_char_boundary(MAX_LENGTH)];
         Self {
-            message: message(text),
+            message: message(text).into(),
             service: field(text, "(Service: "),
             http_status: field(text, " Status Code: "),
             error_code: field(text, " Error Code: "),
@@ -34,20 +37,21 @@ impl<'a> Reason<'a> {
     }
 
     /// The message for a reader, who has the cause beside it and needs no word on who relayed it.
-    pub fn plain(&self) -> &str {
-        let said = self.message.strip_prefix(RELAY).unwrap_or(&self.message);
+    pub fn plain(&self) -> Masked {
+        let message = self.message.expose();
+        let said = message.strip_prefix(RELAY).unwrap_or(message);
         // Handlers pass either an operation's name or a whole sentence here.
         let sentence =
             said.strip_prefix(DURING).map(|rest| rest.trim_end_matches("'.")).filter(|rest| rest.contains(' '));
-        sentence.unwrap_or(said)
+        Masked::new(sentence.unwrap_or(said))
     }
 }
 
 /// The first value with this label, which belongs to the innermost error when one wraps another.
-fn field<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+fn field(text: &str, label: &str) -> Option<Masked> {
     let (_, rest) = text.split_once(label)?;
     let value = rest.split([',', ';', ')', ' ', '"', '\n']).next()?.trim_end_matches('.');
-    (!value.is_empty() && value != "null").then_some(value)
+    (!value.is_empty() && value != "null").then(|| Masked::name(value))
 }
 
 fn message(text: &str) -> String {

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::assess::remediation;
+use crate::text::Masked;
 
 #[test]
 fn each_case_and_example_gets_its_cause() {
@@ -16,8 +17,10 @@ fn each_case_and_example_gets_its_cause() {
         .flat_map(|entry| entry.examples.iter().map(|example| (entry.id.to_string(), example.as_str(), None)));
     let wrong: Vec<String> = cases
         .chain(examples)
-        .filter(|(cause, reason, resource_type)| classify(reason, *resource_type).to_string() != *cause)
-        .map(|(cause, reason, resource_type)| format!("{}, not {cause}: {reason}", classify(reason, resource_type)))
+        .filter(|(cause, reason, resource_type)| classify(&(*reason).into(), *resource_type).to_string() != *cause)
+        .map(|(cause, reason, resource_type)| {
+            format!("{}, not {cause}: {reason}", classify(&reason.into(), resource_type))
+        })
         .collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
@@ -48,14 +51,17 @@ fn a_reason_is_taken_apart() {
                 (SDK Attempt Count: 1)\" (RequestToken: t-1, HandlerErrorCode: InvalidRequest)";
     let expected = Reason {
         message: "The bucket (a) is full".into(),
-        service: Some("S3"),
-        http_status: Some("409"),
+        service: Some(Masked::new("S3")),
+        http_status: Some(Masked::new("409")),
         error_code: None,
-        handler_code: Some("InvalidRequest"),
-        request_id: Some("AB1"),
+        handler_code: Some(Masked::new("InvalidRequest")),
+        request_id: Some(Masked::new("AB1")),
     };
-    assert_eq!(Reason::parse(text), expected);
-    assert_eq!(Reason::parse("No (Service: AmazonEC2; Status Code: 400; Error Code: A.B; Req").error_code, Some("A.B"));
+    assert_eq!(Reason::parse(&text.into()), expected);
+    assert_eq!(
+        Reason::parse(&"No (Service: AmazonEC2; Status Code: 400; Error Code: A.B; Req".into()).error_code.as_deref(),
+        Some("A.B")
+    );
 }
 
 #[test]
@@ -65,7 +71,7 @@ fn a_reader_gets_the_message_without_its_wrappers() {
         ("Error occurred during operation 'The breaker tripped'.", "The breaker tripped"),
         ("Error occurred during operation 'CreateRule'.", "Error occurred during operation 'CreateRule'."),
     ] {
-        assert_eq!(Reason::parse(reason).plain(), plain);
+        assert_eq!(Reason::parse(&reason.into()).plain(), plain);
     }
 }
 
@@ -92,7 +98,11 @@ fn facts_are_pulled_out_of_the_message() {
         ),
         ("Received 1 SUCCESS signal(s) out of 3.", "expected", "3"),
     ] {
-        assert_eq!(classify(reason, None).entry().facts(reason).get(name).map(String::as_str), Some(value), "{reason}");
+        assert_eq!(
+            classify(&(*reason).into(), None).entry().facts(&Masked::new(reason)).get(name).map(AsRef::as_ref),
+            Some(value),
+            "{reason}"
+        );
     }
 }
 
@@ -103,8 +113,8 @@ proptest! {
     fn whatever_a_custom_resource_relays_is_its_own_failure(entry in 0..catalogue().len(), noise in "\\PC{0,40}") {
         for example in &catalogue()[entry].examples {
             let relayed = format!("Received response status [FAILED] from custom resource. Message returned: {example}{noise}");
-            prop_assert_eq!(classify(&relayed, None), Cause::CustomResourceFailed);
-            prop_assert!(!classify(example, Some("Custom::Thing")).is_transient());
+            prop_assert_eq!(classify(&relayed.into(), None), Cause::CustomResourceFailed);
+            prop_assert!(!classify(&example.into(), Some("Custom::Thing")).is_transient());
         }
     }
 }

@@ -20,7 +20,7 @@ use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 
 use crate::ports::{CallError, ErrorKind};
-use crate::text::clean;
+use crate::text::Masked;
 
 /// How a command that did its job ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +44,7 @@ pub fn main() -> ExitCode {
         Ok(Found::Nothing) => ExitCode::SUCCESS,
         Ok(Found::Problem) => ExitCode::from(1),
         Err(error) => {
-            output::say(&format!("error: {}", clean(&explain_error(&error, profile.as_deref()))));
+            output::say(&format!("error: {}", Masked::new(&explain_error(&error, profile.as_deref()))));
             ExitCode::from(2)
         }
     }

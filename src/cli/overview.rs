@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::examine::Examination;
 use crate::model::{Event, Time};
 use crate::report::{Block, Detail, Extra, Pending};
-use crate::text::clean;
+use crate::text::Masked;
 
 const MAX_LEAVES: usize = 20;
 const MAX_TIMELINE: usize = 14;
@@ -46,7 +46,7 @@ fn tree(examination: &Examination) -> Vec<String> {
         resource
             .path
             .iter()
-            .cloned()
+            .map(Masked::to_string)
             .chain([leaf])
             .fold(&mut root, |node, name| node.children.entry(name).or_default())
             .roles
@@ -67,21 +67,19 @@ fn draw(node: &Node, indent: &str, lines: &mut Vec<String>) {
 
 /// The root's own statuses and the real failures, keeping both ends if there are many.
 fn timeline(examination: &Examination) -> Vec<String> {
-    let mut moments: Vec<(Time, bool, &str, &str)> = Vec::new();
+    let mut moments: Vec<(Time, bool, &Masked, &Masked)> = Vec::new();
     for (id, history) in &examination.tree.histories {
         let is_root = *id == examination.stack.id;
         let statuses = history.marks.iter().filter(|_| is_root).map(|&mark| history.event(mark));
         let failures = history.events.iter().filter(|event| event.is_leaf_failure());
         let is_outcome = |event: &Event| event.own.is_some_and(|status| !status.opens_incident());
         moments.extend(
-            statuses
-                .chain(failures)
-                .map(|event| (event.time, is_outcome(event), event.logical_id.as_str(), event.status.as_str())),
+            statuses.chain(failures).map(|event| (event.time, is_outcome(event), &event.logical_id, &event.status)),
         );
     }
     moments.sort_by_key(|&(time, is_outcome, ..)| (time, is_outcome));
-    let line = |&(time, _, logical_id, status): &(Time, bool, &str, &str)| {
-        format!("{}  {} {}", &time.naive_utc().to_string()[..19], clean(logical_id), clean(status))
+    let line = |&(time, _, logical_id, status): &(Time, bool, &Masked, &Masked)| {
+        format!("{}  {logical_id} {status}", &time.naive_utc().to_string()[..19])
     };
     if moments.len() <= MAX_TIMELINE {
         return moments.iter().map(line).collect();

@@ -13,7 +13,7 @@ use crate::model::{Stack, Status, Time};
 use crate::ports::{Clock, Stacks};
 use crate::report::{Kind, Report, Severity};
 use crate::settings::environment;
-use crate::text::{clean, counted, listed, span};
+use crate::text::{Masked, counted, listed, span};
 
 /// The account's deployments share the rate limits.
 const STACKS_AT_ONCE: usize = 3;
@@ -67,7 +67,7 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
     let explain = |error: &anyhow::Error| super::explain_error(error, options.profile.as_deref());
     // Bad credentials fail every region in the same words.
     for text in errors.iter().map(explain).filter(|text| *text != explain(&last)) {
-        output::say(&format!("error: {}", clean(&text)));
+        output::say(&format!("error: {}", Masked::new(&text)));
     }
     Err(last)
 }

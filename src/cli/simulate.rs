@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::{Found, files, output};
 use crate::settings::environment;
 use crate::simulation::{Line, Recording, replay};
-use crate::text::{clean, when};
+use crate::text::when;
 
 const EXAMPLES: [&str; 3] = [
     include_str!("../../examples/1-expired-token.json"),
@@ -46,7 +46,7 @@ async fn play(mut recording: Recording) -> Result<()> {
         let seconds = (time - start).num_seconds();
         let what = match line {
             Line::Status(status) => format!("{root} {status}"),
-            Line::Failure { logical_id, status } => format!("  {} {}", clean(&logical_id), clean(&status)),
+            Line::Failure { logical_id, status } => format!("  {logical_id} {status}"),
             Line::Continued => format!("{ours}cfn-medic continues the rollback{ours:#}"),
             Line::Remark(remark) => format!("{dim}{remark}{dim:#}"),
             Line::Sent(message) => {

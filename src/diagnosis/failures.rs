@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Failure, Resource};
 use crate::catalogue::{Cause, classify};
 use crate::model::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Tree};
+use crate::text::{Masked, Unmasked};
 
 const SKIPPED: &str = "Resource skipped during UpdateRollback";
 
@@ -21,7 +22,7 @@ pub struct Place<'a> {
     tree: &'a Tree,
     pub id: &'a StackId,
     pub history: &'a History,
-    path: Vec<String>,
+    path: Vec<Masked>,
 }
 
 /// The stacks that a walk has entered. Saved files can point in circles.
@@ -35,11 +36,11 @@ impl<'a> Place<'a> {
     }
 
     /// The child, if it was read and this walk has not been there.
-    pub fn enter(&self, logical_id: &str, child: &StackId, visited: &Visited<'a>) -> Option<Self> {
+    pub fn enter(&self, logical_id: &Masked, child: &StackId, visited: &Visited<'a>) -> Option<Self> {
         let (id, history) = self.tree.histories.get_key_value(child).filter(|_| self.path.len() < MAX_DEPTH)?;
         let mut visited = visited.0.borrow_mut();
         visited.insert(self.id);
-        let path = || self.path.iter().cloned().chain([logical_id.to_owned()]).collect();
+        let path = || self.path.iter().cloned().chain([logical_id.clone()]).collect();
         visited.insert(id).then(|| Self { tree: self.tree, id, history, path: path() })
     }
 
@@ -97,14 +98,15 @@ impl<'a> Place<'a> {
             return (was_updating && self.path.is_empty()).then_some(failure);
         }
         // A child that only lists its cancelled resources says less than its parent's pointer.
-        (self.path.is_empty() || !event.reason().starts_with("The following resource(s)")).then_some(failure)
+        (self.path.is_empty() || !event.reason_starts_with("The following resource(s)")).then_some(failure)
     }
 
     fn failure(&self, event: &Event, trail: &[&Event]) -> Failure {
+        let reason = event.reason.clone().unwrap_or_default();
         Failure {
             resource: self.resource(event, trail),
-            reason: event.reason().to_owned(),
-            cause: classify(event.reason(), Some(&event.resource_type)),
+            cause: classify(&reason, Some(&event.resource_type)),
+            reason,
             operation: event.operation.clone(),
             skippable: false,
         }
@@ -112,18 +114,15 @@ impl<'a> Place<'a> {
 
     /// The resource as of `event`. A failure can lack what its earlier events, in `trail`, had.
     pub fn resource(&self, event: &Event, trail: &[&Event]) -> Resource {
-        let known = |field: fn(&Event) -> &Option<String>| {
+        let known = |field: fn(&Event) -> &Option<Unmasked>| {
             field(event).clone().or_else(|| trail.iter().rev().find_map(|event| field(event).clone()))
         };
         let hooks = trail
             .iter()
             .filter_map(|event| event.hook.as_ref())
-            .map(|hook| format!("Hook {}: {}", hook.name, hook.reason));
-        let signals = trail
-            .iter()
-            .filter(|other| !other.is_failure() && other.reason().contains("FAILURE"))
-            .map(|other| other.reason().to_owned());
-        let mut evidence: Vec<String> = hooks.chain(signals).collect();
+            .map(|hook| Masked::new(&format!("Hook {}: {}", hook.name, hook.reason)));
+        let signals = trail.iter().filter_map(|event| event.failure_signal());
+        let mut evidence: Vec<Masked> = hooks.chain(signals).collect();
         evidence.dedup();
         Resource {
             stack: self.id.clone(),
@@ -154,10 +153,8 @@ impl<'a> Place<'a> {
         let rollback = &self.history.events[self.history.operation().len()..];
         // A stack policy's denial logs the same words, with no failure in the rollback before them.
         let skip = |trail: Vec<&Event>| {
-            let event = trail
-                .iter()
-                .skip_while(|event| !event.is_failure())
-                .find(|event| event.reason().starts_with(SKIPPED))?;
+            let event =
+                trail.iter().skip_while(|event| !event.is_failure()).find(|event| event.reason_starts_with(SKIPPED))?;
             Some(self.resource(event, &trail))
         };
         let below = self.children(visited).into_iter().flat_map(|child| child.skipped_below(visited));

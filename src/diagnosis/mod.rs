@@ -11,33 +11,34 @@ use std::collections::HashSet;
 use failures::{Phase, Place, trails};
 pub use hang::Wait;
 
-use crate::catalogue::Cause;
+use crate::catalogue::{Cause, Facts, Reason};
 use crate::model::{Event, Gap, History, Stack, StackId, Status, Time, Tree};
+use crate::text::{Masked, Unmasked};
 
-/// A resource at one moment of an incident. Its text is raw: `report` masks it.
+/// A resource at one moment of an incident.
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub stack: StackId,
     /// The logical ids of the nested stacks that lead to it from the root.
-    pub path: Vec<String>,
-    pub logical_id: String,
-    pub physical_id: Option<String>,
+    pub path: Vec<Masked>,
+    pub logical_id: Masked,
+    pub physical_id: Option<Unmasked>,
     #[expect(clippy::struct_field_names, reason = "it is AWS's name for it")]
-    pub resource_type: String,
-    pub status: String,
+    pub resource_type: Masked,
+    pub status: Masked,
     /// When CloudFormation began this piece of work on it.
     pub began: Time,
     pub time: Time,
     /// A custom resource's `ServiceToken`.
-    pub handler: Option<String>,
-    pub evidence: Vec<String>,
+    pub handler: Option<Unmasked>,
+    pub evidence: Vec<Masked>,
 }
 
 impl Resource {
     /// Its name in `ResourcesToSkip`: the owning stack's name, not its logical id, and one dot at any depth.
     pub fn skip_name(&self) -> String {
         if self.path.is_empty() {
-            self.logical_id.clone()
+            self.logical_id.to_string()
         } else {
             format!("{}.{}", self.stack.name(), self.logical_id)
         }
@@ -52,11 +53,22 @@ impl Resource {
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub resource: Resource,
-    pub reason: String,
+    pub reason: Unmasked,
     pub cause: Cause,
     pub operation: Option<String>,
     /// Whether CloudFormation would accept it in `ResourcesToSkip`, were it a blocker.
     pub skippable: bool,
+}
+
+impl Failure {
+    /// The reason without its boilerplate.
+    pub fn message(&self) -> Masked {
+        Reason::parse(&self.reason).plain()
+    }
+
+    pub fn facts(&self) -> Facts {
+        self.cause.entry().facts(&self.message())
+    }
 }
 
 /// One of a root stack's own events.

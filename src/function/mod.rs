@@ -16,7 +16,7 @@ use crate::engine::{Run, reconcile, reconcile_drift, sweep};
 use crate::journal::Entry;
 use crate::ports::Journal;
 use crate::settings::{Settings, environment};
-use crate::text::clean;
+use crate::text::Masked;
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn main() -> ExitCode {
@@ -34,7 +34,7 @@ async fn serve() -> Result<()> {
         handle(&aws, &policy, &regions, event).await.map_err(|error| {
             aws.record(&Entry::error(&error));
             // The runtime would print only the outermost message.
-            Diagnostic { error_type: "MedicError".into(), error_message: clean(&format!("{error:#}")) }
+            Diagnostic { error_type: "MedicError".into(), error_message: Masked::error(&error).to_string() }
         })
     });
     lambda_runtime::run(handler).await.map_err(anyhow::Error::from_boxed)

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::engine::{Sighting, Source};
 use crate::model::{Stack, StackId, Status};
+use crate::text::Unmasked;
 
 /// What a payload asks for.
 #[derive(Debug)]
@@ -31,7 +32,7 @@ impl Trigger {
             "Scheduled Event" => Ok(Self::Sweep),
             "CloudFormation Stack Status Change" => {
                 let mut stack = Stack::new(stack_id()?, Status::parse(required("/status-details/status")?));
-                stack.reason = optional("/status-details/status-reason").map(str::to_owned);
+                stack.reason = optional("/status-details/status-reason").map(Unmasked::from);
                 Ok(Self::Status(Box::new(Sighting { stack, source: Source::Event { time: event.time } })))
             }
             "CloudFormation Drift Detection Status Change" => {

@@ -3,14 +3,14 @@
 use serde::Serialize;
 
 use super::stable_hash;
-use crate::text::clean;
+use crate::text::{Masked, joined};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Drift {
-    pub logical_id: String,
-    pub resource_type: String,
+    pub logical_id: Masked,
+    pub resource_type: Masked,
     pub deleted: bool,
-    pub paths: Vec<String>,
+    pub paths: Vec<Masked>,
 }
 
 impl Drift {
@@ -20,10 +20,10 @@ impl Drift {
         deleted: bool,
         paths: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        let mut paths: Vec<String> = paths.into_iter().map(clean).collect();
+        let mut paths: Vec<Masked> = paths.into_iter().map(Masked::new).collect();
         paths.sort();
         paths.dedup();
-        Self { logical_id: clean(logical_id), resource_type: clean(resource_type), deleted, paths }
+        Self { logical_id: Masked::name(logical_id), resource_type: Masked::name(resource_type), deleted, paths }
     }
 }
 
@@ -31,7 +31,7 @@ impl Drift {
 pub fn drift_identity(drifts: &[Drift]) -> String {
     let mut lines: Vec<String> = drifts
         .iter()
-        .map(|drift| format!("{} {} {}", drift.logical_id, drift.deleted, drift.paths.join(" ")))
+        .map(|drift| format!("{} {} {}", drift.logical_id, drift.deleted, joined(&drift.paths, " ")))
         .collect();
     lines.sort();
     stable_hash(&lines.join("\n"))

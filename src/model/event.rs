@@ -1,6 +1,7 @@
 use serde::Deserialize;
 
 use super::{StackId, Status, Time};
+use crate::text::{Masked, Unmasked};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
 
@@ -15,7 +16,7 @@ pub fn is_fallout(reason: &str) -> bool {
 }
 
 /// A stack event as CloudFormation gives it, from the API or from a saved file.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct RawEvent {
     pub event_id: Option<String>,
@@ -38,11 +39,11 @@ pub struct RawEvent {
 pub struct Event {
     pub id: String,
     pub time: Time,
-    pub logical_id: String,
-    pub physical_id: Option<String>,
-    pub resource_type: String,
-    pub status: String,
-    pub reason: Option<String>,
+    pub logical_id: Masked,
+    pub physical_id: Option<Unmasked>,
+    pub resource_type: Masked,
+    pub status: Masked,
+    pub reason: Option<Unmasked>,
     pub token: Option<String>,
     pub operation: Option<String>,
     /// Set when the event is about the stack itself.
@@ -50,13 +51,13 @@ pub struct Event {
     /// A Hook that refused the change.
     pub hook: Option<Box<Hook>>,
     /// A custom resource's `ServiceToken`.
-    pub handler: Option<String>,
+    pub handler: Option<Unmasked>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Hook {
-    pub name: String,
-    pub reason: String,
+    pub name: Masked,
+    pub reason: Masked,
 }
 
 impl Event {
@@ -75,25 +76,34 @@ impl Event {
             id: present(raw.event_id).unwrap_or_else(|| format!("{logical_id}-{status}-{time}")),
             time,
             own: is_own.then(|| Status::parse(&status)),
-            hook: present(raw.hook_status_reason)
-                .filter(|_| refused)
-                .map(|reason| Box::new(Hook { name: raw.hook_type.unwrap_or_default(), reason })),
+            hook: present(raw.hook_status_reason).filter(|_| refused).map(|reason| {
+                Box::new(Hook { name: Masked::name(&raw.hook_type.unwrap_or_default()), reason: Masked::new(&reason) })
+            }),
             handler: raw
                 .resource_properties
                 .filter(|_| is_custom_resource(&resource_type))
                 .and_then(|json| service_token(&json)),
-            reason: present(raw.resource_status_reason),
+            reason: present(raw.resource_status_reason).map(Unmasked::from),
             token: present(raw.client_request_token),
             operation: present(raw.operation_id),
-            logical_id,
-            physical_id,
-            resource_type,
-            status,
+            logical_id: Masked::name(&logical_id),
+            physical_id: physical_id.map(Unmasked::from),
+            resource_type: Masked::name(&resource_type),
+            status: Masked::name(&status),
         }
     }
 
-    pub fn reason(&self) -> &str {
-        self.reason.as_deref().unwrap_or_default()
+    fn reason(&self) -> &str {
+        self.reason.as_ref().map_or("", Unmasked::expose)
+    }
+
+    pub fn reason_starts_with(&self, words: &str) -> bool {
+        self.reason().starts_with(words)
+    }
+
+    /// An instance's cfn-signal that said FAILURE, which is logged before the resource itself fails.
+    pub fn failure_signal(&self) -> Option<Masked> {
+        (!self.is_failure() && self.reason().contains("FAILURE")).then(|| Masked::new(self.reason()))
     }
 
     pub fn is_failure(&self) -> bool {
@@ -121,8 +131,8 @@ impl Event {
     /// The nested stack that this event is about. The first event of its create does not say.
     pub fn child(&self) -> Option<StackId> {
         let physical_id =
-            self.physical_id.as_deref().filter(|_| self.own.is_none() && self.resource_type == NESTED_STACK)?;
-        StackId::parse(physical_id)
+            self.physical_id.as_ref().filter(|_| self.own.is_none() && self.resource_type == NESTED_STACK)?;
+        StackId::parse(physical_id.expose())
     }
 
     /// The child to look in, when this failure only says that a child failed.
@@ -135,11 +145,11 @@ impl Event {
     }
 }
 
-fn service_token(properties: &str) -> Option<String> {
+fn service_token(properties: &str) -> Option<Unmasked> {
     #[derive(Deserialize)]
     struct Properties {
         #[serde(rename = "ServiceToken")]
         service_token: String,
     }
-    serde_json::from_str(properties).ok().map(|properties: Properties| properties.service_token)
+    serde_json::from_str(properties).ok().map(|properties: Properties| properties.service_token.into())
 }

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{Event, StackId, Status, Time};
+use crate::text::Masked;
 
 /// Real trees are two to five stacks deep.
 pub const MAX_DEPTH: usize = 64;
@@ -148,7 +149,7 @@ pub struct Tree {
 /// Part of an incident that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Gap {
-    Unreadable { stack: StackId, why: String, passing: bool },
+    Unreadable { stack: StackId, why: Masked, passing: bool },
     Lagging(StackId),
     CutShort(StackId),
     OverLimit(String),

@@ -4,6 +4,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::{Status, Time};
+use crate::text::{Masked, Unmasked};
 
 /// A stack's ARN. Each part is checked, so it is safe in a message, a command or a host name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -71,20 +72,20 @@ impl fmt::Display for StackId {
 pub struct Stack {
     pub id: StackId,
     pub status: Status,
-    pub reason: Option<String>,
+    pub reason: Option<Unmasked>,
     /// Set on nested stacks only.
     pub root: Option<StackId>,
     /// When the latest create, update or delete began. A rollback need not move it.
     pub began: Option<Time>,
     /// The id of the latest operation. Each rollback and continued rollback has its own.
     pub operation: Option<String>,
-    pub role: Option<String>,
-    pub tags: Vec<(String, String)>,
+    pub role: Option<Masked>,
+    pub tags: Vec<(Unmasked, Unmasked)>,
     pub termination_protected: bool,
     pub rollback_disabled: bool,
     /// Names only. The values may be secret.
-    pub parameters: Vec<String>,
-    pub capabilities: Vec<String>,
+    pub parameters: Vec<Masked>,
+    pub capabilities: Vec<Masked>,
 }
 
 impl Stack {
@@ -108,7 +109,7 @@ impl Stack {
     /// The update succeeded, but its cleanup gave up on something.
     pub fn abandoned_resources(&self) -> bool {
         self.status == Status::UpdateComplete
-            && self.reason.as_ref().is_some_and(|reason| reason.contains("could not be deleted"))
+            && self.reason.as_ref().is_some_and(|reason| reason.expose().contains("could not be deleted"))
     }
 
     pub fn has_incident(&self) -> bool {

@@ -11,13 +11,14 @@ pub use templates::{Change, ChangeSet, Effect, Inspector};
 use crate::journal::Entry;
 use crate::model::{Drift, Event, Stack, StackId, Status, Time};
 use crate::report::{Message, Topic};
+use crate::text::Masked;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{detail}")]
 pub struct CallError {
     pub kind: ErrorKind,
-    /// Names the call and says what went wrong. Mask it before it is shown.
-    pub detail: String,
+    /// Names the call and says what went wrong.
+    pub detail: Masked,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,8 +30,8 @@ pub enum ErrorKind {
 }
 
 impl CallError {
-    pub fn new(kind: ErrorKind, detail: impl Into<String>) -> Self {
-        Self { kind, detail: detail.into() }
+    pub fn new(kind: ErrorKind, detail: &str) -> Self {
+        Self { kind, detail: Masked::new(detail) }
     }
 
     pub fn is_passing(&self) -> bool {

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use super::Called;
 use crate::model::StackId;
+use crate::text::Masked;
 
 pub trait Inspector {
     /// After transforms. The deployed one, or the one that a change set would deploy.
     async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String>;
     async fn children(&self, stack: &StackId) -> Called<Vec<StackId>>;
     /// Each export in the region, with the stack that exports it.
-    async fn exports(&self, region: &str) -> Called<Vec<(StackId, String)>>;
+    async fn exports(&self, region: &str) -> Called<Vec<(StackId, Masked)>>;
     /// An error unless the change set is complete.
     async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet>;
 }
@@ -22,11 +23,11 @@ pub struct ChangeSet {
 
 #[derive(Clone, Debug)]
 pub struct Change {
-    pub logical_id: String,
-    pub resource_type: String,
+    pub logical_id: Masked,
+    pub resource_type: Masked,
     pub effect: Effect,
     /// The properties that need, or may need, a replacement.
-    pub forced_by: BTreeSet<String>,
+    pub forced_by: BTreeSet<Masked>,
     /// Whether the old resource is retained or snapshotted, if CloudFormation says.
     pub kept: Option<bool>,
     pub child: Option<StackId>,

@@ -7,8 +7,8 @@ use crate::advice::{self, Variables};
 use crate::assess::{Attempts, Decision, Hold, MAX_ATTEMPTS};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
-use crate::model::{Drift, Stack, StackId, Status, Time, stable_hash};
-use crate::text::{clean, counted, listed, shorten, span, when};
+use crate::model::{Drift, Gap, Stack, StackId, Status, Time, stable_hash};
+use crate::text::{Unmasked, counted, listed, shorten, span, when};
 
 /// A stack holds at most 500 resources. No channel has room for more.
 const MAX_LISTED: usize = 500;
@@ -134,7 +134,7 @@ impl Writer<'_> {
     }
 
     pub fn drift(&self, root: &Stack, drifted: &[Drift]) -> Report {
-        let state = format!("has drifted: {}", listed(drifted.iter().map(|drift| drift.logical_id.clone())));
+        let state = format!("has drifted: {}", listed(drifted.iter().map(|drift| &drift.logical_id)));
         let consequence =
             "It was changed outside CloudFormation, which is the commonest reason that a later rollback cannot finish.";
         let mut report = self.base(Kind::Drift, Severity::Warning, &state, consequence);
@@ -199,7 +199,7 @@ impl Writer<'_> {
 
     fn headline(&self, failure: &Failure) -> String {
         if failure.cause == Cause::InvalidConfiguration
-            && failure.resource.physical_id.as_deref() == Some(failure.resource.stack.arn())
+            && failure.resource.physical_id.as_ref().map(Unmasked::expose) == Some(failure.resource.stack.arn())
         {
             return "its template is not valid".to_owned();
         }
@@ -216,7 +216,7 @@ impl Writer<'_> {
 
     fn notes(&self) -> Vec<String> {
         let gaps = &self.diagnosis.gaps;
-        let mut notes: Vec<String> = gaps.iter().take(3).map(|gap| clean(&gap.to_string())).collect();
+        let mut notes: Vec<String> = gaps.iter().take(3).map(Gap::to_string).collect();
         if gaps.len() > notes.len() {
             notes.push(format!("In all, {} could not be read.", counted(gaps.len(), "stack")));
         }
@@ -228,7 +228,7 @@ impl Writer<'_> {
             .reason
             .as_ref()
             .filter(|_| unexplained && self.stack.has_incident() && !self.stack.status.is_running());
-        notes.extend(reason.map(|reason| format!("The stack's own reason: {}", clean(reason))));
+        notes.extend(reason.map(|reason| format!("The stack's own reason: {}", reason.masked())));
         notes
     }
 }

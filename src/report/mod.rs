@@ -1,6 +1,6 @@
 //! The one `Report` type, and its text, chat, JSON, Markdown and terminal forms.
 //!
-//! Every string in a report has passed through `clean`, so a form has only its own markup to escape.
+//! Outside text can get into a report only as `Masked`, so a form has only its own markup to escape.
 
 mod build;
 mod channels;

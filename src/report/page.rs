@@ -6,7 +6,7 @@ use super::{Extra, Finding, Kind, Pending, Report};
 use crate::advice::Step;
 use crate::catalogue::Cause;
 use crate::model::{Drift, Status};
-use crate::text::{listed, shorten, when};
+use crate::text::{joined, listed, shorten, when};
 
 pub enum Block {
     Paragraph(String),
@@ -147,15 +147,15 @@ impl Page {
     }
 
     fn failure(&mut self, finding: &Finding) -> Block {
-        let said = match (finding.message.as_str(), finding.reason.as_str()) {
+        let said = match (&*finding.message, &*finding.reason) {
             ("", "") => "(CloudFormation gave no reason.)",
             ("", reason) => reason,
             (message, _) => message,
         };
         let request =
-            finding.request_id.as_ref().filter(|id| !said.contains(*id)).map(|id| format!("Request id: {id}"));
+            finding.request_id.as_ref().filter(|id| !said.contains(id.as_ref())).map(|id| format!("Request id: {id}"));
         let lines =
-            [said].into_iter().chain(finding.resource.evidence.iter().map(String::as_str)).chain(request.as_deref());
+            [said].into_iter().chain(finding.resource.evidence.iter().map(AsRef::as_ref)).chain(request.as_deref());
         Block::Item {
             title: format!("{}: {}", finding.resource.label(), finding.cause),
             quoted: self.quote(lines),
@@ -181,7 +181,7 @@ impl Page {
                 drift.resource_type,
                 if drift.deleted { "deleted" } else { "modified" }
             ),
-            quoted: page.quote(drift.paths.chunks(4).map(|paths| paths.join(", "))),
+            quoted: page.quote(drift.paths.chunks(4).map(|paths| joined(paths, ", "))),
             remark: None,
         });
     }

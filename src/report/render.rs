@@ -90,11 +90,20 @@ impl Form {
             Block::Figure(lines) => self.verbatim(&lines.join("\n")),
             Block::Step(number, step) => {
                 let text = self.escape(&format!("{number}. {}{}", risk_label(step), step.text));
-                format!("{gap}{text}\n{}", self.verbatim(step.command.as_deref().unwrap_or_default()))
+                format!("{gap}{text}\n{}", self.command(step.command.as_deref().unwrap_or_default()))
             }
             Block::Link { label, url } if self == Self::Slack => format!("\n<{url}|{label} in the console>\n"),
             Block::Link { label, url } => format!("\n[{label} in the console]({url})\n"),
         }
+    }
+
+    /// Defusing a command for Slack would change what it does when pasted, so such a command is left out.
+    fn command(self, command: &str) -> String {
+        let has_mention = command.match_indices('@').any(|(at, _)| could_be_a_mention(command, at));
+        if self == Self::Slack && (has_mention || command.contains('`')) {
+            return "(Chat cannot show this command exactly. The email and cfn-medic diagnose have it.)\n".to_owned();
+        }
+        self.verbatim(command)
     }
 
     fn verbatim(self, text: &str) -> String {
@@ -111,10 +120,10 @@ impl Form {
 
     pub fn escape(self, text: &str) -> String {
         let mut escaped = String::with_capacity(text.len());
-        for c in text.chars() {
+        for (at, c) in text.char_indices() {
             match (self, c) {
                 // A zero-width space stops a mention, and a look-alike stops a code span.
-                (Self::Slack | Self::Markdown, '@') => escaped.push_str("@\u{200b}"),
+                (Self::Slack | Self::Markdown, '@') if could_be_a_mention(text, at) => escaped.push_str("@\u{200b}"),
                 (Self::Slack, '`') => escaped.push('\u{2cb}'),
                 (Self::Slack | Self::Markdown, '&') => escaped.push_str("&amp;"),
                 (Self::Slack | Self::Markdown, '<') => escaped.push_str("&lt;"),
@@ -127,6 +136,13 @@ impl Form {
         }
         escaped
     }
+}
+
+/// The `@` in an address or an ARN mentions nobody, and has to stay as it is to be pasted.
+fn could_be_a_mention(text: &str, at: usize) -> bool {
+    let begins_word = !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
+    let name = text[at + 1..].split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+    begins_word || ["here", "channel", "everyone"].iter().any(|group| name.eq_ignore_ascii_case(group))
 }
 
 /// A safe step with nothing to run needs no label.

@@ -9,7 +9,6 @@ use crate::engine::reconcile_drift;
 use crate::model::Status::*;
 use crate::simulation::World;
 use crate::simulation::script::*;
-use crate::text::clean;
 
 fn mail(world: &World) -> String {
     world.sent(Topic::Text).into_iter().fold(String::new(), |mut all, message| {
@@ -99,45 +98,6 @@ async fn the_largest_report_fits_and_says_how_many_there_are() {
 }
 
 #[test]
-fn secrets_are_masked() {
-    for text in [
-        "postgres://app:s3cr3t@db/app",
-        "amqp://app:p@s3cr3t@host",
-        "https://s3cr3t@github.com/a/b",
-        "https://b.s3.amazonaws.com/k?X-Amz-Signature=s3cr3t",
-        r#"String measured: {"COLOUR":"s3cr3t"}"#,
-        r#"{"DB_PASSWORD": "two s3cr3t"}"#,
-        r#"{\"apiKey\":\"two s3cr3t\"}"#,
-        "{'client_secret': 'two s3cr3t",
-        "AWS_SECRET_ACCESS_KEY=s3cr3t",
-        "Error:token=s3cr3t",
-        r#"{"Name":"DB_PASSWORD","Value":"s3cr3t"}"#,
-        "helm --db-password s3cr3t",
-        "the password 's3cr3t' is weak",
-        "Value 's3cr3t' at 'masterUserPassword' failed",
-        "Authorization: Bearer aaaaaaaas3cr3t",
-        "https://hooks.slack.com/services/T0/B0/s3cr3t",
-        "-----BEGIN RSA PRIVATE KEY-----\ns3cr3t",
-        "ghp_aaaaaaaaaas3cr3t",
-        "pass\u{200b}word=s3cr3t",
-    ] {
-        assert!(!clean(text).contains("s3cr3t"), "{}", clean(text));
-    }
-}
-
-#[test]
-fn what_a_person_needs_is_not_masked() {
-    for text in [
-        "not authorized to perform: secretsmanager:GetSecretValue on resource: arn:aws:secretsmanager:eu-west-1:1:secret:db-AbC",
-        "The security token included in the request is expired (RequestToken: 5b0f, HandlerErrorCode: X)",
-        "AWS::SecretsManager::Secret: not found",
-        "See https://docs.aws.amazon.com/a/b.html",
-    ] {
-        assert_eq!(clean(text), text);
-    }
-}
-
-#[test]
 fn markdown_and_slack_show_outside_text_as_text() {
     let hostile = "```\u{60} <!here> @all [a](b) <img>".to_owned();
     let blocks = [Block::Item { title: hostile.clone(), quoted: vec![hostile], remark: None }];
@@ -149,20 +109,17 @@ fn markdown_and_slack_show_outside_text_as_text() {
     );
 }
 
+#[test]
+fn a_command_in_chat_is_exact_or_left_out() {
+    let in_chat = |word: &str| Form::Slack.render(&[Block::Step(1, Step::new(Risk::Safe, "Run").run([word], "r"))]);
+    assert!(in_chat("user/ci@example.com").ends_with("```user/ci@example.com --region r```"));
+    for word in ["a @all", "a@here", "a`b"] {
+        assert!(in_chat(word).ends_with("cfn-medic diagnose have it.)"), "{word}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(200))]
-
-    #[test]
-    fn cleaned_text_is_one_bounded_line(text in "(?s).{0,60}|(://|@|\\?|password|=|\"|\\\\|'| |Value|é|\x1b){0,30}", times in 1..300usize) {
-        let cleaned = clean(&text.repeat(times));
-        prop_assert!(cleaned.len() <= 1_500 && !cleaned.contains(char::is_control));
-    }
-
-    #[test]
-    fn a_secret_is_masked_wherever_the_text_is_cut(before in 0..7_000usize, filler in "[a-z]{1,8} |token=[a-z]{400} ") {
-        let text = format!("{} mysql://root:{}@db", &filler.repeat(7_000 / filler.len() + 1)[..before], "Z".repeat(40));
-        prop_assert!(!clean(&text).contains('Z'));
-    }
 
     #[test]
     fn a_digest_names_every_stack_within_the_limits(count in 1..400usize, length in 1..120usize) {

@@ -3,6 +3,7 @@
 use crate::catalogue::Cause;
 use crate::diagnosis::{Failure, Resource};
 use crate::model::Time;
+use crate::text::{Masked, Unmasked};
 
 pub const ECS_SERVICE: &str = "AWS::ECS::Service";
 
@@ -21,24 +22,24 @@ pub struct ServiceState {
     pub deployments: usize,
     /// A rollout is in progress or has failed.
     pub unfinished_rollout: bool,
-    pub latest_event: Option<String>,
+    pub latest_event: Option<Masked>,
 }
 
 pub struct StoppedTask {
     pub stopped: Option<Time>,
-    pub reason: String,
+    pub reason: Masked,
     /// How each container that failed ended.
-    pub containers: Vec<String>,
+    pub containers: Vec<Masked>,
 }
 
 impl Service {
     /// A failed create can have no physical id, and then the reason may hold the ARN.
-    pub fn of(resource: &Resource, reason: &str) -> Option<Self> {
+    pub fn of(resource: &Resource, reason: &Unmasked) -> Option<Self> {
         if resource.resource_type != ECS_SERVICE {
             return None;
         }
-        let named = |text: &str| {
-            let path = text.split_once(":service/")?.1.split([' ', '\'', '"']).next()?;
+        let named = |text: &Unmasked| {
+            let path = text.expose().split_once(":service/")?.1.split([' ', '\'', '"']).next()?;
             let (path, cluster) = path.split_once('|').unwrap_or((path, ""));
             // An ARN in the old form names no cluster. Guessing one could show another service as steady.
             let (cluster, name) = path.split_once('/').unwrap_or((cluster, path));
@@ -48,7 +49,7 @@ impl Service {
                 name: name.into(),
             })
         };
-        resource.physical_id.as_deref().and_then(named).or_else(|| named(reason))
+        resource.physical_id.as_ref().and_then(named).or_else(|| named(reason))
     }
 }
 

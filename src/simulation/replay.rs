@@ -11,6 +11,7 @@ use crate::engine::{reconcile, sweep};
 use crate::model::{Event, StackId, Status, Time};
 use crate::ports::Clock;
 use crate::report::{Message, Topic};
+use crate::text::Masked;
 
 const SWEEP_EVERY: TimeDelta = TimeDelta::minutes(2);
 /// Outlasts every wait and allowance.
@@ -20,7 +21,7 @@ const MAX_LENGTH: TimeDelta = TimeDelta::days(15);
 
 pub enum Line {
     Status(Status),
-    Failure { logical_id: String, status: String },
+    Failure { logical_id: Masked, status: Masked },
     Continued,
     Sent(Message),
     Remark(&'static str),

@@ -17,6 +17,7 @@ use crate::ports::{
 };
 use crate::report::{Message, Topic};
 use crate::services::{Service, ServiceState, StoppedTask};
+use crate::text::{Masked, Unmasked};
 
 const PAGE: usize = 100;
 /// As in `template.yaml`.
@@ -68,7 +69,11 @@ impl World {
     /// Adds a stack that has a service role. `root` is `None` for a root stack.
     pub fn add(&self, id: &StackId, root: Option<&StackId>) {
         let role = format!("arn:{}:iam::{}:role/deploy", id.partition(), id.account());
-        let stack = Stack { root: root.cloned(), role: Some(role), ..Stack::new(id.clone(), Status::CreateComplete) };
+        let stack = Stack {
+            root: root.cloned(),
+            role: Some(Masked::new(&role)),
+            ..Stack::new(id.clone(), Status::CreateComplete)
+        };
         self.stacks.borrow_mut().insert(id.clone(), Simulated { stack, events: Vec::new(), drifts: Vec::new() });
     }
 
@@ -82,7 +87,7 @@ impl World {
                 stack.began = if status.opens_incident() { Some(event.time) } else { stack.began };
             }
             stack.rollback_disabled = matches!(status, Status::CreateFailed | Status::UpdateFailed)
-                && !event.reason().starts_with("Validation failed");
+                && !event.reason_starts_with("Validation failed");
             (stack.status, stack.reason) = (status, event.reason.clone());
         }
         events.push(event);
@@ -140,7 +145,7 @@ impl World {
         let fails =
             fastrand::f64() < weather.fault_rate || weather.down.iter().any(|service| name.starts_with(service));
         if fails {
-            Err(CallError::new(ErrorKind::Passing, format!("{name} failed with InternalFailure")))
+            Err(CallError::new(ErrorKind::Passing, &format!("{name} failed with InternalFailure")))
         } else {
             Ok(())
         }
@@ -276,7 +281,7 @@ impl Sources for World {
         self.call("evidence", absent).await
     }
 
-    async fn log_lines(&self, _: &str, _: &str, _: Time, _: Time) -> Called<Vec<String>> {
+    async fn log_lines(&self, _: &str, _: &str, _: Time, _: Time) -> Called<Vec<Unmasked>> {
         self.call("evidence", absent).await
     }
 
@@ -284,7 +289,7 @@ impl Sources for World {
         self.call("evidence", absent).await
     }
 
-    async fn importers(&self, _: &str, _: &str) -> Called<Vec<String>> {
+    async fn importers(&self, _: &str, _: &str) -> Called<Vec<Masked>> {
         self.call("evidence", absent).await
     }
 

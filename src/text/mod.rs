@@ -1,7 +1,13 @@
-//! Text: what is safe to show of outside text, and small pieces of English.
+//! Outside text, which can be shown only once it is masked, and small pieces of English.
 
-mod mask;
+mod labelled;
+mod labels;
+mod masked;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod values;
 mod words;
 
-pub use mask::{REDACTED, clean};
-pub use words::{counted, listed, shorten, span, when};
+pub use masked::{Masked, Unmasked};
+pub use words::{counted, joined, listed, shorten, span, when};

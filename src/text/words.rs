@@ -9,8 +9,8 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 /// "A, B and C", or the first few and how many more.
-pub fn listed(names: impl IntoIterator<Item = String>) -> String {
-    let mut names: Vec<String> = names.into_iter().collect();
+pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut names: Vec<String> = names.into_iter().map(|name| name.to_string()).collect();
     if names.len() > MAX_LISTED {
         let more = names.split_off(MAX_LISTED - 1).len();
         names.push(format!("{more} more"));
@@ -19,6 +19,10 @@ pub fn listed(names: impl IntoIterator<Item = String>) -> String {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         _ => names.concat(),
     }
+}
+
+pub fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
 pub fn when(time: DateTime<Utc>) -> String {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::model::StackId;
-use crate::text::clean;
+use crate::text::Masked;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -33,8 +33,8 @@ pub struct Concern {
     pub level: Level,
     pub code: Code,
     pub stack: String,
-    pub logical_id: Option<String>,
-    pub text: String,
+    pub logical_id: Option<Masked>,
+    pub text: Masked,
 }
 
 impl Concern {
@@ -44,6 +44,12 @@ impl Concern {
             Code::Replacement => Level::Note,
             _ => Level::Warning,
         };
-        Self { level, code, stack: stack.name().to_owned(), logical_id: logical_id.map(clean), text: clean(text) }
+        Self {
+            level,
+            code,
+            stack: stack.name().to_owned(),
+            logical_id: logical_id.map(Masked::name),
+            text: Masked::new(text),
+        }
     }
 }

@@ -10,6 +10,7 @@ use super::{Code, Concern, family};
 use crate::aws::{Aws, Detection, Operator};
 use crate::cli::output;
 use crate::model::StackId;
+use crate::text::Masked;
 
 pub const BLIND_SPOT: &str =
     "Drift detection does not check resources that were skipped in a rollback, or types that it does not support.";
@@ -41,7 +42,7 @@ pub async fn detect_drift(aws: &Aws, root: &StackId) -> Result<Vec<Concern>> {
     results.into_iter().filter_map(Result::transpose).collect()
 }
 
-async fn detect_one(operator: &Operator<'_>, stack: &StackId) -> Result<Option<String>> {
+async fn detect_one(operator: &Operator<'_>, stack: &StackId) -> Result<Option<Masked>> {
     let id = operator.detect_drift(stack).await?;
     let started = Instant::now();
     while started.elapsed() < PATIENCE {

@@ -4,6 +4,7 @@ use super::*;
 use crate::model::{NESTED_STACK, StackId};
 use crate::ports::{Called, Change, ChangeSet, Effect, Inspector};
 use crate::simulation::script::{REGIONS, stack_id};
+use crate::text::Masked;
 
 const TEMPLATE: &str = "
 Resources:
@@ -29,7 +30,7 @@ impl Inspector for Canned {
         Ok(Vec::new())
     }
 
-    async fn exports(&self, _: &str) -> Called<Vec<(StackId, String)>> {
+    async fn exports(&self, _: &str) -> Called<Vec<(StackId, Masked)>> {
         Ok(Vec::new())
     }
 
@@ -45,10 +46,10 @@ impl Inspector for Canned {
 }
 
 fn change(logical_id: &str, resource_type: &str, effect: Effect) -> Change {
-    let forced_by = ["KeySchema".to_owned()].into();
+    let forced_by = [Masked::name("KeySchema")].into();
     Change {
-        logical_id: logical_id.into(),
-        resource_type: resource_type.into(),
+        logical_id: Masked::name(logical_id),
+        resource_type: Masked::name(resource_type),
         effect,
         forced_by,
         kept: None,

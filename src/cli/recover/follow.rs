@@ -6,7 +6,6 @@ use crate::catalogue::Reason;
 use crate::cli::output;
 use crate::model::{Event, StackId, Status};
 use crate::ports::{Called, Stacks};
-use crate::text::clean;
 
 const POLL: Duration = Duration::from_secs(3);
 /// About a minute of trouble in a row.
@@ -30,9 +29,9 @@ pub async fn follow(stacks: &impl Stacks, root: &StackId, mut last: Event) -> Re
                 event.time.time().to_string(),
                 event.logical_id,
                 event.status,
-                Reason::parse(event.reason()).message
+                Reason::parse(&event.reason.clone().unwrap_or_default()).message.masked()
             );
-            output::print(&format!("  {}", clean(&line)))?;
+            output::print(&format!("  {}", line.trim_end()))?;
             match event.own {
                 Some(status) if status.is_running() => has_begun = true,
                 Some(status) if has_begun => return Ok(status),

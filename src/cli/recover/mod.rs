@@ -17,7 +17,6 @@ use super::{Found, output, overview};
 use crate::aws::Operator;
 use crate::model::{StackId, Status};
 use crate::report::{Block, Detail, Form};
-use crate::text::clean;
 
 pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -> Result<Found> {
     let (session, stack) = Session::with_root(options, name).await?;
@@ -87,7 +86,7 @@ fn ask_which(plan: &mut Plan) -> Result<()> {
         "\nIf you have fixed the cause, there is no need to {} anything. Otherwise CloudFormation would accept:",
         plan.verb()
     ));
-    names.iter().zip(1..).for_each(|(name, number)| output::say(&format!("  {number}. {}", clean(name))));
+    names.iter().zip(1..).for_each(|(name, number)| output::say(&format!("  {number}. {name}")));
     let pick = |answer: &str| -> Option<Vec<&String>> {
         answer
             .split([' ', ','])
@@ -140,7 +139,7 @@ async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Stat
         ("Skipped. Bring these back in line with the template before the next update", skipped),
         ("Left behind by the cleanup", abandoned),
     ] {
-        let lines = names.iter().map(|name| Block::line(clean(name)));
+        let lines = names.iter().map(|name| Block::line(name.clone()));
         if !names.is_empty() {
             output::print_page(&[Block::Heading(heading.into())].into_iter().chain(lines).collect::<Vec<_>>())?;
         }

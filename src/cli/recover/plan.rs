@@ -8,7 +8,7 @@ use crate::advice::{retainable, skippable};
 use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{Stack, Status};
 use crate::report::Block;
-use crate::text::{clean, listed};
+use crate::text::{joined, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Move {
@@ -67,7 +67,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn chosen_names(&self) -> String {
-        self.chosen.iter().map(|name| clean(name)).collect::<Vec<_>>().join(", ")
+        joined(&self.chosen, ", ")
     }
 
     pub fn blocks(&self) -> Vec<Block> {
@@ -93,12 +93,11 @@ impl<'a> Plan<'a> {
             .blockers
             .iter()
             .filter(|blocker| !blocker.cause.is_transient() && !self.chosen.contains(&name(blocker)));
-        let unsolved =
-            listed(unsolved.map(|blocker| format!("{} ({})", clean(&blocker.resource.logical_id), blocker.cause)));
+        let unsolved = listed(unsolved.map(|blocker| format!("{} ({})", blocker.resource.logical_id, blocker.cause)));
         lines.extend((!unsolved.is_empty()).then(|| format!("It will fail again unless you have fixed {unsolved}.")));
         lines.push(self.stack.role.as_ref().map_or_else(
             || "It runs with your own rights, as the stack has no service role.".to_owned(),
-            |role| format!("It runs as the stack's service role, {}.", clean(role)),
+            |role| format!("It runs as the stack's service role, {role}."),
         ));
         [Block::Heading("Plan".into())].into_iter().chain(lines.into_iter().map(Block::line)).collect()
     }

@@ -7,7 +7,7 @@ use crate::diagnosis::Failure;
 use crate::model::Time;
 use crate::ports::{Sources, within};
 use crate::services::{Service, is_unsteady_service};
-use crate::text::counted;
+use crate::text::{counted, joined};
 
 const MAX_REASONS: usize = 3;
 
@@ -37,9 +37,9 @@ pub async fn why_tasks_stop(sources: &impl Sources, service: &Service, since: Ti
     let mut reasons: Vec<(String, usize)> = Vec::new();
     for task in tasks {
         let reason = if task.containers.is_empty() {
-            task.reason
+            task.reason.to_string()
         } else {
-            format!("{} ({})", task.reason, task.containers.join("; "))
+            format!("{} ({})", task.reason, joined(&task.containers, "; "))
         };
         match reasons.iter_mut().find(|(known, _)| *known == reason) {
             Some((_, count)) => *count += 1,

@@ -18,6 +18,7 @@ use crate::diagnosis::{Diagnosis, Failure, Resource};
 use crate::model::Time;
 use crate::ports::{Called, Sources, within};
 use crate::services::{Service, log_group};
+use crate::text::{Masked, Unmasked};
 
 /// For all sources together, as they run at once.
 pub const BUDGET: Duration = Duration::from_secs(3);
@@ -35,11 +36,11 @@ pub async fn attach(sources: &impl Sources, diagnosis: &mut Diagnosis, now: Time
         failures.first_mut().filter(|root| !blockers.iter().take(MAX_EXAMINED).any(|blocker| same(root, blocker)));
     let failed = blockers.iter_mut().take(MAX_EXAMINED).chain(root).map(|failure| async move {
         let lines = within(budget, about_failure(sources, failure)).await;
-        failure.resource.evidence.extend(lines.unwrap_or_default());
+        failure.resource.evidence.extend(lines.iter().flatten().map(|line| Masked::new(line)));
     });
     let waiting = wait.iter_mut().flat_map(|wait| &mut wait.on).take(MAX_EXAMINED).map(|resource| async move {
-        let lines = within(budget, about_resource(sources, resource, "", now)).await;
-        resource.evidence.extend(lines.unwrap_or_default());
+        let lines = within(budget, about_resource(sources, resource, &Unmasked::default(), now)).await;
+        resource.evidence.extend(lines.iter().flatten().map(|line| Masked::new(line)));
     });
     tokio::join!(join_all(failed), join_all(waiting));
 }
@@ -58,7 +59,12 @@ async fn about_failure(sources: &impl Sources, failure: &Failure) -> Called<Vec<
     }
 }
 
-async fn about_resource(sources: &impl Sources, resource: &Resource, reason: &str, until: Time) -> Called<Vec<String>> {
+async fn about_resource(
+    sources: &impl Sources,
+    resource: &Resource,
+    reason: &Unmasked,
+    until: Time,
+) -> Called<Vec<String>> {
     if let Some(service) = Service::of(resource, reason) {
         Ok(ecs::why_tasks_stop(sources, &service, resource.began).await)
     } else if let Some(group) = log_group(resource, reason) {

@@ -3,6 +3,7 @@ use crate::model::StackId;
 use crate::ports::{CallError, Clock, ErrorKind, TrailEvent, ValidationError};
 use crate::services::{ServiceState, StoppedTask};
 use crate::simulation::script::*;
+use crate::text::{Masked, Unmasked};
 
 /// By default CloudTrail never answers. The list of importers is always denied.
 #[derive(Default)]
@@ -29,8 +30,8 @@ impl Sources for Canned {
     async fn stopped_tasks(&self, _: &Service) -> Called<Vec<StoppedTask>> {
         let task = |reason: &str| StoppedTask {
             stopped: None,
-            reason: reason.into(),
-            containers: vec!["web exited with 137".into()],
+            reason: Masked::new(reason),
+            containers: vec![Masked::new("web exited with 137")],
         };
         Ok(vec![
             task("Scaling activity initiated by deployment"),
@@ -39,7 +40,7 @@ impl Sources for Canned {
         ])
     }
 
-    async fn log_lines(&self, _: &str, group: &str, _: Time, _: Time) -> Called<Vec<String>> {
+    async fn log_lines(&self, _: &str, group: &str, _: Time, _: Time) -> Called<Vec<Unmasked>> {
         Ok(self.log.iter().filter(|_| group == "/aws/lambda/seed").map(|&line| line.into()).collect())
     }
 
@@ -48,28 +49,28 @@ impl Sources for Canned {
         Ok(events
             .iter()
             .map(|&(name, succeeded)| TrailEvent {
-                name: name.into(),
+                name: Masked::new(name),
                 time: until,
-                user: Some("script".into()),
+                user: Some(Masked::new("script")),
                 succeeded,
             })
             .collect())
     }
 
-    async fn importers(&self, _: &str, _: &str) -> Called<Vec<String>> {
+    async fn importers(&self, _: &str, _: &str) -> Called<Vec<Masked>> {
         Err(CallError::new(ErrorKind::Refused, "denied"))
     }
 
     async fn validation_errors(&self, _: &StackId, _: Option<&str>) -> Called<Vec<ValidationError>> {
         Ok(vec![ValidationError {
             logical_id: None,
-            path: Some("/Resources/A".into()),
-            reason: "Unsupported property".into(),
+            path: Some(Masked::new("/Resources/A")),
+            reason: Masked::new("Unsupported property"),
         }])
     }
 }
 
-async fn evidence(sources: &Canned, blockers: &[Fault<'static>]) -> Vec<Vec<String>> {
+async fn evidence(sources: &Canned, blockers: &[Fault<'static>]) -> Vec<Vec<Masked>> {
     let world = world();
     let mut diagnosis = world.diagnosis(&world.blocked("shop", blockers)).await;
     let started = world.now();
@@ -109,6 +110,16 @@ async fn a_handlers_errors_are_quoted_and_its_request_is_not() {
         found.concat(),
         ["Log: [ERROR] no route", "Log: (error) The handler could not connect to S3 to send its answer."]
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_that_is_logged_over_several_lines_is_left_out() {
+    let as_json = vec!["{", r#"  "ResourceProperties": {"#, r#"    "OnError": "a1b2""#, "  }", "}", "it broke"];
+    let as_yaml = vec!["ResourceProperties:", "  Licence: a1b2", "it broke"];
+    for log in [as_json, as_yaml] {
+        let failure = Fault("Seed", "Custom::Seed", "Oops Logs: /aws/lambda/seed at x");
+        assert_eq!(evidence(&Canned { log, ..Canned::default() }, &[failure]).await.concat(), ["Log: it broke"]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

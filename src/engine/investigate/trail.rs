@@ -1,10 +1,9 @@
 //! Who deleted a missing resource, from CloudTrail.
 
-use crate::catalogue::Reason;
 use crate::diagnosis::Failure;
 use crate::model::NESTED_STACK;
 use crate::ports::{Called, Sources, TrailEvent};
-use crate::text::when;
+use crate::text::{Masked, Unmasked, when};
 
 const DELETING: [&str; 5] = ["Delete", "Terminate", "Deregister", "Release", "ScheduleKeyDeletion"];
 /// A call such as `DeleteBucketPolicy` names the bucket but leaves it there.
@@ -23,13 +22,15 @@ const PARTS: [&str; 9] = [
 const GLOBAL_SERVICES: [&str; 3] = ["AWS::IAM::", "AWS::CloudFront::", "AWS::Route53::"];
 
 /// What the message says is missing, or else the resource itself.
-fn missing_name(failure: &Failure) -> Option<String> {
-    let mut facts = failure.cause.entry().facts(&Reason::parse(&failure.reason).message);
+fn missing_name(failure: &Failure) -> Option<Masked> {
+    let mut facts = failure.facts();
     // A resource that was never created, or that lacks its code, was not itself deleted.
     let could_be_itself = failure.resource.status != "CREATE_FAILED"
         && failure.resource.resource_type != NESTED_STACK
         && !facts.contains_key("artifact");
-    facts.remove("missing").or_else(|| failure.resource.physical_id.clone().filter(|_| could_be_itself))
+    facts
+        .remove("missing")
+        .or_else(|| failure.resource.physical_id.as_ref().filter(|_| could_be_itself).map(Unmasked::masked))
 }
 
 pub async fn deletion(sources: &impl Sources, failure: &Failure) -> Called<Vec<String>> {
@@ -39,8 +40,8 @@ pub async fn deletion(sources: &impl Sources, failure: &Failure) -> Called<Vec<S
         && GLOBAL_SERVICES.iter().any(|prefix| resource.resource_type.starts_with(prefix));
     let region = if is_global { "us-east-1" } else { resource.stack.region() };
     // CloudTrail files some resources under their ARN or URL, and others under the bare name.
-    let bare = name.rsplit(['/', ':']).next().filter(|bare| *bare != name && bare.len() > 2);
-    for candidate in [name.as_str()].into_iter().chain(bare) {
+    let bare = name.rsplit(['/', ':']).next().filter(|bare| name != *bare && bare.len() > 2);
+    for candidate in [&*name].into_iter().chain(bare) {
         if let Some(event) = sources.trail(region, candidate, resource.time).await?.into_iter().find(is_deletion) {
             let user = event.user.as_deref().unwrap_or("an unnamed caller");
             return Ok(vec![format!("Deleted by {user} on {} ({}).", when(event.time), event.name)]);

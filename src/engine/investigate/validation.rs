@@ -4,14 +4,15 @@ use crate::diagnosis::Failure;
 use crate::ports::{Called, Sources, ValidationError};
 
 pub fn applies(failure: &Failure) -> bool {
-    failure.reason.starts_with("Validation failed")
-        || ["DescribeEvents", "EarlyValidation"].iter().any(|sign| failure.reason.contains(sign))
+    let reason = failure.reason.expose();
+    reason.starts_with("Validation failed")
+        || ["DescribeEvents", "EarlyValidation"].iter().any(|sign| reason.contains(sign))
 }
 
 pub async fn details(sources: &impl Sources, failure: &Failure) -> Called<Vec<String>> {
     let errors = sources.validation_errors(&failure.resource.stack, failure.operation.as_deref()).await?;
     let line = |error: ValidationError| {
-        format!("{}: {}", error.path.or(error.logical_id).unwrap_or_else(|| "Template".into()), error.reason)
+        format!("{}: {}", error.path.or(error.logical_id).as_deref().unwrap_or("Template"), error.reason)
     };
     Ok(errors.into_iter().map(line).collect())
 }

@@ -13,7 +13,6 @@ use crate::journal::Entry;
 use crate::model::Stack;
 use crate::ports::{Account, Continued, within};
 use crate::report::{Action, Report, Voice, Writer};
-use crate::text::clean;
 
 /// Records the plan before any of it is done, with a lease if there is work. False after a lost race.
 ///
@@ -109,7 +108,7 @@ async fn continue_rollback(
                 event: Some(note.answers),
                 state: stack.fingerprint(),
                 at: note.at,
-                refusal: Some(clean(&error.detail)),
+                refusal: Some(error.detail.to_string()),
             });
             (plan.news, plan.due) = (Some(News::Failed(Decision::Hold(hold))), None);
         }
