@@ -10,7 +10,7 @@ from statistics import median
 
 import trustme
 from botocore.httpsession import get_cert_path
-from harness.account import PROJECT, SWEEP, TARGET, Account
+from harness.account import SWEEP, TARGET, Account
 from harness.function import Invocation, invoke
 from harness.stacks import DENIED, INVALID, Stack
 
@@ -61,7 +61,8 @@ def cold_start_over_tls(directory: Path) -> None:
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     # Each loads the roots that it would load for AWS, and the loopback server's too.
-    bundles = {"SSL_CERT_FILE": PROJECT / "src/aws/amazon-roots.pem", "AWS_CA_BUNDLE": Path(get_cert_path(True))}
+    system_roots = ssl.get_default_verify_paths().cafile
+    bundles = {"SSL_CERT_FILE": Path(system_roots), "AWS_CA_BUNDLE": Path(get_cert_path(True))}
     for name, roots in bundles.items():
         (directory / name).write_bytes(roots.read_bytes() + authority.cert_pem.bytes())
 

@@ -11,8 +11,7 @@ use aws_config::{BehaviorVersion, ConfigLoader, Region};
 use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_smithy_runtime_api::client::http::SharedHttpClient;
 
-use super::Aws;
-use super::http::{self, Roots};
+use super::{Aws, http};
 use crate::report::Topic;
 use crate::settings::TopicArn;
 
@@ -28,12 +27,12 @@ fn loader(http: SharedHttpClient) -> ConfigLoader {
 }
 
 pub async fn for_function(home: String, table: String, topics: BTreeMap<Topic, TopicArn>) -> Aws {
-    Aws::new(loader(http::client(Roots::Amazon)).region(Region::new(home)).load().await, table, topics)
+    Aws::new(loader(http::client()).region(Region::new(home)).load().await, table, topics)
 }
 
 /// A connection with no ledger or topics, and its region. `None` if no region is set anywhere.
 pub async fn for_operator(profile: Option<&str>, region: Option<&str>) -> Option<(Aws, String)> {
-    let http = http::client(Roots::System);
+    let http = http::client();
     let mut loader = loader(http.clone());
     if let Some(profile) = profile {
         loader = loader.profile_name(profile);

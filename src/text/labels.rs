@@ -32,7 +32,7 @@ const HARMLESS_TOKENS: &str =
 const FILLERS: &str = "value string binary hash key text plaintext base header";
 /// At the end, these say that the value is about a secret, and is not one.
 const ABOUT: &str = "arn arns count enabled endpoint error exception expiration expires expiry file function host id ids length \
-     manager method mode name names path policy provider region required role rotation size stack stage status \
+     manager method mode name names path policy provider region required role rotation size source stack stage status \
      stdin ttl type uri url user username validity version";
 /// These begin the names of API actions and of error codes, such as `GetSecretValue` and `ExpiredToken`.
 const ACTIONS: &str = "Create Delete Describe Expired Get Invalid List Put Restore Rotate Update";
