@@ -9,6 +9,7 @@ mod status;
 pub use drift::{Drift, drift_identity};
 pub use event::{Event, NESTED_STACK, RawEvent, is_custom_resource, is_fallout};
 pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
+use sha2::{Digest, Sha256};
 pub use stack::{Fingerprint, Stack, StackId};
 pub use status::Status;
 
@@ -16,6 +17,5 @@ pub type Time = chrono::DateTime<chrono::Utc>;
 
 /// A short name for `text`. Tokens and ledger items hold it, so it must not change between releases.
 pub fn stable_hash(text: &str) -> String {
-    let digest = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
-    format!("{:032x}", digest.as_ref().first_chunk().copied().map_or(0, u128::from_be_bytes))
+    format!("{:032x}", Sha256::digest(text).first_chunk().copied().map_or(0, u128::from_be_bytes))
 }
