@@ -53,10 +53,11 @@ def test_a_stack_with_no_role_is_continued_only_on_opting_in(account, trigger, r
 
 
 @TRIGGERS
-def test_the_tag_opts_out(account, trigger):
+@pytest.mark.parametrize("value", ["notify", "off", "Ignore", "true", "", "act"])
+def test_the_tag_opts_out_with_any_value_but_act(account, trigger, value):
     shop = account.stack("shop").block(EXPIRED)
-    shop.settings["Tags"] = [{"Key": "cfn-medic", "Value": "notify"}]
-    assert outcome(account, shop, trigger) == (0, ["notify-only"])
+    shop.settings["Tags"] = [{"Key": "cfn-medic", "Value": value}]
+    assert outcome(account, shop, trigger) == ((1, [None]) if value == "act" else (0, ["notify-only"]))
 
 
 @pytest.mark.parametrize("name", ["StackSet-base-1", "AWSControlTowerBP", "SC-1-pp-a", "awseb-e-a-stack"])

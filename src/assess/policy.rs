@@ -94,8 +94,9 @@ impl Policy {
     }
 
     pub fn is_notify_only(&self, root: &Stack) -> bool {
+        // Whoever wrote "off" or "ignore" meant it to keep out, so only "act" leaves the stack to the settings.
         let opts_out = |(key, value): &(Unmasked, Unmasked)| {
-            key.expose().eq_ignore_ascii_case("cfn-medic") && value.expose().trim().eq_ignore_ascii_case("notify")
+            key.expose().trim().eq_ignore_ascii_case("cfn-medic") && !value.expose().trim().eq_ignore_ascii_case("act")
         };
         self.mode == Mode::Notify
             || root.tags.iter().any(opts_out)

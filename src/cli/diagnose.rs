@@ -8,7 +8,7 @@ use super::session::Session;
 use super::{Found, files, output, overview};
 use crate::advice::Step;
 use crate::catalogue::Risk;
-use crate::model::{Event, Gap, History, Status};
+use crate::model::{Event, Gap, Status};
 use crate::settings::environment;
 
 pub async fn live(options: &AwsOptions, name: &str, format: Format) -> Result<Found> {
@@ -32,11 +32,7 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
     let now = if stack.status.is_running() { chrono::Utc::now() } else { last_event };
     let mut examination = Examination::of(&world, &environment().policy()?, stack, now, false).await;
 
-    let Examination { stack, tree, diagnosis, report } = &mut examination;
-    let begins_midway = |history: &History| history.events.first().is_some_and(|first| first.own.is_none());
-    let cut_short = tree.histories.iter().filter(|(id, history)| **id != root && begins_midway(history));
-    let cut_short: Vec<Gap> = cut_short.map(|(id, _)| Gap::CutShort(id.clone())).collect();
-    report.notes.extend(cut_short.iter().map(Gap::to_string));
+    let Examination { stack, diagnosis, report, .. } = &mut examination;
     let caveat = match stack.status {
         Status::UpdateRollbackFailed => Some(
             "Saved events do not show the stack's service role or tags. This assumes a role and no cfn-medic=notify tag, and decides as of the last event.",
@@ -65,7 +61,7 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
             stack.region(),
         ))
     };
-    report.steps.splice(..0, diagnosis.gaps.iter().chain(&cut_short).filter_map(save).take(5));
+    report.steps.splice(..0, diagnosis.gaps.iter().filter_map(save).take(5));
     show(&examination, format)
 }
 

@@ -1,11 +1,11 @@
-//! Finds the real failures of one phase, following each pointer into its nested stack.
+//! Finds the real failures of one phase, following each nested stack that failed.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use super::{Failure, Resource};
 use crate::catalogue::{Cause, classify};
-use crate::model::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Tree};
+use crate::model::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Time, Tree};
 use crate::text::{Masked, Unmasked};
 
 const SKIPPED: &str = "Resource skipped during UpdateRollback";
@@ -23,6 +23,8 @@ pub struct Place<'a> {
     pub id: &'a StackId,
     pub history: &'a History,
     path: Vec<Masked>,
+    /// When the root's latest rollback that failed was begun, if that was a continue.
+    continued: Option<Time>,
 }
 
 /// The stacks that a walk has entered. Saved files can point in circles.
@@ -32,7 +34,7 @@ pub struct Visited<'a>(RefCell<HashSet<&'a StackId>>);
 impl<'a> Place<'a> {
     pub fn root(tree: &'a Tree, id: &StackId) -> Option<Self> {
         let (id, history) = tree.histories.get_key_value(id)?;
-        Some(Self { tree, id, history, path: Vec::new() })
+        Some(Self { tree, id, history, path: Vec::new(), continued: history.failed_continue() })
     }
 
     /// The child, if it was read and this walk has not been there.
@@ -41,7 +43,12 @@ impl<'a> Place<'a> {
         let mut visited = visited.0.borrow_mut();
         visited.insert(self.id);
         let path = || self.path.iter().cloned().chain([logical_id.clone()]).collect();
-        visited.insert(id).then(|| Self { tree: self.tree, id, history, path: path() })
+        visited.insert(id).then(|| Self { tree: self.tree, id, history, path: path(), continued: self.continued })
+    }
+
+    /// A child that the last attempt never reached still shows the attempt before.
+    pub fn took_part_in_last_attempt(&self) -> bool {
+        self.history.latest().is_some_and(|latest| Some(latest.time) >= self.continued) || self.continued.is_none()
     }
 
     /// Earliest first.
@@ -54,25 +61,12 @@ impl<'a> Place<'a> {
     fn collect(&self, phase: Phase, visited: &Visited<'a>) -> Vec<Failure> {
         let events = match phase {
             Phase::Operation => self.history.operation(),
-            Phase::FailedAttempt => self.history.failed_attempt(),
+            Phase::FailedAttempt if self.took_part_in_last_attempt() => self.history.failed_attempt(),
+            Phase::FailedAttempt => &[],
             Phase::Cleanup => self.history.cleanup(),
         };
-        let mut found = Vec::new();
-        for trail in trails(events) {
-            let Some(failed) = standing_failure(&trail, phase) else { continue };
-            let child = failed.pointer().and_then(|child| self.enter(&failed.logical_id, &child, visited));
-            let child_phase = if phase == Phase::Cleanup { Phase::FailedAttempt } else { phase };
-            let deeper = child.as_ref().map(|child| child.collect(child_phase, visited)).unwrap_or_default();
-            if deeper.is_empty() {
-                let child_is_deleted =
-                    child.and_then(|child| child.history.status()).is_some_and(|status| status.operation() == "delete");
-                let mut failure = self.failure(failed, &trail);
-                failure.skippable =
-                    failed.status == "UPDATE_FAILED" && (failed.resource_type != NESTED_STACK || child_is_deleted);
-                found.push(failure);
-            }
-            found.extend(deeper);
-        }
+        let mut found: Vec<Failure> =
+            trails(events).iter().flat_map(|trail| self.of_resource(trail, phase, visited)).collect();
         match phase {
             Phase::Operation if found.is_empty() => found.extend(self.own_failure()),
             Phase::Cleanup => {
@@ -81,6 +75,28 @@ impl<'a> Place<'a> {
             _ => {}
         }
         found
+    }
+
+    /// What failed inside a nested stack or, if it shows nothing, the resource's own failure.
+    fn of_resource(&self, trail: &[&Event], phase: Phase, visited: &Visited<'a>) -> Vec<Failure> {
+        let own = standing_failure(trail, phase, Event::is_real_failure);
+        let Some(failed) = own.or_else(|| standing_failure(trail, phase, Event::is_failure)) else {
+            return Vec::new();
+        };
+        let child = failed.failed_child().and_then(|child| self.enter(&failed.logical_id, &child, visited));
+        let child_phase = if phase == Phase::Cleanup { Phase::FailedAttempt } else { phase };
+        let mut deeper = child.as_ref().map(|child| child.collect(child_phase, visited)).unwrap_or_default();
+        if !failed.blames_child() {
+            // The child's own event may say no more than that its parent stopped it.
+            deeper.retain(|failure| !failure.resource.is_the_stack_itself() || failure.cause != Cause::Unknown);
+        }
+        if !deeper.is_empty() || own.is_none() {
+            return deeper;
+        }
+        let child_is_deleted =
+            child.and_then(|child| child.history.status()).is_some_and(|status| status.operation() == "delete");
+        let skippable = failed.status == "UPDATE_FAILED" && (failed.resource_type != NESTED_STACK || child_is_deleted);
+        vec![Failure { skippable, ..self.failure(failed, trail) }]
     }
 
     /// Where no resource failed, the reason is on the stack's own event.
@@ -97,7 +113,7 @@ impl<'a> Place<'a> {
             failure.cause = Cause::UserCancelled;
             return (was_updating && self.path.is_empty()).then_some(failure);
         }
-        // A child that only lists its cancelled resources says less than its parent's pointer.
+        // A child that only lists its cancelled resources says less than its parent's event.
         (self.path.is_empty() || !event.reason_starts_with("The following resource(s)")).then_some(failure)
     }
 
@@ -140,7 +156,8 @@ impl<'a> Place<'a> {
 
     /// The children that were read, each with the logical id that its parent gives it.
     pub fn children(&self, visited: &Visited<'a>) -> Vec<Self> {
-        let enter = |event: &Event| self.enter(&event.logical_id, &event.pointer().or_else(|| event.child())?, visited);
+        let enter =
+            |event: &Event| self.enter(&event.logical_id, &event.failed_child().or_else(|| event.child())?, visited);
         self.history.events.iter().filter_map(enter).collect()
     }
 
@@ -177,12 +194,12 @@ pub fn trails(events: &[Event]) -> Vec<Vec<&Event>> {
 }
 
 /// The operation is judged by how a resource first went wrong, and a rollback or a cleanup by how it ended.
-fn standing_failure<'a>(trail: &[&'a Event], phase: Phase) -> Option<&'a Event> {
-    let is_real = |event: &&Event| event.is_real_failure();
-    let unresolved = trail.iter().rev().copied().take_while(|event| !event.is_complete()).find(is_real);
+fn standing_failure<'a>(trail: &[&'a Event], phase: Phase, counts: fn(&Event) -> bool) -> Option<&'a Event> {
+    let counts = |event: &&Event| counts(event);
+    let unresolved = trail.iter().rev().copied().take_while(|event| !event.is_complete()).find(counts);
     if phase != Phase::Operation {
         return unresolved;
     }
     // Only a delete is tried again within one operation.
-    trail.iter().copied().find(is_real).filter(|first| first.status != "DELETE_FAILED" || unresolved.is_some())
+    trail.iter().copied().find(counts).filter(|first| first.status != "DELETE_FAILED" || unresolved.is_some())
 }

@@ -3,10 +3,12 @@
 use chrono::TimeDelta;
 
 use super::failures::{Place, Visited};
-use crate::model::{Stack, StackId, Status, Time};
+use crate::model::{Event, Stack, StackId, Status, Time};
 
 /// How long after an operation began its first event may still be on the way.
 const RECENT: TimeDelta = TimeDelta::minutes(10);
+/// How long a nested stack's events may stay behind its parent's.
+const CHILD_CATCHES_UP: TimeDelta = TimeDelta::minutes(3);
 /// A stack's times and its events' times come from different clocks.
 const SKEW: TimeDelta = TimeDelta::seconds(5);
 
@@ -29,16 +31,24 @@ pub fn lagging(stack: &Stack, root: &Place, now: Time) -> Option<StackId> {
     {
         return Some(stack.id.clone());
     }
-    let continued = history.continues().last().map(|(_, start)| start.time);
-    lagging_child(root, continued, &Visited::default())
+    lagging_child(root, now, &Visited::default())
 }
 
-/// A child that blocked the rollback must show how it ended, and after the last continue.
-fn lagging_child<'a>(parent: &Place<'a>, continued: Option<Time>, visited: &Visited<'a>) -> Option<StackId> {
-    parent.history.failed_attempt().iter().find_map(|event| {
-        let child = parent.enter(&event.logical_id, &event.pointer()?, visited)?;
-        let ended = child.history.status().is_some_and(|status| !status.is_running() || status.is_cleanup());
-        let current = child.history.latest().is_some_and(|latest| Some(latest.time) >= continued);
-        if ended && current { lagging_child(&child, continued, visited) } else { Some(child.id.clone()) }
+fn lagging_child<'a>(parent: &Place<'a>, now: Time, visited: &Visited<'a>) -> Option<StackId> {
+    parent.history.failed_attempt().iter().find_map(|failed| {
+        let child = parent.enter(&failed.logical_id, &failed.failed_child()?, visited)?;
+        if is_behind(&child, failed, now) { Some(child.id.clone()) } else { lagging_child(&child, now, visited) }
     })
+}
+
+/// A child that began the attempt must show how it ended. `failed` is its resource's event in the parent.
+fn is_behind(child: &Place, failed: &Event, now: Time) -> bool {
+    if let Some(status) = child.history.status()
+        && child.took_part_in_last_attempt()
+    {
+        return status.is_running() && !status.is_cleanup();
+    }
+    // Either the attempt never reached it or its events are late, and only time can tell which.
+    let should_show_something = failed.blames_child() || !child.history.events.is_empty();
+    should_show_something && now - failed.time < CHILD_CATCHES_UP
 }

@@ -44,6 +44,11 @@ impl Resource {
         }
     }
 
+    /// Where no resource failed, the stack's own event stands in for one.
+    pub fn is_the_stack_itself(&self) -> bool {
+        self.physical_id.as_ref().is_some_and(|id| id.expose() == self.stack.arn())
+    }
+
     /// Its name in `RetainResources`, which takes only the root's own logical ids.
     pub fn retain_name(&self) -> &str {
         self.path.first().unwrap_or(&self.logical_id)
@@ -171,7 +176,7 @@ fn continuations(history: &History) -> Vec<Continuation> {
 
 /// The nested stacks in `history` that the diagnosis of `root` will look in.
 pub fn children_to_read(root: &Stack, history: &History) -> Vec<StackId> {
-    let mut children: Vec<StackId> = history.events.iter().filter_map(Event::pointer).collect();
+    let mut children: Vec<StackId> = history.events.iter().filter_map(Event::failed_child).collect();
     let gave_up_here =
         || trails(history.cleanup()).iter().any(|trail| trail.last().is_some_and(|event| event.is_failure()));
     // A child's cleanup runs while its parent shows it as complete.

@@ -102,6 +102,60 @@ async fn a_child_that_explains_nothing_leaves_its_pointer() {
     assert!(!diagnosis.blockers[1].skippable, "a live nested stack cannot be skipped");
 }
 
+/// A rollback that the nested stack `Data` blocks, whose resource fails in these words.
+fn blocked_by_a_child(world: &World, reason: &str, inside: &[Fault<'static>]) -> StackId {
+    let shop = world.root("shop");
+    let data = world.child(&shop, "Data");
+    world.fail_update(&shop, &own(&[INVALID]));
+    if !inside.is_empty() {
+        world.start(&data, UpdateRollbackInProgress);
+        world.end_rollback(&data, &own(inside));
+    }
+    world.end_rollback(&shop, &[(&[], Fault("Data", NESTED_STACK, reason))]);
+    shop
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_nested_stack_is_followed_whatever_its_reason_says() {
+    for reason in ["", EXPIRED.2, CANCELLED.2] {
+        let world = world();
+        let diagnosis = world.diagnosis(&blocked_by_a_child(&world, reason, &[MISSING])).await;
+        assert_eq!(names(&diagnosis.blockers), ["shop-Data.Jobs"], "{reason}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn if_the_child_shows_no_failure_its_resources_own_reason_stands_with_no_gap() {
+    let world = world();
+    world.mark(&world.child(&world.root("shop"), "Data"), CreateComplete, None, None);
+    pass(60).await;
+    let diagnosis = world.diagnosis(&blocked_by_a_child(&world, THROTTLED.2, &[])).await;
+    assert_eq!((diagnosis.blockers[0].cause, diagnosis.gaps), (Cause::Throttled, vec![]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_child_that_the_last_attempt_never_reached_is_not_blamed_for_the_one_before() {
+    let world = world();
+    let shop = blocked_by_a_child(&world, "", &[MISSING]);
+    pass(60).await;
+    world.start(&shop, UpdateRollbackInProgress);
+    world.end_rollback(&shop, &[(&[], Fault("Data", NESTED_STACK, THROTTLED.2))]);
+    pass(180).await;
+    let diagnosis = world.diagnosis(&shop).await;
+    assert_eq!((names(&diagnosis.blockers), diagnosis.gaps), (vec!["Data".to_owned()], vec![]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_childs_history_that_is_cut_short_or_empty_is_a_gap() {
+    for (events_left, gap) in [(3, Gap::CutShort as fn(_) -> _), (1, Gap::CutShort), (0, Gap::Lagging)] {
+        let world = world();
+        let shop = blocked_by_a_child(&world, "", &[MISSING, EXPIRED]);
+        let child = world.child(&shop, "Data");
+        world.edit(&child, |child| drop(child.events.drain(..child.events.len() - events_left)));
+        assert_eq!(world.diagnosis(&shop).await.gaps, [gap(child)]);
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn the_stacks_own_event_is_the_root_where_no_resource_failed() {
     for (reason, cause) in [

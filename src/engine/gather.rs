@@ -57,9 +57,19 @@ impl<S: Stacks> Reader<'_, S> {
     async fn read(&self, stack: &StackId, since: Option<Time>) -> (History, Option<Gap>) {
         let mut cutter = Cutter::new(since);
         let gap = self.page_back(stack, &mut cutter).await.err();
+        let ran_out_of_events = !cutter.is_finished();
         let history = cutter.finish();
-        let cut_short = since.is_none() && !history.events.is_empty() && history.opening().is_none();
-        (history, gap.or_else(|| cut_short.then(|| Gap::CutShort(stack.clone()))))
+        let is_cut_short = match since {
+            None => history.opening().is_none(),
+            Some(_) => ran_out_of_events && !history.begins_with_an_operation(),
+        };
+        let gap = match gap {
+            // Every stack has events, so an empty answer is one to ask for again.
+            None if ran_out_of_events && history.events.is_empty() => Some(Gap::Lagging(stack.clone())),
+            None if is_cut_short => Some(Gap::CutShort(stack.clone())),
+            gap => gap,
+        };
+        (history, gap)
     }
 
     async fn page_back(&self, stack: &StackId, cutter: &mut Cutter) -> Result<(), Gap> {

@@ -4,6 +4,7 @@ use super::{StackId, Status, Time};
 use crate::text::{Masked, Unmasked};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
+const EMBEDDED_STACK: &str = "Embedded stack ";
 
 pub fn is_custom_resource(resource_type: &str) -> bool {
     resource_type.starts_with("Custom::") || resource_type == "AWS::CloudFormation::CustomResource"
@@ -115,9 +116,9 @@ impl Event {
         self.is_failure() && !is_fallout(self.reason())
     }
 
-    /// A real failure of this very resource: not the stack's own event, nor a pointer to a child.
+    /// A real failure of this very resource: not the stack's own event, nor word that a child failed.
     pub fn is_leaf_failure(&self) -> bool {
-        self.own.is_none() && self.is_real_failure() && self.pointer().is_none()
+        self.own.is_none() && self.is_real_failure() && !self.blames_child()
     }
 
     pub fn is_complete(&self) -> bool {
@@ -135,13 +136,18 @@ impl Event {
         StackId::parse(physical_id.expose())
     }
 
-    /// The child to look in, when this failure only says that a child failed.
-    pub fn pointer(&self) -> Option<StackId> {
+    /// The nested stack to look in. Its resource can fail in the child's words, in its own or with none.
+    pub fn failed_child(&self) -> Option<StackId> {
         if self.own.is_some() || self.resource_type != NESTED_STACK || !self.is_failure() {
             return None;
         }
-        let (_, rest) = self.reason().split_once("Embedded stack ")?;
-        rest.split_whitespace().next().and_then(StackId::parse).or_else(|| self.child())
+        let named = self.reason().split_once(EMBEDDED_STACK).and_then(|(_, rest)| rest.split_whitespace().next());
+        named.and_then(StackId::parse).or_else(|| self.child())
+    }
+
+    /// Whether the reason says outright that the failure is inside a nested stack.
+    pub fn blames_child(&self) -> bool {
+        self.resource_type == NESTED_STACK && self.reason().contains(EMBEDDED_STACK)
     }
 }
 

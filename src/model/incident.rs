@@ -86,6 +86,19 @@ impl History {
         self.marks.first().filter(|mark| mark.status.opens_incident()).map(|&mark| self.event(mark))
     }
 
+    /// Whether the oldest event is the start of some operation, and not the middle of one.
+    pub fn begins_with_an_operation(&self) -> bool {
+        let begins = |status: Status| status.is_running() || status == Status::ReviewInProgress;
+        self.events.first().and_then(|first| first.own).is_some_and(begins)
+    }
+
+    /// When the latest rollback that failed was begun, if that was a continue.
+    pub fn failed_continue(&self) -> Option<Time> {
+        let failed = self.marks.iter().rposition(|mark| mark.status == Status::UpdateRollbackFailed)?;
+        let earlier = self.marks[..failed].iter().rposition(|mark| mark.status == Status::UpdateRollbackFailed)?;
+        Some(self.event(self.marks[earlier + 1]).time)
+    }
+
     pub fn latest(&self) -> Option<&Event> {
         self.marks.last().map(|&mark| self.event(mark))
     }
@@ -159,6 +172,11 @@ impl Gap {
     /// Whether reading again may close it.
     pub fn is_passing(&self) -> bool {
         matches!(self, Self::Lagging(_) | Self::Unreadable { passing: true, .. })
+    }
+
+    /// Whether it can ever close, if need be once a person has granted a right.
+    pub fn can_close(&self) -> bool {
+        matches!(self, Self::Lagging(_) | Self::Unreadable { .. })
     }
 }
 

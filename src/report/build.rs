@@ -8,7 +8,7 @@ use crate::assess::{Attempts, Decision, Hold, MAX_ATTEMPTS};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
 use crate::model::{Drift, Gap, Stack, StackId, Status, Time, stable_hash};
-use crate::text::{Unmasked, counted, listed, shorten, span, when};
+use crate::text::{counted, listed, shorten, span, when};
 
 /// A stack holds at most 500 resources. No channel has room for more.
 const MAX_LISTED: usize = 500;
@@ -198,9 +198,7 @@ impl Writer<'_> {
     }
 
     fn headline(&self, failure: &Failure) -> String {
-        if failure.cause == Cause::InvalidConfiguration
-            && failure.resource.physical_id.as_ref().map(Unmasked::expose) == Some(failure.resource.stack.arn())
-        {
+        if failure.cause == Cause::InvalidConfiguration && failure.resource.is_the_stack_itself() {
             return "its template is not valid".to_owned();
         }
         let mut variables = Variables::of_failure(self.stack, failure);

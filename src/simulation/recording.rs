@@ -72,7 +72,7 @@ impl Recording {
     /// The one stack that no other has as a child.
     pub fn root(&self) -> Result<StackId> {
         let children: BTreeSet<StackId> =
-            self.stacks.values().flatten().flat_map(|event| [event.child(), event.pointer()]).flatten().collect();
+            self.stacks.values().flatten().flat_map(|event| [event.child(), event.failed_child()]).flatten().collect();
         let names: BTreeSet<&str> = children.iter().map(StackId::name).collect();
         // A grandchild whose parent's file is missing still has that parent's name in front of its own.
         let is_nested = |id: &StackId| {
