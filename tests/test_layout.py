@@ -1,0 +1,67 @@
+"""Imports run one way, and the core is pure. Test code is exempt: it may use the simulation from anywhere."""
+
+import re
+
+import pytest
+from harness.account import PROJECT
+
+# From the top. A module may import only from the rows below its own.
+LAYERS = [
+    ["function", "cli"],
+    ["aws", "simulation"],
+    ["settings"],
+    ["engine"],
+    ["ports"],
+    ["report"],
+    ["advice"],
+    ["assess"],
+    ["services"],
+    ["diagnosis"],
+    ["catalogue"],
+    ["model"],
+    ["text"],
+]
+DEPTH = {module: depth for depth, row in enumerate(LAYERS) for module in row}
+IMPURE = r"\b(tokio|tracing|fastrand|async|std::(env|fs|io|net|process))\b|(Utc|Instant|SystemTime)::now"
+TEST_ONLY = re.compile(r"tests\.rs$|/tests/|/random/|script\.rs$|causes_page\.rs$")
+
+
+def violations(path, source):
+    """What the file at `path`, under src/, uses that it may not."""
+    parts = path.removesuffix(".rs").removesuffix("/mod").split("/")
+    module = parts[0]
+    code = re.sub(r"//.*", "", source.split("#[cfg(test)]\nmod tests {")[0])
+    # A path can leave its module by crate::, or by one super:: for each level of its depth.
+    leaving = rf"(?:\bcrate::|(?:super::){{{len(parts)}}})(\w+|\{{|\*)"
+    found = {name for name in re.findall(leaving, code) if name != module and DEPTH.get(name, -1) <= DEPTH[module]}
+    if DEPTH[module] > DEPTH["ports"]:
+        found |= {match[0] for match in re.finditer(IMPURE, code)}
+    if module != "aws":
+        found |= set(re.findall(r"\baws_(?:sdk|smithy|config)\w*", code))
+    if module in ("report", "function"):
+        found |= set(re.findall(r"\bexpose\b", code))
+    return found
+
+
+def test_each_module_keeps_to_its_layer():
+    paths = {str(path.relative_to(PROJECT / "src")): path for path in PROJECT.glob("src/**/*.rs")}
+    checked = [name for name in paths if not name.startswith(("bin/", "lib.rs")) and not TEST_ONLY.search(name)]
+    assert {name.removesuffix(".rs").split("/")[0] for name in checked} == set(DEPTH)
+    assert {name: found for name in checked if (found := violations(name, paths[name].read_text()))} == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("model/event.rs", "use crate::report::Report;"),
+        ("aws/sns.rs", "let world = crate::simulation::World::new();"),
+        ("model/mod.rs", "use super::report::Report;"),
+        ("engine/sweep/select.rs", "use super::super::super::cli::Found;"),
+        ("model/event.rs", "use crate::{report::Report};"),
+        ("assess/mod.rs", "let now = chrono::Utc::now();"),
+        ("engine/act.rs", "use aws_sdk_sns::Client;"),
+        ("report/build.rs", "reason.expose()"),
+    ],
+)
+def test_the_check_can_fail(path, source):
+    assert violations(path, source)
