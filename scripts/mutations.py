@@ -16,7 +16,12 @@ MUTATIONS = [
     ("a person's attempt holds", "src/assess/mod.rs", "attempts.by_others > 0", "false"),
     ("an attempt is noted first", "src/engine/reconcile/act.rs", "case.attempts.insert(0, attempt.clone());", ""),
     ("lagging events are not believed", "src/diagnosis/mod.rs", "if tree.gaps.is_empty() {", "if false {"),
-    ("a failed publish is tried again", "src/engine/reconcile/tell.rs", ".chain(retry)", ".chain(retry.filter(|_| false))"),
+    (
+        "a failed publish is tried again",
+        "src/engine/reconcile/tell.rs",
+        ".chain(retry)",
+        ".chain(retry.filter(|_| false))",
+    ),
     ("a crash leaves the case due", "src/engine/reconcile/act.rs", "case.lease.or(plan.due)", "plan.due"),
     ("what was told is remembered", "src/engine/reconcile/tell.rs", "case.mark_told(*kind, key, &told);", ""),
 ]

@@ -17,7 +17,6 @@ mod cli;
 mod diagnosis;
 mod engine;
 mod function;
-mod journal;
 mod model;
 mod ports;
 mod report;

@@ -134,6 +134,18 @@ def test_a_problem_with_the_setup_is_one_sentence(account, unset, fix):
     assert (result.returncode, result.stderr.count("\n")) == (2, 1) and fix in result.stderr
 
 
+def test_verbose_logs_calls_and_failed_look_ups_to_standard_error(account):
+    account.stack("shop").block(("Jobs", "AWS::SQS::Queue", "The queue does not exist"))
+    quiet, verbose = (account.cli("diagnose", "shop", *flag) for flag in ([], ["--verbose"]))
+    assert (quiet.stderr, quiet.stdout) == ("", verbose.stdout)
+    assert "calling DescribeStackEvents" in verbose.stderr and "LookupEvents failed" in verbose.stderr
+
+
+def test_a_status_that_is_not_known_is_not_called_healthy(account):
+    account.stack("shop").enter("UPDATE_PAUSED")
+    assert account.cli("diagnose", "shop").returncode == 2
+
+
 def test_a_named_profile_beats_keys_in_the_environment(account, tmp_path):
     account.stack("shop")
     (tmp_path / "credentials").write_text("[prod]\naws_access_key_id = dummy\naws_secret_access_key = dummy\n")

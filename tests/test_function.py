@@ -30,6 +30,7 @@ def test_a_transient_failure_is_continued_with_only_a_token_and_then_recovered(a
     assert [report["kind"] for report in account.reports()] == ["recovering", "recovered"]
     lines = [json.loads(line) for line in log.splitlines()]
     assert [line["action"] for line in lines if line["event"] == "decision"] == ["continue-rollback", "none"]
+    assert [line["hold"] for line in lines if line["event"] == "decision"] == [None, None]
     metrics = [(line["_aws"]["CloudWatchMetrics"][0]["Metrics"][0]["Name"], line) for line in lines if "_aws" in line]
     assert [(name, line[name], line["cause"]) for name, line in metrics] == [
         ("Attempts", 1, "credentials-expired"),
@@ -62,13 +63,14 @@ def test_events_that_arrive_together_send_one_alert(account):
 
 
 @pytest.mark.parametrize(
-    ("code", "status", "action", "fails"),
-    [("Throttling", 400, "wait", True), ("Oops", 503, "wait", True), ("AccessDenied", 403, "alert", False)],
+    ("code", "status", "action", "calls"),
+    [("Throttling", 400, "wait", 3), ("Oops", 503, "wait", 3), ("AccessDenied", 403, "alert", 1)],
 )
-def test_only_a_real_refusal_of_the_call_goes_to_a_person(account, code, status, action, fails):
+def test_only_a_real_refusal_of_the_call_goes_to_a_person(account, code, status, action, calls):
     account.canned["ContinueUpdateRollback"] = refuse(code, status)
     invocation = account.invoke(account.stack("shop").block(EXPIRED).announcement())
-    assert (account.reports()[0]["decision"]["action"], invocation.error is not None) == (action, fails)
+    assert (account.reports()[0]["decision"]["action"], invocation.error) == (action, None)
+    assert len(account.requests("ContinueUpdateRollback")) == calls, "the SDK must not repeat it unseen"
 
 
 def test_a_person_who_continues_first_causes_no_alert(account):
@@ -90,6 +92,43 @@ def test_a_stack_that_cannot_be_described_gets_one_bare_alert(account):
         account.invoke(event)
     (report,) = account.reports()
     assert (report["root"], report["decision"]["hold"]) == (None, "incomplete-history")
+
+
+def test_an_empty_description_is_not_taken_for_a_deleted_stack(account):
+    account.canned["DescribeStacks"] = lambda _: {"Stacks": []}
+    invocation = account.invoke(account.stack("shop").block(EXPIRED).announcement())
+    assert invocation.error is None and "answered with no stack" in invocation.log
+    assert len(account.requests("PutItem")) == 1, "it is down for another look"
+
+
+def test_each_line_of_the_log_has_a_level_and_names_its_request_and_stack(account):
+    shop = account.stack("shop").block(("Jobs", "AWS::SQS::Queue", "The queue does not exist"))
+    lines = [json.loads(line) for line in account.invoke(SWEEP).log.splitlines()]
+    assert {line.pop("request") for line in lines} == {"request-1"}
+    assert [line.pop("stack", None) for line in lines] == [shop.arn] * 3 + [None]
+    decision, look_up, outcome, sweep = lines
+    status = {"status": "UPDATE_ROLLBACK_FAILED", "cause": "resource-missing"}
+    assert decision == {"level": "INFO", "event": "decision", "action": "alert", "hold": "not-transient"} | status
+    assert (look_up["level"], look_up["event"]) == ("WARN", "note") and "LookupEvents failed" in look_up["text"]
+    assert {"event": "outcome", "kind": "needs-human", "folded": False, "NeedsHuman": 1}.items() <= outcome.items()
+    assert {"event": "sweep", "listed": 1, "examined": 1, "postponed": 0, "failed": 0}.items() <= sweep.items()
+
+
+def test_a_secret_in_an_error_from_aws_reaches_neither_the_log_nor_lambda(account):
+    def leak(_):
+        raise Refusal("AccessDenied", "bad password=hunter2", 403)
+
+    account.canned = {"DescribeStackEvents": leak, "Publish": leak}
+    invocation = account.invoke(account.stack("shop").block(EXPIRED).announcement())
+    assert "[redacted]" in invocation.error and "hunter2" not in invocation.error + invocation.log
+
+
+def test_a_sweep_keeps_within_awss_rate_limits(account):
+    account.enforce_rate_limits()
+    for n in range(8):
+        account.stack(f"shop{n}").block(EXPIRED)
+    assert account.invoke(SWEEP).error is None
+    assert (len(account.requests("ContinueUpdateRollback")), account.throttled) == (8, 0)
 
 
 def test_bad_input_is_named_and_calls_nothing(account):

@@ -36,11 +36,11 @@ static BY_RESOURCE: LazyLock<ByResource> =
 
 /// For a stack that has failed, or whose deployment has although its rollback was rescued.
 pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
-    let blockers = diagnosis.blockers.iter().filter(|_| stack.status.is_blocked());
+    let blockers = diagnosis.blockers.iter().filter(|_| stack.status().is_blocked());
     // Until a rollback ends, a fix to the template cannot be deployed and would only distract.
     let root = diagnosis
         .root()
-        .filter(|_| !matches!(stack.status, Status::UpdateRollbackFailed | Status::ImportRollbackFailed));
+        .filter(|_| !matches!(stack.status(), Status::UpdateRollbackFailed | Status::ImportRollbackFailed));
     let mut to_fix: Vec<&Failure> = blockers.chain(root).collect();
     to_fix.sort_by_key(|failure| failure.cause.is_transient());
     let mut kinds = HashSet::new();
@@ -51,10 +51,10 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
 
 fn fixes(stack: &Stack, failure: &Failure) -> Vec<Step> {
     let variables = Variables::of_failure(stack, failure);
-    let when = When::of(&failure.resource.status, stack.status == Status::UpdateRollbackFailed);
+    let when = When::of(&failure.resource.status, stack.status() == Status::UpdateRollbackFailed);
     [&BY_RESOURCE.failed, &failure.cause.entry().fixes]
         .into_iter()
-        .flat_map(|recipes| recipe::cook(recipes, &variables, when))
+        .flat_map(|recipes| recipe::steps(recipes, &variables, when))
         .collect()
 }
 
@@ -73,7 +73,7 @@ pub fn for_reason(cause: Cause, mut variables: Variables, resource_type: Option<
         variables.set(name, stand_in);
     }
     variables.set("failed_events", moves::FAILED_EVENTS);
-    arrange(recipe::cook(&cause.entry().fixes, &variables, When::Deploy))
+    arrange(recipe::steps(&cause.entry().fixes, &variables, When::Deploy))
 }
 
 pub fn for_hang(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
@@ -81,8 +81,8 @@ pub fn for_hang(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let waiting =
         diagnosis.wait.iter().flat_map(|wait| &wait.on).filter(|resource| types.insert(&resource.resource_type));
     let by_resource = waiting.take(MAX_FIXED).flat_map(|resource| {
-        let when = When::of(&resource.status, stack.status.is_rolling_back());
-        recipe::cook(&BY_RESOURCE.waiting, &Variables::of_resource(stack, resource), when)
+        let when = When::of(&resource.status, stack.status().is_rolling_back());
+        recipe::steps(&BY_RESOURCE.waiting, &Variables::of_resource(stack, resource), when)
     });
     arrange(by_resource.chain(moves::while_stuck(stack, diagnosis)))
 }

@@ -15,15 +15,15 @@ const MAX_LIST_BYTES: usize = 1_500;
 
 fn cloudformation(step: Step, stack: &Stack, verb: &str, arguments: &[String]) -> Step {
     // By the time someone pastes a delete, the name may belong to a new stack.
-    let target = if matches!(verb, "delete-stack" | "rollback-stack") { stack.id.arn() } else { stack.id.name() };
+    let target = if matches!(verb, "delete-stack" | "rollback-stack") { stack.id().arn() } else { stack.id().name() };
     step.run(
         ["aws", "cloudformation", verb, "--stack-name", target].into_iter().chain(arguments.iter().map(String::as_str)),
-        stack.id.region(),
+        stack.id().region(),
     )
 }
 
 fn medic(step: Step, stack: &Stack, verb: &str) -> Step {
-    step.run(["cfn-medic", verb, stack.id.name()], stack.id.region())
+    step.run(["cfn-medic", verb, stack.id().name()], stack.id().region())
 }
 
 fn words(text: &str) -> Vec<String> {
@@ -38,8 +38,9 @@ fn list(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Option<V
         .then(|| values.first().map(|_| flag.to_owned()).into_iter().chain(values).collect())
 }
 
-/// The arguments that keep a stack's template, parameters and capabilities as they are.
+/// The arguments that keep a stack's template, parameters and capabilities as they are, if those were read.
 fn as_before(stack: &Stack) -> Option<Vec<String>> {
+    let stack = stack.described()?;
     let parameters =
         list("--parameters", stack.parameters.iter().map(|key| format!("ParameterKey={key},UsePreviousValue=true")))?;
     Some([words("--use-previous-template"), parameters, list("--capabilities", &stack.capabilities)?].concat())
@@ -75,7 +76,7 @@ fn read_events(stack: &Stack) -> Step {
 
 /// A physical id can hold a secret, so the report gives the way to it and not the id.
 fn find_leftovers(stack: &Stack, diagnosis: &Diagnosis) -> Step {
-    let owner = diagnosis.root().map_or(&stack.id, |failure| &failure.resource.stack);
+    let owner = diagnosis.root().map_or(stack.id(), |failure| &failure.resource.stack);
     let query = "StackEvents[?ResourceStatus=='DELETE_FAILED'].[LogicalResourceId,PhysicalResourceId]";
     let words = [
         "aws",
@@ -94,9 +95,9 @@ fn find_leftovers(stack: &Stack, diagnosis: &Diagnosis) -> Step {
 pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let unexplained = !diagnosis.gaps.is_empty()
         || diagnosis.leading().is_none()
-        || (stack.status.is_blocked() && diagnosis.blockers.is_empty());
+        || (stack.status().is_blocked() && diagnosis.blockers.is_empty());
     let delete = |text: &str| cloudformation(Step::new(Risk::Destructive, text), stack, "delete-stack", &[]);
-    let moves = match stack.status {
+    let moves = match stack.status() {
         Status::UpdateRollbackFailed => continue_or_skip(stack, diagnosis),
         Status::UpdateRollbackComplete | Status::ImportRollbackComplete => deploy_again(diagnosis),
         Status::RollbackComplete => vec![delete(
@@ -122,10 +123,24 @@ pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
                 "The stack no longer tracks what it could not delete, and it may still cost money. Once nothing uses it, delete it by hand in its own service.",
             ),
         ],
-        _ => Vec::new(),
+        Status::CreateInProgress
+        | Status::CreateComplete
+        | Status::RollbackInProgress
+        | Status::DeleteInProgress
+        | Status::DeleteComplete
+        | Status::UpdateInProgress
+        | Status::UpdateCleanup
+        | Status::UpdateRollbackInProgress
+        | Status::UpdateRollbackCleanup
+        | Status::ReviewInProgress
+        | Status::ImportInProgress
+        | Status::ImportComplete
+        | Status::ImportRollbackInProgress
+        | Status::Unrecognized => Vec::new(),
     };
-    let deletes = matches!(stack.status, Status::RollbackComplete | Status::RollbackFailed | Status::DeleteFailed);
-    let unprotect = (deletes && stack.termination_protected).then(|| {
+    let deletes = matches!(stack.status(), Status::RollbackComplete | Status::RollbackFailed | Status::DeleteFailed);
+    let is_protected = stack.described().is_some_and(|stack| stack.termination_protected);
+    let unprotect = (deletes && is_protected).then(|| {
         let step = Step::new(Risk::Destructive, "The stack has termination protection, which refuses any delete. If it is meant to go, turn that off first.");
         cloudformation(step, stack, "update-termination-protection", &words("--no-enable-termination-protection"))
     });
@@ -185,7 +200,7 @@ fn retry_or_roll_back(stack: &Stack) -> Vec<Step> {
             ..retry
         },
     };
-    let give_up = match stack.status {
+    let give_up = match stack.status() {
         Status::CreateFailed => {
             "Or give up. This stack was never stable, so rolling it back deletes everything that it created."
         }
@@ -233,10 +248,10 @@ pub fn while_stuck(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
         steps.push(read_events(stack));
         steps.push(Step::new(Risk::Safe, "If no resource is in progress anywhere in the tree, CloudFormation itself is frozen. Check the AWS Health Dashboard, and open a case with AWS Support."));
     }
-    if stack.status.is_cleanup() {
+    if stack.status().is_cleanup() {
         steps.push(Step::new(Risk::Safe, "A cleanup cannot be cancelled. CloudFormation tries each delete three times, then leaves the resource behind and finishes. Freeing the resource ends it sooner."));
     }
-    if stack.status == Status::UpdateInProgress {
+    if stack.status() == Status::UpdateInProgress {
         let cancel = Step::new(
             Risk::Destructive,
             "If it will not finish, cancel the update. This rolls back everything that it has changed, and can itself wait on the same resource.",
@@ -265,7 +280,7 @@ pub fn for_drift(drifted: &Stack, root: &Stack, any_deleted: bool) -> Vec<Step> 
         Risk::Safe,
         "If it should not, undo it by hand, or create a change set that reverts it, and read that before you execute it.",
     );
-    let nested = if drifted.id == root.id { Vec::new() } else { words("--include-nested-stacks") };
+    let nested = if drifted.id() == root.id() { Vec::new() } else { words("--include-nested-stacks") };
     steps.push(match as_before(root) {
         Some(arguments) => cloudformation(
             revert,

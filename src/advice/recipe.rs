@@ -3,7 +3,7 @@
 use super::{Step, Variables};
 use crate::catalogue::{Recipe, When};
 
-pub fn cook(recipes: &[Recipe], variables: &Variables, when: When) -> Vec<Step> {
+pub fn steps(recipes: &[Recipe], variables: &Variables, when: When) -> Vec<Step> {
     let mut steps = Vec::new();
     for recipe in recipes {
         if applies(recipe, variables, when) && (steps.is_empty() || !recipe.otherwise) {

@@ -4,8 +4,8 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::catalogue::{Risk, catalogue};
-use crate::model::Gap;
 use crate::model::Status::*;
+use crate::model::{DescribedStack, Gap, MentionedStack, State};
 use crate::simulation::script::*;
 use crate::text::Masked;
 
@@ -44,13 +44,13 @@ async fn advice_in(status: Status) -> Vec<Step> {
     let id = world.blocked("shop", &[FULL, EXPIRED]);
     let mut diagnosis = world.diagnosis(&id).await;
     diagnosis.gaps.push(Gap::CutShort(id.clone()));
-    let stack = Stack {
-        status,
+    let stack = Stack::Described(DescribedStack {
+        state: State::of(status),
         termination_protected: true,
         parameters: vec![Masked::name("Env")],
         capabilities: vec![Masked::name("CAPABILITY_IAM")],
         ..world.stack(&id).unwrap()
-    };
+    });
     if status.is_running() { for_hang(&stack, &diagnosis) } else { for_failure(&stack, &diagnosis) }
 }
 
@@ -84,7 +84,7 @@ async fn only_lasting_blockers_are_skipped_and_a_long_list_goes_to_recover() {
     let world = world();
     let names: Vec<Fault> = (0..400).map(|n| Fault(format!("Queue{n}").leak(), MISSING.1, MISSING.2)).collect();
     let id = world.blocked("shop", &names);
-    let skip = for_failure(&world.stack(&id).unwrap(), &world.diagnosis(&id).await).pop().unwrap();
+    let skip = for_failure(&world.described(&id), &world.diagnosis(&id).await).pop().unwrap();
     assert_eq!(skip.command.unwrap(), "cfn-medic recover shop --region eu-west-1");
 }
 
@@ -93,9 +93,17 @@ async fn continuing_is_advised_without_a_condition_only_for_known_transient_bloc
     for (blocker, is_plain) in [(EXPIRED, true), (MISSING, false), (CANCELLED, false)] {
         let world = world();
         let id = world.blocked("shop", &[blocker]);
-        let steps = for_failure(&world.stack(&id).unwrap(), &world.diagnosis(&id).await);
+        let steps = for_failure(&world.described(&id), &world.diagnosis(&id).await);
         assert_eq!(steps.iter().any(|step| step.text == "Continue the rollback."), is_plain, "{blocker:?}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn parameters_that_were_not_read_are_not_taken_for_none() {
+    let event = MentionedStack { id: stack_id("shop", REGIONS[0]), status: UpdateFailed, reason: None, time: None };
+    let steps = for_failure(&Stack::Mentioned(event), &Diagnosis::default());
+    assert!(steps.iter().any(|step| step.text.contains("UsePreviousValue for each parameter")));
+    assert!(!steps.iter().filter_map(|step| step.command.as_ref()).any(|command| command.contains("update-stack")));
 }
 
 /// `tests/test_commands.py` gives each line to the AWS CLI's own parser.
@@ -115,9 +123,12 @@ async fn the_list_of_every_command_is_current() {
     for &status in Status::ALL {
         steps.extend(advice_in(status).await);
     }
-    let stack = |name| Stack {
-        parameters: vec![Masked::name("Env")],
-        ..Stack::new(stack_id(name, REGIONS[0]), UpdateComplete)
+    let world = world();
+    let stack = |name| {
+        Stack::Described(DescribedStack {
+            parameters: vec![Masked::name("Env")],
+            ..world.stack(&world.root(name)).unwrap()
+        })
     };
     steps.extend([for_drift(&stack("shop-Data"), &stack("shop"), true), while_recovering(&stack("shop"))].concat());
     let lines: BTreeSet<String> =
@@ -127,7 +138,9 @@ async fn the_list_of_every_command_is_current() {
 
 #[test]
 fn every_name_in_a_recipe_is_one_that_something_sets() {
-    let setters = [include_str!("variables.rs"), include_str!("../catalogue/catalogue.toml")].concat();
+    let setters =
+        [include_str!("variables.rs"), include_str!("../services/ecs.rs"), include_str!("../catalogue/catalogue.toml")]
+            .concat();
     for name in recipes().flat_map(names_in) {
         let stem = name.trim_end_matches("_ms");
         assert!(setters.contains(&format!("(\"{stem}\"")) || setters.contains(&format!("(?<{name}>")), "{name}");

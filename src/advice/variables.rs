@@ -6,7 +6,7 @@ use super::moves::FAILED_EVENTS;
 use crate::catalogue::{Cause, Facts, Reason};
 use crate::diagnosis::{Failure, Resource};
 use crate::model::{Stack, Time};
-use crate::services::{Service, log_group};
+use crate::services::{Target, log_group};
 use crate::text::{Masked, Unmasked};
 
 /// Covers the difference between a service's clock and CloudFormation's.
@@ -29,7 +29,7 @@ impl Variables {
 
     pub fn of_failure(stack: &Stack, failure: &Failure) -> Self {
         let mut variables = Self::of_reason(failure.cause, &failure.reason);
-        variables.set_principal(stack.role.as_deref());
+        variables.set_principal(role_of(stack));
         variables.add_resource(stack, &failure.resource, &failure.reason);
 
         variables
@@ -43,7 +43,6 @@ impl Variables {
 
     fn add_resource(&mut self, stack: &Stack, resource: &Resource, reason: &Unmasked) {
         let physical_id = resource.physical_id.as_ref().map(Unmasked::expose);
-        let service = Service::of(resource, reason);
         let texts =
             || physical_id.into_iter().chain([reason.expose()]).chain(resource.evidence.iter().map(AsRef::as_ref));
         let word =
@@ -57,12 +56,13 @@ impl Variables {
         self.set_time("began", resource.began - MARGIN);
         self.set_time("ended", resource.time + MARGIN);
         self.set_some("physical_id", physical_id);
-        self.set_some("deployer", stack.role.as_deref());
+        self.set_some("deployer", role_of(stack));
         let service_token = resource.handler.as_ref().map(Unmasked::expose);
         self.set_some("handler", service_token.filter(|token| token.contains(":function:")));
         self.set_some("log_group", log_group(resource, reason));
-        self.set_some("cluster", service.as_ref().map(|service| &service.cluster));
-        self.set_some("ecs_service", service.as_ref().map(|service| &service.name));
+        for (name, value) in Target::of(resource, reason).iter().flat_map(Target::variables) {
+            self.set(name, value);
+        }
         // A group in the default VPC has its name as its physical id, but the reason gives the real one.
         self.set_some("security_group", word(|word| word.starts_with("sg-")).or(physical_id));
         self.set_some("subnet", word(|word| word.starts_with("subnet-")).or(physical_id));
@@ -138,6 +138,10 @@ impl Variables {
         }
         Some(filled)
     }
+}
+
+fn role_of(stack: &Stack) -> Option<&str> {
+    stack.described()?.role.as_deref()
 }
 
 /// The service's code in Service Quotas, for the services where it is known.

@@ -1,26 +1,39 @@
 //! Whose each continued rollback was.
 
 use chrono::TimeDelta;
-use serde::{Deserialize, Serialize};
 
 use crate::diagnosis::Continuation;
 use crate::model::{Time, stable_hash};
+use crate::text::Masked;
 
 const TOKEN_PREFIX: &str = "cfn-medic-";
 /// Our call follows its note within one invocation. A later continue is someone else's.
 const NOTE_TO_CALL: TimeDelta = TimeDelta::minutes(3);
 
-/// The same for every answer to one failure, so that a repeat cannot become a second attempt.
-pub fn token(failure_event_id: &str) -> String {
-    format!("{TOKEN_PREFIX}{}", stable_hash(failure_event_id))
-}
-
 /// The ledger's note that we were about to continue, as the token may not show on later events.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attempt {
     /// The id of the `UPDATE_ROLLBACK_FAILED` event.
     pub answers: String,
     pub at: Time,
+}
+
+impl Attempt {
+    /// The same for every answer to one failure, so that a repeat cannot become a second attempt.
+    pub fn token(&self) -> String {
+        format!("{TOKEN_PREFIX}{}", stable_hash(&self.answers))
+    }
+}
+
+/// How our call to continue a rollback ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Started,
+    /// There was no answer, so it may have started.
+    Unknown,
+    Throttled,
+    StatusChanged,
+    Refused(Masked),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use glob::Pattern;
 use serde::Deserialize;
 
 use crate::catalogue::Cause;
-use crate::model::{Stack, StackId};
+use crate::model::StackId;
 use crate::text::Unmasked;
 
 pub const MAX_ATTEMPTS: usize = 3;
@@ -93,13 +93,13 @@ impl Policy {
             || remediation().managed_prefixes.iter().any(|prefix| root.name().starts_with(prefix))
     }
 
-    pub fn is_notify_only(&self, root: &Stack) -> bool {
+    pub fn is_notify_only(&self, root: &StackId, tags: &[(Unmasked, Unmasked)]) -> bool {
         // Whoever wrote "off" or "ignore" meant it to keep out, so only "act" leaves the stack to the settings.
         let opts_out = |(key, value): &(Unmasked, Unmasked)| {
             key.expose().trim().eq_ignore_ascii_case("cfn-medic") && !value.expose().trim().eq_ignore_ascii_case("act")
         };
         self.mode == Mode::Notify
-            || root.tags.iter().any(opts_out)
-            || self.notify_only.iter().any(|pattern| pattern.matches(root.id.name()))
+            || tags.iter().any(opts_out)
+            || self.notify_only.iter().any(|pattern| pattern.matches(root.name()))
     }
 }

@@ -1,52 +1,76 @@
 use chrono::TimeDelta;
 
-use super::remediation;
+use super::decision::decide;
+use super::{Attempts, Caller, Decision, Facts, Memory, remediation};
 use crate::diagnosis::{Diagnosis, Resource};
-use crate::model::{Stack, Status, Time};
+use crate::model::{State, Status, Time};
 
 /// Past this age a clean rollback is healthy, and any other failure is no longer news.
 pub const OLD: TimeDelta = TimeDelta::days(1);
 /// Early validation logs `CREATE_FAILED` on its way to a rollback.
 const ROLLBACK_STARTS_WITHIN: TimeDelta = TimeDelta::minutes(2);
 
-/// How a root stack stands, before any question of acting.
+/// How a root stack stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Situation {
     Healthy,
+    /// `our_attempt` is set if what is running is a rollback that we continued.
     Running {
         look_again: Time,
+        our_attempt: Option<usize>,
     },
     Stuck {
         since: Time,
     },
     Recovered,
-    /// `since` is unknown when nothing but an event could be read.
-    Failed {
-        since: Option<Time>,
-    },
+    Failed(Decision),
 }
 
 impl Situation {
-    pub fn of(stack: &Stack, diagnosis: &Diagnosis, now: Time) -> Self {
-        let since = diagnosis.since(stack);
-        if stack.status.is_running() {
-            let since = diagnosis.wait.as_ref().map(|wait| wait.quiet_since).or(since).unwrap_or(now);
-            let stuck_at = since + remediation().hangs.allowance(may_be_slow(diagnosis));
-            return if now < stuck_at { Self::Running { look_again: stuck_at } } else { Self::Stuck { since } };
+    pub(super) fn of(facts: &Facts, memory: &Memory, attempts: Attempts) -> Self {
+        let &Facts { stack, diagnosis, now, .. } = facts;
+        let status = stack.status();
+        if status.is_running() {
+            return Self::of_running(facts, attempts);
         }
-        if !stack.has_incident() || (stack.status.is_clean_rollback() && since.is_some_and(|since| now - since > OLD)) {
+        let is_old = diagnosis.since(stack).is_some_and(|since| now - since > OLD);
+        if !stack.has_incident() || (status.is_clean_rollback() && is_old) {
             return Self::Healthy;
         }
-        if stack.status == Status::UpdateRollbackComplete && !diagnosis.continues.is_empty() {
+        if status == Status::UpdateRollbackComplete && !diagnosis.continues.is_empty() {
             return Self::Recovered;
         }
-        let may_roll_back =
-            matches!(stack.status, Status::CreateFailed | Status::UpdateFailed) && !stack.rollback_disabled;
-        match diagnosis.reached.as_ref().map(|moment| moment.time + ROLLBACK_STARTS_WITHIN) {
-            Some(look_again) if may_roll_back && now < look_again => Self::Running { look_again },
-            _ => Self::Failed { since },
+        if let Some(look_again) = rollback_may_start_until(facts).filter(|&until| now < until) {
+            return Self::Running { look_again, our_attempt: None };
+        }
+        match memory.hold_on(stack, diagnosis) {
+            Some(held) => Self::Failed(Decision::Hold(held.hold)),
+            None => Self::Failed(decide(facts, attempts)),
         }
     }
+
+    fn of_running(facts: &Facts, attempts: Attempts) -> Self {
+        let &Facts { stack, diagnosis, now, .. } = facts;
+        let since = diagnosis.wait.as_ref().map(|wait| wait.quiet_since).or(diagnosis.since(stack)).unwrap_or(now);
+        let stuck_at = since + remediation().hangs.allowance(may_be_slow(diagnosis));
+        if now >= stuck_at {
+            return Self::Stuck { since };
+        }
+        // A run that was killed after its call still owes the announcement.
+        let is_ours =
+            stack.status() == Status::UpdateRollbackInProgress && attempts.ours > 0 && attempts.by_others == 0;
+        Self::Running { look_again: stuck_at, our_attempt: is_ours.then_some(attempts.ours) }
+    }
+}
+
+fn rollback_may_start_until(facts: &Facts) -> Option<Time> {
+    let stack = facts.stack.described()?;
+    let is_on_its_way =
+        matches!(stack.state.status, Status::CreateFailed | Status::UpdateFailed) && !stack.rollback_disabled;
+    if !is_on_its_way || matches!(facts.caller, Caller::CommandLine) {
+        return None;
+    }
+    Some(facts.diagnosis.reached.as_ref()?.time + ROLLBACK_STARTS_WITHIN)
 }
 
 /// What could not be read may be slow.
@@ -56,10 +80,10 @@ fn may_be_slow(diagnosis: &Diagnosis) -> bool {
 }
 
 /// Whether a listing alone shows that the stack is fine, so that it need not be read.
-pub fn is_evidently_fine(stack: &Stack, now: Time) -> bool {
-    is_too_young_to_hang(stack, now) || (stack.status.is_clean_rollback() && stack.is_older_than(OLD, now))
+pub fn is_evidently_fine(state: &State, now: Time) -> bool {
+    is_too_young_to_hang(state, now) || (state.status.is_clean_rollback() && state.is_older_than(OLD, now))
 }
 
-pub fn is_too_young_to_hang(stack: &Stack, now: Time) -> bool {
-    stack.status.is_running() && stack.began.is_some_and(|began| now - began < remediation().hangs.allowance(false))
+pub fn is_too_young_to_hang(state: &State, now: Time) -> bool {
+    state.status.is_running() && state.began.is_some_and(|began| now - began < remediation().hangs.allowance(false))
 }

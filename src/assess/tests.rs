@@ -1,15 +1,18 @@
 use chrono::TimeDelta;
 
+use super::decision::decide;
 use super::*;
 use crate::catalogue::Cause;
 use crate::diagnosis::Continuation;
-use crate::model::Gap;
+use crate::model::{DescribedStack, Gap, ListedStack, Status};
 use crate::ports::Clock;
 use crate::simulation::script::*;
+use crate::text::Masked;
 
 struct Inputs {
-    stack: Stack,
+    stack: DescribedStack,
     diagnosis: Diagnosis,
+    probes: BTreeMap<Target, Readiness>,
     attempts: Attempts,
     policy: Policy,
     now: Time,
@@ -22,14 +25,30 @@ impl Inputs {
         Self {
             stack: world.stack(&id).unwrap(),
             diagnosis: world.diagnosis(&id).await,
+            probes: BTreeMap::new(),
             attempts: Attempts::default(),
             policy: Policy::default(),
             now: world.now(),
         }
     }
 
+    fn facts<'a>(&'a self, stack: &'a Stack) -> Facts<'a> {
+        let Self { diagnosis, probes, policy, now, .. } = self;
+        Facts { stack, diagnosis, probes, answer: None, caller: Caller::CommandLine, policy, now: *now }
+    }
+
     fn decide(&self) -> Decision {
-        decide(&self.stack, &self.diagnosis, self.attempts, &self.policy, self.now)
+        decide(&self.facts(&Stack::Described(self.stack.clone())), self.attempts)
+    }
+
+    fn assess(&self, memory: &Memory, answer: Option<&Answer>) -> Assessment {
+        assess(&Facts { answer, caller: Caller::Function(memory), ..self.facts(&Stack::Described(self.stack.clone())) })
+    }
+
+    fn all_answer(&mut self, readiness: Readiness) {
+        let targets =
+            self.diagnosis.blockers.iter().filter_map(|blocker| Target::of(&blocker.resource, &blocker.reason));
+        self.probes = targets.map(|target| (target, readiness)).collect();
     }
 }
 
@@ -45,21 +64,29 @@ async fn each_hold_outranks_those_after_it() {
         (Hold::NotifyOnly, |it| it.stack.tags.push(("cfn-medic".into(), "notify".into()))),
         (Hold::ManagedElsewhere, |it| it.policy.own_stack = Some(it.stack.id.clone())),
         (Hold::NotTransient, |it| it.diagnosis.blockers[0].cause = Cause::Unknown),
-        (Hold::NoSafeAction, |it| it.stack.status = Status::DeleteFailed),
+        (Hold::NoSafeAction, |it| it.stack.state.status = Status::DeleteFailed),
         (Hold::IncompleteHistory, |it| it.diagnosis.gaps.push(Gap::CutShort(it.stack.id.clone()))),
     ];
     let mut inputs = Inputs::blocked_by(&[EXPIRED, UNSTEADY]).await;
+    inputs.all_answer(Readiness::Ready);
     assert!(matches!(inputs.decide(), Decision::Wait { .. }));
     for (hold, cause_it) in weakest_first {
         cause_it(&mut inputs);
         assert_eq!(inputs.decide(), Decision::Hold(hold));
-        assert_eq!(inputs.decide().with_steady_services(), Decision::Hold(hold));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn no_blocker_is_not_all_transient() {
     assert_eq!(Inputs::blocked_by(&[CANCELLED]).await.decide(), Decision::Hold(Hold::NotTransient));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_whose_tags_were_not_read_is_held() {
+    let inputs = Inputs::blocked_by(&[EXPIRED]).await;
+    let DescribedStack { id, state, reason, .. } = inputs.stack.clone();
+    let listed = Stack::Listed(ListedStack { id, state, reason, is_nested: false });
+    assert_eq!(decide(&inputs.facts(&listed), inputs.attempts), Decision::Hold(Hold::IncompleteHistory));
 }
 
 #[tokio::test(start_paused = true)]
@@ -83,12 +110,53 @@ async fn the_longest_wait_wins_on_each_attempt() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_ecs_service_is_continued_only_once_it_is_steady() {
-    let mut inputs = Inputs::blocked_by(&[UNSTEADY]).await;
-    assert!(matches!(inputs.decide().with_steady_services(), Decision::Wait { .. }));
-    inputs.now += TimeDelta::minutes(5);
-    assert!(matches!(inputs.decide(), Decision::AwaitService { .. }));
-    assert_eq!(inputs.decide().with_steady_services(), Decision::Continue { attempt: 1 });
+async fn an_ecs_service_is_continued_only_once_ecs_says_that_the_right_one_is_steady() {
+    let unnamed = Fault("Other", UNSTEADY.1, "Service arn:aws:ecs:eu-west-1:1:service/web did not stabilize.");
+    for (blockers, readiness, continues) in [
+        (&[UNSTEADY][..], Readiness::Ready, true),
+        (&[UNSTEADY], Readiness::NotYet, false),
+        (&[UNSTEADY], Readiness::CannotTell, false),
+        (&[UNSTEADY, unnamed], Readiness::Ready, false),
+    ] {
+        let mut inputs = Inputs::blocked_by(blockers).await;
+        inputs.now += TimeDelta::minutes(5);
+        let unasked = inputs.assess(&Memory::default(), None);
+        assert_eq!((unasked.probes_wanted.len(), unasked.continue_with), (1, None));
+        inputs.all_answer(readiness);
+        let asked = inputs.assess(&Memory::default(), None);
+        assert_eq!((asked.probes_wanted.len(), asked.continue_with.is_some()), (0, continues));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_attempt_is_remembered_only_if_its_call_may_have_taken_effect() {
+    let inputs = Inputs::blocked_by(&[EXPIRED]).await;
+    for (answer, noted, action, looks_again) in [
+        (Answer::Started, 1, Action::ContinueRollback, true),
+        (Answer::Unknown, 1, Action::Wait, true),
+        (Answer::Throttled, 0, Action::Wait, true),
+        (Answer::StatusChanged, 0, Action::None, true),
+        (Answer::Refused(Masked::new("denied")), 0, Action::Alert, false),
+    ] {
+        let answered = inputs.assess(&Memory::default(), Some(&answer));
+        assert_eq!(
+            (answered.memory.attempts.len(), answered.action(), answered.look_again.is_some()),
+            (noted, action, looks_again)
+        );
+        assert_eq!(answered.continue_with, None, "{answer:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_belongs_to_an_incident_ends_when_the_next_begins() {
+    let mut inputs = Inputs::blocked_by(&[EXPIRED]).await;
+    let mut memory = inputs.assess(&Memory::default(), Some(&Answer::Refused(Masked::new("denied")))).memory;
+    memory.attempts.push(Attempt { answers: "earlier".into(), at: inputs.now });
+    inputs.now += TimeDelta::hours(1);
+    inputs.stack.state.status = Status::UpdateInProgress;
+    inputs.diagnosis.opened.as_mut().unwrap().time = inputs.now;
+    let memory = inputs.assess(&memory, None).memory;
+    assert_eq!((memory.attempts, memory.held), (vec![], None));
 }
 
 #[test]
@@ -117,5 +185,8 @@ fn a_continue_is_ours_by_its_token_or_by_a_note_made_just_before() {
 
 #[test]
 fn a_token_is_the_same_in_every_release() {
-    assert_eq!(token("abc"), "cfn-medic-ba7816bf8f01cfea414140de5dae2223");
+    assert_eq!(
+        Attempt { answers: "abc".into(), at: Time::default() }.token(),
+        "cfn-medic-ba7816bf8f01cfea414140de5dae2223"
+    );
 }

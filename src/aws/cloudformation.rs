@@ -1,17 +1,23 @@
+use aws_config::retry::RetryConfig;
 use aws_sdk_cloudformation::error::ProvideErrorMetadata;
 use aws_sdk_cloudformation::primitives::DateTime;
 use aws_sdk_cloudformation::types as sdk;
 
-use super::{Aws, failed, time};
-use crate::model::{Drift, Event, RawEvent, Stack, StackId, Status};
-use crate::ports::{Called, Continued, EventPage, Rollbacks, Stacks};
+use super::{Aws, failed, page, time};
+use crate::model::{DescribedStack, Drift, Event, ListedStack, RawEvent, StackId, State, Status};
+use crate::ports::{CallError, Called, Continued, ErrorKind, Events, Page, Rollbacks, Stacks, all_pages};
 use crate::text::{Masked, Unmasked};
 
 impl Aws {
     /// `name` may also be an ARN.
-    pub async fn describe_named(&self, region: &str, name: &str) -> Called<Option<Stack>> {
-        match self.cloudformation(region).describe_stacks().stack_name(name).send().await {
-            Ok(output) => Ok(output.stacks().iter().find_map(described)),
+    pub async fn describe_named(&self, region: &str, name: &str) -> Called<Option<DescribedStack>> {
+        let client = self.cloudformation(region, "DescribeStacks").await;
+        match client.describe_stacks().stack_name(name).send().await {
+            Ok(output) => match output.stacks().iter().find_map(described) {
+                // A stack that does not exist is an error, so an empty list says nothing.
+                None => Err(CallError::new(ErrorKind::Unanswered, "DescribeStacks answered with no stack")),
+                found => Ok(found),
+            },
             Err(error) if error.code() == Some("ValidationError") && says(&error, "does not exist") => Ok(None),
             Err(error) => Err(failed("DescribeStacks")(error)),
         }
@@ -19,77 +25,59 @@ impl Aws {
 }
 
 impl Stacks for Aws {
-    async fn describe(&self, stack: &StackId) -> Called<Option<Stack>> {
+    async fn describe(&self, stack: &StackId) -> Called<Option<DescribedStack>> {
         self.describe_named(stack.region(), stack.arn()).await
     }
 
-    async fn events(&self, stack: &StackId, page: Option<String>) -> Called<EventPage> {
-        let request =
-            self.cloudformation(stack.region()).describe_stack_events().stack_name(stack.arn()).set_next_token(page);
-        let output = request.send().await.map_err(failed("DescribeStackEvents"))?;
-        let events = output.stack_events.into_iter().flatten().map(|raw| event(stack, raw)).collect();
-        Ok(EventPage { events, next: output.next_token.filter(|token| !token.is_empty()) })
-    }
-
-    async fn list(&self, region: &str, statuses: &[Status]) -> Called<Vec<Stack>> {
-        let filter = statuses.iter().map(|status| status.name().into()).collect();
-        let mut summaries = self
-            .cloudformation(region)
-            .list_stacks()
-            .set_stack_status_filter(Some(filter))
-            .into_paginator()
-            .items()
-            .send();
-        let mut stacks = Vec::new();
-        while let Some(summary) = summaries.try_next().await.map_err(failed("ListStacks"))? {
-            stacks.extend(listed(&summary));
-        }
-        Ok(stacks)
+    async fn list(&self, region: &str, statuses: &[Status]) -> Called<Vec<ListedStack>> {
+        all_pages(async |next| {
+            let filter = statuses.iter().map(|status| status.name().into()).collect();
+            let request = self.cloudformation(region, "ListStacks").await.list_stacks().set_next_token(next);
+            let output = request.set_stack_status_filter(Some(filter)).send().await.map_err(failed("ListStacks"))?;
+            Ok(page(output.stack_summaries().iter().filter_map(listed), output.next_token()))
+        })
+        .await
     }
 
     async fn drifts(&self, stack: &StackId) -> Called<Vec<Drift>> {
-        let wanted = [sdk::StackResourceDriftStatus::Modified, sdk::StackResourceDriftStatus::Deleted];
-        let request = self.cloudformation(stack.region()).describe_stack_resource_drifts().stack_name(stack.arn());
-        let mut pages = request.set_stack_resource_drift_status_filters(Some(wanted.to_vec())).into_paginator().send();
-        let mut drifts = Vec::new();
-        while let Some(page) = pages.try_next().await.map_err(failed("DescribeStackResourceDrifts"))? {
-            for found in page
-                .stack_resource_drifts()
-                .iter()
-                .filter(|found| found.stack_resource_drift_status().is_some_and(|status| wanted.contains(status)))
-            {
-                let deleted = found.stack_resource_drift_status() == Some(&sdk::StackResourceDriftStatus::Deleted);
-                let paths = found.property_differences().iter().filter_map(sdk::PropertyDifference::property_path);
-                drifts.push(Drift::new(
-                    found.logical_resource_id().unwrap_or_default(),
-                    found.resource_type().unwrap_or_default(),
-                    deleted,
-                    paths,
-                ));
-            }
-        }
+        let wanted = vec![sdk::StackResourceDriftStatus::Modified, sdk::StackResourceDriftStatus::Deleted];
+        let mut drifts = all_pages(async |next| {
+            let client = self.cloudformation(stack.region(), "DescribeStackResourceDrifts").await;
+            let request = client.describe_stack_resource_drifts().stack_name(stack.arn()).set_next_token(next);
+            let output = request.set_stack_resource_drift_status_filters(Some(wanted.clone())).send().await;
+            let output = output.map_err(failed("DescribeStackResourceDrifts"))?;
+            Ok(page(output.stack_resource_drifts().iter().filter_map(drift), output.next_token()))
+        })
+        .await?;
         drifts.sort();
         Ok(drifts)
     }
 }
 
+impl Events for Aws {
+    async fn events(&self, stack: &StackId, next: Option<String>) -> Called<Page<Event>> {
+        let client = self.cloudformation(stack.region(), "DescribeStackEvents").await;
+        let request = client.describe_stack_events().stack_name(stack.arn()).set_next_token(next);
+        let output = request.send().await.map_err(failed("DescribeStackEvents"))?;
+        Ok(page(output.stack_events.into_iter().flatten().map(|raw| event(stack, raw)), output.next_token.as_deref()))
+    }
+}
+
 impl Rollbacks for Aws {
     async fn continue_rollback(&self, stack: &StackId, token: &str) -> Called<Continued> {
-        match self
-            .cloudformation(stack.region())
-            .continue_update_rollback()
-            .stack_name(stack.arn())
-            .client_request_token(token)
-            .send()
-            .await
-        {
+        let client = self.cloudformation(stack.region(), "ContinueUpdateRollback").await;
+        let request = client.continue_update_rollback().stack_name(stack.arn()).client_request_token(token);
+        let only_once = aws_sdk_cloudformation::Config::builder().retry_config(RetryConfig::disabled());
+        match request.customize().config_override(only_once).send().await {
             Ok(_) => Ok(Continued::Started),
             Err(error) if error.code() == Some("TokenAlreadyExistsException") => Ok(Continued::Started),
             Err(error) if says(&error, "cannot be called from") => Ok(Continued::StatusChanged),
             Err(error) => {
                 let error = failed("ContinueUpdateRollback")(error);
                 // AWS does not document the words for a wrong status, so the status itself settles it.
-                let moved_on = |now: Option<Stack>| now.is_none_or(|now| now.status != Status::UpdateRollbackFailed);
+                let moved_on = |now: Option<DescribedStack>| {
+                    now.is_none_or(|now| now.state.status != Status::UpdateRollbackFailed)
+                };
                 if !error.is_passing() && self.describe(stack).await.is_ok_and(moved_on) {
                     Ok(Continued::StatusChanged)
                 } else {
@@ -104,14 +92,12 @@ pub(super) fn says(error: &impl ProvideErrorMetadata, words: &str) -> bool {
     error.message().is_some_and(|message| message.contains(words))
 }
 
-/// The fields that a listing and a description share, so that both give one fingerprint.
-macro_rules! summary {
+/// A listing and a description have these fields in common, in types of their own.
+macro_rules! state {
     ($source:ident) => {{
         let times: [Option<DateTime>; 3] = [$source.creation_time, $source.last_updated_time, $source.deletion_time];
-        let id = StackId::parse($source.stack_id()?)?;
-        Stack {
-            root: $source.root_id().or($source.parent_id()).and_then(StackId::parse).filter(|root| *root != id),
-            reason: $source.stack_status_reason().map(Unmasked::from),
+        State {
+            status: Status::parse($source.stack_status()?.as_str()),
             began: times.iter().flatten().map(time).max(),
             // Making a change set is an operation too, but it changes nothing and logs no stack event.
             operation: $source
@@ -119,29 +105,60 @@ macro_rules! summary {
                 .iter()
                 .find(|operation| operation.operation_type() != Some(&sdk::OperationType::CreateChangeset))
                 .and_then(|operation| operation.operation_id().map(str::to_owned)),
-            ..Stack::new(id, Status::parse($source.stack_status()?.as_str()))
         }
     }};
 }
 
-fn listed(summary: &sdk::StackSummary) -> Option<Stack> {
-    Some(summary!(summary))
+fn root_of(id: &StackId, root: Option<&str>, parent: Option<&str>) -> Option<StackId> {
+    root.or(parent).and_then(StackId::parse).filter(|root| root != id)
 }
 
-fn described(stack: &sdk::Stack) -> Option<Stack> {
-    let summary = summary!(stack);
+fn listed(summary: &sdk::StackSummary) -> Option<ListedStack> {
+    let id = StackId::parse(summary.stack_id()?)?;
+    Some(ListedStack {
+        state: state!(summary),
+        reason: summary.stack_status_reason().map(Unmasked::from),
+        is_nested: root_of(&id, summary.root_id(), summary.parent_id()).is_some(),
+        id,
+    })
+}
+
+fn described(stack: &sdk::Stack) -> Option<DescribedStack> {
+    let id = StackId::parse(stack.stack_id()?)?;
     let is_express = stack.deployment_config().is_some_and(|config| {
         config.disable_rollback() == Some(true) || config.mode().is_some_and(|mode| mode.as_str() == "EXPRESS")
     });
-    Some(Stack {
+    Some(DescribedStack {
+        state: state!(stack),
+        reason: stack.stack_status_reason().map(Unmasked::from),
+        root: root_of(&id, stack.root_id(), stack.parent_id()),
         termination_protected: stack.enable_termination_protection == Some(true),
         rollback_disabled: stack.disable_rollback == Some(true) || is_express,
         role: stack.role_arn().filter(|role| !role.is_empty()).map(Masked::new),
-        tags: stack.tags().iter().filter_map(|tag| Some((tag.key()?.into(), tag.value()?.into()))).collect(),
+        tags: stack
+            .tags()
+            .iter()
+            .filter_map(|tag| Some((tag.key()?.into(), tag.value().unwrap_or_default().into())))
+            .collect(),
         parameters: stack.parameters().iter().filter_map(sdk::Parameter::parameter_key).map(Masked::name).collect(),
         capabilities: stack.capabilities.iter().flatten().map(|capability| Masked::name(capability.as_str())).collect(),
-        ..summary
+        id,
     })
+}
+
+fn drift(found: &sdk::StackResourceDrift) -> Option<Drift> {
+    let deleted = match found.stack_resource_drift_status()? {
+        sdk::StackResourceDriftStatus::Deleted => true,
+        sdk::StackResourceDriftStatus::Modified => false,
+        _ => return None,
+    };
+    let paths = found.property_differences().iter().filter_map(sdk::PropertyDifference::property_path);
+    Some(Drift::new(
+        found.logical_resource_id().unwrap_or_default(),
+        found.resource_type().unwrap_or_default(),
+        deleted,
+        paths,
+    ))
 }
 
 fn event(stack: &StackId, event: sdk::StackEvent) -> Event {

@@ -4,9 +4,9 @@ use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
 
-use super::{Aws, failed};
+use super::{Aws, failed, page};
 use crate::model::Time;
-use crate::ports::{Called, Item, Store};
+use crate::ports::{Called, Item, Page, Store};
 
 impl Aws {
     fn dynamodb(&self) -> &Client {
@@ -21,14 +21,13 @@ impl Store for Aws {
         Ok(request.send().await.map_err(failed("GetItem"))?.item.as_ref().map(item))
     }
 
-    async fn all(&self) -> Called<Vec<Item>> {
-        let mut found =
-            self.dynamodb().scan().table_name(&self.table).consistent_read(true).into_paginator().items().send();
-        let mut items = Vec::new();
-        while let Some(attributes) = found.try_next().await.map_err(failed("Scan"))? {
-            items.push(item(&attributes));
-        }
-        Ok(items)
+    async fn scan(&self, after: Option<String>) -> Called<Page<Item>> {
+        let start = after.map(|key| HashMap::from([("id".to_owned(), S(key))]));
+        let request =
+            self.dynamodb().scan().table_name(&self.table).consistent_read(true).set_exclusive_start_key(start);
+        let output = request.send().await.map_err(failed("Scan"))?;
+        let last_key = output.last_evaluated_key().map(|key| item(key).key);
+        Ok(page(output.items().iter().map(item), last_key.as_deref()))
     }
 
     async fn swap(&self, item: Item, expected: Option<&str>) -> Called<bool> {

@@ -6,8 +6,7 @@ use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
 use crate::ports::{CallError, ErrorKind};
 
 /// CloudFormation throttles with HTTP 400, so the status alone does not tell.
-const THROTTLES: [&str; 5] =
-    ["Throttl", "TooManyRequests", "RequestLimitExceeded", "ProvisionedThroughputExceeded", "RequestTimeout"];
+const THROTTLES: [&str; 4] = ["Throttl", "TooManyRequests", "RequestLimitExceeded", "ProvisionedThroughputExceeded"];
 const BAD_CREDENTIALS: [&str; 4] =
     ["ExpiredToken", "InvalidClientTokenId", "UnrecognizedClient", "SignatureDoesNotMatch"];
 
@@ -21,7 +20,7 @@ pub fn failed<E: ProvideErrorMetadata + Error + 'static>(action: &'static str) -
             let kind = if chain().any(<dyn Error>::is::<CredentialsError>) {
                 ErrorKind::BadCredentials
             } else {
-                ErrorKind::Passing
+                ErrorKind::Unanswered
             };
             return CallError::new(
                 kind,
@@ -29,8 +28,10 @@ pub fn failed<E: ProvideErrorMetadata + Error + 'static>(action: &'static str) -
             );
         };
         let is_any = |codes: &[&str]| codes.iter().any(|known| code.contains(known));
-        let kind = if status >= 500 || status == 429 || is_any(&THROTTLES) {
-            ErrorKind::Passing
+        let kind = if status == 429 || is_any(&THROTTLES) {
+            ErrorKind::Throttled
+        } else if status >= 500 || code.contains("RequestTimeout") {
+            ErrorKind::Unanswered
         } else if is_any(&BAD_CREDENTIALS) {
             ErrorKind::BadCredentials
         } else {

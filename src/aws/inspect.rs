@@ -4,15 +4,16 @@ use aws_sdk_cloudformation::types::{
     self as sdk, ChangeAction, ChangeSetStatus, PolicyAction, Replacement, RequiresRecreation, TemplateStage,
 };
 
-use super::{Aws, failed};
+use super::{Aws, failed, page};
 use crate::model::{NESTED_STACK, StackId};
-use crate::ports::{CallError, Called, Change, ChangeSet, Effect, ErrorKind, Inspector};
+use crate::ports::{CallError, Called, Change, ChangeSet, Effect, ErrorKind, Inspector, all_pages};
 use crate::text::Masked;
 
 impl Inspector for Aws {
     async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String> {
         let request = self
-            .cloudformation(stack.region())
+            .cloudformation(stack.region(), "GetTemplate")
+            .await
             .get_template()
             .stack_name(stack.arn())
             .set_change_set_name(change_set.map(str::to_owned));
@@ -26,35 +27,37 @@ impl Inspector for Aws {
     }
 
     async fn children(&self, stack: &StackId) -> Called<Vec<StackId>> {
-        let request = self.cloudformation(stack.region()).list_stack_resources().stack_name(stack.arn());
-        let resources =
-            request.into_paginator().items().send().try_collect().await.map_err(failed("ListStackResources"))?;
-        let nested = resources.iter().filter(|resource| resource.resource_type() == Some(NESTED_STACK));
-        Ok(nested.filter_map(|resource| StackId::parse(resource.physical_resource_id()?)).collect())
+        all_pages(async |next| {
+            let client = self.cloudformation(stack.region(), "ListStackResources").await;
+            let request = client.list_stack_resources().stack_name(stack.arn()).set_next_token(next);
+            let output = request.send().await.map_err(failed("ListStackResources"))?;
+            let nested =
+                output.stack_resource_summaries().iter().filter(|found| found.resource_type() == Some(NESTED_STACK));
+            Ok(page(nested.filter_map(|found| StackId::parse(found.physical_resource_id()?)), output.next_token()))
+        })
+        .await
     }
 
     async fn exports(&self, region: &str) -> Called<Vec<(StackId, Masked)>> {
-        let request = self.cloudformation(region).list_exports();
-        let exports = request.into_paginator().items().send().try_collect().await.map_err(failed("ListExports"))?;
-        Ok(exports
-            .into_iter()
-            .filter_map(|export| {
-                StackId::parse(&export.exporting_stack_id?).zip(export.name.as_deref().map(Masked::new))
-            })
-            .collect())
+        let export =
+            |found: &sdk::Export| Some((StackId::parse(found.exporting_stack_id()?)?, Masked::new(found.name()?)));
+        all_pages(async |next| {
+            let request = self.cloudformation(region, "ListExports").await.list_exports().set_next_token(next);
+            let output = request.send().await.map_err(failed("ListExports"))?;
+            Ok(page(output.exports().iter().filter_map(export), output.next_token()))
+        })
+        .await
     }
 
     async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet> {
         // A nested change set comes as an ARN, and belongs to another stack.
-        let request = self
-            .cloudformation(stack.region())
-            .describe_change_set()
-            .change_set_name(name)
-            .set_stack_name((!name.starts_with("arn:")).then(|| stack.arn().to_owned()));
+        let owner = (!name.starts_with("arn:")).then(|| stack.arn().to_owned());
         let mut changes = Vec::new();
         let mut next = None;
         loop {
-            let page = request.clone().set_next_token(next).send().await.map_err(failed("DescribeChangeSet"))?;
+            let client = self.cloudformation(stack.region(), "DescribeChangeSet").await;
+            let request = client.describe_change_set().change_set_name(name).set_stack_name(owner.clone());
+            let page = request.set_next_token(next).send().await.map_err(failed("DescribeChangeSet"))?;
             let reason = page.status_reason().unwrap_or_default();
             let is_empty =
                 ["didn't contain changes", "No updates are to be performed"].iter().any(|words| reason.contains(words));

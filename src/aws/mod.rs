@@ -3,12 +3,13 @@
 mod cloudformation;
 mod config;
 mod dynamodb;
+mod ecs;
 mod error;
+mod evidence;
 mod http;
 mod inspect;
 mod operator;
 mod sns;
-mod sources;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -19,7 +20,7 @@ use error::failed;
 pub use operator::{Detection, Operator};
 
 use crate::model::Time;
-use crate::ports::Clock;
+use crate::ports::{Clock, Page, RateLimits};
 use crate::report::Topic;
 use crate::settings::TopicArn;
 
@@ -28,6 +29,7 @@ pub struct Aws {
     config: SdkConfig,
     table: String,
     topics: BTreeMap<Topic, TopicArn>,
+    limits: RateLimits,
     cloudformation: Clients<aws_sdk_cloudformation::Client>,
     sns: Clients<aws_sdk_sns::Client>,
     dynamodb: std::cell::OnceCell<aws_sdk_dynamodb::Client>,
@@ -42,13 +44,17 @@ impl Aws {
             config,
             table,
             topics,
+            limits: RateLimits::default(),
             cloudformation: Clients::default(),
             sns: Clients::default(),
             dynamodb: std::cell::OnceCell::new(),
         }
     }
 
-    fn cloudformation(&self, region: &str) -> aws_sdk_cloudformation::Client {
+    /// A client for one call. There is no way to get one without waiting for the rate limit.
+    async fn cloudformation(&self, region: &str, call: &'static str) -> aws_sdk_cloudformation::Client {
+        self.limits.wait(region, call).await;
+        tracing::debug!("calling {call} in {region}");
         self.cached(&self.cloudformation, region, aws_sdk_cloudformation::Client::new)
     }
 
@@ -65,6 +71,10 @@ impl Clock for Aws {
     fn now(&self) -> Time {
         chrono::Utc::now()
     }
+}
+
+fn page<T>(items: impl IntoIterator<Item = T>, next: Option<&str>) -> Page<T> {
+    Page { items: items.into_iter().collect(), next: next.filter(|token| !token.is_empty()).map(str::to_owned) }
 }
 
 fn time(time: &aws_sdk_cloudformation::primitives::DateTime) -> Time {

@@ -30,7 +30,12 @@ fn unless_empty(names: &BTreeSet<String>) -> Option<Vec<String>> {
 impl Operator<'_> {
     #[expect(clippy::disallowed_methods, reason = "a person chose what to skip")]
     pub async fn continue_rollback(&self, root: &StackId, skip: &BTreeSet<String>) -> Called<()> {
-        let request = self.0.cloudformation(root.region()).continue_update_rollback().stack_name(root.arn());
+        let request = self
+            .0
+            .cloudformation(root.region(), "ContinueUpdateRollback")
+            .await
+            .continue_update_rollback()
+            .stack_name(root.arn());
         started(
             request
                 .set_resources_to_skip(unless_empty(skip))
@@ -43,7 +48,7 @@ impl Operator<'_> {
 
     #[expect(clippy::disallowed_methods, reason = "a person confirmed the delete")]
     pub async fn delete(&self, root: &StackId, retain: &BTreeSet<String>) -> Called<()> {
-        let request = self.0.cloudformation(root.region()).delete_stack().stack_name(root.arn());
+        let request = self.0.cloudformation(root.region(), "DeleteStack").await.delete_stack().stack_name(root.arn());
         started(
             request
                 .set_retain_resources(unless_empty(retain))
@@ -57,13 +62,24 @@ impl Operator<'_> {
     /// Gives the detection's id.
     #[expect(clippy::disallowed_methods, reason = "it runs with a person's rights")]
     pub async fn detect_drift(&self, stack: &StackId) -> Called<String> {
-        let output = self.0.cloudformation(stack.region()).detect_stack_drift().stack_name(stack.arn()).send().await;
+        let output = self
+            .0
+            .cloudformation(stack.region(), "DetectStackDrift")
+            .await
+            .detect_stack_drift()
+            .stack_name(stack.arn())
+            .send()
+            .await;
         Ok(output.map_err(failed("DetectStackDrift"))?.stack_drift_detection_id.unwrap_or_default())
     }
 
     pub async fn detection(&self, stack: &StackId, id: &str) -> Called<Detection> {
-        let request =
-            self.0.cloudformation(stack.region()).describe_stack_drift_detection_status().stack_drift_detection_id(id);
+        let request = self
+            .0
+            .cloudformation(stack.region(), "DescribeStackDriftDetectionStatus")
+            .await
+            .describe_stack_drift_detection_status()
+            .stack_drift_detection_id(id);
         let output = request.send().await.map_err(failed("DescribeStackDriftDetectionStatus"))?;
         Ok(match output.detection_status {
             Some(StackDriftDetectionStatus::DetectionInProgress) => Detection::Running,

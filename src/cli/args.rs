@@ -20,6 +20,9 @@ pub struct Cli {
     pub command: Command,
     #[command(flatten)]
     pub aws: AwsOptions,
+    /// Log each call to CloudFormation, and each look-up that fails, to standard error
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Args)]

@@ -3,43 +3,41 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::args::{AwsOptions, Format};
-use super::examine::Examination;
+use super::examine::{Examined, READING};
 use super::session::Session;
-use super::{Found, files, output, overview};
+use super::{Found, output, overview, saved};
 use crate::advice::Step;
+use crate::assess::Caller;
 use crate::catalogue::Risk;
-use crate::model::{Event, Gap, Status};
+use crate::engine::Examination;
+use crate::model::{Event, Gap, Stack, Status};
 use crate::settings::environment;
 
 pub async fn live(options: &AwsOptions, name: &str, format: Format) -> Result<Found> {
     let (session, stack) = Session::with_root(options, name).await?;
-    show(&Examination::live(&session, stack, true).await?, format)
+    show(&session.examine(stack, true).await?, format)
 }
 
 pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
-    let recording = files::read(paths)?;
+    let recording = saved::read(paths)?;
     let root = recording.root()?;
     let had_failure = recording.stacks[&root].iter().any(Event::is_failure);
-    let last_event = recording.last_time();
-    let world = recording.stage(&root, last_event);
-    for (id, events) in recording.stacks {
-        for event in events {
-            world.log(&id, event);
-        }
-    }
-    let stack = world.stack(&root).context("the root stack has no events")?;
+    let stack = recording.stack(&root).context("the root stack has no events")?;
     // A failure is judged as of when it happened, and a stack that is still running as of now.
-    let now = if stack.status.is_running() { chrono::Utc::now() } else { last_event };
-    let mut examination = Examination::of(&world, &environment().policy()?, stack, now, false).await;
+    let time = if stack.status.is_running() { chrono::Utc::now() } else { recording.last_time() };
+    let examination = Examination::saved(&recording, Stack::Saved(stack), READING, time).await;
+    let policy = environment().policy()?;
+    let assessment = examination.assess(Caller::CommandLine, &policy, None);
+    let mut examined = Examined::new(examination, &assessment, &policy);
 
-    let Examination { stack, diagnosis, report, .. } = &mut examination;
-    let caveat = match stack.status {
+    let Examined { examination: Examination { stack, diagnosis, .. }, report } = &mut examined;
+    let caveat = match stack.status() {
         Status::UpdateRollbackFailed => Some(
-            "Saved events do not show the stack's service role or tags. This assumes a role and no cfn-medic=notify tag, and decides as of the last event.",
+            "Saved events do not show the stack's service role or tags. This assumes a role and no cfn-medic tag, and decides as of the last event.",
         ),
-        Status::CreateFailed | Status::UpdateFailed => Some(
-            "Saved events do not show the stack's parameters or capabilities. Add them to the update-stack command.",
-        ),
+        Status::CreateFailed | Status::UpdateFailed => {
+            Some("Saved events do not show the stack's parameters or capabilities. An update-stack command needs both.")
+        }
         Status::DeleteFailed | Status::RollbackFailed | Status::RollbackComplete => {
             Some("Saved events do not show whether the stack has termination protection.")
         }
@@ -62,7 +60,7 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
         ))
     };
     report.steps.splice(..0, diagnosis.gaps.iter().filter_map(save).take(5));
-    show(&examination, format)
+    show(&examined, format)
 }
 
 /// CloudFormation ends a nested stack's name with a dozen random capitals and digits.
@@ -73,7 +71,7 @@ fn looks_nested(name: &str) -> bool {
     name.rsplit_once('-').is_some_and(|(_, suffix)| is_random(suffix))
 }
 
-fn show(examination: &Examination, format: Format) -> Result<Found> {
-    output::print_as(format, &examination.report, &overview::page(examination))?;
-    Ok(examination.found())
+fn show(examined: &Examined, format: Format) -> Result<Found> {
+    output::print_as(format, &examined.report, &overview::page(examined))?;
+    Ok(examined.found())
 }

@@ -5,10 +5,10 @@ mod check;
 mod diagnose;
 mod examine;
 mod explain;
-mod files;
 mod output;
 mod overview;
 mod recover;
+mod saved;
 mod scan;
 mod session;
 mod simulate;
@@ -37,6 +37,9 @@ impl Found {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    if cli.verbose {
+        output::log_verbosely();
+    }
     let profile = cli.aws.profile.clone();
     let is_virtual = matches!(cli.command, Command::Simulate { .. });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().start_paused(is_virtual).build();
@@ -50,7 +53,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-async fn run(Cli { command, aws }: Cli) -> Result<Found> {
+async fn run(Cli { command, aws, .. }: Cli) -> Result<Found> {
     match command {
         Command::Diagnose { stack: Some(stack), format, .. } => diagnose::live(&aws, &stack, format).await,
         Command::Diagnose { stack: None, from, format } => diagnose::saved(&from, format).await,

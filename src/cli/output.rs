@@ -6,6 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
 
 use super::args::Format;
 use crate::report::{Block, Form};
@@ -20,6 +24,13 @@ pub fn print(text: &str) -> Result<()> {
 
 pub fn say(text: &str) {
     let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+pub fn log_verbosely() {
+    // The SDK's own lines can quote requests and replies, which nothing has masked.
+    let only_ours = Targets::new().with_target("cfn_medic", Level::DEBUG);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    tracing_subscriber::registry().with(lines).with(only_ours).init();
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::examine::Examination;
+use super::examine::Examined;
+use crate::engine::Examination;
 use crate::model::{Event, Time};
-use crate::report::{Block, Detail, Extra, Pending};
+use crate::report::{Block, Detail, Extra, Pending, Report};
 use crate::text::Masked;
 
 const MAX_LEAVES: usize = 20;
 const MAX_TIMELINE: usize = 14;
 
-pub fn page(examination: &Examination) -> Vec<Block> {
-    let report = &examination.report;
+pub fn page(Examined { examination, report }: &Examined) -> Vec<Block> {
     let mut blocks = report.page(Detail::FULL);
-    let figures = [("Failing path", tree(examination)), ("Timeline (UTC)", timeline(examination))];
+    let figures = [("Failing path", tree(report)), ("Timeline (UTC)", timeline(examination))];
     let figures = figures
         .into_iter()
         .filter(|(_, lines)| lines.len() > 1)
@@ -30,8 +30,7 @@ struct Node {
     children: BTreeMap<String, Node>,
 }
 
-fn tree(examination: &Examination) -> Vec<String> {
-    let report = &examination.report;
+fn tree(report: &Report) -> Vec<String> {
     let first = report.root.iter().map(|root| (&root.resource, format!("failed first: {}", root.cause)));
     let blockers = report.blockers.iter().map(|blocker| (&blocker.resource, format!("blocks: {}", blocker.cause)));
     let waiting: &[Pending] =
@@ -69,7 +68,7 @@ fn draw(node: &Node, indent: &str, lines: &mut Vec<String>) {
 fn timeline(examination: &Examination) -> Vec<String> {
     let mut moments: Vec<(Time, bool, &Masked, &Masked)> = Vec::new();
     for (id, history) in &examination.tree.histories {
-        let is_root = *id == examination.stack.id;
+        let is_root = id == examination.stack.id();
         let statuses = history.marks.iter().filter(|_| is_root).map(|&mark| history.event(mark));
         let failures = history.events.iter().filter(|event| event.is_leaf_failure());
         let is_outcome = |event: &Event| event.own.is_some_and(|status| !status.opens_incident());

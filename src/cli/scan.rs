@@ -5,17 +5,18 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
 use super::args::AwsOptions;
-use super::examine::Examination;
+use super::examine::Examined;
 use super::session::Session;
 use super::{Found, output};
-use crate::assess::is_evidently_fine;
-use crate::model::{Stack, Status, Time};
-use crate::ports::{Clock, Stacks};
-use crate::report::{Kind, Report, Severity};
+use crate::assess::{Kind, is_evidently_fine};
+use crate::engine::list_roots;
+use crate::model::{ListedStack, Time};
+use crate::ports::Clock;
+use crate::report::{Report, Severity};
 use crate::settings::environment;
 use crate::text::{Masked, counted, listed, span};
 
-/// The account's deployments share the rate limits.
+/// Enough to keep the rate limiters busy.
 const STACKS_AT_ONCE: usize = 3;
 
 pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
@@ -27,24 +28,22 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
     let now = session.aws.now();
 
     let bar = output::progress("Reading stacks", 0);
-    let statuses = Status::watched();
     let (mut suspects, mut errors) = (Vec::new(), Vec::new());
     for (region, listing) in
-        regions.iter().zip(join_all(regions.iter().map(|region| session.aws.list(region, &statuses))).await)
+        regions.iter().zip(join_all(regions.iter().map(|region| list_roots(&session.aws, region))).await)
     {
         match listing {
-            Ok(stacks) => suspects
-                .extend(stacks.into_iter().filter(|stack| stack.root.is_none() && !is_evidently_fine(stack, now))),
+            Ok(stacks) => suspects.extend(stacks.into_iter().filter(|stack| !is_evidently_fine(&stack.state, now))),
             Err(error) => errors.push(anyhow!(error).context(format!("{region} was not scanned"))),
         }
     }
     bar.set_length(suspects.len() as u64);
-    let examine = async |listed: &Stack| {
+    let examine = async |listed: &ListedStack| {
         bar.set_message(listed.id.to_string());
-        let examination = async { Examination::live(&session, session.reread(&listed.id).await?, json).await }.await;
+        let examined = session.examine_anew(&listed.id, json).await;
         bar.inc(1);
-        examination
-            .map(|examination| needs_attention(&examination).then_some(examination.report))
+        examined
+            .map(|examined| needs_attention(&examined).then_some(examined.report))
             .map_err(|error| error.context(format!("{} was not read", listed.id)))
     };
     let mut reports = Vec::new();
@@ -72,9 +71,9 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
     Err(last)
 }
 
-fn needs_attention(examination: &Examination) -> bool {
-    let report = &examination.report;
-    examination.found() == Found::Problem && (report.kind, report.severity) != (Kind::Recovered, Severity::Info)
+fn needs_attention(examined: &Examined) -> bool {
+    let report = &examined.report;
+    examined.found() == Found::Problem && (report.kind, report.severity) != (Kind::Recovered, Severity::Info)
 }
 
 fn urgency(report: &Report) -> [bool; 4] {

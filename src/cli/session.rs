@@ -1,14 +1,19 @@
 //! The operator's connection to an account.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 
 use super::args::AwsOptions;
+use super::examine::{Examined, READING};
 use super::output::say;
-use crate::assess::Policy;
+use crate::assess::{Caller, Policy};
 use crate::aws::{self, Aws};
-use crate::model::{Stack, StackId};
-use crate::ports::Stacks;
+use crate::engine::{EVIDENCE_BUDGET, Examination, attach_evidence, describe};
+use crate::model::{DescribedStack, Gap, Stack, StackId, Status};
 use crate::settings::environment;
+
+const REREADS: usize = 2;
 
 pub struct Session {
     pub aws: Aws,
@@ -31,7 +36,7 @@ impl Session {
     }
 
     /// Connects, and finds the root of the stack with this name or ARN. An ARN brings its own region.
-    pub async fn with_root(options: &AwsOptions, name: &str) -> Result<(Self, Stack)> {
+    pub async fn with_root(options: &AwsOptions, name: &str) -> Result<(Self, DescribedStack)> {
         ensure!(options.region.len() <= 1, "only scan takes more than one region.");
         let id = StackId::parse(name);
         let session =
@@ -40,13 +45,40 @@ impl Session {
         let region = &session.region;
         let stack = session.aws.describe_named(region, name).await?;
         let stack = stack.with_context(|| format!("there is no stack {name} in {region}: check the name, --region and --profile, or give a deleted stack's ARN."))?;
+        ensure!(
+            stack.state.status != Status::Unrecognized,
+            "{} is in a status that this release does not know.",
+            stack.id
+        );
         let Some(root) = &stack.root else { return Ok((session, stack)) };
         say(&format!("{} is a nested stack, so this is about its root, {root}.", stack.id));
         let root = session.reread(root).await?;
         Ok((session, root))
     }
 
-    pub async fn reread(&self, id: &StackId) -> Result<Stack> {
-        self.aws.describe(id).await?.with_context(|| format!("stack {id} no longer exists."))
+    pub async fn reread(&self, id: &StackId) -> Result<DescribedStack> {
+        describe(&self.aws, id).await?.with_context(|| format!("stack {id} no longer exists."))
+    }
+
+    /// Reads again if the stack changed, or its events lagged, while it was being read.
+    pub async fn examine(&self, stack: DescribedStack, with_evidence: bool) -> Result<Examined> {
+        let id = stack.id.clone();
+        let mut examination = Examination::live(&self.aws, Stack::Described(stack), READING).await;
+        for _ in 0..REREADS {
+            if !examination.diagnosis.gaps.iter().any(Gap::is_passing) {
+                break;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            examination = Examination::live(&self.aws, Stack::Described(self.reread(&id).await?), READING).await;
+        }
+        let assessment = examination.probe_and_assess(&self.aws, Caller::CommandLine, &self.policy).await;
+        if with_evidence && self.policy.gathers_evidence {
+            attach_evidence(&self.aws, &mut examination.diagnosis, examination.time, 3 * EVIDENCE_BUDGET).await;
+        }
+        Ok(Examined::new(examination, &assessment, &self.policy))
+    }
+
+    pub async fn examine_anew(&self, id: &StackId, with_evidence: bool) -> Result<Examined> {
+        self.examine(self.reread(id).await?, with_evidence).await
     }
 }

@@ -3,9 +3,10 @@ use std::path::PathBuf;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 
-use super::{Found, files, output};
+use super::{Found, output, saved};
+use crate::model::Recording;
 use crate::settings::environment;
-use crate::simulation::{Line, Recording, replay};
+use crate::simulation::{Line, replay};
 use crate::text::when;
 
 const EXAMPLES: [&str; 3] = [
@@ -16,11 +17,11 @@ const EXAMPLES: [&str; 3] = [
 
 pub async fn run(paths: &[PathBuf]) -> Result<Found> {
     if !paths.is_empty() {
-        return play(files::read(paths)?).await.map(|()| Found::Nothing);
+        return play(saved::read(paths)?).await.map(|()| Found::Nothing);
     }
     for example in EXAMPLES {
         let mut recording = Recording::default();
-        recording.add(example.as_bytes())?;
+        recording.add(saved::parse(example.as_bytes())?);
         play(recording).await?;
     }
     Ok(Found::Nothing)

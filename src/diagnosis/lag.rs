@@ -17,19 +17,17 @@ pub fn lagging(stack: &Stack, root: &Place, now: Time) -> Option<StackId> {
     let history = root.history;
     let predates =
         |began: Time| now - began < RECENT && history.latest().is_some_and(|event| event.time + SKEW < began);
-    if history.status() != Some(stack.status) || stack.began.is_some_and(predates) {
-        return Some(stack.id.clone());
+    if history.status() != Some(stack.status()) || stack.state().began.is_some_and(predates) {
+        return Some(stack.id().clone());
     }
     // Only this status leads to an action, so only it is worth holding an alert back for.
-    if stack.status != Status::UpdateRollbackFailed {
+    if stack.status() != Status::UpdateRollbackFailed {
         return None;
     }
     let has_operation_ids = history.latest().is_some_and(|event| event.operation.is_some());
-    if has_operation_ids
-        && stack.operation.is_some()
-        && history.events.iter().all(|event| event.operation != stack.operation)
-    {
-        return Some(stack.id.clone());
+    let operation = stack.state().operation;
+    if has_operation_ids && operation.is_some() && history.events.iter().all(|event| event.operation != operation) {
+        return Some(stack.id().clone());
     }
     lagging_child(root, now, &Visited::default())
 }

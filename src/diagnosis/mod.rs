@@ -122,9 +122,14 @@ impl Diagnosis {
         self.failures.first()
     }
 
+    /// Whether another reading could, now or once a right is granted.
+    pub fn could_show_more(&self) -> bool {
+        self.gaps.iter().any(Gap::can_close)
+    }
+
     /// When the stack reached its status or, if its events do not show that, began its operation.
     pub fn since(&self, stack: &Stack) -> Option<Time> {
-        self.reached.as_ref().map(|reached| reached.time).or(stack.began)
+        self.reached.as_ref().map(|reached| reached.time).or(stack.state().began)
     }
 
     /// The failure that the reader has to deal with first: a lasting blocker, any blocker, or the root.
@@ -136,7 +141,7 @@ impl Diagnosis {
 
 pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
     let mut diagnosis = Diagnosis { gaps: tree.gaps.clone(), ..Diagnosis::default() };
-    let Some(root) = Place::root(tree, &stack.id) else {
+    let Some(root) = Place::root(tree, stack.id()) else {
         return diagnosis;
     };
     let history = root.history;
@@ -144,21 +149,21 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
         diagnosis.gaps.extend(lag::lagging(stack, &root, now).map(Gap::Lagging));
     }
     diagnosis.opened = history.opening().map(Moment::from);
-    if !diagnosis.gaps.contains(&Gap::Lagging(stack.id.clone())) {
+    if !diagnosis.gaps.contains(&Gap::Lagging(stack.id().clone())) {
         diagnosis.reached = history.latest().map(Moment::from);
     }
     diagnosis.failures = root.failures(if stack.abandoned_resources() { Phase::Cleanup } else { Phase::Operation });
     diagnosis.continues = continuations(history);
-    if stack.status.is_blocked() || !diagnosis.continues.is_empty() {
+    if stack.status().is_blocked() || !diagnosis.continues.is_empty() {
         diagnosis.blockers = root.failures(Phase::FailedAttempt);
     }
-    if stack.status == Status::UpdateRollbackComplete {
+    if stack.status() == Status::UpdateRollbackComplete {
         diagnosis.abandoned = root.failures(Phase::Cleanup);
     }
     if !diagnosis.continues.is_empty() {
         diagnosis.skipped = root.skipped();
     }
-    if stack.status.is_running() {
+    if stack.status().is_running() {
         diagnosis.wait = hang::wait(tree, &root);
     }
     diagnosis
@@ -180,8 +185,8 @@ pub fn children_to_read(root: &Stack, history: &History) -> Vec<StackId> {
     let gave_up_here =
         || trails(history.cleanup()).iter().any(|trail| trail.last().is_some_and(|event| event.is_failure()));
     // A child's cleanup runs while its parent shows it as complete.
-    let in_cleanup = root.status.is_cleanup() || (root.abandoned_resources() && !gave_up_here());
-    if in_cleanup || root.status.is_running() {
+    let in_cleanup = root.status().is_cleanup() || (root.abandoned_resources() && !gave_up_here());
+    if in_cleanup || root.status().is_running() {
         let mut seen = HashSet::new();
         let latest = history
             .events

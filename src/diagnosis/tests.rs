@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::assess::Situation;
+use crate::assess::{Caller, Policy, Situation};
 use crate::engine::MAX_EVENTS;
 use crate::model::Status::*;
 use crate::model::{MAX_DEPTH, NESTED_STACK};
@@ -33,7 +33,7 @@ async fn the_root_and_the_blockers_are_found_apart_through_nested_stacks() {
     assert_eq!(names(&diagnosis.failures), ["shop-Web.Api"]);
     assert_eq!(names(&diagnosis.blockers), ["shop-Data-Queues.Jobs"]);
     assert_eq!(diagnosis.blockers[0].resource.path, ["Data", "Queues"]);
-    assert_eq!(world.calls.borrow()["stacks:events"], 4, "one read for each stack on a failing path");
+    assert_eq!(world.calls.borrow()["DescribeStackEvents"], 4, "one read for each stack on a failing path");
 }
 
 #[tokio::test(start_paused = true)]
@@ -46,7 +46,7 @@ async fn an_earlier_deployment_is_not_blamed_or_paged_through() {
     world.fail_update(&shop, &[(&["Web"], INVALID)]);
     world.end_rollback(&shop, &[]);
     assert_eq!(names(&world.diagnosis(&shop).await.failures), ["shop-Web.Api"]);
-    assert_eq!(world.calls.borrow()["stacks:events"], 2);
+    assert_eq!(world.calls.borrow()["DescribeStackEvents"], 2);
 }
 
 #[tokio::test(start_paused = true)]
@@ -213,14 +213,12 @@ async fn a_hang_names_the_deepest_resource_and_allows_for_slow_types() {
         world.start(&data, UpdateInProgress);
         pass(600).await;
         world.resource(&data, Fault("Slow", resource_type, ""), "UPDATE_IN_PROGRESS");
-        let diagnosis = world.diagnosis(&shop).await;
-        let wait = diagnosis.wait.as_ref().unwrap();
+        let examination = world.examine(&shop).await;
+        let wait = examination.diagnosis.wait.as_ref().unwrap();
         assert_eq!(wait.on.iter().map(Resource::skip_name).collect::<Vec<_>>(), ["shop-Data.Slow"]);
         let look_again = world.now() + chrono::TimeDelta::minutes(minutes);
-        assert_eq!(
-            Situation::of(&world.stack(&shop).unwrap(), &diagnosis, world.now()),
-            Situation::Running { look_again }
-        );
+        let assessment = examination.assess(Caller::CommandLine, &Policy::default(), None);
+        assert_eq!(assessment.situation, Situation::Running { look_again, our_attempt: None });
     }
 }
 

@@ -5,23 +5,40 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use tokio::time::Instant;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout_at};
+
+use super::log_failed_look_up;
 
 use crate::diagnosis::children_to_read;
 use crate::model::{Cutter, Gap, History, MAX_DEPTH, Stack, StackId, Time, Tree};
-use crate::ports::{CallError, Stacks, within};
+use crate::ports::{CallError, ErrorKind, Events, within};
 
 /// CloudFormation allows 2,500 resources in a tree, and each logs about ten events in a failed update.
 pub const MAX_EVENTS: usize = 60_000;
-/// An account gets ten reads a second, which its deployments share with us.
+/// Enough to use the whole rate limit when each read is slow.
 const CHILDREN_AT_ONCE: usize = 3;
 
-/// Never fails: what cannot be read within `budget` is recorded as a gap.
-pub async fn gather(stacks: &impl Stacks, root: &Stack, budget: Duration) -> Tree {
-    let reader = Reader { stacks, deadline: Instant::now() + budget, events_read: Cell::new(0) };
+/// Counts the trees that have had it.
+pub type Turn = Mutex<usize>;
+
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub budget: Duration,
+    /// Held while nested stacks are read. Trees that shared the rate limit could all run out of time together.
+    pub turn: Option<&'a Turn>,
+}
+
+/// Never fails: what cannot be read in time is recorded as a gap.
+pub async fn gather(stacks: &impl Events, root: &Stack, reading: Reading<'_>) -> Tree {
+    let reader = Reader { stacks, deadline: Instant::now() + reading.budget, events_read: Cell::new(0) };
     let mut tree = Tree::default();
-    let mut seen = BTreeSet::from([root.id.clone()]);
-    let mut level = vec![root.id.clone()];
+    if !root.has_incident() {
+        return tree;
+    }
+    let (mut our_turn, mut is_first) = (None, true);
+    let mut seen = BTreeSet::from([root.id().clone()]);
+    let mut level = vec![root.id().clone()];
     let mut since = None;
     for _ in 0..MAX_DEPTH {
         let read: Vec<_> =
@@ -34,16 +51,28 @@ pub async fn gather(stacks: &impl Stacks, root: &Stack, budget: Duration) -> Tre
             tree.histories.insert(id, history);
         }
         if children.is_empty() {
+            if !is_first && Instant::now() >= reader.deadline {
+                tree.gaps = vec![Gap::NoTurn];
+            }
             tree.gaps.dedup();
             return tree;
         }
         level = children;
+        if let (None, Some(turn)) = (&our_turn, reading.turn) {
+            let Ok(mut trees) = timeout_at(reader.deadline, turn.lock()).await else {
+                return Tree { gaps: vec![Gap::NoTurn], ..tree };
+            };
+            is_first = *trees == 0;
+            *trees += 1;
+            our_turn = Some(trees);
+        }
     }
     tree.gaps.push(Gap::OverLimit(format!("{MAX_DEPTH} levels of nesting")));
     tree
 }
 
 pub fn unreadable(stack: &StackId, error: CallError) -> Gap {
+    log_failed_look_up(stack, &error);
     Gap::Unreadable { stack: stack.clone(), passing: error.is_passing(), why: error.detail }
 }
 
@@ -53,7 +82,7 @@ struct Reader<'a, S> {
     events_read: Cell<usize>,
 }
 
-impl<S: Stacks> Reader<'_, S> {
+impl<S: Events> Reader<'_, S> {
     async fn read(&self, stack: &StackId, since: Option<Time>) -> (History, Option<Gap>) {
         let mut cutter = Cutter::new(since);
         let gap = self.page_back(stack, &mut cutter).await.err();
@@ -78,9 +107,15 @@ impl<S: Stacks> Reader<'_, S> {
             if self.events_read.get() >= MAX_EVENTS {
                 return Err(Gap::OverLimit(format!("{MAX_EVENTS} events")));
             }
+            if Instant::now() >= self.deadline {
+                return Err(unreadable(
+                    stack,
+                    CallError::new(ErrorKind::Unanswered, "there was no time left to read it"),
+                ));
+            }
             let page = within(self.deadline - Instant::now(), self.stacks.events(stack, next)).await;
             let page = page.map_err(|error| unreadable(stack, error))?;
-            for event in page.events {
+            for event in page.items {
                 cutter.push(event);
                 if cutter.is_finished() {
                     return Ok(());

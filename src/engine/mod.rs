@@ -1,14 +1,25 @@
-//! The steps in order, written against the ports.
+//! The steps in order, written against the ports. Start at `reconcile`.
 
+mod act;
+mod drift;
+mod examine;
 mod gather;
-pub mod investigate;
+mod investigate;
 mod ledger;
+mod log;
+mod notify;
 mod reconcile;
+mod run;
 mod sweep;
+mod unrecorded;
 
+pub use drift::reconcile_drift;
+pub use examine::{Examination, describe, list_roots};
 #[cfg(test)]
 pub use gather::MAX_EVENTS;
-pub use gather::gather;
-pub use investigate::services_are_steady;
-pub use reconcile::{Run, Sighting, Source, reconcile, reconcile_drift};
+pub use gather::Reading;
+pub use investigate::{EVIDENCE_BUDGET, attach_evidence};
+pub use log::log_failed_look_up;
+pub use reconcile::{Trigger, reconcile};
+pub use run::{Outcome, Run};
 pub use sweep::sweep;

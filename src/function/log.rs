@@ -1,41 +1,86 @@
-//! One JSON object per line. Attempts and outcomes also carry CloudWatch's embedded metric format.
+//! One flat JSON object for each line, with its spans' fields. A `metric` field becomes CloudWatch's embedded format.
 
+use std::fmt::Debug;
 use std::io::Write;
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
+use tracing::field::{Field, Visit};
+use tracing::span::{Attributes, Id};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+use tracing_subscriber::registry::LookupSpan;
+use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::aws::Aws;
 use crate::catalogue::Cause;
-use crate::journal::Entry;
-use crate::ports::Journal;
-use crate::report::Kind;
 
-impl Journal for Aws {
-    fn record(&self, entry: &Entry) {
-        write(entry);
+pub fn start() {
+    // The SDK's own lines can quote requests and replies, which nothing has masked.
+    let only_ours = Targets::new().with_target("cfn_medic", Level::INFO);
+    tracing_subscriber::registry().with(JsonLines).with(only_ours).init();
+}
+
+struct JsonLines;
+
+#[derive(Clone, Default)]
+struct Fields(Map<String, Value>);
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for JsonLines {
+    fn on_new_span(&self, attributes: &Attributes, id: &Id, context: Context<S>) {
+        let mut fields = Fields::default();
+        attributes.record(&mut fields);
+        if let Some(span) = context.span(id) {
+            span.extensions_mut().insert(fields);
+        }
+    }
+
+    fn on_event(&self, event: &Event, context: Context<S>) {
+        // A field with no value is written as null.
+        let mut fields = Fields(event.fields().map(|field| (field.name().to_owned(), Value::Null)).collect());
+        for span in context.event_scope(event).into_iter().flatten() {
+            fields.0.extend(span.extensions().get::<Fields>().cloned().unwrap_or_default().0);
+        }
+        event.record(&mut fields);
+        let (text, metric) = (fields.0.remove("message"), fields.0.remove("metric"));
+        let mut line = Value::Object(fields.0);
+        line["level"] = event.metadata().level().as_str().into();
+        if let Some(text) = text {
+            line["event"] = "note".into();
+            line["text"] = text;
+        }
+        if let Some(Value::String(name)) = metric {
+            add_metric(&mut line, &name);
+        }
+        // A log that cannot be written must not cost an alert.
+        let _ = writeln!(std::io::stdout(), "{line}");
     }
 }
 
-pub fn write(entry: &Entry) {
-    let mut line = json!(entry);
-    if let Some((name, cause)) = metric(entry) {
-        line[name] = 1.into();
-        line["cause"] = json!(cause.unwrap_or(Cause::Unknown));
-        line["_aws"] = json!({
-            "Timestamp": chrono::Utc::now().timestamp_millis(),
-            "CloudWatchMetrics": [{"Namespace": "cfn-medic", "Dimensions": [["cause"]], "Metrics": [{"Name": name, "Unit": "Count"}]}],
-        });
+fn add_metric(line: &mut Value, name: &str) {
+    line[name] = 1.into();
+    if line["cause"].is_null() {
+        line["cause"] = json!(Cause::Unknown);
     }
-    // A log that cannot be written must not cost an alert.
-    let _ = writeln!(std::io::stdout(), "{line}");
+    line["_aws"] = json!({
+        "Timestamp": chrono::Utc::now().timestamp_millis(),
+        "CloudWatchMetrics": [{"Namespace": "cfn-medic", "Dimensions": [["cause"]], "Metrics": [{"Name": name, "Unit": "Count"}]}],
+    });
 }
 
-fn metric(entry: &Entry) -> Option<(&'static str, Option<Cause>)> {
-    match *entry {
-        Entry::Attempt { cause, .. } => Some(("Attempts", cause)),
-        Entry::Outcome { kind: Kind::Recovered, cause, .. } => Some(("Recovered", cause)),
-        Entry::Outcome { kind: Kind::NeedsHuman, cause, .. } => Some(("NeedsHuman", cause)),
-        Entry::Outcome { kind: Kind::Stuck, cause, .. } => Some(("Stuck", cause)),
-        _ => None,
+impl Visit for Fields {
+    fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
+        self.record_str(field, &format!("{value:?}"));
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.0.insert(field.name().to_owned(), value.into());
+    }
+
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        self.0.insert(field.name().to_owned(), value.into());
+    }
+
+    fn record_bool(&mut self, field: &Field, value: bool) {
+        self.0.insert(field.name().to_owned(), value.into());
     }
 }

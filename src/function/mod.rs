@@ -1,27 +1,28 @@
 //! The Lambda function: turns each payload into a call to `reconcile` or the sweep.
 
 mod log;
-mod trigger;
+mod payload;
 
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
+use payload::Payload;
 use serde_json::Value;
-use trigger::Trigger;
+use tracing::{Instrument, error, info_span};
 
 use crate::assess::Policy;
 use crate::aws::{self, Aws};
-use crate::engine::{Run, reconcile, reconcile_drift, sweep};
-use crate::journal::Entry;
-use crate::ports::Journal;
+use crate::engine::{Run, Trigger, reconcile, reconcile_drift, sweep};
+use crate::ports::Clock;
 use crate::settings::{Settings, environment};
 use crate::text::Masked;
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn main() -> ExitCode {
+    log::start();
     let Err(error) = serve().await else { return ExitCode::SUCCESS };
-    log::write(&Entry::error(&error));
+    error!("{}", Masked::error(&error));
     ExitCode::FAILURE
 }
 
@@ -30,22 +31,27 @@ async fn serve() -> Result<()> {
     std::env::var("AWS_LAMBDA_RUNTIME_API")
         .context("this program runs inside AWS Lambda, which sets AWS_LAMBDA_RUNTIME_API")?;
     let aws = aws::for_function(home, table, topics).await;
-    let handler = service_fn(|event| async {
-        handle(&aws, &policy, &regions, event).await.map_err(|error| {
-            aws.record(&Entry::error(&error));
-            // The runtime would print only the outermost message.
-            Diagnostic { error_type: "MedicError".into(), error_message: Masked::error(&error).to_string() }
-        })
+    let handler = service_fn(|event: LambdaEvent<Value>| {
+        let span = info_span!("run", request = event.context.request_id);
+        async { handle(&aws, &policy, &regions, event).await.map_err(|error| diagnostic(&error)) }.instrument(span)
     });
     lambda_runtime::run(handler).await.map_err(anyhow::Error::from_boxed)
 }
 
-async fn handle(account: &Aws, policy: &Policy, regions: &[String], event: LambdaEvent<Value>) -> Result<()> {
-    let run = Run::new(account, policy, event.context.deadline().into());
-    match Trigger::parse(event.payload)? {
-        Trigger::Status(sighting) => reconcile(&run, &sighting).await,
-        Trigger::Drift { stack, in_sync } => reconcile_drift(&run, &stack, in_sync).await,
-        Trigger::Sweep => sweep(&run, regions).await,
-        Trigger::Nothing => Ok(()),
+/// A stack that needs another look is no failure: the ledger has it down for the sweep.
+async fn handle(aws: &Aws, policy: &Policy, regions: &[String], event: LambdaEvent<Value>) -> Result<()> {
+    let run = Run::new(policy, &event.context.request_id, aws.now(), event.context.deadline().into());
+    match Payload::parse(event.payload)? {
+        Payload::Status(stack) => reconcile(&run, aws, &Trigger::Event(stack)).await.map(drop),
+        Payload::Drift { stack, in_sync } => reconcile_drift(&run, aws, &stack, in_sync).await.map(drop),
+        Payload::Sweep => sweep(&run, aws, regions).await,
+        Payload::Nothing => Ok(()),
     }
+}
+
+/// The runtime would print only the outermost message, and unmasked.
+fn diagnostic(error: &anyhow::Error) -> Diagnostic {
+    let text = Masked::error(error);
+    error!("{text}");
+    Diagnostic { error_type: "MedicError".into(), error_message: text.to_string() }
 }

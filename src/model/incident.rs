@@ -162,21 +162,27 @@ pub struct Tree {
 /// Part of an incident that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Gap {
-    Unreadable { stack: StackId, why: Masked, passing: bool },
+    Unreadable {
+        stack: StackId,
+        why: Masked,
+        passing: bool,
+    },
     Lagging(StackId),
     CutShort(StackId),
     OverLimit(String),
+    /// Other trees used up the time.
+    NoTurn,
 }
 
 impl Gap {
     /// Whether reading again may close it.
     pub fn is_passing(&self) -> bool {
-        matches!(self, Self::Lagging(_) | Self::Unreadable { passing: true, .. })
+        matches!(self, Self::Lagging(_) | Self::NoTurn | Self::Unreadable { passing: true, .. })
     }
 
     /// Whether it can ever close, if need be once a person has granted a right.
     pub fn can_close(&self) -> bool {
-        matches!(self, Self::Lagging(_) | Self::Unreadable { .. })
+        matches!(self, Self::Lagging(_) | Self::NoTurn | Self::Unreadable { .. })
     }
 }
 
@@ -188,6 +194,7 @@ impl fmt::Display for Gap {
             Self::CutShort(stack) => {
                 write!(f, "The events of {stack} are cut short: they do not reach back to the start of the operation.")
             }
+            Self::NoTurn => write!(f, "There was no time left to read its nested stacks."),
             Self::OverLimit(limit) => write!(f, "The incident is past the limit of {limit}, so the rest was not read."),
         }
     }

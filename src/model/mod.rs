@@ -3,14 +3,18 @@
 mod drift;
 mod event;
 mod incident;
+mod recording;
 mod stack;
+mod stack_id;
 mod status;
 
 pub use drift::{Drift, drift_identity};
 pub use event::{Event, NESTED_STACK, RawEvent, is_custom_resource, is_fallout};
 pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
+pub use recording::Recording;
 use sha2::{Digest, Sha256};
-pub use stack::{Fingerprint, Stack, StackId};
+pub use stack::{DescribedStack, ListedStack, MentionedStack, SavedStack, Stack, State};
+pub use stack_id::StackId;
 pub use status::Status;
 
 pub type Time = chrono::DateTime<chrono::Utc>;

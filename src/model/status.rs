@@ -1,11 +1,11 @@
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 macro_rules! statuses {
     ($($variant:ident $name:literal,)*) => {
         /// The status of a stack. A resource's status stays a string, as real ones go outside AWS's list.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
         pub enum Status {
             $(#[serde(rename = $name)] $variant,)*
         }

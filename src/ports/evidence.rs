@@ -2,13 +2,18 @@
 
 use super::Called;
 use crate::model::{StackId, Time};
-use crate::services::{Service, ServiceState, StoppedTask};
+use crate::services::{Readiness, Target};
 use crate::text::{Masked, Unmasked};
 
-/// Reads other services.
-pub trait Sources {
-    async fn service(&self, service: &Service) -> Called<Option<ServiceState>>;
-    async fn stopped_tasks(&self, service: &Service) -> Called<Vec<StoppedTask>>;
+/// Asks a resource's own service.
+pub trait Probes {
+    async fn readiness(&self, target: &Target) -> Called<Readiness>;
+}
+
+/// Reads other services, for the report alone.
+pub trait Evidence {
+    /// What a resource's own service says has happened to it, as sentences.
+    async fn condition(&self, target: &Target, since: Time) -> Called<Vec<String>>;
     /// Oldest first.
     async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> Called<Vec<Unmasked>>;
     /// Newest first.

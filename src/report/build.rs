@@ -1,14 +1,16 @@
-//! Writes a report from a diagnosis and a decision.
+//! Writes a report from a diagnosis and its assessment.
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Action, Extra, Finding, Kind, Pending, Report, SCHEMA, Severity, Verdict};
+use super::standing::standing;
+use super::{Extra, Finding, Pending, Report, SCHEMA, Severity, Subject, Verdict};
 use crate::advice::{self, Variables};
-use crate::assess::{Attempts, Decision, Hold, MAX_ATTEMPTS};
+use crate::assess::{Action, Assessment, Attempts, Decision, Hold, Kind, MAX_ATTEMPTS, Situation};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
-use crate::model::{Drift, Gap, Stack, StackId, Status, Time, stable_hash};
-use crate::text::{counted, listed, shorten, span, when};
+use crate::model::{Drift, Gap, Stack, StackId, Time, stable_hash};
+use crate::services::must_settle;
+use crate::text::{Masked, counted, listed, shorten, span, when};
 
 /// A stack holds at most 500 resources. No channel has room for more.
 const MAX_LISTED: usize = 500;
@@ -26,29 +28,41 @@ pub enum Voice {
 pub struct Writer<'a> {
     pub stack: &'a Stack,
     pub diagnosis: &'a Diagnosis,
-    pub attempts: Attempts,
     pub voice: Voice,
     pub now: Time,
 }
 
 impl Writer<'_> {
+    pub fn report(&self, assessment: &Assessment) -> Report {
+        match assessment.situation {
+            Situation::Healthy => self.healthy(),
+            Situation::Running { our_attempt: Some(attempt), .. } if self.voice == Voice::Did => {
+                self.failed(Decision::Continue { attempt }, assessment)
+            }
+            Situation::Running { .. } => self.running(),
+            Situation::Stuck { since } => self.stuck(since),
+            Situation::Recovered => self.recovered(assessment.attempts),
+            Situation::Failed(decision) => self.failed(decision, assessment),
+        }
+    }
+
     /// `needs-human` for a hold, and otherwise `recovering`.
-    pub fn failed(&self, decision: Decision) -> Report {
+    fn failed(&self, decision: Decision, assessment: &Assessment) -> Report {
         let (did, will) = match self.voice {
             Voice::Did => ("has continued", "will"),
             Voice::Would => ("would continue", "would"),
         };
-        let (action, attempt, doing) = match decision {
-            Decision::Hold(hold) => return self.needs_human(hold),
-            Decision::Continue { attempt } => (Action::ContinueRollback, attempt, format!("{did} the rollback")),
+        let (attempt, doing) = match decision {
+            Decision::Hold(hold) => return self.needs_human(hold, assessment),
+            Decision::Continue { attempt } => (attempt, format!("{did} the rollback")),
             Decision::Wait { attempt, until } => {
-                (Action::Wait, attempt, format!("{will} continue the rollback after {}", when(until)))
+                (attempt, format!("{will} continue the rollback after {}", when(until)))
             }
-            Decision::AwaitService { attempt, give_up } => (
-                Action::Wait,
-                attempt,
-                format!("{will} continue the rollback if ECS shows the service steady by {}", when(give_up)),
-            ),
+            Decision::AwaitSettling { attempt, give_up } => {
+                let sign =
+                    self.diagnosis.blockers.iter().find_map(must_settle).map_or("it settles", |settle| settle.sign);
+                (attempt, format!("{will} continue the rollback if {sign} by {}", when(give_up)))
+            }
         };
         let mut report = self.base(
             Kind::Recovering,
@@ -59,7 +73,7 @@ impl Writer<'_> {
         let explanation = format!(
             "cfn-medic {doing} (attempt {attempt} of {MAX_ATTEMPTS}). It reports again when that works or it gives up."
         );
-        report.decision = Verdict { action, hold: None, attempt: Some(attempt), explanation };
+        report.decision = Verdict { action: decision.action(), hold: None, attempt: Some(attempt), explanation };
         report.steps = match self.voice {
             Voice::Did => advice::while_recovering(self.stack),
             Voice::Would => advice::for_failure(self.stack, self.diagnosis),
@@ -67,13 +81,17 @@ impl Writer<'_> {
         report
     }
 
-    fn needs_human(&self, hold: Hold) -> Report {
-        let (state, consequence) = standing(self.stack.status);
-        let severity = if self.stack.status.is_failed_rollback() { Severity::Critical } else { Severity::Warning };
+    fn needs_human(&self, hold: Hold, assessment: &Assessment) -> Report {
+        let (state, consequence) = standing(self.stack.status());
+        let severity = if self.stack.status().is_failed_rollback() { Severity::Critical } else { Severity::Warning };
         let mut report = self.base(Kind::NeedsHuman, severity, state, consequence);
-        let opening = match (self.voice, self.attempts.ours) {
+        report.notes.extend(assessment.held().and_then(|held| held.refusal.as_ref()).map(Masked::to_string));
+        // Only a whole history with no continue in it shows that we made none.
+        let was_never_continued = self.diagnosis.gaps.is_empty() && self.diagnosis.continues.is_empty();
+        let opening = match (self.voice, assessment.attempts.ours) {
             (Voice::Would, _) => "would change nothing".to_owned(),
-            (Voice::Did, 0) => "changed nothing".to_owned(),
+            (Voice::Did, 0) if was_never_continued => "changed nothing".to_owned(),
+            (Voice::Did, 0) => "leaves this to you".to_owned(),
             (Voice::Did, made) => format!("has stopped after {}", counted(made, "attempt")),
         };
         let explanation = format!("cfn-medic {opening}: {}.", hold.explain(self.diagnosis));
@@ -82,7 +100,7 @@ impl Writer<'_> {
         report
     }
 
-    pub fn recovered(&self) -> Report {
+    fn recovered(&self, attempts: Attempts) -> Report {
         let skipped = &self.diagnosis.skipped;
         let severity = if skipped.is_empty() { Severity::Info } else { Severity::Warning };
         let state = if skipped.is_empty() {
@@ -96,7 +114,7 @@ impl Writer<'_> {
             &state,
             "It can be deployed to again. The deployment itself still failed, so its change is not live.",
         );
-        report.decision.explanation = match self.attempts {
+        report.decision.explanation = match attempts {
             Attempts { ours, by_others: 0 } => {
                 format!("cfn-medic continued the rollback, which took {}.", counted(ours, "attempt"))
             }
@@ -107,7 +125,7 @@ impl Writer<'_> {
         report
     }
 
-    pub fn stuck(&self, since: Time) -> Report {
+    fn stuck(&self, since: Time) -> Report {
         let consequence = format!(
             "Nothing has happened in it for {}, and nobody can deploy to it meanwhile.",
             span(self.now - since)
@@ -120,7 +138,7 @@ impl Writer<'_> {
         report
     }
 
-    pub fn running(&self) -> Report {
+    fn running(&self) -> Report {
         self.waiting(
             Kind::Running,
             Severity::Info,
@@ -129,7 +147,7 @@ impl Writer<'_> {
         )
     }
 
-    pub fn healthy(&self) -> Report {
+    fn healthy(&self) -> Report {
         self.base(Kind::Healthy, Severity::Info, "is healthy", "It needs nothing.")
     }
 
@@ -141,7 +159,7 @@ impl Writer<'_> {
         report.decision.action = Action::Alert;
         report.extra = Some(Extra::Drifted { drifted: drifted.to_vec(), drifted_count: drifted.len() });
         report.steps = advice::for_drift(self.stack, root, drifted.iter().any(|drift| drift.deleted));
-        report.link = console_link(&self.stack.id, "drifts");
+        report.link = console_link(self.stack.id(), "drifts");
         report
     }
 
@@ -157,8 +175,8 @@ impl Writer<'_> {
 
     fn base(&self, kind: Kind, severity: Severity, state: &str, consequence: &str) -> Report {
         let Self { stack, diagnosis, .. } = self;
-        let id = &stack.id;
-        let is_blocked = stack.status.is_blocked() || kind == Kind::Recovering;
+        let id = stack.id();
+        let is_blocked = stack.status().is_blocked() || kind == Kind::Recovering;
         let (blockers, cleared) =
             if is_blocked { (&diagnosis.blockers[..], &[][..]) } else { (&[][..], &diagnosis.blockers[..]) };
         let leading = if is_blocked { diagnosis.leading() } else { diagnosis.root() };
@@ -173,14 +191,14 @@ impl Writer<'_> {
             kind,
             severity,
             title: shorten(&format!("{state}{headline}"), MAX_TITLE),
-            summary: format!("{id} ({}, {}) is in {}{as_of}. {consequence}", id.account(), id.region(), stack.status),
+            summary: format!("{id} ({}, {}) is in {}{as_of}. {consequence}", id.account(), id.region(), stack.status()),
             incident: stable_hash(&format!(
                 "{} {}",
                 id.arn(),
                 diagnosis.opened.as_ref().map_or("", |opened| &opened.id)
             )),
             since: diagnosis.since(stack),
-            stack: (*stack).into(),
+            stack: Subject::new(id, stack.status()),
             cause: leading.map(|failure| failure.cause),
             root: diagnosis.root().map(Finding::from),
             other_failures: diagnosis.failures.iter().skip(1).take(MAX_OTHERS).map(Finding::from).collect(),
@@ -220,12 +238,11 @@ impl Writer<'_> {
         }
         // With no failed resource to show, the stack's own reason is all that there is.
         let unexplained = self.diagnosis.leading().is_none()
-            || (self.stack.status.is_blocked() && self.diagnosis.blockers.is_empty());
+            || (self.stack.status().is_blocked() && self.diagnosis.blockers.is_empty());
         let reason = self
             .stack
-            .reason
-            .as_ref()
-            .filter(|_| unexplained && self.stack.has_incident() && !self.stack.status.is_running());
+            .reason()
+            .filter(|_| unexplained && self.stack.has_incident() && !self.stack.status().is_running());
         notes.extend(reason.map(|reason| format!("The stack's own reason: {}", reason.masked())));
         notes
     }
@@ -246,33 +263,6 @@ fn lasting_first(failures: &[Failure], limit: usize) -> Vec<Finding> {
 
 fn pending(resources: &[Resource]) -> Vec<Pending> {
     resources.iter().take(MAX_LISTED).map(Pending::from).collect()
-}
-
-/// What a failed status means, for the title and for the first line.
-fn standing(status: Status) -> (&'static str, &'static str) {
-    match status {
-        Status::UpdateRollbackFailed | Status::ImportRollbackFailed => {
-            ("cannot roll back", "Nobody can deploy to it until this is fixed.")
-        }
-        Status::RollbackFailed => {
-            ("cannot roll back", "Its first create failed, and so did the cleanup. It can only be deleted.")
-        }
-        Status::RollbackComplete => (
-            "was not created",
-            "Its first create failed and was undone. It must be deleted before it can be created again.",
-        ),
-        Status::CreateFailed => ("is half-created", "It was not rolled back, so what it created is still there."),
-        Status::UpdateFailed => ("is half-updated", "It was not rolled back, so part of the change is live."),
-        Status::DeleteFailed => {
-            ("cannot be deleted", "Some of its resources are still there, and it can only be deleted.")
-        }
-        Status::UpdateComplete => (
-            "left a resource behind",
-            "The update is live, but its cleanup gave up on something that the stack no longer tracks.",
-        ),
-        Status::ImportRollbackComplete => ("was rolled back", "The stack is healthy, and nothing was imported."),
-        _ => ("was rolled back", "The stack is healthy, and the change is not live."),
-    }
 }
 
 /// `None` in the partitions whose console address is not known.

@@ -1,6 +1,5 @@
 //! A report as each topic takes it, within that channel's limits.
 
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Detail, Extra, Form, Report, Severity};
@@ -20,8 +19,7 @@ const CHAT_DETAIL: [Detail; 3] = [
     Detail { items: 1, lines: 2, line_bytes: 250 },
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
     Text,
     Chat,

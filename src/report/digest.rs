@@ -1,9 +1,8 @@
 //! One message in place of many. It names every stack, in several parts if a channel needs them.
 
-use serde::{Deserialize, Serialize};
-
 use super::channels::{MAX_BODY, MAX_DESCRIPTION, chat, subject};
-use super::{Block, Form, Kind, Message, Report, Severity, Topic};
+use super::{Block, Form, Message, Report, Severity, Topic};
+use crate::assess::Kind;
 use crate::model::{StackId, Status};
 use crate::text::counted;
 
@@ -11,24 +10,23 @@ use crate::text::counted;
 const FRAME_BYTES: usize = 600;
 
 /// Why a report is in a digest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Folded {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DigestReason {
     Storm,
     Old,
     Reminder,
 }
 
 /// What a digest says about one stack. The ledger keeps it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mention {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DigestLine {
     pub stack: StackId,
     pub status: Status,
     pub severity: Severity,
     pub title: String,
 }
 
-impl Mention {
+impl DigestLine {
     pub fn of(stack: &StackId, report: &Report) -> Self {
         Self {
             stack: stack.clone(),
@@ -38,7 +36,7 @@ impl Mention {
         }
     }
 
-    fn line(&self, in_full: bool) -> Block {
+    fn block(&self, in_full: bool) -> Block {
         let Self { stack, status, severity, title } = self;
         Block::line(if in_full {
             format!("[{severity}] {stack} ({}, {status}) {title}", stack.region())
@@ -49,24 +47,24 @@ impl Mention {
 }
 
 /// The messages for one topic, each with the positions in `members` of the stacks that it names.
-pub fn digest(topic: Topic, members: &[(Folded, &Mention)]) -> Vec<(Message, Vec<usize>)> {
+pub fn digest(topic: Topic, members: &[(DigestReason, &DigestLine)]) -> Vec<(Message, Vec<usize>)> {
     let (form, limit) = if topic == Topic::Chat { (Form::Slack, MAX_DESCRIPTION) } else { (Form::Plain, MAX_BODY) };
     let mut order: Vec<usize> = (0..members.len()).collect();
     order.sort_by_key(|&index| {
-        let (why, mention) = members[index];
-        (why, std::cmp::Reverse(mention.severity), mention.stack.name())
+        let (why, line) = members[index];
+        (why, std::cmp::Reverse(line.severity), line.stack.name())
     });
     let split = |in_full: bool| {
         let mut parts: Vec<Vec<usize>> = Vec::new();
         let mut length = limit;
         for &index in &order {
-            let line = form.block(&members[index].1.line(in_full)).len();
-            length += line;
+            let bytes = form.block(&members[index].1.block(in_full)).len();
+            length += bytes;
             match parts.last_mut() {
                 Some(part) if length <= limit => part.push(index),
                 _ => {
                     parts.push(vec![index]);
-                    length = FRAME_BYTES + line;
+                    length = FRAME_BYTES + bytes;
                 }
             }
         }
@@ -84,34 +82,35 @@ pub fn digest(topic: Topic, members: &[(Folded, &Mention)]) -> Vec<(Message, Vec
     parts.into_iter().zip(1..).map(write).collect()
 }
 
-fn title(members: &[(Folded, &Mention)], numbering: &str) -> String {
-    let state = if members.iter().all(|(why, _)| *why == Folded::Reminder) { "still blocked" } else { "to look at" };
-    let critical = members.iter().filter(|(_, mention)| mention.severity == Severity::Critical).count();
+fn title(members: &[(DigestReason, &DigestLine)], numbering: &str) -> String {
+    let state =
+        if members.iter().all(|(why, _)| *why == DigestReason::Reminder) { "still blocked" } else { "to look at" };
+    let critical = members.iter().filter(|(_, line)| line.severity == Severity::Critical).count();
     let worst = if critical > 0 { format!(", {critical} critical") } else { String::new() };
     format!("{} {state}{worst}{numbering}", counted(members.len(), "stack"))
 }
 
-fn page(members: &[(Folded, &Mention)], in_full: bool) -> Vec<Block> {
-    let account = members.first().map(|(_, mention)| mention.stack.account()).unwrap_or_default();
+fn page(members: &[(DigestReason, &DigestLine)], in_full: bool) -> Vec<Block> {
+    let account = members.first().map(|(_, line)| line.stack.account()).unwrap_or_default();
     let mut blocks = vec![Block::Paragraph(format!(
         "Account {account}. For a stack's diagnosis and next steps, run: cfn-medic diagnose NAME --region REGION"
     ))];
     for group in members.chunk_by(|a, b| a.0 == b.0) {
         blocks.push(Block::Heading(
             match group[0].0 {
-                Folded::Storm => "Too many at once to send one by one",
-                Folded::Old => "Over a day old when first seen, and left untouched",
-                Folded::Reminder => "Still blocked (a weekly reminder)",
+                DigestReason::Storm => "Too many at once to send one by one",
+                DigestReason::Old => "Over a day old when first seen, and left untouched",
+                DigestReason::Reminder => "Still blocked (a weekly reminder)",
             }
             .into(),
         ));
-        blocks.extend(group.iter().map(|(_, mention)| mention.line(in_full)));
+        blocks.extend(group.iter().map(|(_, line)| line.block(in_full)));
     }
     blocks
 }
 
-fn message(topic: Topic, title: &str, text: &str, members: &[(Folded, &Mention)]) -> Message {
-    let severity = members.iter().map(|(_, mention)| mention.severity).max().unwrap_or(Severity::Info);
+fn message(topic: Topic, title: &str, text: &str, members: &[(DigestReason, &DigestLine)]) -> Message {
+    let severity = members.iter().map(|(_, line)| line.severity).max().unwrap_or(Severity::Info);
     Message {
         subject: (topic == Topic::Text).then(|| subject(severity, title)),
         body: if topic == Topic::Chat { chat(severity, title, text, None) } else { text.to_owned() },

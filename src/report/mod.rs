@@ -8,6 +8,7 @@ mod digest;
 mod finding;
 mod page;
 mod render;
+mod standing;
 #[cfg(test)]
 mod tests;
 
@@ -15,48 +16,25 @@ use std::fmt;
 
 pub use build::{Voice, Writer};
 pub use channels::{Message, Topic};
-pub use digest::{Folded, Mention, digest};
+pub use digest::{DigestLine, DigestReason, digest};
 pub use finding::{Finding, Pending};
 pub use page::{Block, Detail};
 pub use render::Form;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::advice::Step;
-use crate::assess::Hold;
+use crate::assess::{Action, Hold, Kind};
 use crate::catalogue::{Cause, Risk};
-use crate::model::{Drift, Stack, Status, Time};
+use crate::model::{Drift, StackId, Status, Time};
 
 pub const SCHEMA: u8 = 1;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    NeedsHuman,
-    Stuck,
-    Drift,
-    Recovering,
-    Recovered,
-    Digest,
-    /// This and `Healthy` are only ever printed, by the command line.
-    Running,
-    Healthy,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Info,
     Warning,
     Critical,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Action {
-    ContinueRollback,
-    Wait,
-    Alert,
-    None,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -111,13 +89,12 @@ pub struct Subject {
     pub account: String,
 }
 
-impl From<&Stack> for Subject {
-    fn from(stack: &Stack) -> Self {
-        let id = &stack.id;
+impl Subject {
+    pub fn new(id: &StackId, status: Status) -> Self {
         Self {
             name: id.name().into(),
             id: id.arn().into(),
-            status: stack.status,
+            status,
             region: id.region().into(),
             account: id.account().into(),
         }
@@ -142,4 +119,4 @@ macro_rules! display_as_serialized {
     )*};
 }
 
-display_as_serialized!(Kind, Severity, Cause, Hold, Risk);
+display_as_serialized!(Kind, Severity, Action, Cause, Hold, Risk);

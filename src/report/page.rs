@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Extra, Finding, Kind, Pending, Report};
+use super::{Extra, Finding, Pending, Report};
 use crate::advice::Step;
+use crate::assess::Kind;
 use crate::catalogue::Cause;
 use crate::model::{Drift, Status};
 use crate::text::{joined, listed, shorten, when};

@@ -81,7 +81,7 @@ async fn every_other_kind_as_text() {
     world.start(&seed, UpdateInProgress);
     world.resource(&seed, Fault("Load", "Custom::Load", ""), "UPDATE_IN_PROGRESS");
     world.wait(40, 20).await;
-    reconcile_drift(&world.run(&Policy::default()), &shop, false).await.unwrap();
+    reconcile_drift(&world.run(&Policy::default()), &world, &shop, false).await.unwrap();
     insta::assert_snapshot!(mail(&world));
 }
 
@@ -123,15 +123,15 @@ proptest! {
 
     #[test]
     fn a_digest_names_every_stack_within_the_limits(count in 1..400usize, length in 1..120usize) {
-        let mention = |n| Mention { stack: stack_id(&format!("{}-{n}-x", "s".repeat(length)), REGIONS[0]), status: DeleteFailed, severity: Severity::Warning, title: "<&>".repeat(60) };
-        let mentions: Vec<Mention> = (0..count).map(mention).collect();
-        let members: Vec<_> = mentions.iter().zip([Folded::Storm, Folded::Old, Folded::Reminder].into_iter().cycle()).map(|(mention, why)| (why, mention)).collect();
+        let line = |n| DigestLine { stack: stack_id(&format!("{}-{n}-x", "s".repeat(length)), REGIONS[0]), status: DeleteFailed, severity: Severity::Warning, title: "<&>".repeat(60) };
+        let lines: Vec<DigestLine> = (0..count).map(line).collect();
+        let members: Vec<_> = lines.iter().zip([DigestReason::Storm, DigestReason::Old, DigestReason::Reminder].into_iter().cycle()).map(|(line, why)| (why, line)).collect();
         for topic in [Topic::Text, Topic::Chat] {
             let parts = digest(topic, &members);
             prop_assert_eq!(parts.iter().map(|(_, named)| named.len()).sum::<usize>(), count);
             for (message, named) in parts {
                 assert_fits(topic, &message);
-                prop_assert!(named.iter().all(|&index| message.body.contains(mentions[index].stack.name())));
+                prop_assert!(named.iter().all(|&index| message.body.contains(lines[index].stack.name())));
             }
         }
     }

@@ -1,13 +1,17 @@
-//! Why an ECS service's tasks stop, and whether the service is steady.
+//! ECS services: which one a resource is, whether it is steady, and why its tasks stop.
 
+use chrono::TimeDelta;
+
+use super::{MustSettle, Readiness};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Failure, Resource};
 use crate::model::Time;
-use crate::text::{Masked, Unmasked};
+use crate::text::{Masked, Unmasked, counted, joined};
 
-pub const ECS_SERVICE: &str = "AWS::ECS::Service";
+const ECS_SERVICE: &str = "AWS::ECS::Service";
+const MAX_REASONS: usize = 3;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Service {
     pub region: String,
     pub cluster: String,
@@ -51,19 +55,104 @@ impl Service {
         };
         resource.physical_id.as_ref().and_then(named).or_else(|| named(reason))
     }
-}
 
-impl ServiceState {
-    pub fn is_steady(&self) -> bool {
-        self.active
-            && self.deployments == 1
-            && !self.unfinished_rollout
-            && self.pending == 0
-            && self.running == self.desired
+    pub fn variables(&self) -> Vec<(&'static str, &str)> {
+        vec![("cluster", &self.cluster), ("ecs_service", &self.name)]
     }
 }
 
-/// Retrying such a blocker blindly can lock the stack for three hours.
-pub fn is_unsteady_service(blocker: &Failure) -> bool {
-    blocker.cause == Cause::NotStabilized && blocker.resource.resource_type == ECS_SERVICE
+impl ServiceState {
+    pub fn readiness(&self) -> Readiness {
+        let has_one_deployment = self.deployments == 1 && !self.unfinished_rollout;
+        let has_its_tasks = self.pending == 0 && self.running == self.desired;
+        if self.active && has_one_deployment && has_its_tasks { Readiness::Ready } else { Readiness::NotYet }
+    }
+}
+
+pub fn must_settle(blocker: &Failure) -> Option<&'static MustSettle> {
+    let applies = blocker.cause == Cause::NotStabilized && blocker.resource.resource_type == ECS_SERVICE;
+    applies.then_some(&MustSettle {
+        sign: "ECS shows the service steady",
+        no_sign: "ECS has not shown the service steady",
+        why: "a blind retry can lock the stack for 3 hours",
+    })
+}
+
+/// Why its tasks have stopped since the operation began, and how it stands now.
+pub fn evidence(state: Option<ServiceState>, mut tasks: Vec<StoppedTask>, since: Time) -> Vec<String> {
+    // Tasks that ECS stopped to make way for new ones say nothing about the failure.
+    tasks.retain(|task| {
+        task.stopped.is_none_or(|time| time >= since - TimeDelta::hours(1))
+            && !task.reason.starts_with("Scaling activity initiated")
+    });
+    tasks.sort_by_key(|task| std::cmp::Reverse(task.stopped));
+    let mut reasons: Vec<(String, usize)> = Vec::new();
+    for task in tasks {
+        let reason = if task.containers.is_empty() {
+            task.reason.to_string()
+        } else {
+            format!("{} ({})", task.reason, joined(&task.containers, "; "))
+        };
+        match reasons.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, count)) => *count += 1,
+            None => reasons.push((reason, 1)),
+        }
+    }
+    let stopped = |(reason, count): (String, usize)| format!("{} stopped: {reason}", counted(count, "task"));
+    let mut lines: Vec<String> = reasons.into_iter().take(MAX_REASONS).map(stopped).collect();
+    if let Some(state) = state {
+        lines.push(format!(
+            "ECS now shows {} of {} tasks running and {} pending.",
+            state.running, state.desired, state.pending
+        ));
+        lines.extend(state.latest_event.map(|event| format!("Latest service event: {event}")));
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const STEADY: ServiceState = ServiceState {
+        active: true,
+        desired: 2,
+        running: 2,
+        pending: 0,
+        deployments: 1,
+        unfinished_rollout: false,
+        latest_event: None,
+    };
+
+    #[test]
+    fn a_service_is_ready_only_with_one_finished_deployment_and_all_its_tasks() {
+        assert_eq!(STEADY.readiness(), Readiness::Ready);
+        for state in [
+            ServiceState { active: false, ..STEADY },
+            ServiceState { running: 1, ..STEADY },
+            ServiceState { pending: 1, ..STEADY },
+            ServiceState { deployments: 2, ..STEADY },
+            ServiceState { unfinished_rollout: true, ..STEADY },
+        ] {
+            assert_eq!(state.readiness(), Readiness::NotYet);
+        }
+    }
+
+    #[test]
+    fn tasks_that_stopped_alike_are_counted_and_those_that_made_way_are_left_out() {
+        let task = |reason| StoppedTask {
+            stopped: None,
+            reason: Masked::new(reason),
+            containers: vec![Masked::new("web exited with 137")],
+        };
+        let tasks =
+            ["Scaling activity initiated by deployment", "Essential container exited", "Essential container exited"];
+        assert_eq!(
+            evidence(Some(ServiceState { running: 0, ..STEADY }), tasks.map(task).into(), Time::default()),
+            [
+                "2 tasks stopped: Essential container exited (web exited with 137)",
+                "ECS now shows 0 of 2 tasks running and 0 pending."
+            ]
+        );
+    }
 }

@@ -1,15 +1,15 @@
-//! The ports in memory, on a virtual clock: for `simulate`, for saved events, and for the tests.
+//! The ports in memory, on a virtual clock: for `simulate` and for the tests.
 
+mod ports;
 #[cfg(test)]
 mod random;
-mod recording;
 mod replay;
 #[cfg(test)]
 pub mod script;
 #[cfg(test)]
 mod tests;
+mod weather;
 mod world;
 
-pub use recording::{MAX_BYTES, Recording};
 pub use replay::{Line, replay};
 pub use world::{Happening, World};

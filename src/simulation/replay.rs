@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use chrono::TimeDelta;
 
-use super::{Happening, Recording, World};
+use super::{Happening, World};
 use crate::assess::Policy;
 use crate::engine::{reconcile, sweep};
-use crate::model::{Event, StackId, Status, Time};
+use crate::model::{Event, Recording, StackId, Status, Time};
 use crate::ports::Clock;
 use crate::report::{Message, Topic};
 use crate::text::Masked;
@@ -41,7 +41,10 @@ struct Replay<'a> {
 /// Needs a paused Tokio clock. `recording` holds one incident.
 pub async fn replay(recording: Recording, root: &StackId, policy: &Policy) -> Result<Vec<(Time, Line)>> {
     let start = recording.stacks.values().flatten().map(|event| event.time).min().unwrap_or_default();
-    let world = recording.stage(root, start);
+    let world = World::new(start);
+    for id in recording.stacks.keys() {
+        world.add(id, Some(root).filter(|root| *root != id));
+    }
     let mut script: Vec<(StackId, Event)> = recording
         .stacks
         .into_iter()
@@ -63,16 +66,16 @@ pub async fn replay(recording: Recording, root: &StackId, policy: &Policy) -> Re
             return Ok(replay.lines);
         }
         tokio::time::sleep((next - replay.world.now()).to_std().unwrap_or_default()).await;
-        // Both fail on purpose while events lag, and the next sweep tries again.
+        // What fails here would raise an alarm, which a replay does not show.
         if next_event == Some(next) {
             last_event = next;
             let ended = replay.play(next).filter(|status| !status.is_running());
-            if let Some(sighting) = ended.and_then(|_| replay.world.sighting(root)) {
-                reconcile(&replay.world.run(policy), &sighting).await.ok();
+            if let Some(event) = ended.and_then(|_| replay.world.event(root)) {
+                reconcile(&replay.world.run(policy), &replay.world, &event).await.ok();
             }
         } else {
             next_sweep += SWEEP_EVERY;
-            sweep(&replay.world.run(policy), &regions).await.ok();
+            sweep(&replay.world.run(policy), &replay.world, &regions).await.ok();
         }
         replay.observe();
     }
@@ -92,14 +95,13 @@ impl Replay<'_> {
                 self.lines
                     .push((now, Line::Failure { logical_id: event.logical_id.clone(), status: event.status.clone() }));
             }
-            let moves_root =
-                id == *self.root && event.own.is_some() && event.own != self.world.stack(&id).map(|stack| stack.status);
+            let moves_root = id == *self.root && event.own.is_some() && event.own != self.world.status(&id);
             self.world.log(&id, event);
             if !moves_root {
                 return None;
             }
         }
-        let status = self.world.stack(self.root)?.status;
+        let status = self.world.status(self.root)?;
         self.lines.push((now, Line::Status(status)));
         Some(status)
     }
@@ -130,7 +132,7 @@ impl Replay<'_> {
                 .stacks
                 .borrow_mut()
                 .entry(self.root.clone())
-                .and_modify(|root| root.stack.operation = recorded.operation);
+                .and_modify(|root| root.stack.state.operation = recorded.operation);
         } else {
             self.script.clear();
             self.assumed_end = Some(now + TimeDelta::minutes(1));

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::{Happening, World};
 use crate::assess::Policy;
-use crate::diagnosis::{Diagnosis, diagnose};
-use crate::engine::{gather, reconcile, sweep};
-use crate::model::{Event, NESTED_STACK, RawEvent, StackId, Status};
+use crate::diagnosis::Diagnosis;
+use crate::engine::{Examination, Outcome, Reading, Trigger, reconcile, sweep};
+use crate::model::{Event, NESTED_STACK, RawEvent, Stack, StackId, Status};
 use crate::ports::Clock;
 use crate::report::{Message, Topic};
 
@@ -102,7 +102,7 @@ impl World {
             resource_type: Some(resource_type.into()),
             resource_status: Some(status.into()),
             resource_status_reason: Some(reason.to_owned()).filter(|_| !status.ends_with("IN_PROGRESS")),
-            operation_id: self.stack(id).unwrap().operation,
+            operation_id: self.stack(id).unwrap().state.operation,
             ..RawEvent::default()
         };
         self.log(id, Event::new(id, self.now(), raw));
@@ -153,6 +153,20 @@ impl World {
         }
     }
 
+    pub fn deploy(&self, id: &StackId) {
+        self.start(id, Status::UpdateInProgress);
+        self.mark(id, Status::UpdateComplete, None, None);
+    }
+
+    pub fn delete(&self, id: &StackId) {
+        self.start(id, Status::DeleteInProgress);
+        self.mark(id, Status::DeleteComplete, None, None);
+    }
+
+    pub fn person_continues(&self, id: &StackId) {
+        self.mark(id, Status::UpdateRollbackInProgress, Some("User Initiated"), Some("a-person"));
+    }
+
     /// A new root stack whose update failed, and whose rollback these block.
     pub fn blocked(&self, name: &str, blockers: &[Fault<'static>]) -> StackId {
         let id = self.root(name);
@@ -162,16 +176,32 @@ impl World {
     }
 
     pub async fn diagnosis(&self, id: &StackId) -> Diagnosis {
-        let stack = self.stack(id).unwrap();
-        diagnose(&stack, &gather(self, &stack, Duration::from_mins(1)).await, self.now())
+        self.examine(id).await.diagnosis
     }
 
-    pub async fn deliver(&self, id: &StackId) -> anyhow::Result<()> {
-        reconcile(&self.run(&Policy::default()), &self.sighting(id).unwrap()).await
+    pub fn described(&self, id: &StackId) -> Stack {
+        Stack::Described(self.stack(id).unwrap())
+    }
+
+    pub async fn examine(&self, id: &StackId) -> Examination {
+        Examination::live(self, self.described(id), Reading { budget: Duration::from_mins(10), turn: None }).await
+    }
+
+    pub async fn deliver(&self, id: &StackId) -> anyhow::Result<Outcome> {
+        self.invoke(&self.event(id).unwrap()).await
+    }
+
+    pub async fn invoke(&self, event: &Trigger) -> anyhow::Result<Outcome> {
+        reconcile(&self.run(&Policy::default()), self, event).await
+    }
+
+    /// Calls whose name holds one of these fail with a 5xx, and no others.
+    pub fn outage(&self, down: &[&'static str]) {
+        self.weather.borrow_mut().down = down.to_vec();
     }
 
     pub async fn sweep(&self) -> anyhow::Result<()> {
-        sweep(&self.run(&Policy::default()), &REGIONS.map(str::to_owned)).await
+        sweep(&self.run(&Policy::default()), self, &REGIONS.map(str::to_owned)).await
     }
 
     /// Lets time pass, with sweeps `every` so many minutes.

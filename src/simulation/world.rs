@@ -1,49 +1,40 @@
 //! One account. Its clock is Tokio's, so on a paused runtime an hour passes at once.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use chrono::TimeDelta;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
+use super::weather::{Buckets, Weather};
 use crate::assess::Policy;
-use crate::engine::{Run, Sighting, Source};
-use crate::journal::Entry;
-use crate::model::{Drift, Event, NESTED_STACK, RawEvent, Stack, StackId, Status, Time};
-use crate::ports::{
-    CallError, Called, Clock, Continued, ErrorKind, EventPage, Item, Journal, Rollbacks, Sources, Stacks, Store,
-    Topics, TrailEvent, ValidationError,
+use crate::engine::{Run, Trigger};
+use crate::model::{
+    DescribedStack, Drift, Event, MentionedStack, NESTED_STACK, RawEvent, StackId, State, Status, Time,
 };
+use crate::ports::{Clock, Item, RateLimits};
 use crate::report::{Message, Topic};
-use crate::services::{Service, ServiceState, StoppedTask};
-use crate::text::{Masked, Unmasked};
+use crate::services::Readiness;
+use crate::text::Masked;
 
-const PAGE: usize = 100;
 /// As in `template.yaml`.
 const TIMEOUT: TimeDelta = TimeDelta::seconds(90);
 
 #[derive(Clone, Debug)]
+#[cfg_attr(not(test), expect(dead_code, reason = "the tests check what a replay does not show"))]
 pub enum Happening {
     Continued(StackId),
+    /// A person's continue arrived just before ours.
+    Overtaken(StackId),
+    Described(StackId, Status),
     Published(Topic, Message),
-}
-
-/// How AWS misbehaves. By default it does not.
-#[derive(Clone, Copy, Default)]
-pub struct Weather {
-    pub max_latency_ms: u64,
-    /// The chance that a call fails before it takes effect, and again after.
-    pub fault_rate: f64,
-    /// Calls whose name begins with one of these fail.
-    pub down: &'static [&'static str],
-    /// The chance that a stack's newest events are not listed yet.
-    pub lag_rate: f64,
-    pub hides_tokens: bool,
+    /// A call failed, or got an odd answer.
+    Failed(String),
+    Throttled,
 }
 
 pub struct Simulated {
-    pub stack: Stack,
+    pub stack: DescribedStack,
     /// Oldest first.
     pub events: Vec<Event>,
     pub drifts: Vec<Drift>,
@@ -56,23 +47,46 @@ pub struct World {
     pub items: RefCell<BTreeMap<String, Item>>,
     pub happenings: RefCell<Vec<(Time, Happening)>>,
     pub calls: RefCell<BTreeMap<&'static str, usize>>,
-    pub weather: Cell<Weather>,
-    tokens: RefCell<Vec<String>>,
+    pub weather: RefCell<Weather>,
+    /// What any blocker's own service answers. With `None` it cannot be asked.
+    pub readiness: RefCell<Option<Readiness>>,
+    pub(super) tokens: RefCell<Vec<String>>,
+    /// Ours, shared here by every invocation.
+    pub(super) limits: RateLimits,
+    pub(super) buckets: RefCell<Buckets>,
 }
 
 impl World {
     pub fn new(epoch: Time) -> Self {
-        let (stacks, items, happenings, calls, weather, tokens) = Default::default();
-        Self { epoch, started: Instant::now(), stacks, items, happenings, calls, weather, tokens }
+        let (stacks, items, happenings, calls, weather, readiness, tokens, limits, buckets) = Default::default();
+        Self {
+            epoch,
+            started: Instant::now(),
+            stacks,
+            items,
+            happenings,
+            calls,
+            weather,
+            readiness,
+            tokens,
+            limits,
+            buckets,
+        }
     }
 
     /// Adds a stack that has a service role. `root` is `None` for a root stack.
     pub fn add(&self, id: &StackId, root: Option<&StackId>) {
-        let role = format!("arn:{}:iam::{}:role/deploy", id.partition(), id.account());
-        let stack = Stack {
+        let stack = DescribedStack {
+            id: id.clone(),
+            state: State::of(Status::CreateComplete),
+            reason: None,
             root: root.cloned(),
-            role: Some(Masked::new(&role)),
-            ..Stack::new(id.clone(), Status::CreateComplete)
+            role: Some(Masked::new(&format!("arn:{}:iam::{}:role/deploy", id.partition(), id.account()))),
+            tags: Vec::new(),
+            termination_protected: false,
+            rollback_disabled: false,
+            parameters: Vec::new(),
+            capabilities: Vec::new(),
         };
         self.stacks.borrow_mut().insert(id.clone(), Simulated { stack, events: Vec::new(), drifts: Vec::new() });
     }
@@ -82,20 +96,22 @@ impl World {
         let mut stacks = self.stacks.borrow_mut();
         let Some(Simulated { stack, events, .. }) = stacks.get_mut(id) else { return };
         if let Some(status) = event.own {
-            if status != stack.status && (status.opens_incident() || status.is_rolling_back()) {
-                stack.operation.clone_from(&event.operation);
-                stack.began = if status.opens_incident() { Some(event.time) } else { stack.began };
+            let state = &mut stack.state;
+            if status != state.status && (status.opens_incident() || status.is_rolling_back()) {
+                state.operation.clone_from(&event.operation);
+                state.began = if status.opens_incident() { Some(event.time) } else { state.began };
             }
+            state.status = status;
+            stack.reason.clone_from(&event.reason);
             stack.rollback_disabled = matches!(status, Status::CreateFailed | Status::UpdateFailed)
                 && !event.reason_starts_with("Validation failed");
-            (stack.status, stack.reason) = (status, event.reason.clone());
         }
         events.push(event);
     }
 
     /// Logs one of the stack's own events, now.
     pub fn mark(&self, id: &StackId, status: Status, reason: Option<&str>, token: Option<&str>) {
-        let ongoing = self.stacks.borrow().get(id).and_then(|simulated| simulated.stack.operation.clone());
+        let ongoing = self.stacks.borrow().get(id).and_then(|simulated| simulated.stack.state.operation.clone());
         let begins = status.opens_incident() || status.is_rolling_back();
         let raw = RawEvent {
             event_id: Some(format!("{:x}", fastrand::u64(..))),
@@ -111,189 +127,32 @@ impl World {
         self.log(id, Event::new(id, self.now(), raw));
     }
 
-    pub fn stack(&self, id: &StackId) -> Option<Stack> {
+    pub fn stack(&self, id: &StackId) -> Option<DescribedStack> {
         self.stacks.borrow().get(id).map(|simulated| simulated.stack.clone())
     }
 
+    pub fn status(&self, id: &StackId) -> Option<Status> {
+        self.stacks.borrow().get(id).map(|simulated| simulated.stack.state.status)
+    }
+
     /// The event that EventBridge would send about the stack's status now.
-    pub fn sighting(&self, id: &StackId) -> Option<Sighting> {
-        let Stack { status, reason, .. } = self.stack(id)?;
-        Some(Sighting {
-            stack: Stack { reason, ..Stack::new(id.clone(), status) },
-            source: Source::Event { time: Some(self.now()) },
-        })
+    pub fn event(&self, id: &StackId) -> Option<Trigger> {
+        let DescribedStack { id, state, reason, .. } = self.stack(id)?;
+        Some(Trigger::Event(MentionedStack { id, status: state.status, reason, time: Some(self.now()) }))
     }
 
     /// An invocation that begins now.
-    pub fn run<'a>(&'a self, policy: &'a Policy) -> Run<'a, Self> {
-        Run::new(self, policy, self.now() + TIMEOUT)
+    pub fn run<'a>(&self, policy: &'a Policy) -> Run<'a> {
+        Run::new(policy, "simulated", self.now(), self.now() + TIMEOUT)
     }
 
-    async fn call<T>(&self, name: &'static str, effect: impl FnOnce() -> Called<T>) -> Called<T> {
-        *self.calls.borrow_mut().entry(name).or_default() += 1;
-        self.travel(name).await?;
-        let answer = effect();
-        self.travel(name).await?;
-        answer
-    }
-
-    async fn travel(&self, name: &str) -> Called<()> {
-        let weather = self.weather.get();
-        if weather.max_latency_ms > 0 {
-            sleep(Duration::from_millis(fastrand::u64(1..=weather.max_latency_ms))).await;
-        }
-        let fails =
-            fastrand::f64() < weather.fault_rate || weather.down.iter().any(|service| name.starts_with(service));
-        if fails {
-            Err(CallError::new(ErrorKind::Passing, &format!("{name} failed with InternalFailure")))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn happen(&self, happening: Happening) {
+    pub(super) fn happen(&self, happening: Happening) {
         self.happenings.borrow_mut().push((self.now(), happening));
-    }
-}
-
-fn absent<T>() -> Called<T> {
-    Err(CallError::new(ErrorKind::Refused, "it is not in the saved events"))
-}
-
-impl Stacks for World {
-    async fn describe(&self, stack: &StackId) -> Called<Option<Stack>> {
-        self.call("stacks:describe", || Ok(self.stack(stack))).await
-    }
-
-    async fn events(&self, stack: &StackId, page: Option<String>) -> Called<EventPage> {
-        let read = || {
-            let stacks = self.stacks.borrow();
-            let Some(Simulated { events, .. }) = stacks.get(stack) else { return absent() };
-            let recent = events.iter().rev().take_while(|event| self.now() - event.time < TimeDelta::seconds(30));
-            let unlisted =
-                if fastrand::f64() < self.weather.get().lag_rate { fastrand::usize(..=recent.count()) } else { 0 };
-            let end = page.and_then(|page| page.parse().ok()).unwrap_or(events.len() - unlisted);
-            let start = end.saturating_sub(PAGE);
-            Ok(EventPage {
-                events: events[start..end].iter().rev().cloned().collect(),
-                next: (start > 0).then(|| start.to_string()),
-            })
-        };
-        self.call("stacks:events", read).await
-    }
-
-    async fn list(&self, region: &str, statuses: &[Status]) -> Called<Vec<Stack>> {
-        let wanted = |stack: &&Stack| stack.id.region() == region && statuses.contains(&stack.status);
-        self.call("stacks:list", || {
-            Ok(self.stacks.borrow().values().map(|simulated| &simulated.stack).filter(wanted).cloned().collect())
-        })
-        .await
-    }
-
-    async fn drifts(&self, stack: &StackId) -> Called<Vec<Drift>> {
-        self.call("stacks:drifts", || {
-            self.stacks.borrow().get(stack).map_or_else(absent, |simulated| Ok(simulated.drifts.clone()))
-        })
-        .await
-    }
-}
-
-impl Rollbacks for World {
-    async fn continue_rollback(&self, id: &StackId, token: &str) -> Called<Continued> {
-        let start = || match self.stack(id) {
-            Some(Stack { root: Some(_), .. }) => {
-                Err(CallError::new(ErrorKind::Refused, "RollbackUpdatedStack cannot be invoked on child stacks"))
-            }
-            _ if self.tokens.borrow().iter().any(|used| used == token) => Ok(Continued::Started),
-            Some(Stack { status: Status::UpdateRollbackFailed, .. }) => {
-                self.tokens.borrow_mut().push(token.to_owned());
-                self.mark(
-                    id,
-                    Status::UpdateRollbackInProgress,
-                    Some("User Initiated"),
-                    Some(token).filter(|_| !self.weather.get().hides_tokens),
-                );
-                self.happen(Happening::Continued(id.clone()));
-                Ok(Continued::Started)
-            }
-            _ => Ok(Continued::StatusChanged),
-        };
-        self.call("continue", start).await
-    }
-}
-
-impl Store for World {
-    async fn get(&self, key: &str) -> Called<Option<Item>> {
-        self.call("ledger:get", || Ok(self.items.borrow().get(key).cloned())).await
-    }
-
-    async fn all(&self) -> Called<Vec<Item>> {
-        let scan = || {
-            self.items.borrow_mut().retain(|_, item| item.expires > self.now());
-            Ok(self.items.borrow().values().cloned().collect())
-        };
-        self.call("ledger:all", scan).await
-    }
-
-    async fn swap(&self, item: Item, expected: Option<&str>) -> Called<bool> {
-        let swap = || {
-            let mut items = self.items.borrow_mut();
-            let matches = items.get(&item.key).map(|stored| stored.revision.as_str()) == expected;
-            items.extend(matches.then(|| (item.key.clone(), item)));
-            Ok(matches)
-        };
-        self.call("ledger:swap", swap).await
-    }
-}
-
-impl Topics for World {
-    fn topics(&self) -> Vec<Topic> {
-        vec![Topic::Text, Topic::Chat, Topic::Json]
-    }
-
-    async fn publish(&self, topic: Topic, message: Message) -> Called<()> {
-        let deliver = || {
-            self.happen(Happening::Published(topic, message));
-            Ok(())
-        };
-        self.call(if topic == Topic::Chat { "publish:chat" } else { "publish" }, deliver).await
     }
 }
 
 impl Clock for World {
     fn now(&self) -> Time {
         self.epoch + self.started.elapsed()
-    }
-}
-
-/// The happenings say what a log would.
-impl Journal for World {
-    fn record(&self, _: &Entry) {}
-}
-
-/// Stack events are all that a recording holds.
-impl Sources for World {
-    async fn service(&self, _: &Service) -> Called<Option<ServiceState>> {
-        self.call("evidence", absent).await
-    }
-
-    async fn stopped_tasks(&self, _: &Service) -> Called<Vec<StoppedTask>> {
-        self.call("evidence", absent).await
-    }
-
-    async fn log_lines(&self, _: &str, _: &str, _: Time, _: Time) -> Called<Vec<Unmasked>> {
-        self.call("evidence", absent).await
-    }
-
-    async fn trail(&self, _: &str, _: &str, _: Time) -> Called<Vec<TrailEvent>> {
-        self.call("evidence", absent).await
-    }
-
-    async fn importers(&self, _: &str, _: &str) -> Called<Vec<Masked>> {
-        self.call("evidence", absent).await
-    }
-
-    async fn validation_errors(&self, _: &StackId, _: Option<&str>) -> Called<Vec<ValidationError>> {
-        self.call("evidence", absent).await
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::labels::{Label, is_about_a_secret, is_among};
+use super::labels::{Label, is_about_a_secret, is_among, may_hold_a_label};
 use super::values::{Value, is_no_secret, is_plain_word, looks_generated, quote};
 
 /// Longest first.
@@ -42,6 +42,9 @@ struct Field<'a> {
 
 pub fn find(line: &str) -> Vec<Range<usize>> {
     let mut secrets: Vec<Range<usize>> = Vec::new();
+    if !may_hold_a_label(line) {
+        return secrets;
+    }
     let mut pair_fields = Vec::new();
     let mut previous = 0..0;
     for word in words(line) {

@@ -37,6 +37,30 @@ const ABOUT: &str = "arn arns count enabled endpoint error exception expiration 
 /// These begin the names of API actions and of error codes, such as `GetSecretValue` and `ExpiredToken`.
 const ACTIONS: &str = "Create Delete Describe Expired Get Invalid List Put Restore Rotate Update";
 
+/// Every label holds one of these.
+const SIGNS: [&str; 14] = [
+    "pass",
+    "pw",
+    "token",
+    "key",
+    "cookie",
+    "secret",
+    "cred",
+    "auth",
+    "sig",
+    "jwt",
+    "otp",
+    "pin",
+    "string",
+    "identified",
+];
+
+/// A quick test that spares most text the search.
+pub fn may_hold_a_label(line: &str) -> bool {
+    let lower = line.to_ascii_lowercase();
+    SIGNS.iter().any(|sign| lower.contains(sign))
+}
+
 pub fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
 }
@@ -44,10 +68,10 @@ pub fn is_among(list: &str, word: &str) -> bool {
 impl Label {
     /// `before` is the word in front of `name`, for labels such as "API key". It can be empty.
     pub fn of(before: &str, name: &str) -> Option<Self> {
-        let parts = parts(name);
-        if is_action(name) || is_about_a_secret(name) {
+        if !may_hold_a_label(&format!("{before}{name}")) || is_action(name) || is_about_a_secret(name) {
             return None;
         }
+        let parts = parts(name);
         let (index, label) = (0..parts.len()).rev().find_map(|index| {
             let previous = if index == 0 { before } else { &parts[index - 1] };
             Some((index, Self::of_part(previous, &parts[index], name)?))
@@ -68,8 +92,7 @@ impl Label {
             (_, part) if part.strip_suffix("token").is_some_and(|stem| is_among(HARMLESS_TOKENS, stem)) => None,
             (previous, "key") if is_among(SECRET_KEYS, previous) => Some(Self::Token),
             (previous, "key") if name.contains('_') && !is_among(NAMING_KEYS, previous) => Some(Self::Vague),
-            ("connection", "string") => Some(Self::Token),
-            ("secret", "string" | "binary" | "value") => Some(Self::Token),
+            ("connection", "string") | ("secret", "string" | "binary" | "value") => Some(Self::Token),
             ("identified", "by") => Some(Self::Password),
             (_, "authorization") => Some(Self::Authorization),
             _ if ends_with_any(PASSWORDS) => Some(Self::Password),
@@ -110,4 +133,11 @@ fn parts(name: &str) -> Vec<String> {
         }
     }
     parts
+}
+
+#[test]
+fn the_quick_test_lets_every_label_through() {
+    for label in [PASSWORDS, TOKENS, SECRETS, VAGUE].join(" ").split(' ') {
+        assert!(Label::of("", label).is_some(), "{label}");
+    }
 }

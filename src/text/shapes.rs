@@ -42,7 +42,7 @@ static SHAPES: [Shape; 16] = [
         &["value '", "value (", "value \""],
         r#"(?i)Value ['("](?<secret>.{1,200}?)[')"] (?:at|for)(?: parameter)? '?(?<label>[\w.]+)"#,
     ),
-    shape(&["invalid value"], r#"(?i)invalid value:? (?<secret>\S+) for (?:parameter |field )?'?(?<label>[\w.]+)"#),
+    shape(&["invalid value"], r"(?i)invalid value:? (?<secret>\S+) for (?:parameter |field )?'?(?<label>[\w.]+)"),
     shape(&["identified with"], r#"(?i)IDENTIFIED WITH \S+ (?:BY|AS) \\*['"](?<secret>[^'"]+)"#),
     // Two commands whose short flags take a password.
     shape(&["mysql", "mariadb"], r#"(?:mysql|mariadb)\w*.{0,200}?[ '"]-p(?<secret>'[^' ,]+'|[^\s'"]+)"#),

@@ -6,6 +6,7 @@ import os
 import ssl
 import subprocess
 import threading
+import time
 import uuid
 from collections.abc import Callable
 from functools import cache
@@ -79,6 +80,9 @@ class Account:
         # By action. One that raises a Refusal is an error.
         self.canned: dict[str, Callable[[Fields], Fields]] = {}
         self.calls: list[tuple[str, Fields]] = []
+        self.throttled = 0
+        # By action: the tokens that are left, and when. None while there is no limit.
+        self._buckets: dict[str, tuple[float, float]] | None = None
         self._one_at_a_time = threading.Lock()
         self.web = Web(self._answer, tls)
         self.name = f"medic-{uuid.uuid4().hex}"
@@ -115,6 +119,21 @@ class Account:
     def requests(self, action: str) -> list[Fields]:
         return [request for name, request in self.calls if name.endswith(f":{action}")]
 
+    def enforce_rate_limits(self) -> None:
+        """CloudFormation's own: two continues a second and ten of each read, with one second's burst."""
+        self._buckets = {}
+
+    def _take_token(self, action: str) -> None:
+        if self._buckets is None:
+            return
+        rate, now = 2 if action == "ContinueUpdateRollback" else 10, time.monotonic()
+        tokens, then = self._buckets.get(action, (rate, now))
+        tokens = min(rate, tokens + (now - then) * rate)
+        self._buckets[action] = (tokens - 1 if tokens >= 1 else tokens, now)
+        if tokens < 1:
+            self.throttled += 1
+            raise Refusal("Throttling", "Rate exceeded")
+
     def _answer(self, path: str, headers: Headers, body: bytes) -> Reply:
         service = headers["authorization"].split("/")[3]
         is_json = "x-amz-target" in headers
@@ -129,6 +148,8 @@ class Account:
                 response = connection.getresponse()
                 return response.status, {}, response.read()
         try:
+            if service == "cloudformation":
+                self._take_token(action)
             handler = self.canned.get(action) or getattr(self.cloudformation, action, None)
             if not handler:
                 raise Refusal("AccessDenied", status=403)

@@ -106,7 +106,10 @@ class CloudFormation:
         return {"Stacks": [stack.summary() | stack.settings]}
 
     def ListStacks(self, request: Fields) -> Fields:
-        return {"StackSummaries": [stack.summary() for stack in self.stacks if stack.status in request.values()]}
+        found = [stack for stack in self.stacks if stack.status in request.values()]
+        start = int(request.get("NextToken", 0))
+        more = {"NextToken": start + PAGE} if start + PAGE < len(found) else {}
+        return {"StackSummaries": [stack.summary() for stack in found[start : start + PAGE]], **more}
 
     def DescribeStackEvents(self, request: Fields) -> Fields:
         events = self.find(request).events

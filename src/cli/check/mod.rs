@@ -17,7 +17,6 @@ use standing::check_stack;
 pub use standing::{check_drift, family};
 
 use super::args::{AwsOptions, CheckOptions};
-use super::examine::Examination;
 use super::session::Session;
 use super::{Found, output, overview};
 use crate::model::Status;
@@ -42,23 +41,23 @@ pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
         concerns.extend(check_change_set(&session.aws, &stack.id, name).await?);
     }
     let can_detect = matches!(
-        stack.status,
+        stack.state.status,
         Status::CreateComplete | Status::UpdateComplete | Status::ImportComplete | Status::UpdateRollbackFailed
-    ) || stack.status.is_clean_rollback();
+    ) || stack.state.status.is_clean_rollback();
     if options.detect_drift && can_detect {
         concerns.extend(detect_drift(&session.aws, &stack.id).await?);
-    } else if options.detect_drift && stack.status != Status::ReviewInProgress {
+    } else if options.detect_drift && stack.state.status != Status::ReviewInProgress {
         concerns.push(Concern::new(
             Code::NotChecked,
             &stack.id,
             None,
-            &format!("Drift detection cannot run in {}.", stack.status),
+            &format!("Drift detection cannot run in {}.", stack.state.status),
         ));
     }
     concerns.extend(check_stack(&session.aws, &stack).await);
     concerns.sort_by_key(|concern| concern.level);
     let refuses = concerns.iter().any(|concern| concern.code == Code::RefusesDeployment);
-    let examination = if refuses { Some(Examination::live(&session, stack.clone(), true).await?) } else { None };
+    let examination = if refuses { Some(session.examine(stack.clone(), true).await?) } else { None };
 
     let count = |level: Level| concerns.iter().filter(|concern| concern.level == level).count();
     let passed = count(Level::Problem) == 0 && !(options.strict && count(Level::Warning) > 0);
@@ -87,7 +86,7 @@ pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
     blocks.extend(examination.iter().flat_map(overview::page));
     let outcome = Outcome {
         schema: SCHEMA,
-        stack: (&stack).into(),
+        stack: Subject::new(&stack.id, stack.state.status),
         passed,
         findings: &concerns,
         notes: &notes,

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::template::Template;
 use super::{Code, Concern};
-use crate::model::{Drift, Stack, StackId, Status, is_custom_resource};
-use crate::ports::{Called, Inspector, Sources, Stacks};
+use crate::model::{DescribedStack, Drift, StackId, Status, is_custom_resource};
+use crate::ports::{Called, Evidence, Inspector, Stacks};
 use crate::text::listed;
 
 /// A stack and every stack below it.
@@ -22,9 +22,9 @@ pub async fn family(inspector: &impl Inspector, root: &StackId) -> Called<Vec<St
 }
 
 /// What cannot be read becomes a warning, so that it is never taken for a pass.
-pub async fn check_stack(account: &(impl Inspector + Stacks + Sources), root: &Stack) -> Vec<Concern> {
+pub async fn check_stack(account: &(impl Inspector + Stacks + Evidence), root: &DescribedStack) -> Vec<Concern> {
     let mut concerns = of_root(root);
-    if root.status == Status::ReviewInProgress {
+    if root.state.status == Status::ReviewInProgress {
         return concerns;
     }
     let unchecked = |stack: &StackId, what: &str, error: anyhow::Error| {
@@ -48,8 +48,8 @@ pub async fn check_stack(account: &(impl Inspector + Stacks + Sources), root: &S
     concerns
 }
 
-fn of_root(root: &Stack) -> Vec<Concern> {
-    let status = root.status;
+fn of_root(root: &DescribedStack) -> Vec<Concern> {
+    let status = root.state.status;
     let refusal = match status {
         Status::CreateFailed | Status::UpdateFailed => {
             format!("It is in {status}, and refuses any deployment without --disable-rollback.")
@@ -120,7 +120,7 @@ pub async fn check_drift(stacks: &impl Stacks, stack: &StackId) -> Result<Vec<Co
     Ok(stacks.drifts(stack).await?.iter().map(concern).collect())
 }
 
-async fn exports(account: &(impl Inspector + Sources), root: &StackId, family: &[StackId]) -> Result<Vec<Concern>> {
+async fn exports(account: &(impl Inspector + Evidence), root: &StackId, family: &[StackId]) -> Result<Vec<Concern>> {
     let mut concerns = Vec::new();
     for (stack, export) in account.exports(root.region()).await?.iter().filter(|(stack, _)| family.contains(stack)) {
         let importers = account.importers(stack.region(), export).await?;

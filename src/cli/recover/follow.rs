@@ -5,14 +5,14 @@ use anyhow::Result;
 use crate::catalogue::Reason;
 use crate::cli::output;
 use crate::model::{Event, StackId, Status};
-use crate::ports::{Called, Stacks};
+use crate::ports::{Called, Events};
 
 const POLL: Duration = Duration::from_secs(3);
 /// About a minute of trouble in a row.
 const MAX_FAULTS: usize = 20;
 
 /// Prints the root's events that come after `last`, until the operation ends.
-pub async fn follow(stacks: &impl Stacks, root: &StackId, mut last: Event) -> Result<Status> {
+pub async fn follow(stacks: &impl Events, root: &StackId, mut last: Event) -> Result<Status> {
     let mut faults = 0;
     let mut has_begun = false;
     loop {
@@ -44,12 +44,12 @@ pub async fn follow(stacks: &impl Stacks, root: &StackId, mut last: Event) -> Re
 }
 
 /// Newest first.
-async fn newer(stacks: &impl Stacks, root: &StackId, last: &Event) -> Called<Vec<Event>> {
+async fn newer(stacks: &impl Events, root: &StackId, last: &Event) -> Called<Vec<Event>> {
     let (mut events, mut next) = (Vec::new(), None);
     loop {
         let page = stacks.events(root, next).await?;
-        let wanted = events.len() + page.events.len();
-        events.extend(page.events.into_iter().take_while(|event| event.id != last.id && event.time >= last.time));
+        let wanted = events.len() + page.items.len();
+        events.extend(page.items.into_iter().take_while(|event| event.id != last.id && event.time >= last.time));
         next = page.next;
         if events.len() < wanted || next.is_none() {
             return Ok(events);

@@ -11,7 +11,7 @@ use plan::{Move, Plan};
 
 use super::args::AwsOptions;
 use super::check::{BLIND_SPOT, check_drift, concern_blocks, detect_drift, family};
-use super::examine::Examination;
+use super::examine::Examined;
 use super::session::Session;
 use super::{Found, output, overview};
 use crate::aws::Operator;
@@ -21,14 +21,16 @@ use crate::report::{Block, Detail, Form};
 pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -> Result<Found> {
     let (session, stack) = Session::with_root(options, name).await?;
     let id = stack.id.clone();
-    if !stack.status.refuses_deployment() {
-        return output::print(&format!("{id} is in {}, so there is nothing to recover.", stack.status))
+    let status = stack.state.status;
+    if !status.refuses_deployment() {
+        return output::print(&format!("{id} is in {status}, so there is nothing to recover."))
             .map(|()| Found::Nothing);
     }
-    let before = Examination::live(&session, stack, true).await?;
-    let mut plan = Plan::new(&before.stack, &before.diagnosis)?;
+    let Examined { examination: before, report } = session.examine(stack, true).await?;
+    let stack = before.stack.described().context("the stack could not be described.")?;
+    let mut plan = Plan::new(stack, &before.diagnosis)?;
     skip.iter().try_for_each(|name| plan.choose(name))?;
-    output::print_page(&before.report.findings(Detail::FULL))?;
+    output::print_page(&report.findings(Detail::FULL))?;
     let asks = !yes && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
     if asks && skip.is_empty() {
         ask_which(&mut plan)?;
@@ -45,13 +47,12 @@ pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -
     }
 
     // The answer may have taken minutes, and it was an answer about that state only.
-    let now = Examination::live(&session, session.reread(&id).await?, false).await?;
-    let unchanged =
-        now.stack.fingerprint() == before.stack.fingerprint() && now.diagnosis.reached == before.diagnosis.reached;
+    let now = session.examine_anew(&id, false).await?.examination;
+    let unchanged = now.stack.state() == before.stack.state() && now.diagnosis.reached == before.diagnosis.reached;
     ensure!(
         unchanged,
         "nothing was changed: {id} has moved on since the plan was made, and is now in {}. Run recover again.",
-        now.stack.status
+        now.stack.status()
     );
     let last = now.tree.histories.get(&id).and_then(|history| history.events.last().cloned());
     let last = last
@@ -118,7 +119,7 @@ async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Stat
     let chosen = plan.chosen_names();
     if !matches!(status, Status::UpdateRollbackComplete | Status::DeleteComplete) {
         output::print("It failed again.\n")?;
-        output::print_page(&overview::page(&Examination::live(session, session.reread(id).await?, true).await?))?;
+        output::print_page(&overview::page(&session.examine_anew(id, true).await?))?;
         return Ok(Found::Problem);
     }
     if status == Status::DeleteComplete {
@@ -128,10 +129,7 @@ async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Stat
     }
     output::print(&format!("{id} is in {status}, and can be deployed to again. The update that failed is not live."))?;
     // Earlier attempts may have skipped resources too. The recovery stands even if that cannot be read.
-    let after = async { Examination::live(session, session.reread(id).await?, false).await }
-        .await
-        .map(|after| after.diagnosis)
-        .unwrap_or_default();
+    let after = session.examine_anew(id, false).await.map(|after| after.examination.diagnosis).unwrap_or_default();
     let mut skipped = plan.chosen.clone();
     skipped.extend(after.skipped.iter().map(crate::diagnosis::Resource::skip_name));
     let abandoned = after.abandoned.iter().map(|failure| failure.resource.skip_name()).collect();

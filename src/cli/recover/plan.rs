@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::advice::{retainable, skippable};
 use crate::diagnosis::{Diagnosis, Failure};
-use crate::model::{Stack, Status};
+use crate::model::{DescribedStack, Status};
 use crate::report::Block;
 use crate::text::{joined, listed};
 
@@ -18,7 +18,7 @@ pub enum Move {
 
 pub struct Plan<'a> {
     pub action: Move,
-    stack: &'a Stack,
+    stack: &'a DescribedStack,
     blockers: &'a [Failure],
     /// What may be skipped or retained, as CloudFormation names it.
     pub eligible: BTreeSet<String>,
@@ -26,9 +26,9 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(stack: &'a Stack, diagnosis: &'a Diagnosis) -> Result<Self> {
+    pub fn new(stack: &'a DescribedStack, diagnosis: &'a Diagnosis) -> Result<Self> {
         let (id, blockers) = (&stack.id, &diagnosis.blockers[..]);
-        let (action, eligible) = match stack.status {
+        let (action, eligible) = match stack.state.status {
             Status::UpdateRollbackFailed => (Move::Continue, skippable(blockers)),
             Status::DeleteFailed if stack.termination_protected => bail!(
                 "{id} has termination protection, which refuses any delete. If it is meant to go, turn that off first."

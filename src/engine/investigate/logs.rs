@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use crate::diagnosis::Resource;
 use crate::model::Time;
-use crate::ports::{Called, Sources};
+use crate::ports::{Called, Evidence};
 use crate::text::{Masked, Unmasked};
 
 const MAX_LINES: usize = 5;
@@ -20,7 +20,7 @@ const REQUEST_DUMP: [&str; 5] =
     ["responseurl", RESPONSE_HOST, "resourceproperties", "x-amz-signature", "logicalresourceid"];
 
 pub async fn relevant_lines(
-    sources: &impl Sources,
+    sources: &impl Evidence,
     resource: &Resource,
     group: &str,
     until: Time,

@@ -1,6 +1,5 @@
 //! What a person would otherwise look up. Each source may fail or run late without harming the alert.
 
-mod ecs;
 mod exports;
 mod logs;
 #[cfg(test)]
@@ -10,23 +9,23 @@ mod validation;
 
 use std::time::Duration;
 
-pub use ecs::services_are_steady;
 use futures_util::future::join_all;
 
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
+use crate::engine::log_failed_look_up;
 use crate::model::Time;
-use crate::ports::{Called, Sources, within};
-use crate::services::{Service, log_group};
+use crate::ports::{Called, Evidence, within};
+use crate::services::{Target, log_group};
 use crate::text::{Masked, Unmasked};
 
 /// For all sources together, as they run at once.
-pub const BUDGET: Duration = Duration::from_secs(3);
+pub const EVIDENCE_BUDGET: Duration = Duration::from_secs(3);
 /// An alert shows few failures in full, and CloudTrail allows two look-ups a second.
 const MAX_EXAMINED: usize = 3;
 
 /// Adds evidence to the failures and the waiting resources that a report will lead with.
-pub async fn attach(sources: &impl Sources, diagnosis: &mut Diagnosis, now: Time, budget: Duration) {
+pub async fn attach_evidence(sources: &impl Evidence, diagnosis: &mut Diagnosis, now: Time, budget: Duration) {
     let Diagnosis { failures, blockers, wait, .. } = diagnosis;
     let same = |a: &Failure, b: &Failure| {
         (&a.resource.stack, &a.resource.logical_id, a.cause) == (&b.resource.stack, &b.resource.logical_id, b.cause)
@@ -36,16 +35,23 @@ pub async fn attach(sources: &impl Sources, diagnosis: &mut Diagnosis, now: Time
         failures.first_mut().filter(|root| !blockers.iter().take(MAX_EXAMINED).any(|blocker| same(root, blocker)));
     let failed = blockers.iter_mut().take(MAX_EXAMINED).chain(root).map(|failure| async move {
         let lines = within(budget, about_failure(sources, failure)).await;
-        failure.resource.evidence.extend(lines.iter().flatten().map(|line| Masked::new(line)));
+        add(&mut failure.resource, lines);
     });
     let waiting = wait.iter_mut().flat_map(|wait| &mut wait.on).take(MAX_EXAMINED).map(|resource| async move {
         let lines = within(budget, about_resource(sources, resource, &Unmasked::default(), now)).await;
-        resource.evidence.extend(lines.iter().flatten().map(|line| Masked::new(line)));
+        add(resource, lines);
     });
     tokio::join!(join_all(failed), join_all(waiting));
 }
 
-async fn about_failure(sources: &impl Sources, failure: &Failure) -> Called<Vec<String>> {
+fn add(resource: &mut Resource, lines: Called<Vec<String>>) {
+    match lines {
+        Ok(lines) => resource.evidence.extend(lines.iter().map(|line| Masked::new(line))),
+        Err(error) => log_failed_look_up(format_args!("evidence for {}", resource.logical_id), &error),
+    }
+}
+
+async fn about_failure(sources: &impl Evidence, failure: &Failure) -> Called<Vec<String>> {
     match failure.cause {
         _ if validation::applies(failure) => validation::details(sources, failure).await,
         Cause::ResourceMissing => trail::deletion(sources, failure).await,
@@ -60,13 +66,13 @@ async fn about_failure(sources: &impl Sources, failure: &Failure) -> Called<Vec<
 }
 
 async fn about_resource(
-    sources: &impl Sources,
+    sources: &impl Evidence,
     resource: &Resource,
     reason: &Unmasked,
     until: Time,
 ) -> Called<Vec<String>> {
-    if let Some(service) = Service::of(resource, reason) {
-        Ok(ecs::why_tasks_stop(sources, &service, resource.began).await)
+    if let Some(target) = Target::of(resource, reason) {
+        sources.condition(&target, resource.began).await
     } else if let Some(group) = log_group(resource, reason) {
         logs::relevant_lines(sources, resource, &group, until).await
     } else {

@@ -1,43 +1,19 @@
 use super::*;
 use crate::model::StackId;
 use crate::ports::{CallError, Clock, ErrorKind, TrailEvent, ValidationError};
-use crate::services::{ServiceState, StoppedTask};
 use crate::simulation::script::*;
 use crate::text::{Masked, Unmasked};
 
 /// By default CloudTrail never answers. The list of importers is always denied.
 #[derive(Default)]
 struct Canned {
-    running: i32,
     log: Vec<&'static str>,
     trail: Option<Vec<(&'static str, bool)>>,
 }
 
-impl Sources for Canned {
-    async fn service(&self, service: &Service) -> Called<Option<ServiceState>> {
-        let state = ServiceState {
-            active: true,
-            desired: 2,
-            running: self.running,
-            pending: 0,
-            deployments: 1,
-            unfinished_rollout: false,
-            latest_event: None,
-        };
-        Ok((service.cluster == "prod" && service.name == "web").then_some(state))
-    }
-
-    async fn stopped_tasks(&self, _: &Service) -> Called<Vec<StoppedTask>> {
-        let task = |reason: &str| StoppedTask {
-            stopped: None,
-            reason: Masked::new(reason),
-            containers: vec![Masked::new("web exited with 137")],
-        };
-        Ok(vec![
-            task("Scaling activity initiated by deployment"),
-            task("Essential container exited"),
-            task("Essential container exited"),
-        ])
+impl Evidence for Canned {
+    async fn condition(&self, _: &Target, _: Time) -> Called<Vec<String>> {
+        Ok(vec!["2 tasks stopped: token=a1b2".into()])
     }
 
     async fn log_lines(&self, _: &str, group: &str, _: Time, _: Time) -> Called<Vec<Unmasked>> {
@@ -74,8 +50,8 @@ async fn evidence(sources: &Canned, blockers: &[Fault<'static>]) -> Vec<Vec<Mask
     let world = world();
     let mut diagnosis = world.diagnosis(&world.blocked("shop", blockers)).await;
     let started = world.now();
-    attach(sources, &mut diagnosis, started, BUDGET).await;
-    assert!((world.now() - started).to_std().unwrap() <= BUDGET + Duration::from_millis(2));
+    attach_evidence(sources, &mut diagnosis, started, EVIDENCE_BUDGET).await;
+    assert!((world.now() - started).to_std().unwrap() <= EVIDENCE_BUDGET + Duration::from_millis(2));
     diagnosis.blockers.into_iter().map(|blocker| blocker.resource.evidence).collect()
 }
 
@@ -83,13 +59,7 @@ async fn evidence(sources: &Canned, blockers: &[Fault<'static>]) -> Vec<Vec<Mask
 async fn a_source_that_hangs_or_fails_costs_the_others_nothing() {
     let export = Fault("Net", "AWS::CloudFormation::Stack", "Export a cannot be deleted as it is in use by b");
     let found = evidence(&Canned::default(), &[MISSING, export, UNSTEADY]).await;
-    assert_eq!(
-        found.concat(),
-        [
-            "2 tasks stopped: Essential container exited (web exited with 137)",
-            "ECS now shows 0 of 2 tasks running and 0 pending."
-        ]
-    );
+    assert_eq!(found.concat(), ["2 tasks stopped: token=[redacted]"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -141,16 +111,4 @@ async fn early_validation_gets_its_details() {
     let found =
         evidence(&Canned::default(), &[Fault("A", "AWS::S3::Bucket", "Validation failed with 1 error(s).")]).await;
     assert_eq!(found.concat(), ["/Resources/A: Unsupported property"]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_service_is_steady_only_if_ecs_says_so_of_the_right_one() {
-    let unnamed = Fault("Other", UNSTEADY.1, "Service arn:aws:ecs:eu-west-1:1:service/web did not stabilize.");
-    for (running, blockers, steady) in
-        [(2, &[UNSTEADY][..], true), (1, &[UNSTEADY], false), (2, &[UNSTEADY, unnamed], false)]
-    {
-        let world = world();
-        let diagnosis = world.diagnosis(&world.blocked("shop", blockers)).await;
-        assert_eq!(services_are_steady(&Canned { running, ..Canned::default() }, &diagnosis.blockers).await, steady);
-    }
 }

@@ -2,7 +2,7 @@
 
 use crate::diagnosis::Failure;
 use crate::model::NESTED_STACK;
-use crate::ports::{Called, Sources, TrailEvent};
+use crate::ports::{Called, Evidence, TrailEvent};
 use crate::text::{Masked, Unmasked, when};
 
 const DELETING: [&str; 5] = ["Delete", "Terminate", "Deregister", "Release", "ScheduleKeyDeletion"];
@@ -33,7 +33,7 @@ fn missing_name(failure: &Failure) -> Option<Masked> {
         .or_else(|| failure.resource.physical_id.as_ref().filter(|_| could_be_itself).map(Unmasked::masked))
 }
 
-pub async fn deletion(sources: &impl Sources, failure: &Failure) -> Called<Vec<String>> {
+pub async fn deletion(sources: &impl Evidence, failure: &Failure) -> Called<Vec<String>> {
     let Some(name) = missing_name(failure) else { return Ok(Vec::new()) };
     let resource = &failure.resource;
     let is_global = resource.stack.partition() == "aws"

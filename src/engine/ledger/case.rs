@@ -1,128 +1,260 @@
-use chrono::TimeDelta;
-use serde::{Deserialize, Serialize};
+//! Everything that the ledger knows about one subject, and the only ways in which that changes.
 
-use super::Record;
-use crate::assess::{Attempt, Hold};
-use crate::model::{Fingerprint, StackId, Time};
-use crate::report::{Folded, Kind, Mention, Topic};
+use chrono::TimeDelta;
+
+use super::Lease;
+use super::format::StoredCase;
+use super::stored::Record;
+use crate::assess::{Kind, Memory, Notice, back_off};
+use crate::model::Time;
+use crate::report::{DigestLine, DigestReason, Topic};
 
 /// Drift can go back and forth between a few sets of properties.
 const DRIFTS_REMEMBERED: usize = 10;
 
-/// What a case is about. A stack's failures and its drift have a case each.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Subject {
-    Failures(StackId),
-    Drift(StackId),
-}
-
-impl Subject {
-    pub fn key(&self) -> String {
-        match self {
-            Self::Failures(stack) => format!("stack#{}", stack.arn()),
-            Self::Drift(stack) => format!("drift#{}", stack.arn()),
-        }
-    }
-
-    pub fn from_key(key: &str) -> Option<Self> {
-        match key.split_once('#')? {
-            ("stack", arn) => StackId::parse(arn).map(Self::Failures),
-            ("drift", arn) => StackId::parse(arn).map(Self::Drift),
-            _ => None,
-        }
-    }
-}
-
-/// Everything that the ledger knows about one subject.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Case {
-    /// The state that was last examined. The sweep passes over a stack that still shows it.
-    pub seen: Option<Fingerprint>,
-    /// When to look again even so. `None` means that nothing is left to do.
-    pub due: Option<Time>,
-    /// When it was last examined, so that a sweep short of time takes the others first.
-    pub examined: Option<Time>,
-    /// One invocation is acting or publishing, and cannot live past this time.
-    pub lease: Option<Time>,
-    /// Since when the history has been throttled, failing or lagging.
-    pub troubled: Option<Time>,
-    pub attempts: Vec<Attempt>,
-    pub held: Option<Held>,
-    pub notices: Vec<Notice>,
-    /// The latest report, as a digest would put it.
-    pub mention: Option<Mention>,
-    pub mentioned: Option<Time>,
-    pub owed: Option<Owed>,
-}
-
-/// A failed state that was handed to a person.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Held {
-    pub hold: Hold,
-    /// The event that reported the failure, if the events could be read.
-    pub event: Option<String>,
-    pub state: Fingerprint,
-    pub at: Time,
-    /// CloudFormation's words, when it refused our call.
-    pub refusal: Option<String>,
-}
-
-impl Held {
-    pub fn covers(&self, event: Option<&str>, state: &Fingerprint, failed: Option<Time>) -> bool {
-        match (self.event.as_deref(), event) {
-            (Some(held), Some(current)) => held == current,
-            _ => self.state.could_be(state) && failed.is_none_or(|failed| failed <= self.at),
-        }
-    }
+    pub(super) memory: Memory,
+    /// When to look again, whatever the listing shows. `None` means that nothing is left to do.
+    pub(super) due: Option<Time>,
+    /// When it was last looked at, so that a sweep short of time takes the others first.
+    pub(super) examined: Option<Time>,
+    pub(super) lease: Option<Lease>,
+    /// An event came that no run could take up, so the stack needs another look.
+    pub(super) missed_event: bool,
+    /// The latest report of each kind, newest first.
+    pub(super) told: Vec<Told>,
+    /// The latest report as a digest would put it, and when it first went out.
+    pub(super) last_report: Option<(DigestLine, Time)>,
+    /// The latest report, for the topics that get it in a digest.
+    pub(super) queued: Option<Queued>,
+    /// Kept apart, so that a report that waits for one broken topic cannot hold up the others' reminder.
+    pub(super) reminder: Option<Queued>,
 }
 
 /// One report, and the topics that have it or will get it in a digest.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Notice {
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Told {
     pub kind: Kind,
     pub key: String,
     pub topics: Vec<Topic>,
+    /// Those of `topics` that have only a bare alert.
+    pub bare: Vec<Topic>,
+    /// Since when some topic has not taken it.
+    pub failing_since: Option<Time>,
 }
 
-/// The topics whose next digest must carry the case's mention.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Owed {
-    pub why: Folded,
+/// The topics whose next digest must name the stack.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Queued {
+    pub why: DigestReason,
     pub topics: Vec<Topic>,
     pub since: Time,
 }
 
+/// What became of one try at sending a report.
+pub struct Delivery<'a> {
+    pub notice: &'a Notice,
+    pub line: DigestLine,
+    pub sent: Vec<Topic>,
+    pub queued: Vec<Topic>,
+    pub why_queued: DigestReason,
+    pub some_failed: bool,
+}
+
 impl Record for Case {
+    type Body = StoredCase;
+
     fn lifetime(&self) -> TimeDelta {
-        match &self.seen {
-            // Drift: long enough for a quarterly detection to find the same drift remembered.
-            None => TimeDelta::days(100),
+        let is_broken = self.memory.seen.as_ref().is_some_and(|seen| seen.state.status.refuses_deployment());
+        let awaits_digest = self.queued.is_some() && !self.is_closed();
+        if self.has_drift() {
+            // Long enough for a quarterly detection to find the same drift remembered.
+            TimeDelta::days(100)
+        } else if is_broken || awaits_digest || self.due.is_some() {
             // The sweep renews these for as long as the stack stays broken.
-            Some(seen) if self.due.is_some() || self.owed.is_some() || seen.status.refuses_deployment() => {
-                TimeDelta::days(35)
-            }
+            TimeDelta::days(35)
+        } else {
             // Outlasts the latest that EventBridge and Lambda can deliver an event.
-            Some(_) => TimeDelta::days(3),
+            TimeDelta::days(3)
         }
     }
 }
 
 impl Case {
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    pub fn due(&self) -> Option<Time> {
+        self.due
+    }
+
+    pub fn examined(&self) -> Option<Time> {
+        self.examined
+    }
+
+    pub fn last_report(&self) -> Option<&(DigestLine, Time)> {
+        self.last_report.as_ref()
+    }
+
+    /// The report before the reminder.
+    pub fn queues(&self) -> impl Iterator<Item = &Queued> {
+        self.queued.iter().chain(&self.reminder)
+    }
+
     pub fn is_leased(&self, now: Time) -> bool {
-        self.lease.is_some_and(|until| now < until)
+        self.lease.as_ref().is_some_and(|lease| now < lease.until)
     }
 
-    pub fn told(&self, kind: Kind, key: &str) -> &[Topic] {
-        self.notices.iter().find(|notice| notice.kind == kind && notice.key == key).map_or(&[], |notice| &notice.topics)
+    pub fn is_closed(&self) -> bool {
+        self.memory.seen.is_none() && self.due.is_none()
     }
 
-    pub fn mark_told(&mut self, kind: Kind, key: &str, topics: &[Topic]) {
-        let mut topics = [self.told(kind, key), topics].concat();
-        topics.sort();
-        topics.dedup();
-        self.notices.retain(|notice| notice.kind != kind || (kind == Kind::Drift && notice.key != key));
-        self.notices.insert(0, Notice { kind, key: key.to_owned(), topics });
-        self.notices.truncate(DRIFTS_REMEMBERED);
+    pub fn has_drift(&self) -> bool {
+        self.told.iter().any(|told| told.kind == Kind::Drift)
+    }
+
+    /// Those of `topics` that do not have the report yet.
+    pub fn untold(&self, notice: &Notice, topics: &[Topic]) -> Vec<Topic> {
+        let Some(told) = self.told.iter().find(|told| told.is(notice)) else { return topics.to_vec() };
+        let has_it = |topic: &Topic| told.topics.contains(topic) && (notice.is_bare || !told.bare.contains(topic));
+        topics.iter().copied().filter(|topic| !has_it(topic)).collect()
+    }
+
+    pub fn has_told_anyone(&self, notice: &Notice) -> bool {
+        self.told.iter().any(|told| told.is(notice) && !told.topics.is_empty())
+    }
+}
+
+/// The transitions.
+impl Case {
+    /// A look found nothing to do now.
+    pub fn settle(&mut self, memory: Memory, look_again: Option<Time>, now: Time) {
+        self.memory = memory;
+        self.due = look_again;
+        self.examined = Some(now);
+        self.lease = None;
+        self.missed_event = false;
+    }
+
+    /// A look found something to do. If the run is killed, the case falls due when the lease ends.
+    ///
+    /// An attempt and a hold are both in `memory`, so a failed state is never both acted on and handed over.
+    pub fn claim(&mut self, memory: Memory, lease: &Lease, now: Time) {
+        self.settle(memory, Some(lease.until), now);
+        self.lease = Some(lease.clone());
+    }
+
+    /// The call to continue the rollback has been answered.
+    pub fn record_answer(&mut self, lease: &Lease, memory: Memory) {
+        if self.is_held_by(lease) {
+            self.memory = memory;
+        }
+    }
+
+    /// The work is over. A run that outlived its lease changes nothing, as the case may be another's by now.
+    pub fn release(&mut self, lease: &Lease, delivery: Option<&Delivery>, look_again: Option<Time>, now: Time) {
+        if !self.is_held_by(lease) {
+            return;
+        }
+        let retry = delivery.and_then(|delivery| self.record_delivery(delivery, now));
+        let for_missed_event = self.missed_event.then_some(now);
+        self.due = [look_again, retry, for_missed_event].into_iter().flatten().min();
+        self.lease = None;
+    }
+
+    pub fn miss_event(&mut self, now: Time) {
+        self.missed_event = true;
+        if !self.is_leased(now) {
+            self.due = Some(now);
+        }
+    }
+
+    /// The stack has no incident. With work left that takes two looks, so that one odd answer drops nothing.
+    pub fn close(&mut self, now: Time) {
+        let look_once_more = self.memory.seen.is_some() && self.due.is_some();
+        let mut memory = self.memory.clone();
+        memory.note_no_incident();
+        self.settle(memory, look_once_more.then_some(now), now);
+        self.reminder = None;
+    }
+
+    /// The stack is back in line, so the same drift would be news again.
+    pub fn forget_drift(&mut self) {
+        *self = Self::default();
+    }
+
+    pub fn queue_reminder(&mut self, topics: &[Topic], now: Time) {
+        self.reminder = Some(Queued { why: DigestReason::Reminder, topics: topics.to_vec(), since: now });
+    }
+
+    /// A digest with `line` reached `topics`. If a newer report has been queued meanwhile, that one still waits.
+    pub fn record_digest(&mut self, line: &DigestLine, topics: &[Topic]) {
+        if self.last_report.as_ref().is_none_or(|(last, _)| last != line) {
+            return;
+        }
+        for queue in [&mut self.queued, &mut self.reminder] {
+            queue.take_if(|queued| {
+                queued.topics.retain(|topic| !topics.contains(topic));
+                queued.topics.is_empty()
+            });
+        }
+    }
+
+    fn is_held_by(&self, lease: &Lease) -> bool {
+        self.lease.as_ref().is_some_and(|held| held.owner == lease.owner)
+    }
+
+    /// Gives when to try again the topics that failed.
+    fn record_delivery(&mut self, delivery: &Delivery, now: Time) -> Option<Time> {
+        let notice = delivery.notice;
+        let earlier = self.told.iter().find(|told| told.is(notice)).cloned();
+        if earlier.is_none() {
+            // A newer report replaces whatever an older one still had queued.
+            self.last_report = None;
+            self.queued = None;
+            self.reminder = None;
+        }
+        let first_sent = self.last_report.as_ref().map_or(now, |(_, time)| *time);
+        self.last_report = Some((delivery.line.clone(), first_sent));
+        if !delivery.queued.is_empty() {
+            let new = Queued { why: delivery.why_queued, topics: Vec::new(), since: now };
+            add_topics(&mut self.queued.get_or_insert(new).topics, &delivery.queued);
+        }
+
+        let new = Told {
+            kind: notice.kind,
+            key: notice.key.clone(),
+            topics: Vec::new(),
+            bare: Vec::new(),
+            failing_since: None,
+        };
+        let mut told = earlier.unwrap_or(new);
+        let reached = [&delivery.sent[..], &delivery.queued].concat();
+        add_topics(&mut told.topics, &reached);
+        if notice.is_bare {
+            add_topics(&mut told.bare, &reached);
+        } else {
+            told.bare.retain(|topic| !reached.contains(topic));
+        }
+        told.failing_since = delivery.some_failed.then(|| told.failing_since.unwrap_or(now));
+        let retry = told.failing_since.map(|since| back_off(since, now));
+        self.told.retain(|other| other.kind != notice.kind || (notice.kind == Kind::Drift && !other.is(notice)));
+        self.told.insert(0, told);
+        self.told.truncate(DRIFTS_REMEMBERED);
+        retry
+    }
+}
+
+fn add_topics(topics: &mut Vec<Topic>, more: &[Topic]) {
+    topics.extend(more);
+    topics.sort();
+    topics.dedup();
+}
+
+impl Told {
+    fn is(&self, notice: &Notice) -> bool {
+        self.kind == notice.kind && self.key == notice.key
     }
 }

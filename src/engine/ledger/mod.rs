@@ -1,89 +1,49 @@
-//! The record of who was told what, and of each attempt. `docs/ledger.md` describes the stored format.
+//! The record of who was told what, and of each attempt. `docs/ledger.md` has its states and its format.
 //!
 //! Every write is a compare-and-swap on one item, so two invocations cannot both think that they hold it.
 
 mod case;
+mod digests;
+mod format;
 mod pace;
+mod stored;
 #[cfg(test)]
 mod tests;
 
-use anyhow::{Context, Result, bail, ensure};
-pub use case::{Case, Held, Owed, Subject};
-pub use pace::{Digests, admit, withdraw};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+pub use case::{Case, Delivery, Queued};
+pub use digests::Digests;
+pub use pace::admit;
+pub use stored::Stored;
 
-use crate::model::Time;
-use crate::ports::{Clock, Item, Store};
+use crate::model::{StackId, Time};
 
-const FORMAT: u32 = 1;
-/// Each lost race means that someone else won, and few writers share an item.
-const MAX_RACES: usize = 12;
-
-pub trait Record: Serialize + DeserializeOwned + Default + Clone + PartialEq {
-    /// How long after a write the item may be deleted.
-    fn lifetime(&self) -> chrono::TimeDelta;
+/// One run is working on a record, and cannot live past `until`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lease {
+    pub owner: String,
+    pub until: Time,
 }
 
-/// A record, with the revision that it was read at.
-#[derive(Clone, Debug)]
-pub struct Stored<R> {
-    pub value: R,
-    key: String,
-    revision: Option<String>,
-    pub expires: Option<Time>,
+/// What a case is about. A stack's failures and its drift have a case each.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Failures(StackId),
+    Drift(StackId),
 }
 
-impl<R: Record> Stored<R> {
-    pub fn empty(key: &str) -> Self {
-        Self { value: R::default(), key: key.to_owned(), revision: None, expires: None }
-    }
-
-    pub fn exists(&self) -> bool {
-        self.revision.is_some()
-    }
-
-    pub fn parse(item: Item) -> Result<Self> {
-        ensure!(
-            item.format == FORMAT,
-            "ledger item {} has format {}, and this release reads format {FORMAT}",
-            item.key,
-            item.format
-        );
-        let value = serde_json::from_str(&item.body).with_context(|| format!("ledger item {} is damaged", item.key))?;
-        Ok(Self { value, key: item.key, revision: Some(item.revision), expires: Some(item.expires) })
-    }
-
-    pub async fn load(store: &impl Store, key: &str) -> Result<Self> {
-        store.get(key).await.context("cannot read the ledger")?.map_or_else(|| Ok(Self::empty(key)), Self::parse)
-    }
-
-    /// False if someone else has written the item since it was read.
-    pub async fn save(&mut self, ledger: &(impl Store + Clock)) -> Result<bool> {
-        let (revision, expires) = (format!("{:032x}", fastrand::u128(..)), ledger.now() + self.value.lifetime());
-        let item = Item {
-            key: self.key.clone(),
-            format: FORMAT,
-            revision: revision.clone(),
-            expires,
-            body: serde_json::to_string(&self.value)?,
-        };
-        let saved = ledger.swap(item, self.revision.as_deref()).await.context("cannot write the ledger")?;
-        if saved {
-            (self.revision, self.expires) = (Some(revision), Some(expires));
+impl Subject {
+    pub fn key(&self) -> String {
+        match self {
+            Self::Failures(stack) => format!("stack#{}", stack.arn()),
+            Self::Drift(stack) => format!("drift#{}", stack.arn()),
         }
-        Ok(saved)
     }
 
-    /// Applies `change` and saves, starting again from the newest revision after a lost race.
-    pub async fn amend(&mut self, ledger: &(impl Store + Clock), change: impl Fn(&mut R)) -> Result<()> {
-        for _ in 0..MAX_RACES {
-            change(&mut self.value);
-            if self.save(ledger).await? {
-                return Ok(());
-            }
-            *self = Self::load(ledger, &self.key).await?;
+    pub fn from_key(key: &str) -> Option<Self> {
+        match key.split_once('#')? {
+            ("stack", arn) => StackId::parse(arn).map(Self::Failures),
+            ("drift", arn) => StackId::parse(arn).map(Self::Drift),
+            _ => None,
         }
-        bail!("ledger item {} keeps changing", self.key)
     }
 }

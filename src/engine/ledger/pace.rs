@@ -1,12 +1,14 @@
-//! The two records that the whole account shares, which keep people from being flooded.
+//! The limit on how many reports reach people one by one.
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use serde::{Deserialize, Serialize};
 
-use super::{MAX_RACES, Record, Stored};
-use crate::model::{Time, stable_hash};
+use super::format::StoredPace;
+use super::stored::{MAX_RACES, Record, Stored};
+use crate::assess::Notice;
+use crate::model::{StackId, Time, stable_hash};
 use crate::ports::{Clock, Store};
+use crate::report::Topic;
 
 const WINDOW: TimeDelta = TimeDelta::minutes(10);
 /// With a digest beside them this stays under ten a second, which would suspend an email subscription.
@@ -14,66 +16,61 @@ const PER_WINDOW: usize = 8;
 /// A storm of lesser news must leave room for a rollback that needs a person.
 const KEPT_FOR_CRITICAL: usize = 3;
 
-/// The reports that were recently sent one by one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+/// The reports that each topic was recently sent. A topic that is broken fills only its own list.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Pace {
-    sent: Vec<(String, Time)>,
-}
-
-impl Pace {
-    const KEY: &str = "pace";
+    pub text: Vec<(String, Time)>,
+    pub chat: Vec<(String, Time)>,
 }
 
 impl Record for Pace {
+    type Body = StoredPace;
+
     fn lifetime(&self) -> TimeDelta {
         TimeDelta::days(1)
     }
 }
 
-/// Whether a report may go to people by itself. Trying the same report again takes no further place.
-pub async fn admit(ledger: &(impl Store + Clock), report: &str, critical: bool) -> Result<bool> {
-    let (report, now) = (stable_hash(report), ledger.now());
+impl Pace {
+    pub const KEY: &str = "pace";
+
+    /// Trying the same report again takes no further place.
+    fn take_place(&mut self, topic: Topic, report: &str, is_critical: bool, now: Time) -> bool {
+        let sent = match topic {
+            Topic::Text => &mut self.text,
+            Topic::Chat => &mut self.chat,
+            Topic::Json => return false,
+        };
+        sent.retain(|(_, at)| now - *at < WINDOW);
+        let had_place = sent.iter().any(|(other, _)| other == report);
+        let places = if is_critical { PER_WINDOW } else { PER_WINDOW - KEPT_FOR_CRITICAL };
+        if !had_place && sent.len() >= places {
+            return false;
+        }
+        sent.retain(|(other, _)| other != report);
+        sent.push((report.to_owned(), now));
+        true
+    }
+}
+
+/// Those of `topics` that people read and that may get the report by itself. A place is never given back.
+pub async fn admit(
+    ledger: &(impl Store + Clock),
+    stack: &StackId,
+    notice: &Notice,
+    topics: &[Topic],
+) -> Result<Vec<Topic>> {
+    if !topics.iter().any(|topic| topic.is_read_by_people()) {
+        return Ok(Vec::new());
+    }
+    let report = stable_hash(&format!("{} {} {} {}", stack.arn(), notice.kind, notice.key, notice.is_bare));
     for _ in 0..MAX_RACES {
-        let mut pace = Stored::<Pace>::load(ledger, Pace::KEY).await?;
-        let sent = &mut pace.value.sent;
-        let was_admitted = sent.iter().any(|(other, at)| *other == report && now - *at < WINDOW);
-        sent.retain(|(other, at)| *other != report && now - *at < WINDOW);
-        if !was_admitted && sent.len() >= PER_WINDOW - if critical { 0 } else { KEPT_FOR_CRITICAL } {
-            return Ok(false);
-        }
-        sent.push((report.clone(), now));
-        if pace.save(ledger).await? {
-            return Ok(true);
+        let mut stored = Stored::<Pace>::load(ledger, Pace::KEY).await?;
+        let (mut pace, mut admitted) = (stored.clone(), topics.to_vec());
+        admitted.retain(|&topic| pace.take_place(topic, &report, notice.is_critical, ledger.now()));
+        if admitted.is_empty() || stored.try_change(ledger, |old| *old = pace).await? {
+            return Ok(admitted);
         }
     }
-    Ok(false)
-}
-
-/// Gives back the place of a report that reached nobody, so that one broken topic cannot crowd out the others.
-pub async fn withdraw(ledger: &(impl Store + Clock), report: &str) -> Result<()> {
-    let report = stable_hash(report);
-    Stored::<Pace>::load(ledger, Pace::KEY)
-        .await?
-        .amend(ledger, |pace| pace.sent.retain(|(other, _)| *other != report))
-        .await
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Digests {
-    /// One sweep is sending a digest, and cannot live past this time.
-    pub lease: Option<Time>,
-    /// When the last weekly reminder was queued.
-    pub reminded: Option<Time>,
-}
-
-impl Digests {
-    pub const KEY: &str = "digests";
-}
-
-impl Record for Digests {
-    fn lifetime(&self) -> TimeDelta {
-        TimeDelta::days(35)
-    }
+    Ok(Vec::new())
 }

@@ -1,17 +1,32 @@
+use chrono::TimeDelta;
 use serde_json::Value;
 
+use super::stored::Record;
 use super::*;
+use crate::assess::{Kind, Memory, Notice};
+use crate::ports::{Clock, Item};
+use crate::report::Topic;
 use crate::simulation::script::*;
 
 fn item(format: u32, body: &Value) -> Item {
     Item { key: "key".into(), format, revision: "1".into(), expires: Time::default(), body: body.to_string() }
 }
 
-/// `format-1.jsonl` is what a released version stored. It must never be edited to make this pass.
+/// Whether `read` has all that `stored` has, at any depth.
+fn keeps(read: &Value, stored: &Value) -> bool {
+    match (read, stored) {
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, value)| keeps(&read[name], value)),
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| keeps(a, b)),
+        _ => read == stored,
+    }
+}
+
+/// `format-1.jsonl` is what released versions stored. Its lines must never be edited to make this pass.
 #[test]
 fn every_field_of_format_1_is_still_read() {
     fn reread<R: Record>(body: &Value) -> Value {
-        serde_json::to_value(Stored::<R>::parse(item(1, body)).unwrap().value).unwrap()
+        let stored = Stored::<R>::parse(item(1, body)).unwrap();
+        serde_json::to_value(R::Body::from(R::clone(&stored))).unwrap()
     }
     for line in include_str!("format-1.jsonl").lines() {
         let stored: Value = serde_json::from_str(line).unwrap();
@@ -21,7 +36,7 @@ fn every_field_of_format_1_is_still_read() {
             (_, Digests::KEY) => reread::<Digests>(body),
             _ => reread::<pace::Pace>(body),
         };
-        body.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(&read[field], value, "{key} {field}"));
+        assert!(keeps(&read, body), "{key} became {read}");
     }
 }
 
@@ -32,28 +47,54 @@ fn an_item_from_a_later_release_is_refused_by_name() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_stale_save_loses_and_an_amendment_keeps_both_changes() {
+async fn a_stale_change_loses_and_an_amendment_keeps_both_changes() {
     let world = world();
+    let lease = Lease { owner: "first".into(), until: world.now() };
     let (mut first, mut second) = (Stored::<Digests>::empty("key"), Stored::<Digests>::empty("key"));
-    first.value.lease = Some(world.now());
-    assert!(first.save(&world).await.unwrap());
-    assert!(!second.save(&world).await.unwrap());
-    second.amend(&world, |digests| digests.reminded = Some(world.now())).await.unwrap();
+    assert!(first.try_change(&world, |digests| digests.claim(&lease)).await.unwrap());
+    assert!(!second.try_change(&world, |digests| digests.record_reminder(world.now())).await.unwrap());
+    second.amend(&world, |digests| digests.record_reminder(world.now())).await.unwrap();
     assert_eq!(
-        Stored::<Digests>::load(&world, "key").await.unwrap().value,
-        Digests { lease: Some(world.now()), reminded: Some(world.now()) }
+        *Stored::<Digests>::load(&world, "key").await.unwrap(),
+        Digests { lease: Some(lease), reminded: Some(world.now()) }
     );
 }
 
+#[test]
+fn a_run_that_outlived_its_lease_cannot_touch_the_next_ones() {
+    let now = Time::default();
+    let [late, current] =
+        ["late", "current"].map(|owner| Lease { owner: owner.into(), until: now + TimeDelta::minutes(1) });
+    let (mut case, mut digests) = (Case::default(), Digests::default());
+    case.claim(Memory { unreadable_since: Some(now), ..Memory::default() }, &current, now);
+    digests.claim(&current);
+    let claimed = (case.clone(), digests.clone());
+    case.record_answer(&late, Memory::default());
+    case.release(&late, None, None, now);
+    digests.release(&late);
+    assert_eq!((&case, &digests), (&claimed.0, &claimed.1));
+    case.release(&current, None, None, now);
+    digests.release(&current);
+    assert!(!case.is_leased(now) && !digests.is_leased(now));
+}
+
 #[tokio::test(start_paused = true)]
-async fn lesser_news_leaves_room_for_the_critical() {
+async fn lesser_news_leaves_room_for_the_critical_and_each_topic_has_its_own_places() {
     let world = world();
+    let is_admitted = async |n: usize, topic| {
+        let notice =
+            Notice { kind: Kind::NeedsHuman, key: n.to_string(), is_bare: false, is_critical: n >= 10, is_old: false };
+        admit(&world, &stack_id("shop", REGIONS[0]), &notice, &[topic]).await.unwrap() == [topic]
+    };
     let mut admitted = Vec::new();
     for n in 0..20 {
-        admitted.extend(admit(&world, &n.to_string(), n >= 10).await.unwrap().then_some(n));
+        if is_admitted(n, Topic::Text).await {
+            admitted.push(n);
+        }
     }
     assert_eq!(admitted, [0, 1, 2, 3, 4, 10, 11, 12]);
-    assert!(admit(&world, "0", false).await.unwrap(), "a retry keeps its place");
+    assert!(is_admitted(0, Topic::Text).await, "a retry keeps its place");
+    assert!(is_admitted(5, Topic::Chat).await);
     pass(600).await;
-    assert!(admit(&world, "later", false).await.unwrap());
+    assert!(is_admitted(5, Topic::Text).await);
 }

@@ -3,28 +3,25 @@
 //! A quiet sweep lists each region and scans the ledger, and reads no stack.
 
 mod digests;
+mod listing;
 mod reminders;
 mod select;
-mod snapshot;
+mod survey;
 
-use std::cell::Cell;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
+use listing::Listing;
 use select::Task;
-use snapshot::Snapshot;
-use tokio::time::{Instant, sleep_until};
+use survey::Survey;
 
-use crate::engine::reconcile::{Run, reconcile, reconcile_drift};
-use crate::journal::Entry;
-use crate::model::{Stack, Status};
-use crate::ports::{Account, within};
-use crate::text::counted;
+use super::{Outcome, Run, reconcile, reconcile_drift};
+use crate::ports::{Clock, Events, Evidence, Probes, Rollbacks, Stacks, Store, Topics};
+use crate::text::{Masked, counted};
 
-/// Half of the ten reads a second that a region allows. The rest belongs to the team's deployments.
-const BETWEEN_STACKS: Duration = Duration::from_millis(200);
+/// Enough to keep the rate limiters busy. More would only lengthen the time between a read and its call.
 const STACKS_AT_ONCE: usize = 4;
 /// No stack is begun with less than this left.
 const TO_FINISH: Duration = Duration::from_secs(22);
@@ -32,66 +29,48 @@ const TO_FINISH: Duration = Duration::from_secs(22);
 const TO_DIGEST: Duration = Duration::from_secs(8);
 
 /// A region or a stack that fails does not stop the others, but the sweep then ends in an error.
-pub async fn sweep(run: &Run<'_, impl Account>, regions: &[String]) -> Result<()> {
-    let account = run.account;
-    // The ledger first: a case is then never newer than the listing that it is compared with.
-    let mut snapshot = Snapshot::read(account).await?;
-    let mut errors = std::mem::take(&mut snapshot.damaged);
-    let statuses = Status::watched();
+pub async fn sweep<P>(run: &Run<'_>, ports: &P, regions: &[String]) -> Result<()>
+where
+    P: Stacks + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock,
+{
     // One slow region must not use up the others' time.
-    let to_list = run.budget(TO_FINISH + TO_DIGEST) / 2;
-    let mut listed: Vec<Stack> = Vec::new();
-    for (region, listing) in regions
-        .iter()
-        .zip(join_all(regions.iter().map(|region| within(to_list, account.list(region, &statuses)))).await)
-    {
-        match listing {
-            Ok(stacks) => {
-                listed
-                    .extend(stacks.into_iter().filter(|stack| stack.root.is_none() && !run.policy.ignores(&stack.id)));
-            }
-            Err(error) => errors.push(anyhow!(error).context(format!("cannot list the stacks in {region}"))),
-        }
-    }
+    let (listing, mut errors) = Listing::read(ports, regions, run.policy, run.budget(TO_FINISH + TO_DIGEST) / 2).await;
+    let Survey { selection, chores, damaged } = Survey::read(ports, &listing).await?;
+    errors.extend(damaged);
 
-    let by_region = select::tasks(&listed, &snapshot.cases, account.now());
-    let wanted: usize = by_region.values().map(Vec::len).sum();
-    let stacks_run = run.leaving(TO_DIGEST);
-    let results: Vec<Result<()>> = join_all(by_region.values().map(|tasks| work_through(&stacks_run, tasks)))
-        .await
-        .into_iter()
-        .flatten()
-        .collect();
-    let (examined, postponed) = (results.len(), wanted - results.len());
+    let by_region = selection.by_region();
+    let results: Vec<Result<Outcome>> =
+        join_all(by_region.values().map(|tasks| work_through(run, ports, tasks))).await.into_iter().flatten().collect();
+    let examined = results.len();
+    let postponed = by_region.values().map(Vec::len).sum::<usize>() - examined;
+    let to_look_at_again = results.iter().filter(|result| matches!(result, Ok(Outcome::LookAgain))).count();
     errors.extend(results.into_iter().filter_map(Result::err));
 
-    let digests = async {
-        let snapshot = if examined > 0 { Snapshot::read(account).await? } else { snapshot };
-        digests::attend(run, snapshot, &listed, postponed > 0).await
+    let finish = async {
+        let chores = if examined > 0 { Survey::read(ports, &listing).await?.chores } else { chores };
+        digests::attend(run, ports, chores, &listing, postponed > 0).await
     };
-    errors.extend(digests.await.err());
+    errors.extend(finish.await.err());
     for error in &errors {
-        account.record(&Entry::error(error));
+        tracing::error!("{}", Masked::error(error));
     }
-    account.record(&Entry::Sweep { listed: listed.len(), examined, postponed, failed: errors.len() });
     let failed = errors.len();
-    errors
-        .into_iter()
-        .next()
-        .map_or(Ok(()), |first| Err(first.context(format!("the sweep had {}, the first", counted(failed, "error")))))
+    tracing::info!(event = "sweep", listed = listing.stacks().count(), examined, postponed, to_look_at_again, failed);
+    match errors.into_iter().next() {
+        Some(first) => Err(first.context(format!("the sweep had {}, the first", counted(failed, "error")))),
+        None => Ok(()),
+    }
 }
 
-/// One region's tasks, in order and paced, for as long as time allows.
-async fn work_through(run: &Run<'_, impl Account>, tasks: &[Task]) -> Vec<Result<()>> {
-    let next_start = Cell::new(Instant::now());
-    let work = async |task: &Task| {
-        let start = next_start.get().max(Instant::now());
-        next_start.set(start + BETWEEN_STACKS.mul_f64(0.8 + 0.4 * fastrand::f64()));
-        sleep_until(start).await;
-        match task {
-            Task::Failures(sighting) => reconcile(run, sighting).await,
-            Task::Drift(stack) => reconcile_drift(run, stack, false).await,
-        }
+/// One region's tasks, in order, for as long as time allows.
+async fn work_through<P>(run: &Run<'_>, ports: &P, tasks: &[Task]) -> Vec<Result<Outcome>>
+where
+    P: Stacks + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock,
+{
+    let run = &run.leaving(TO_DIGEST);
+    let work = async |task: &Task| match task {
+        Task::Failures(trigger) => reconcile(run, ports, trigger).await,
+        Task::Drift(stack) => reconcile_drift(run, ports, stack, false).await,
     };
     let in_time = tasks.iter().take_while(|_| !run.budget(TO_FINISH).is_zero());
     stream::iter(in_time).map(work).buffer_unordered(STACKS_AT_ONCE).collect().await

@@ -2,14 +2,13 @@ use anyhow::{Context, Result, bail};
 use aws_lambda_events::eventbridge::EventBridgeEvent;
 use serde_json::Value;
 
-use crate::engine::{Sighting, Source};
-use crate::model::{Stack, StackId, Status};
+use crate::model::{MentionedStack, StackId, Status};
 use crate::text::Unmasked;
 
 /// What a payload asks for.
 #[derive(Debug)]
-pub enum Trigger {
-    Status(Box<Sighting>),
+pub enum Payload {
+    Status(MentionedStack),
     Drift {
         stack: StackId,
         in_sync: bool,
@@ -19,7 +18,7 @@ pub enum Trigger {
     Nothing,
 }
 
-impl Trigger {
+impl Payload {
     pub fn parse(payload: Value) -> Result<Self> {
         let event: EventBridgeEvent<Option<Value>> =
             serde_json::from_value(payload).context("the payload is not an EventBridge event")?;
@@ -30,11 +29,12 @@ impl Trigger {
             || StackId::try_from(required("/stack-id")?.to_owned()).context("the event's detail/stack-id is wrong");
         match event.detail_type.as_str() {
             "Scheduled Event" => Ok(Self::Sweep),
-            "CloudFormation Stack Status Change" => {
-                let mut stack = Stack::new(stack_id()?, Status::parse(required("/status-details/status")?));
-                stack.reason = optional("/status-details/status-reason").map(Unmasked::from);
-                Ok(Self::Status(Box::new(Sighting { stack, source: Source::Event { time: event.time } })))
-            }
+            "CloudFormation Stack Status Change" => Ok(Self::Status(MentionedStack {
+                id: stack_id()?,
+                status: Status::parse(required("/status-details/status")?),
+                reason: optional("/status-details/status-reason").map(Unmasked::from),
+                time: event.time,
+            })),
             "CloudFormation Drift Detection Status Change" => {
                 let stack = stack_id()?;
                 let is_running = optional("/status-details/detection-status") == Some("DETECTION_IN_PROGRESS");

@@ -1,70 +1,30 @@
 use aws_sdk_cloudformation::types::{EventFilter, EventType};
 use aws_sdk_cloudtrail::primitives::DateTime;
 use aws_sdk_cloudtrail::types::{LookupAttribute, LookupAttributeKey};
-use aws_sdk_ecs::types::{Container, DeploymentRolloutState, DesiredStatus};
 
 use super::cloudformation::says;
-use super::{Aws, failed, time};
+use super::{Aws, failed, page, time};
 use crate::model::{StackId, Time};
-use crate::ports::{Called, Sources, TrailEvent, ValidationError};
-use crate::services::{Service, ServiceState, StoppedTask};
+use crate::ports::{Called, Evidence, Probes, TrailEvent, ValidationError, all_pages};
+use crate::services::{Readiness, Target};
 use crate::text::{Masked, Unmasked};
 
-const MAX_TASKS: i32 = 20;
 /// A page is up to 1 MB, and can be empty while more follow.
 const MAX_LOG_PAGES: usize = 3;
 
-impl Sources for Aws {
-    async fn service(&self, service: &Service) -> Called<Option<ServiceState>> {
-        let request = aws_sdk_ecs::Client::new(&self.config_in(&service.region))
-            .describe_services()
-            .cluster(&service.cluster)
-            .services(&service.name);
-        let output = request.send().await.map_err(failed("DescribeServices"))?;
-        Ok(output.services().first().map(|found| ServiceState {
-            active: found.status() == Some("ACTIVE"),
-            desired: found.desired_count,
-            running: found.running_count,
-            pending: found.pending_count,
-            deployments: found.deployments().len(),
-            unfinished_rollout: found
-                .deployments()
-                .iter()
-                .filter_map(|deployment| deployment.rollout_state())
-                .any(|state| *state != DeploymentRolloutState::Completed),
-            latest_event: found.events().first().and_then(|event| event.message()).map(Masked::new),
-        }))
+impl Probes for Aws {
+    async fn readiness(&self, target: &Target) -> Called<Readiness> {
+        match target {
+            Target::Ecs(service) => self.ecs_readiness(service).await,
+        }
     }
+}
 
-    async fn stopped_tasks(&self, service: &Service) -> Called<Vec<StoppedTask>> {
-        let ecs = aws_sdk_ecs::Client::new(&self.config_in(&service.region));
-        let request = ecs
-            .list_tasks()
-            .cluster(&service.cluster)
-            .service_name(&service.name)
-            .desired_status(DesiredStatus::Stopped)
-            .max_results(MAX_TASKS);
-        let Some(tasks) =
-            request.send().await.map_err(failed("ListTasks"))?.task_arns.filter(|tasks| !tasks.is_empty())
-        else {
-            return Ok(Vec::new());
-        };
-        let output = ecs
-            .describe_tasks()
-            .cluster(&service.cluster)
-            .set_tasks(Some(tasks))
-            .send()
-            .await
-            .map_err(failed("DescribeTasks"))?;
-        let stopped = output.tasks().iter().filter_map(|task| {
-            let containers = task.containers().iter().filter_map(how_it_ended).map(|end| Masked::new(&end)).collect();
-            Some(StoppedTask {
-                stopped: task.stopped_at().map(time),
-                reason: Masked::new(task.stopped_reason()?),
-                containers,
-            })
-        });
-        Ok(stopped.collect())
+impl Evidence for Aws {
+    async fn condition(&self, target: &Target, since: Time) -> Called<Vec<String>> {
+        match target {
+            Target::Ecs(service) => self.ecs_evidence(service, since).await,
+        }
     }
 
     async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> Called<Vec<Unmasked>> {
@@ -81,6 +41,7 @@ impl Sources for Aws {
     }
 
     async fn trail(&self, region: &str, resource_name: &str, until: Time) -> Called<Vec<TrailEvent>> {
+        self.limits.wait(region, "LookupEvents").await;
         let by_name = LookupAttribute::builder()
             .attribute_key(LookupAttributeKey::ResourceName)
             .attribute_value(resource_name)
@@ -105,24 +66,21 @@ impl Sources for Aws {
     }
 
     async fn importers(&self, region: &str, export: &str) -> Called<Vec<Masked>> {
-        match self
-            .cloudformation(region)
-            .list_imports()
-            .export_name(export)
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await
-        {
-            Err(error) if says(&error, "is not imported by any stack") => Ok(Vec::new()),
-            result => Ok(result.map_err(failed("ListImports"))?.iter().map(|name| Masked::new(name)).collect()),
-        }
+        all_pages(async |next| {
+            let request = self.cloudformation(region, "ListImports").await.list_imports().export_name(export);
+            match request.set_next_token(next).send().await {
+                Ok(output) => Ok(page(output.imports().iter().map(|name| Masked::new(name)), output.next_token())),
+                Err(error) if says(&error, "is not imported by any stack") => Ok(page([], None)),
+                Err(error) => Err(failed("ListImports")(error)),
+            }
+        })
+        .await
     }
 
     async fn validation_errors(&self, stack: &StackId, operation: Option<&str>) -> Called<Vec<ValidationError>> {
         let request = self
-            .cloudformation(stack.region())
+            .cloudformation(stack.region(), "DescribeEvents")
+            .await
             .describe_events()
             .stack_name(stack.arn())
             .set_operation_id(operation.map(str::to_owned));
@@ -146,14 +104,5 @@ impl Sources for Aws {
             })
         };
         Ok(blocking.filter_map(error).collect())
-    }
-}
-
-fn how_it_ended(container: &Container) -> Option<String> {
-    let name = container.name().unwrap_or("a container");
-    match (container.exit_code.filter(|&code| code != 0), container.reason()) {
-        (Some(code), Some(reason)) => Some(format!("{name} exited with {code}: {reason}")),
-        (Some(code), None) => Some(format!("{name} exited with {code}")),
-        (None, reason) => reason.map(|reason| format!("{name}: {reason}")),
     }
 }

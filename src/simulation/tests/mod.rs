@@ -1,21 +1,23 @@
 //! `reconcile` and the sweep, one situation at a time.
 
+mod faults;
+mod limits;
+
 use futures_util::future::join_all;
 
 use super::script::*;
-use super::world::Weather;
-use super::{Line, Recording, World, replay};
+use super::{Line, World, replay};
 use crate::assess::Policy;
 use crate::engine::{Run, reconcile_drift};
-use crate::model::Drift;
 use crate::model::Status::*;
+use crate::model::{Drift, Recording};
 use crate::ports::Clock;
 use crate::report::Topic;
 
 const DAY: u64 = 24 * 60;
 
-fn outage(world: &World, down: &'static [&'static str]) {
-    world.weather.set(Weather { down, ..Weather::default() });
+fn kinds(world: &World, topic: Topic) -> Vec<String> {
+    world.sent(topic).into_iter().map(|message| message.attributes[0].1.clone()).collect()
 }
 
 fn people(world: &World) -> [usize; 2] {
@@ -25,11 +27,11 @@ fn people(world: &World) -> [usize; 2] {
 #[tokio::test(start_paused = true)]
 async fn three_attempts_end_in_one_alert_even_if_tokens_do_not_show() {
     let world = world();
-    world.weather.set(Weather { hides_tokens: true, ..Weather::default() });
+    world.weather.borrow_mut().hides_tokens = true;
     let shop = world.blocked("shop", &[THROTTLED]);
     for _ in 0..60 {
         world.wait(2, 2).await;
-        if world.stack(&shop).unwrap().status == UpdateRollbackInProgress {
+        if world.status(&shop).unwrap() == UpdateRollbackInProgress {
             world.end_rollback(&shop, &own(&[THROTTLED]));
         }
     }
@@ -40,13 +42,15 @@ async fn three_attempts_end_in_one_alert_even_if_tokens_do_not_show() {
 async fn a_state_that_was_handed_over_unread_is_not_acted_on_once_it_can_be_read() {
     let world = world();
     let shop = world.blocked("shop", &[EXPIRED]);
-    outage(&world, &["stacks:events"]);
+    world.outage(&["DescribeStackEvents"]);
     world.wait(8, 2).await;
     assert!(world.told().is_empty(), "it is first tried again");
     world.wait(6, 2).await;
-    outage(&world, &[]);
+    world.outage(&[]);
+    world.wait(6, 2).await;
     world.deliver(&shop).await.unwrap();
-    assert_eq!((world.continues(), world.told()), (0, vec!["incomplete-history".into()]));
+    assert_eq!((world.continues(), world.told()), (0, vec!["incomplete-history".to_owned(); 2]));
+    assert_eq!(world.reports()[1]["cause"], "credentials-expired", "the bare alert is followed by the cause");
 }
 
 #[tokio::test(start_paused = true)]
@@ -57,10 +61,10 @@ async fn a_topic_that_was_down_gets_the_full_alert_once() {
     world.mark(&shop, UpdateCleanup, None, None);
     world.resource(&shop, FULL, "DELETE_FAILED");
     world.mark(&shop, UpdateComplete, Some("One or more resources could not be deleted."), None);
-    outage(&world, &["publish:chat"]);
+    world.outage(&["Chat"]);
     assert!(world.deliver(&shop).await.is_err());
     world.wait(60, 2).await;
-    outage(&world, &[]);
+    world.outage(&[]);
     world.wait(16, 2).await;
     assert_eq!(people(&world), [1, 1], "no listing shows this stack, so the ledger has to");
     assert!(world.sent(Topic::Chat)[0].body.contains("The bucket is not empty."));
@@ -69,13 +73,12 @@ async fn a_topic_that_was_down_gets_the_full_alert_once() {
 #[tokio::test(start_paused = true)]
 async fn a_topic_that_stays_broken_does_not_crowd_out_the_others() {
     let world = world();
-    outage(&world, &["publish:chat"]);
+    world.outage(&["Chat"]);
     for n in 0..20 {
         world.blocked(&format!("app-{n}"), &[MISSING]);
         world.wait(12, 2).await;
     }
-    let kinds: Vec<_> = world.sent(Topic::Text).into_iter().map(|message| message.attributes[0].1.clone()).collect();
-    assert_eq!(kinds, ["needs-human"; 20]);
+    assert_eq!(kinds(&world, Topic::Text), ["needs-human"; 20]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -83,15 +86,15 @@ async fn a_short_time_out_still_gets_work_done() {
     let world = world();
     world.blocked("shop", &[EXPIRED]);
     let policy = Policy::default();
-    let run = Run::new(&world, &policy, world.now() + chrono::TimeDelta::seconds(10));
-    crate::engine::sweep(&run, &[REGIONS[0].to_owned()]).await.unwrap();
+    let run = Run::new(&policy, "short", world.now(), world.now() + chrono::TimeDelta::seconds(10));
+    crate::engine::sweep(&run, &world, &[REGIONS[0].to_owned()]).await.unwrap();
     assert_eq!(world.continues(), 1);
 }
 
 #[tokio::test(start_paused = true)]
 async fn without_the_ledger_nothing_is_continued_and_only_a_critical_event_alerts() {
     let world = world();
-    outage(&world, &["ledger"]);
+    world.outage(&["ledger"]);
     assert!(world.deliver(&world.blocked("transient", &[EXPIRED])).await.is_err());
     assert!(world.deliver(&world.blocked("rolled-back", &[])).await.is_err());
     world.deliver(&world.blocked("lasting", &[MISSING])).await.unwrap();
@@ -102,7 +105,7 @@ async fn without_the_ledger_nothing_is_continued_and_only_a_critical_event_alert
 #[tokio::test(start_paused = true)]
 async fn a_storm_is_a_few_messages_that_name_every_stack() {
     let world = world();
-    world.weather.set(Weather { max_latency_ms: 30, ..Weather::default() });
+    world.weather.borrow_mut().max_latency_ms = 30;
     let stacks: Vec<_> = (0..60).map(|n| world.blocked(&format!("service-{n:02}"), &[MISSING])).collect();
     join_all(stacks.iter().map(|id| world.deliver(id))).await;
     world.wait(20, 2).await;
@@ -146,7 +149,7 @@ async fn a_quiet_sweep_lists_each_region_scans_once_and_reads_no_stack() {
     world.wait(2, 2).await;
     world.calls.take();
     world.wait(2, 2).await;
-    assert_eq!(world.calls.take(), [("ledger:all", 1), ("stacks:list", REGIONS.len())].into());
+    assert_eq!(world.calls.take(), [("ledger:Scan", 1), ("ListStacks", REGIONS.len())].into());
 }
 
 #[tokio::test(start_paused = true)]
@@ -172,7 +175,7 @@ async fn drift_is_told_once_per_set_until_it_is_repaired() {
             shop.drifts =
                 paths.first().map(|_| Drift::new("Api", INVALID.1, false, paths.iter().copied())).into_iter().collect();
         });
-        reconcile_drift(&world.run(&Policy::default()), &shop, paths.is_empty()).await.unwrap();
+        reconcile_drift(&world.run(&Policy::default()), &world, &shop, paths.is_empty()).await.unwrap();
         told.push(world.told().len());
         world.wait(30 * DAY, 30 * DAY).await;
     }

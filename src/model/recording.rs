@@ -1,34 +1,11 @@
-//! Stack events that `aws cloudformation describe-stack-events` saved.
+//! Stack events that someone saved, as one tree.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use anyhow::{Context, Result, bail, ensure};
-use chrono::Datelike;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use anyhow::{Result, bail, ensure};
 
-use super::World;
-use crate::model::{Cutter, Event, RawEvent, StackId, Status, Time};
+use super::{Cutter, Event, SavedStack, StackId, Status, Time};
 use crate::text::listed;
-
-/// For all files together: about 100,000 events as the AWS CLI writes them.
-pub const MAX_BYTES: usize = 64 << 20;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase", expecting = "a stack event")]
-struct Saved {
-    stack_id: StackId,
-    timestamp: Time,
-    #[serde(flatten)]
-    raw: RawEvent,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an object with StackEvents, or a list of them")]
-struct Wrapped {
-    #[serde(rename = "StackEvents")]
-    events: Vec<Saved>,
-}
 
 /// Each stack's events, oldest first.
 #[derive(Default)]
@@ -37,24 +14,8 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Adds one file, which may hold the output of several commands in a row.
-    pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        let lists = if text.trim_start().starts_with('[') {
-            documents(&text)?
-        } else {
-            documents(&text)?.into_iter().map(|wrapped: Wrapped| wrapped.events).collect()
-        };
-        let mut by_stack: BTreeMap<StackId, Vec<Event>> = BTreeMap::new();
-        for Saved { stack_id, timestamp, raw } in lists.into_iter().flatten() {
-            ensure!(raw.resource_status.is_some() || raw.hook_status.is_some(), "an event has no ResourceStatus");
-            // describe-stack-resources gives much the same fields, but only each resource's last state.
-            ensure!(raw.event_id.is_some(), "an event has no EventId");
-            ensure!((2000..3000).contains(&timestamp.year()), "an event has the impossible Timestamp {timestamp}");
-            let event = Event::new(&stack_id, timestamp, raw);
-            by_stack.entry(stack_id).or_default().push(event);
-        }
-        ensure!(!by_stack.is_empty(), "it holds no events");
+    /// Adds the events of one file, which can be in either order.
+    pub fn add(&mut self, by_stack: BTreeMap<StackId, Vec<Event>>) {
         for (id, mut events) in by_stack {
             // Events tie on the second, so the file's own order has to survive the sort.
             if !is_oldest_first(&events) {
@@ -66,7 +27,6 @@ impl Recording {
             let mut seen = HashSet::new();
             known.retain(|event| seen.insert(event.id.clone()));
         }
-        Ok(())
     }
 
     /// The one stack that no other has as a child.
@@ -127,19 +87,12 @@ impl Recording {
         false
     }
 
-    /// An account with these stacks, and as yet none of their events.
-    pub fn stage(&self, root: &StackId, now: Time) -> World {
-        let world = World::new(now);
-        self.stacks.keys().for_each(|id| world.add(id, Some(root).filter(|root| *root != id)));
-        world
+    /// The stack as its last event left it.
+    pub fn stack(&self, id: &StackId) -> Option<SavedStack> {
+        let as_of =
+            |event: &Event| Some(SavedStack { id: id.clone(), status: event.own?, reason: event.reason.clone() });
+        self.stacks.get(id)?.iter().rev().find_map(as_of)
     }
-}
-
-fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {
-    serde_json::Deserializer::from_str(text)
-        .into_iter()
-        .collect::<Result<_, _>>()
-        .context("it is not the JSON of stack events")
 }
 
 fn is_oldest_first(events: &[Event]) -> bool {

@@ -1,0 +1,131 @@
+//! What is remembered of a stack from one look to the next, and each way in which that changes.
+
+use chrono::TimeDelta;
+
+use super::{Attempt, Facts, Hold, MAX_ATTEMPTS};
+use crate::diagnosis::Diagnosis;
+use crate::model::{MentionedStack, Stack, State, Status, Time};
+use crate::text::Masked;
+
+/// Our clock and CloudFormation's can differ by this much.
+const SKEW: TimeDelta = TimeDelta::seconds(5);
+/// Outlasts Lambda's retries. An event that is older says little about how the stack stands now.
+const FRESH: TimeDelta = TimeDelta::minutes(15);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Memory {
+    /// `None` for a stack with no incident.
+    pub seen: Option<Seen>,
+    /// Since when the stack, in the state that was seen, could not be read whole.
+    pub unreadable_since: Option<Time>,
+    /// This incident's, newest first.
+    pub attempts: Vec<Attempt>,
+    pub held: Option<Held>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Seen {
+    pub state: State,
+    /// The latest time at which the stack is known to have been in this state.
+    pub at: Time,
+    /// The time of the event that announced this state, if that was all there was to go on.
+    pub announced: Option<Time>,
+    pub was_read_whole: bool,
+}
+
+/// A failed state that was handed to a person.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Held {
+    pub hold: Hold,
+    /// The id of the stack event that reported the failure, if the events could be read.
+    pub event: Option<String>,
+    pub state: State,
+    pub at: Time,
+    /// CloudFormation's words, when it refused our call.
+    pub refusal: Option<Masked>,
+}
+
+impl Memory {
+    /// Whether an event may stand in for a description that could not be had.
+    pub fn believes(&self, event: &MentionedStack, now: Time) -> bool {
+        let Some(time) = event.time else { return true };
+        now - time < FRESH && self.seen.as_ref().is_none_or(|seen| time > seen.at)
+    }
+
+    /// The hold that an earlier look put on this same failed state.
+    pub fn hold_on(&self, stack: &Stack, diagnosis: &Diagnosis) -> Option<&Held> {
+        let held = self.held.as_ref()?;
+        let covers = if let (Some(event), Some(reached)) = (&held.event, &diagnosis.reached) {
+            *event == reached.id
+        } else {
+            let announced = self.seen.as_ref().and_then(|seen| seen.announced);
+            let failed =
+                diagnosis.reached.as_ref().map_or(stack.state().began.max(announced), |reached| Some(reached.time));
+            !stack.state().has_changed_from(&held.state) && failed.is_none_or(|failed| failed <= held.at + SKEW)
+        };
+        covers.then_some(held)
+    }
+
+    /// Takes in one look. What belonged to an earlier state, or to an earlier incident, ends here.
+    pub(super) fn observe(&mut self, stack: &Stack, diagnosis: &Diagnosis, now: Time) {
+        let state = stack.state();
+        let announced = match stack {
+            Stack::Mentioned(event) => event.time,
+            Stack::Described(_) | Stack::Listed(_) | Stack::Saved(_) => None,
+        };
+        let began_since = |seen: &Seen| state.began.is_some_and(|began| began > seen.at + SKEW);
+        let is_new = |seen: &Seen| announced.is_some() || state.has_changed_from(&seen.state) || began_since(seen);
+        if self.seen.as_ref().is_none_or(is_new) {
+            self.seen = None;
+            self.unreadable_since = None;
+        }
+        let at = announced.unwrap_or(now);
+        let seen = self.seen.get_or_insert(Seen { state: state.clone(), at, announced, was_read_whole: false });
+        if !matches!(stack, Stack::Mentioned(_)) {
+            seen.at = now;
+            seen.state.fill_in_from(&state);
+        }
+        if diagnosis.could_show_more() {
+            self.unreadable_since.get_or_insert(now);
+        } else {
+            seen.was_read_whole = true;
+            self.unreadable_since = None;
+        }
+        if let Some(opened) = &diagnosis.opened {
+            self.attempts.retain(|attempt| attempt.at + SKEW >= opened.time);
+            self.held.take_if(|held| held.at + SKEW < opened.time);
+        }
+    }
+
+    /// The stack could not be described, and nothing else that is known of it can be trusted.
+    pub fn note_unconfirmed(&mut self, now: Time) -> Time {
+        *self.unreadable_since.get_or_insert(now)
+    }
+
+    /// The hold and the attempts stay until the next incident, in case the answer that ended this one was wrong.
+    pub fn note_no_incident(&mut self) {
+        self.seen = None;
+        self.unreadable_since = None;
+    }
+
+    pub(super) fn note_attempt(&mut self, attempt: Attempt) {
+        self.attempts.retain(|earlier| earlier.answers != attempt.answers);
+        self.attempts.insert(0, attempt);
+        self.attempts.truncate(MAX_ATTEMPTS);
+    }
+
+    /// If the stack cannot be read after this, it must not be reported as still failed.
+    pub(super) fn note_rollback_running(&mut self, now: Time) {
+        let state = State::of(Status::UpdateRollbackInProgress);
+        self.seen = Some(Seen { state, at: now, announced: None, was_read_whole: false });
+    }
+
+    /// A hold that is already on this state stands.
+    pub(super) fn hand_over(&mut self, hold: Hold, refusal: Option<Masked>, facts: &Facts) {
+        let &Facts { stack, diagnosis, now, .. } = facts;
+        if self.hold_on(stack, diagnosis).is_none() {
+            let event = diagnosis.reached.as_ref().map(|reached| reached.id.clone());
+            self.held = Some(Held { hold, event, state: stack.state(), at: now, refusal });
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Reads a stack and assesses it, and changes nothing. The function and the command line both come this way.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::time::Instant;
+
+use super::gather::{gather, unreadable};
+use super::{EVIDENCE_BUDGET, Reading, log_failed_look_up};
+use crate::assess::{Answer, Assessment, Caller, Facts, Policy, assess};
+use crate::diagnosis::{Diagnosis, diagnose};
+use crate::model::{DescribedStack, Gap, ListedStack, Stack, StackId, Status, Time, Tree};
+use crate::ports::{CallError, Called, Clock, ErrorKind, Events, Probes, Stacks, within};
+use crate::services::{Readiness, Target};
+
+/// In this time a person can continue a rollback, and it can fail again.
+const LONG_READ: Duration = Duration::from_secs(5);
+
+/// A status that this release does not know says nothing about the stack, so it counts as no answer.
+pub async fn describe(stacks: &impl Stacks, id: &StackId) -> Called<Option<DescribedStack>> {
+    match stacks.describe(id).await? {
+        Some(stack) if stack.state.status == Status::Unrecognized => {
+            Err(CallError::new(ErrorKind::Unanswered, "DescribeStacks gave a status that this release does not know"))
+        }
+        found => Ok(found),
+    }
+}
+
+/// The root stacks that are failed, running or rolled back.
+pub async fn list_roots(stacks: &impl Stacks, region: &str) -> Called<Vec<ListedStack>> {
+    let mut listed = stacks.list(region, &Status::watched()).await?;
+    listed.retain(|stack| !stack.is_nested);
+    Ok(listed)
+}
+
+/// What is known of one stack at one time.
+pub struct Examination {
+    pub stack: Stack,
+    pub tree: Tree,
+    pub diagnosis: Diagnosis,
+    pub probes: BTreeMap<Target, Readiness>,
+    pub time: Time,
+}
+
+impl Examination {
+    pub async fn live(account: &(impl Stacks + Events + Clock), stack: Stack, reading: Reading<'_>) -> Self {
+        let started = Instant::now();
+        let mut tree = gather(account, &stack, reading).await;
+        if started.elapsed() > LONG_READ && stack.status() == Status::UpdateRollbackFailed && tree.gaps.is_empty() {
+            match within(LONG_READ, describe(account, stack.id())).await {
+                Ok(Some(now)) if !now.state.has_changed_from(&stack.state()) => {}
+                Ok(_) => tree.gaps.push(Gap::Lagging(stack.id().clone())),
+                Err(error) => tree.gaps.push(unreadable(stack.id(), error)),
+            }
+        }
+        Self::of(stack, tree, account.now())
+    }
+
+    /// Events that cannot change, judged as of `time`.
+    pub async fn saved(events: &impl Events, stack: Stack, reading: Reading<'_>, time: Time) -> Self {
+        let tree = gather(events, &stack, reading).await;
+        Self::of(stack, tree, time)
+    }
+
+    /// For a stack that could not be described, and whose events would therefore prove nothing.
+    pub fn unread(stack: Stack, error: CallError, time: Time) -> Self {
+        let tree = Tree { gaps: vec![unreadable(stack.id(), error)], ..Tree::default() };
+        Self::of(stack, tree, time)
+    }
+
+    fn of(stack: Stack, tree: Tree, time: Time) -> Self {
+        Self { diagnosis: diagnose(&stack, &tree, time), stack, tree, probes: BTreeMap::new(), time }
+    }
+
+    pub fn assess(&self, caller: Caller, policy: &Policy, answer: Option<&Answer>) -> Assessment {
+        let Self { stack, diagnosis, probes, time, .. } = self;
+        assess(&Facts { stack, diagnosis, probes, answer, caller, policy, now: *time })
+    }
+
+    /// Asks the services whose answers could change the decision, and assesses with those.
+    pub async fn probe_and_assess(&mut self, probes: &impl Probes, caller: Caller<'_>, policy: &Policy) -> Assessment {
+        let first = self.assess(caller, policy, None);
+        if first.probes_wanted.is_empty() {
+            return first;
+        }
+        let ask = async |target: Target| {
+            let readiness = within(EVIDENCE_BUDGET, probes.readiness(&target)).await.unwrap_or_else(|error| {
+                log_failed_look_up("whether a blocker has settled", &error);
+                Readiness::CannotTell
+            });
+            (target, readiness)
+        };
+        self.probes.extend(join_all(first.probes_wanted.into_iter().map(ask)).await);
+        self.assess(caller, policy, None)
+    }
+}

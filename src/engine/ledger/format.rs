@@ -1,0 +1,307 @@
+//! The stored format. Every name in an item is written here and nowhere else, so no rename elsewhere can change it.
+//!
+//! A field may be added, with a default. Any other change needs a new `FORMAT` and a migration.
+
+use serde::{Deserialize, Serialize};
+
+use super::case::Told;
+use super::pace::Pace;
+use super::{Case, Digests, Lease, Queued};
+use crate::assess::{Attempt, Held, Hold, Kind, Memory, Seen};
+use crate::model::{StackId, State, Status, Time};
+use crate::report::{DigestLine, DigestReason, Severity, Topic};
+use crate::text::Masked;
+
+pub const FORMAT: u32 = 1;
+
+/// Declares the stored twin of an enum. A variant that is missing here does not compile.
+macro_rules! stored_enum {
+    ($stored:ident for $live:ident { $($variant:ident = $name:literal,)* }) => {
+        #[derive(Clone, Copy, Serialize, Deserialize)]
+        enum $stored {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl From<$live> for $stored {
+            fn from(value: $live) -> Self {
+                match value { $($live::$variant => Self::$variant,)* }
+            }
+        }
+
+        impl From<$stored> for $live {
+            fn from(value: $stored) -> Self {
+                match value { $($stored::$variant => Self::$variant,)* }
+            }
+        }
+    };
+}
+
+stored_enum!(StoredHold for Hold {
+    IncompleteHistory = "incomplete-history",
+    NoSafeAction = "no-safe-action",
+    NotTransient = "not-transient",
+    ManagedElsewhere = "managed-elsewhere",
+    NotifyOnly = "notify-only",
+    NoServiceRole = "no-service-role",
+    SomeoneElseActing = "someone-else-acting",
+    AttemptsExhausted = "attempts-exhausted",
+    Stale = "stale",
+    ServiceUnsteady = "service-unsteady",
+    CallRefused = "call-refused",
+});
+stored_enum!(StoredKind for Kind {
+    NeedsHuman = "needs-human",
+    Stuck = "stuck",
+    Drift = "drift",
+    Recovering = "recovering",
+    Recovered = "recovered",
+    Digest = "digest",
+    Running = "running",
+    Healthy = "healthy",
+});
+stored_enum!(StoredTopic for Topic { Text = "text", Chat = "chat", Json = "json", });
+stored_enum!(StoredSeverity for Severity { Info = "info", Warning = "warning", Critical = "critical", });
+stored_enum!(StoredReason for DigestReason { Storm = "storm", Old = "old", Reminder = "reminder", });
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoredCase {
+    seen: Option<StoredState>,
+    seen_at: Option<Time>,
+    announced: Option<Time>,
+    read_whole: bool,
+    #[serde(rename = "troubled")]
+    unreadable_since: Option<Time>,
+    attempts: Vec<StoredAttempt>,
+    held: Option<StoredHeld>,
+    due: Option<Time>,
+    examined: Option<Time>,
+    lease: Option<Time>,
+    lease_owner: Option<String>,
+    missed_event: bool,
+    notices: Vec<StoredNotice>,
+    #[serde(rename = "mention")]
+    last_report: Option<StoredLine>,
+    #[serde(rename = "mentioned")]
+    last_report_at: Option<Time>,
+    #[serde(rename = "owed")]
+    queued: Option<StoredQueued>,
+    reminder: Option<StoredQueued>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredState {
+    /// CloudFormation's own name for it.
+    status: String,
+    began: Option<Time>,
+    operation: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredAttempt {
+    answers: String,
+    at: Time,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredHeld {
+    hold: StoredHold,
+    event: Option<String>,
+    state: StoredState,
+    at: Time,
+    refusal: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredNotice {
+    kind: StoredKind,
+    key: String,
+    topics: Vec<StoredTopic>,
+    #[serde(default)]
+    bare: Vec<StoredTopic>,
+    failing_since: Option<Time>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredLine {
+    /// Its ARN.
+    stack: StackId,
+    status: String,
+    severity: StoredSeverity,
+    title: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredQueued {
+    why: StoredReason,
+    topics: Vec<StoredTopic>,
+    since: Time,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoredPace {
+    /// To the text topic.
+    sent: Vec<(String, Time)>,
+    /// Without it, `sent` is for both topics.
+    sent_to_chat: Option<Vec<(String, Time)>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoredDigests {
+    lease: Option<Time>,
+    lease_owner: Option<String>,
+    reminded: Option<Time>,
+}
+
+fn each<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
+    items.into_iter().map(Into::into).collect()
+}
+
+/// A lease that names no owner is nobody's to release, and runs out.
+fn lease(until: Option<Time>, owner: Option<String>) -> Option<Lease> {
+    Some(Lease { owner: owner.unwrap_or_default(), until: until? })
+}
+
+impl From<StoredCase> for Case {
+    fn from(stored: StoredCase) -> Self {
+        let seen = stored.seen.map(|state| Seen {
+            state: state.into(),
+            at: stored.seen_at.or(stored.examined).unwrap_or_default(),
+            announced: stored.announced,
+            was_read_whole: stored.read_whole,
+        });
+        let attempts = stored.attempts.into_iter().map(|StoredAttempt { answers, at }| Attempt { answers, at });
+        Self {
+            memory: Memory {
+                seen,
+                unreadable_since: stored.unreadable_since,
+                attempts: attempts.collect(),
+                held: stored.held.map(Into::into),
+            },
+            due: stored.due,
+            examined: stored.examined,
+            lease: lease(stored.lease, stored.lease_owner),
+            missed_event: stored.missed_event,
+            told: each(stored.notices),
+            last_report: stored.last_report.map(Into::into).zip(stored.last_report_at),
+            queued: stored.queued.map(Into::into),
+            reminder: stored.reminder.map(Into::into),
+        }
+    }
+}
+
+impl From<Case> for StoredCase {
+    fn from(case: Case) -> Self {
+        let Memory { seen, unreadable_since, attempts, held } = case.memory;
+        let (last_report, last_report_at) = case.last_report.unzip();
+        let (lease, lease_owner) = case.lease.map(|lease| (lease.until, lease.owner)).unzip();
+        Self {
+            seen_at: seen.as_ref().map(|seen| seen.at),
+            announced: seen.as_ref().and_then(|seen| seen.announced),
+            read_whole: seen.as_ref().is_some_and(|seen| seen.was_read_whole),
+            seen: seen.map(|seen| seen.state.into()),
+            unreadable_since,
+            attempts: attempts.into_iter().map(|Attempt { answers, at }| StoredAttempt { answers, at }).collect(),
+            held: held.map(Into::into),
+            due: case.due,
+            examined: case.examined,
+            lease,
+            lease_owner,
+            missed_event: case.missed_event,
+            notices: each(case.told),
+            last_report: last_report.map(Into::into),
+            last_report_at,
+            queued: case.queued.map(Into::into),
+            reminder: case.reminder.map(Into::into),
+        }
+    }
+}
+
+impl From<StoredState> for State {
+    fn from(StoredState { status, began, operation }: StoredState) -> Self {
+        Self { status: Status::parse(&status), began, operation }
+    }
+}
+
+impl From<State> for StoredState {
+    fn from(State { status, began, operation }: State) -> Self {
+        Self { status: status.name().to_owned(), began, operation }
+    }
+}
+
+impl From<StoredHeld> for Held {
+    fn from(StoredHeld { hold, event, state, at, refusal }: StoredHeld) -> Self {
+        let refusal = refusal.as_deref().map(Masked::new);
+        Self { hold: hold.into(), event, state: state.into(), at, refusal }
+    }
+}
+
+impl From<Held> for StoredHeld {
+    fn from(Held { hold, event, state, at, refusal }: Held) -> Self {
+        let refusal = refusal.map(|words| words.to_string());
+        Self { hold: hold.into(), event, state: state.into(), at, refusal }
+    }
+}
+
+impl From<StoredNotice> for Told {
+    fn from(StoredNotice { kind, key, topics, bare, failing_since }: StoredNotice) -> Self {
+        Self { kind: kind.into(), key, topics: each(topics), bare: each(bare), failing_since }
+    }
+}
+
+impl From<Told> for StoredNotice {
+    fn from(Told { kind, key, topics, bare, failing_since }: Told) -> Self {
+        Self { kind: kind.into(), key, topics: each(topics), bare: each(bare), failing_since }
+    }
+}
+
+impl From<StoredLine> for DigestLine {
+    fn from(StoredLine { stack, status, severity, title }: StoredLine) -> Self {
+        Self { stack, status: Status::parse(&status), severity: severity.into(), title }
+    }
+}
+
+impl From<DigestLine> for StoredLine {
+    fn from(DigestLine { stack, status, severity, title }: DigestLine) -> Self {
+        Self { stack, status: status.name().to_owned(), severity: severity.into(), title }
+    }
+}
+
+impl From<StoredQueued> for Queued {
+    fn from(StoredQueued { why, topics, since }: StoredQueued) -> Self {
+        Self { why: why.into(), topics: each(topics), since }
+    }
+}
+
+impl From<Queued> for StoredQueued {
+    fn from(Queued { why, topics, since }: Queued) -> Self {
+        Self { why: why.into(), topics: each(topics), since }
+    }
+}
+
+impl From<StoredPace> for Pace {
+    fn from(StoredPace { sent, sent_to_chat }: StoredPace) -> Self {
+        Self { chat: sent_to_chat.unwrap_or_else(|| sent.clone()), text: sent }
+    }
+}
+
+impl From<Pace> for StoredPace {
+    fn from(Pace { text, chat }: Pace) -> Self {
+        Self { sent: text, sent_to_chat: Some(chat) }
+    }
+}
+
+impl From<StoredDigests> for Digests {
+    fn from(stored: StoredDigests) -> Self {
+        Self { lease: lease(stored.lease, stored.lease_owner), reminded: stored.reminded }
+    }
+}
+
+impl From<Digests> for StoredDigests {
+    fn from(Digests { lease, reminded }: Digests) -> Self {
+        let (lease, lease_owner) = lease.map(|lease| (lease.until, lease.owner)).unzip();
+        Self { lease, lease_owner, reminded }
+    }
+}

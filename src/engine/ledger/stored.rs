@@ -1,0 +1,91 @@
+//! Reads and writes one record.
+
+use std::ops::Deref;
+
+use anyhow::{Context, Result, bail, ensure};
+use chrono::TimeDelta;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::format::FORMAT;
+use crate::ports::{Clock, Item, Store};
+
+/// Each lost race means that someone else won, and few writers share an item.
+pub(super) const MAX_RACES: usize = 12;
+
+pub trait Record: Default + Clone + From<Self::Body> {
+    /// Its type in `format`.
+    type Body: Serialize + DeserializeOwned + From<Self>;
+
+    /// How long after a write the item may be deleted.
+    fn lifetime(&self) -> TimeDelta;
+}
+
+/// A record, with the revision that it was read at.
+#[derive(Debug)]
+pub struct Stored<R> {
+    value: R,
+    key: String,
+    revision: Option<String>,
+}
+
+impl<R> Deref for Stored<R> {
+    type Target = R;
+
+    fn deref(&self) -> &R {
+        &self.value
+    }
+}
+
+impl<R: Record> Stored<R> {
+    pub fn empty(key: &str) -> Self {
+        Self { value: R::default(), key: key.to_owned(), revision: None }
+    }
+
+    pub fn parse(item: Item) -> Result<Self> {
+        let Item { key, format, revision, body, .. } = item;
+        ensure!(format == FORMAT, "ledger item {key} has format {format}, and this release reads format {FORMAT}");
+        let body: R::Body = serde_json::from_str(&body).with_context(|| format!("ledger item {key} is damaged"))?;
+        Ok(Self { value: body.into(), key, revision: Some(revision) })
+    }
+
+    pub async fn load(store: &impl Store, key: &str) -> Result<Self> {
+        store.get(key).await.context("cannot read the ledger")?.map_or_else(|| Ok(Self::empty(key)), Self::parse)
+    }
+
+    /// False, with nothing changed, if someone else has written the item since it was read.
+    pub async fn try_change(&mut self, ledger: &(impl Store + Clock), change: impl FnOnce(&mut R)) -> Result<bool> {
+        let mut changed = self.value.clone();
+        change(&mut changed);
+        let revision = format!("{:032x}", fastrand::u128(..));
+        let item = Item {
+            key: self.key.clone(),
+            format: FORMAT,
+            revision: revision.clone(),
+            expires: ledger.now() + changed.lifetime(),
+            body: serde_json::to_string(&R::Body::from(changed.clone()))?,
+        };
+        let is_saved = ledger.swap(item, self.revision.as_deref()).await.context("cannot write the ledger")?;
+        if is_saved {
+            self.value = changed;
+            self.revision = Some(revision);
+        }
+        Ok(is_saved)
+    }
+
+    /// Starts again from the newest revision after a lost race.
+    pub async fn amend(&mut self, ledger: &(impl Store + Clock), change: impl Fn(&mut R)) -> Result<()> {
+        for _ in 0..MAX_RACES {
+            if self.try_change(ledger, &change).await? {
+                return Ok(());
+            }
+            *self = Self::load(ledger, &self.key).await?;
+        }
+        bail!("ledger item {} keeps changing", self.key)
+    }
+
+    /// Amends a record that has not been read yet.
+    pub async fn change(ledger: &(impl Store + Clock), key: &str, change: impl Fn(&mut R)) -> Result<()> {
+        Self::load(ledger, key).await?.amend(ledger, change).await
+    }
+}

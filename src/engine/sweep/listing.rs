@@ -1,0 +1,55 @@
+//! The root stacks that are not healthy, in every region that is swept.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::anyhow;
+use futures_util::future::join_all;
+
+use crate::assess::Policy;
+use crate::engine::list_roots;
+use crate::model::{ListedStack, StackId};
+use crate::ports::{Stacks, within};
+
+#[derive(Default)]
+pub struct Listing {
+    stacks: BTreeMap<StackId, ListedStack>,
+    /// The regions that answered.
+    regions: BTreeSet<String>,
+}
+
+impl Listing {
+    /// Also gives the errors of the regions that did not answer.
+    pub async fn read(
+        stacks: &impl Stacks,
+        regions: &[String],
+        policy: &Policy,
+        budget: Duration,
+    ) -> (Self, Vec<anyhow::Error>) {
+        let (mut listing, mut errors) = (Self::default(), Vec::new());
+        let answers = join_all(regions.iter().map(|region| within(budget, list_roots(stacks, region)))).await;
+        for (region, answer) in regions.iter().zip(answers) {
+            match answer {
+                Ok(roots) => {
+                    let watched = roots.into_iter().filter(|stack| !policy.ignores(&stack.id));
+                    listing.stacks.extend(watched.map(|stack| (stack.id.clone(), stack)));
+                    listing.regions.insert(region.clone());
+                }
+                Err(error) => errors.push(anyhow!(error).context(format!("cannot list the stacks in {region}"))),
+            }
+        }
+        (listing, errors)
+    }
+
+    pub fn stacks(&self) -> impl Iterator<Item = &ListedStack> {
+        self.stacks.values()
+    }
+
+    pub fn get(&self, id: &StackId) -> Option<&ListedStack> {
+        self.stacks.get(id)
+    }
+
+    pub fn covers(&self, region: &str) -> bool {
+        self.regions.contains(region)
+    }
+}

@@ -1,0 +1,92 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A stack's ARN. Each part is checked, so it is safe in a message, a command or a host name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct StackId(String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("not a stack ARN (arn:aws:cloudformation:REGION:ACCOUNT:stack/NAME/ID)")]
+pub struct NotAStackId;
+
+impl TryFrom<String> for StackId {
+    type Error = NotAStackId;
+
+    fn try_from(arn: String) -> Result<Self, NotAStackId> {
+        // A nested stack's generated name can pass the 128 characters that a root may have.
+        let plain = |part: &&str| {
+            (1..=255).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+        };
+        let parts: Vec<&str> = arn.splitn(9, [':', '/']).collect();
+        match parts[..] {
+            ["arn", _, "cloudformation", _, _, "stack", _, _] if parts.iter().all(plain) => Ok(Self(arn)),
+            _ => Err(NotAStackId),
+        }
+    }
+}
+
+impl StackId {
+    pub fn parse(arn: &str) -> Option<Self> {
+        arn.to_owned().try_into().ok()
+    }
+
+    pub fn arn(&self) -> &str {
+        &self.0
+    }
+
+    pub fn partition(&self) -> &str {
+        self.part(1)
+    }
+
+    pub fn region(&self) -> &str {
+        self.part(3)
+    }
+
+    pub fn account(&self) -> &str {
+        self.part(4)
+    }
+
+    pub fn name(&self) -> &str {
+        self.part(6)
+    }
+
+    fn part(&self, index: usize) -> &str {
+        self.0.split([':', '/']).nth(index).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for StackId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_arn_gives_its_parts() {
+        let id = StackId::parse("arn:aws-cn:cloudformation:cn-north-1:111122223333:stack/shop/1-2").unwrap();
+        assert_eq!(
+            (id.partition(), id.region(), id.account(), id.name()),
+            ("aws-cn", "cn-north-1", "111122223333", "shop")
+        );
+    }
+
+    #[test]
+    fn an_arn_that_could_carry_markup_or_a_host_is_refused() {
+        for arn in [
+            "shop",
+            "arn:aws:s3:us-east-1:1:stack/shop/1",
+            "arn:aws:cloudformation:example.com#:1:stack/shop/1",
+            "arn:aws:cloudformation:us-east-1:1:stack/<!here>/1",
+            "arn:aws:cloudformation:us-east-1:1:stack/shop/1/more",
+            "arn:aws:cloudformation::1:stack/shop/1",
+        ] {
+            assert_eq!(StackId::parse(arn), None, "{arn}");
+        }
+    }
+}

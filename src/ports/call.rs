@@ -1,0 +1,58 @@
+//! What every call to AWS has in common.
+
+use std::time::Duration;
+
+use crate::text::Masked;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{detail}")]
+pub struct CallError {
+    pub kind: ErrorKind,
+    /// Names the call and says what went wrong.
+    pub detail: Masked,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// It had no effect.
+    Throttled,
+    /// A 5xx, a time-out or an answer that makes no sense. It may have taken effect.
+    Unanswered,
+    BadCredentials,
+    Refused,
+}
+
+impl CallError {
+    pub fn new(kind: ErrorKind, detail: &str) -> Self {
+        Self { kind, detail: Masked::new(detail) }
+    }
+
+    /// Whether the same call may work later.
+    pub fn is_passing(&self) -> bool {
+        matches!(self.kind, ErrorKind::Throttled | ErrorKind::Unanswered)
+    }
+}
+
+pub type Called<T> = Result<T, CallError>;
+
+/// Gives up on a call that takes longer than `budget`.
+pub async fn within<T>(budget: Duration, call: impl Future<Output = Called<T>>) -> Called<T> {
+    let late = |_| Err(CallError::new(ErrorKind::Unanswered, "AWS did not answer in the time left"));
+    tokio::time::timeout(budget, call).await.unwrap_or_else(late)
+}
+
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Asks for the page after this one.
+    pub next: Option<String>,
+}
+
+pub async fn all_pages<T>(read: impl AsyncFn(Option<String>) -> Called<Page<T>>) -> Called<Vec<T>> {
+    let Page { mut items, mut next } = read(None).await?;
+    while next.is_some() {
+        let page = read(next).await?;
+        items.extend(page.items);
+        next = page.next;
+    }
+    Ok(items)
+}

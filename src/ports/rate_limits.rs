@@ -1,0 +1,63 @@
+//! Keeps one process within AWS's rate limits. Each implementation of the ports waits here before it calls.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::num::NonZeroU32;
+use std::rc::Rc;
+use std::time::Duration;
+
+use governor::clock::Clock;
+use governor::middleware::NoOpMiddleware;
+use governor::state::{InMemoryState, NotKeyed};
+use governor::{Quota, RateLimiter};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep};
+
+/// Half of the ten a second that CloudFormation allows. The rest belongs to the team's deployments.
+const READS: Quota = Quota::per_second(NonZeroU32::new(5).expect("it is not zero"));
+/// Just under two a second, evenly spaced, so that uneven latency cannot bunch them into a throttle.
+const SCARCE: Quota = Quota::per_minute(NonZeroU32::new(114).expect("it is not zero")).allow_burst(NonZeroU32::MIN);
+/// AWS allows two a second of each of these, and deployments do not make them.
+const SCARCE_CALLS: [&str; 7] = [
+    "ContinueUpdateRollback",
+    "DeleteStack",
+    "DescribeStackDriftDetectionStatus",
+    "DescribeStackResourceDrifts",
+    "DetectStackDrift",
+    "ListImports",
+    "LookupEvents",
+];
+
+/// The lock serves callers in the order in which they came.
+type Limiter = Mutex<RateLimiter<NotKeyed, InMemoryState, TokioClock, NoOpMiddleware<Duration>>>;
+
+/// One limiter for each region and call.
+#[derive(Default)]
+pub struct RateLimits(RefCell<HashMap<(String, &'static str), Rc<Limiter>>>);
+
+impl RateLimits {
+    pub async fn wait(&self, region: &str, call: &'static str) {
+        let limiter = self.limiter(region, call);
+        let limiter = limiter.lock().await;
+        while let Err(refusal) = limiter.check() {
+            sleep(refusal.wait_time_from(limiter.clock().now())).await;
+        }
+    }
+
+    fn limiter(&self, region: &str, call: &'static str) -> Rc<Limiter> {
+        let quota = if SCARCE_CALLS.contains(&call) { SCARCE } else { READS };
+        let new = || Rc::new(Mutex::new(RateLimiter::direct_with_clock(quota, TokioClock(Instant::now()))));
+        self.0.borrow_mut().entry((region.to_owned(), call)).or_insert_with(new).clone()
+    }
+}
+
+/// Lets the simulation's virtual time drive the limiter.
+struct TokioClock(Instant);
+
+impl Clock for TokioClock {
+    type Instant = Duration;
+
+    fn now(&self) -> Duration {
+        self.0.elapsed()
+    }
+}

@@ -1,0 +1,30 @@
+//! CloudFormation, in the watched account.
+
+use super::{Called, Page};
+use crate::model::{DescribedStack, Drift, Event, ListedStack, StackId, Status};
+
+pub trait Stacks {
+    /// `None` when there is no such stack.
+    async fn describe(&self, stack: &StackId) -> Called<Option<DescribedStack>>;
+    async fn list(&self, region: &str, statuses: &[Status]) -> Called<Vec<ListedStack>>;
+    /// The modified and deleted resources that the last drift detection found.
+    async fn drifts(&self, stack: &StackId) -> Called<Vec<Drift>>;
+}
+
+pub trait Events {
+    /// Newest first.
+    async fn events(&self, stack: &StackId, page: Option<String>) -> Called<Page<Event>>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Continued {
+    /// By this call, or by an earlier one with the same token.
+    Started,
+    StatusChanged,
+}
+
+/// The only change that the function can make to a stack. There is no way to skip, force or pass a role.
+pub trait Rollbacks {
+    /// One request, never repeated, so that the caller knows whether any may have taken effect.
+    async fn continue_rollback(&self, stack: &StackId, token: &str) -> Called<Continued>;
+}

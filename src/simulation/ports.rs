@@ -1,0 +1,238 @@
+//! The world's answers to each call, in whatever weather it has.
+
+use std::ops::Bound;
+use std::time::Duration;
+
+use chrono::{SubsecRound, TimeDelta};
+use tokio::time::sleep;
+
+use super::world::Simulated;
+use super::{Happening, World};
+use crate::model::{DescribedStack, Drift, Event, ListedStack, StackId, State, Status, Time};
+use crate::ports::{
+    CallError, Called, Clock, Continued, ErrorKind, Events, Evidence, Item, Page, Probes, Rollbacks, Stacks, Store,
+    Topics, TrailEvent, ValidationError,
+};
+use crate::report::{Message, Topic};
+use crate::services::{Readiness, Target};
+use crate::text::{Masked, Unmasked};
+
+const PAGE: usize = 100;
+
+impl World {
+    /// `about` is the topic or the item, so that the weather can break only that.
+    async fn call<T>(&self, action: &'static str, about: &str, effect: impl FnOnce() -> Called<T>) -> Called<T> {
+        *self.calls.borrow_mut().entry(action).or_default() += 1;
+        let name = format!("{action} {about}");
+        self.travel(&name).await?;
+        let answer = effect();
+        self.travel(&name).await?;
+        answer
+    }
+
+    async fn travel(&self, call: &str) -> Called<()> {
+        let max_latency_ms = self.weather.borrow().max_latency_ms;
+        if max_latency_ms > 0 {
+            sleep(Duration::from_millis(fastrand::u64(1..=max_latency_ms))).await;
+        }
+        let Some(error) = self.weather.borrow().failure(call) else { return Ok(()) };
+        self.happen(Happening::Failed(call.to_owned()));
+        Err(error)
+    }
+
+    async fn cloudformation<T>(
+        &self,
+        region: &str,
+        action: &'static str,
+        effect: impl FnOnce() -> Called<T>,
+    ) -> Called<T> {
+        self.limits.wait(region, action).await;
+        let unless_throttled = || {
+            if self.buckets.borrow_mut().take(region, action, self.now()) {
+                return effect();
+            }
+            self.happen(Happening::Throttled);
+            Err(CallError::new(ErrorKind::Throttled, "Rate exceeded"))
+        };
+        self.call(action, "(cloudformation)", unless_throttled).await
+    }
+
+    fn is_odd(&self) -> bool {
+        let is_odd = fastrand::f64() < self.weather.borrow().odd_rate;
+        if is_odd {
+            self.happen(Happening::Failed("an odd answer".to_owned()));
+        }
+        is_odd
+    }
+
+    fn listed(&self, stack: &DescribedStack) -> ListedStack {
+        let mut state = stack.state.clone();
+        if self.weather.borrow().lists_less {
+            state = State { began: state.began.map(|began| began.trunc_subsecs(0)), operation: None, ..state };
+        }
+        ListedStack { id: stack.id.clone(), state, reason: stack.reason.clone(), is_nested: stack.root.is_some() }
+    }
+}
+
+fn absent<T>() -> Called<T> {
+    Err(CallError::new(ErrorKind::Refused, "it is not in the saved events"))
+}
+
+impl Stacks for World {
+    async fn describe(&self, id: &StackId) -> Called<Option<DescribedStack>> {
+        let answer = || {
+            let Some(stack) = self.stack(id) else { return Ok(None) };
+            if self.is_odd() {
+                let status = [None, Some(Status::Unrecognized), Some(Status::UpdateComplete)][fastrand::usize(..3)];
+                return Ok(status.map(|status| DescribedStack { state: State::of(status), ..stack }));
+            }
+            self.happen(Happening::Described(id.clone(), stack.state.status));
+            Ok(Some(stack))
+        };
+        self.cloudformation(id.region(), "DescribeStacks", answer).await
+    }
+
+    async fn list(&self, region: &str, statuses: &[Status]) -> Called<Vec<ListedStack>> {
+        let is_wanted = |stack: &&DescribedStack| stack.id.region() == region && statuses.contains(&stack.state.status);
+        let answer = || {
+            let stacks = self.stacks.borrow();
+            Ok(stacks
+                .values()
+                .map(|simulated| &simulated.stack)
+                .filter(is_wanted)
+                .map(|stack| self.listed(stack))
+                .collect())
+        };
+        self.cloudformation(region, "ListStacks", answer).await
+    }
+
+    async fn drifts(&self, stack: &StackId) -> Called<Vec<Drift>> {
+        let answer = || self.stacks.borrow().get(stack).map_or_else(absent, |simulated| Ok(simulated.drifts.clone()));
+        self.cloudformation(stack.region(), "DescribeStackResourceDrifts", answer).await
+    }
+}
+
+impl Events for World {
+    async fn events(&self, stack: &StackId, page: Option<String>) -> Called<Page<Event>> {
+        let answer = || {
+            let stacks = self.stacks.borrow();
+            let Some(Simulated { events, .. }) = stacks.get(stack) else { return absent() };
+            if page.is_none() && self.is_odd() {
+                return Ok(Page { items: Vec::new(), next: None });
+            }
+            let recent = events.iter().rev().take_while(|event| self.now() - event.time < TimeDelta::seconds(30));
+            let unlisted =
+                if fastrand::f64() < self.weather.borrow().lag_rate { fastrand::usize(..=recent.count()) } else { 0 };
+            let end = page.and_then(|page| page.parse().ok()).unwrap_or(events.len() - unlisted);
+            let start = end.saturating_sub(PAGE);
+            Ok(Page {
+                items: events[start..end].iter().rev().cloned().collect(),
+                next: (start > 0).then(|| start.to_string()),
+            })
+        };
+        self.cloudformation(stack.region(), "DescribeStackEvents", answer).await
+    }
+}
+
+impl Rollbacks for World {
+    async fn continue_rollback(&self, id: &StackId, token: &str) -> Called<Continued> {
+        let answer = || {
+            let Some(stack) = self.stack(id) else { return Ok(Continued::StatusChanged) };
+            if stack.root.is_some() {
+                return Err(CallError::new(
+                    ErrorKind::Refused,
+                    "RollbackUpdatedStack cannot be invoked on child stacks",
+                ));
+            } else if self.tokens.borrow().iter().any(|used| used == token) {
+                return Ok(Continued::Started);
+            } else if stack.state.status != Status::UpdateRollbackFailed {
+                return Ok(Continued::StatusChanged);
+            }
+            let weather = self.weather.borrow();
+            let is_overtaken = fastrand::f64() < weather.race_rate;
+            let shown_token = if is_overtaken || weather.hides_tokens { None } else { Some(token) };
+            self.mark(id, Status::UpdateRollbackInProgress, Some("User Initiated"), shown_token);
+            if is_overtaken {
+                self.happen(Happening::Overtaken(id.clone()));
+                return Ok(Continued::StatusChanged);
+            }
+            self.tokens.borrow_mut().push(token.to_owned());
+            self.happen(Happening::Continued(id.clone()));
+            Ok(Continued::Started)
+        };
+        self.cloudformation(id.region(), "ContinueUpdateRollback", answer).await
+    }
+}
+
+impl Store for World {
+    async fn get(&self, key: &str) -> Called<Option<Item>> {
+        self.call("ledger:GetItem", key, || Ok(self.items.borrow().get(key).cloned())).await
+    }
+
+    async fn scan(&self, after: Option<String>) -> Called<Page<Item>> {
+        let answer = || {
+            let mut stored = self.items.borrow_mut();
+            stored.retain(|_, item| item.expires > self.now());
+            let rest = stored.range((after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
+            let items: Vec<Item> = rest.take(PAGE).map(|(_, item)| item.clone()).collect();
+            Ok(Page { next: items.get(PAGE - 1).map(|last| last.key.clone()), items })
+        };
+        self.call("ledger:Scan", "", answer).await
+    }
+
+    async fn swap(&self, item: Item, expected: Option<&str>) -> Called<bool> {
+        let key = item.key.clone();
+        let answer = || {
+            let mut items = self.items.borrow_mut();
+            let matches = items.get(&key).map(|stored| stored.revision.as_str()) == expected;
+            if matches {
+                items.insert(key.clone(), item);
+            }
+            Ok(matches)
+        };
+        self.call("ledger:PutItem", &key, answer).await
+    }
+}
+
+impl Topics for World {
+    fn topics(&self) -> Vec<Topic> {
+        vec![Topic::Text, Topic::Chat, Topic::Json]
+    }
+
+    async fn publish(&self, topic: Topic, message: Message) -> Called<()> {
+        let deliver = || {
+            self.happen(Happening::Published(topic, message));
+            Ok(())
+        };
+        self.call("Publish", &format!("{topic:?}"), deliver).await
+    }
+}
+
+impl Probes for World {
+    async fn readiness(&self, _: &Target) -> Called<Readiness> {
+        self.call("probe", "", || self.readiness.borrow().map_or_else(absent, Ok)).await
+    }
+}
+
+/// Stack events are all that a recording holds.
+impl Evidence for World {
+    async fn condition(&self, _: &Target, _: Time) -> Called<Vec<String>> {
+        self.call("evidence", "", absent).await
+    }
+
+    async fn log_lines(&self, _: &str, _: &str, _: Time, _: Time) -> Called<Vec<Unmasked>> {
+        self.call("evidence", "", absent).await
+    }
+
+    async fn trail(&self, _: &str, _: &str, _: Time) -> Called<Vec<TrailEvent>> {
+        self.call("evidence", "", absent).await
+    }
+
+    async fn importers(&self, _: &str, _: &str) -> Called<Vec<Masked>> {
+        self.call("evidence", "", absent).await
+    }
+
+    async fn validation_errors(&self, _: &StackId, _: Option<&str>) -> Called<Vec<ValidationError>> {
+        self.call("evidence", "", absent).await
+    }
+}

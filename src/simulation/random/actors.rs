@@ -1,0 +1,165 @@
+//! Everyone but cfn-medic: CloudFormation, the people who deploy, EventBridge and Lambda.
+
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use super::*;
+use crate::model::NESTED_STACK;
+use crate::services::Readiness;
+use crate::simulation::Happening;
+
+const PATHS: [&[&str]; 5] = [&[], &[], &["Web"], &["Data"], &["Data", "Queues"]];
+/// More than AWS lets anyone read in one burst.
+const WIDE: [&str; 16] = ["A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L", "M", "N", "O", "P"];
+
+fn faults(lasting_percent: u8) -> Vec<Placed<'static>> {
+    let mut kinds = vec![EXPIRED, THROTTLED, UNSTABLE];
+    fastrand::shuffle(&mut kinds);
+    kinds.truncate(fastrand::usize(1..=2));
+    if chance(lasting_percent) {
+        kinds.push([MISSING, INVALID, UNSTEADY][fastrand::usize(..3)]);
+    }
+    let mut placed: Vec<Placed> =
+        kinds.into_iter().map(|fault| (PATHS[fastrand::usize(..PATHS.len())], fault)).collect();
+    if chance(30) {
+        placed.push((&[], CANCELLED));
+    }
+    if chance(2) {
+        placed.extend(WIDE.iter().map(|name| (std::slice::from_ref(name), EXPIRED)));
+    }
+    placed
+}
+
+impl Scenario {
+    /// Notes the state that the stack has come to rest in, and posts its event: late, twice or never.
+    fn rest(&self, id: &StackId, incident: usize, is_transient: bool, person_acted: bool) {
+        let (at, stack) = (self.world.now(), self.world.stack(id).unwrap());
+        let may_continue = is_transient && stack.role.is_some() && !person_acted;
+        let status = stack.state.status;
+        self.rests.borrow_mut().push(Rest { stack: id.clone(), incident, at, status, may_continue, person_acted });
+        for _ in 0..if status.is_watched() { [0, 1, 1, 1, 2, 3][fastrand::usize(..6)] } else { 0 } {
+            let delay = if chance(75) { 0 } else { fastrand::i64(0..3_600_000) };
+            self.post.borrow_mut().push((at + TimeDelta::milliseconds(delay), self.world.event(id).unwrap()));
+        }
+    }
+
+    fn begin_incident(&self, id: &StackId) -> usize {
+        self.world.fail_update(id, &faults(100));
+        self.incidents.replace(self.incidents.get() + 1)
+    }
+
+    /// One incident after another on one stack, with a good deployment between some of them.
+    pub async fn operate(&self, id: &StackId) {
+        while self.is_stormy() {
+            let incident = self.begin_incident(id);
+            if !self.roll_back(id, incident).await {
+                return;
+            }
+            pass(fastrand::u64(10..1_200)).await;
+            if chance(50) && self.is_stormy() {
+                self.world.deploy(id);
+                self.rest(id, incident, false, false);
+            }
+            pass(fastrand::u64(10..3_000)).await;
+        }
+    }
+
+    /// False if the stack is left broken, or is deleted.
+    async fn roll_back(&self, id: &StackId, incident: usize) -> bool {
+        let world = &self.world;
+        let mut person_acted = false;
+        loop {
+            pass(fastrand::u64(1..300)).await;
+            let blockers = if chance(25) { Vec::new() } else { faults(15) };
+            world.end_rollback(id, &blockers);
+            if chance(30) {
+                self.reword_nested_failures(id);
+            }
+            let lasts = blockers.iter().any(|(_, fault)| [MISSING.0, INVALID.0, UNSTEADY.0].contains(&fault.0));
+            self.rest(id, incident, !lasts, person_acted);
+            if blockers.is_empty() {
+                return true;
+            }
+            let failed = world.now();
+            let patience = failed + TimeDelta::seconds(if chance(35) { fastrand::i64(0..1_200) } else { 86_400 });
+            while world.status(id) == Some(Status::UpdateRollbackFailed) {
+                if self.is_over() {
+                    return false;
+                } else if world.now() > patience && self.is_stormy() && chance(15) {
+                    world.delete(id);
+                    self.rest(id, incident, false, true);
+                    return false;
+                } else if world.now() > patience && self.is_stormy() {
+                    world.person_continues(id);
+                    person_acted = true;
+                }
+                pass(if self.is_stormy() { 40 } else { 240 }).await;
+            }
+            let overtook =
+                |(_, happening): &(Time, Happening)| matches!(happening, Happening::Overtaken(stack) if stack == id);
+            person_acted |= world.happenings.borrow().iter().rev().take_while(|(at, _)| *at >= failed).any(overtook);
+        }
+    }
+
+    /// A nested stack's resource can fail in words that look transient, whatever is inside.
+    fn reword_nested_failures(&self, id: &StackId) {
+        self.world.edit(id, |root| {
+            let just_now = root.events.iter_mut().rev().take_while(|event| event.time == self.world.now());
+            for event in just_now.filter(|event| event.own.is_none() && event.resource_type == NESTED_STACK) {
+                event.reason = Some(EXPIRED.2.into());
+            }
+        });
+    }
+
+    /// Many stacks that need a person, all within a few minutes.
+    pub async fn break_at_once(&self, crowd: &[StackId]) {
+        pass(fastrand::u64(..4_000)).await;
+        for id in crowd {
+            let incident = self.begin_incident(id);
+            self.world.end_rollback(id, &own(&[MISSING]));
+            self.rest(id, incident, false, false);
+            pass(fastrand::u64(..20)).await;
+        }
+    }
+
+    /// Whether it ended well. With harsh luck, an invocation can be killed between any two calls.
+    async fn invoke<T>(&self, work: impl Future<Output = anyhow::Result<T>>) -> bool {
+        let is_killed = self.luck.is_harsh && self.is_stormy() && chance(15);
+        let lifetime = Duration::from_millis(if is_killed { fastrand::u64(..800) } else { 90_000 });
+        let before = self.world.happenings.borrow().len();
+        let Ok(result) = timeout(lifetime, work).await else { return false };
+        if let Err(error) = &result {
+            self.check_that_something_failed(before, error);
+        }
+        result.is_ok()
+    }
+
+    /// Lambda tries a failed event again.
+    pub async fn deliver_events(&self) {
+        while !self.is_over() {
+            let arrived: Vec<_> = self.post.borrow_mut().extract_if(.., |(due, _)| *due <= self.world.now()).collect();
+            let deliver = async |(_, event): &(Time, Trigger)| {
+                if !self.invoke(self.world.invoke(event)).await && chance(60) {
+                    self.post.borrow_mut().push((self.world.now() + TimeDelta::minutes(1), event.clone()));
+                }
+            };
+            join_all(arrived.iter().map(deliver)).await;
+            pass(if self.is_stormy() { 40 } else { 600 }).await;
+        }
+    }
+
+    /// Also changes the weather, which can last for several sweeps.
+    pub async fn sweep(&self) {
+        *self.world.readiness.borrow_mut() = chance(50).then_some(Readiness::NotYet);
+        while !self.is_over() {
+            if !self.is_stormy() {
+                self.world.weather.replace(self.luck.calm());
+            } else if chance(50) {
+                self.world.weather.replace(self.luck.stormy());
+            }
+            join_all((0..if chance(10) { 2 } else { 1 }).map(|_| self.invoke(self.world.sweep()))).await;
+            pass(fastrand::u64(120..600)).await;
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! The promises. They are checked against what the script did, and nothing that the diagnosis concluded.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::report::{Message, Topic};
+use crate::simulation::Happening;
+
+/// What a run has read can be this old by the time it is published.
+const ONE_RUN: TimeDelta = TimeDelta::seconds(90);
+const WITHOUT_LEDGER: &str = "cannot use its ledger";
+
+fn attribute<'a>(message: &'a Message, name: &str) -> &'a str {
+    message.attributes.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
+}
+
+fn is_bare(report: &Value) -> bool {
+    report["notes"].as_array().unwrap().iter().any(|note| {
+        let note = note.as_str().unwrap();
+        note.contains("could not be read") || note.contains("stop before its current status")
+    })
+}
+
+impl Scenario {
+    fn times<T>(&self, pick: impl Fn(&Happening) -> Option<T>) -> Vec<(Time, T)> {
+        self.world.happenings.borrow().iter().filter_map(|(at, happening)| Some((*at, pick(happening)?))).collect()
+    }
+
+    fn published(&self, topic: Topic) -> Vec<(Time, Message)> {
+        self.times(|happening| match happening {
+            Happening::Published(to, message) if *to == topic => Some(message.clone()),
+            _ => None,
+        })
+    }
+
+    fn continued(&self) -> Vec<(Time, StackId)> {
+        self.times(|happening| if let Happening::Continued(id) = happening { Some(id.clone()) } else { None })
+    }
+
+    /// The `needs-human` reports.
+    fn alerts(&self) -> Vec<(Time, StackId, Value)> {
+        let published = self.published(Topic::Json).into_iter();
+        let alerts = published.filter(|(_, message)| attribute(message, "kind") == "needs-human");
+        let parse = |(at, message): (Time, Message)| {
+            (at, stack_id(attribute(&message, "stack"), REGIONS[0]), serde_json::from_str(&message.body).unwrap())
+        };
+        alerts.map(parse).collect()
+    }
+
+    fn failed_between(&self, from: Time, to: Time, call: &str) -> bool {
+        let failures =
+            self.times(|happening| matches!(happening, Happening::Failed(name) if name.contains(call)).then_some(()));
+        failures.iter().any(|(at, ())| (from..=to).contains(at))
+    }
+
+    pub fn check_continues(&self) {
+        let (rests, alerts) = (self.rests.borrow(), self.alerts());
+        let mut made = vec![0; self.incidents.get()];
+        for (at, id) in self.continued() {
+            let rest = rests.iter().rfind(|rest| rest.stack == id && rest.at <= at).unwrap();
+            assert!(rest.may_continue, "continued {id} past a lasting blocker, a person or a missing role");
+            assert!(at - rest.at <= TimeDelta::minutes(122), "continued a stale failure");
+            made[rest.incident] += 1;
+            assert!(made[rest.incident] <= 3, "continued {id} more than three times in one incident");
+            let hands_it_over = |(sent, stack, report): &(Time, StackId, Value)| {
+                let is_bare_about_it =
+                    is_bare(report) && *sent > rest.at + ONE_RUN && report["stack"]["status"] == json!(rest.status);
+                let is_recorded = !report["notes"].to_string().contains(WITHOUT_LEDGER);
+                *stack == id && *sent < at && is_recorded && (is_bare_about_it || report["since"] == json!(rest.at))
+            };
+            assert!(!alerts.iter().any(hands_it_over), "continued {id} after handing it to a person");
+        }
+    }
+
+    pub fn check_reports(&self) {
+        let (rests, continued) = (self.rests.borrow(), self.continued());
+        for (sent, id, report) in self.alerts() {
+            let earlier: Vec<&Rest> = rests.iter().filter(|rest| rest.stack == id && rest.at <= sent).collect();
+            let position = earlier.iter().rposition(|rest| report["stack"]["status"] == json!(rest.status)).unwrap();
+            let rest = earlier[position];
+            if report["decision"]["hold"] == "someone-else-acting" {
+                assert!(earlier.iter().any(|rest| rest.person_acted), "took its own attempt on {id} for a person's");
+            }
+            if report["decision"]["explanation"].as_str().unwrap().contains("changed nothing") {
+                let about = earlier.iter().rfind(|rest| report["since"] == json!(rest.at)).unwrap_or(&rest);
+                let began = earlier.iter().find(|first| first.incident == about.incident).unwrap().at;
+                let did = continued.iter().any(|(at, stack)| *stack == id && (began..about.at).contains(at));
+                assert!(!did, "said that it changed nothing on {id}, after a continue");
+            }
+            if is_bare(&report) {
+                // With no listing either, what it last knew is all that it has.
+                let is_blind = self.failed_between(sent - ONE_RUN, sent, "ListStacks");
+                let moved_on = earlier.get(position + 1).is_some_and(|next| sent - next.at > TimeDelta::minutes(17));
+                assert!(is_blind || !moved_on, "raised an alarm about {id}, which had moved on long before");
+                self.check_patience(sent, &id, &report);
+            }
+        }
+    }
+
+    /// A passing fault gets ten minutes, counted afresh once the stack has been seen in another status.
+    fn check_patience(&self, sent: Time, id: &StackId, report: &Value) {
+        if self.luck.is_harsh || report["notes"].to_string().contains("AccessDenied") {
+            return;
+        }
+        let otherwise = self.times(|happening| {
+            matches!(happening, Happening::Described(stack, status) if stack == id && json!(status) != report["stack"]["status"]).then_some(())
+        });
+        let recently = sent - TimeDelta::minutes(9)..sent - ONE_RUN;
+        let was_refused = self
+            .alerts()
+            .iter()
+            .any(|(_, stack, other)| stack == id && other["notes"].to_string().contains("AccessDenied"));
+        let was_held_up = self.failed_between(recently.start, sent, "Publish");
+        let is_hasty = otherwise.iter().any(|(at, ())| recently.contains(at));
+        assert!(!is_hasty || was_refused || was_held_up, "gave up on reading {id} too soon");
+    }
+
+    pub fn check_limits(&self) {
+        self.world.assert_within_limits();
+        assert!(
+            self.times(|happening| matches!(happening, Happening::Throttled).then_some(())).is_empty(),
+            "AWS throttled it"
+        );
+        let mut mails = self.published(Topic::Text);
+        mails.retain(|(_, mail)| attribute(mail, "kind") != "digest" && !mail.body.contains(WITHOUT_LEDGER));
+        // A run that is killed, or whose reply is lost, repeats its report.
+        let mut seen = std::collections::HashSet::new();
+        mails.retain(|(_, mail)| seen.insert(mail.subject.clone()) || !self.luck.is_harsh);
+        let is_flood = |nine: &[(Time, Message)]| nine[8].0 - nine[0].0 < TimeDelta::seconds(590);
+        assert!(!mails.windows(9).any(is_flood), "sent more than eight single mails in ten minutes");
+    }
+
+    /// Looking again later is no error.
+    pub fn check_that_something_failed(&self, happenings_before: usize, error: &anyhow::Error) {
+        let happenings = self.world.happenings.borrow();
+        let any_failed =
+            happenings[happenings_before..].iter().any(|(_, happening)| matches!(happening, Happening::Failed(_)));
+        let is_overdue = format!("{error:#}").contains("still cannot be read");
+        assert!(any_failed || is_overdue, "failed although every call worked: {error:#}");
+    }
+
+    pub fn check_told(&self, id: &StackId) {
+        let rests = self.rests.borrow();
+        let last = rests.iter().rfind(|rest| rest.stack == *id).unwrap();
+        assert_eq!(self.world.status(id), Some(last.status), "{id} never settled");
+        if !last.status.is_watched() {
+            return;
+        }
+        let digest_line = format!("{id} (eu-west-1, {})", last.status);
+        let tells = |message: &Message| {
+            let is_final = attribute(message, "kind") != "recovering" && attribute(message, "stack") == id.name();
+            let has_cause = !attribute(message, "cause").is_empty();
+            message.body.contains(&digest_line) || (is_final && has_cause && message.body.contains(last.status.name()))
+        };
+        for topic in
+            [Topic::Text, Topic::Chat, Topic::Json].into_iter().filter(|&topic| Some(topic) != self.luck.broken_topic)
+        {
+            let heard = self.published(topic).iter().any(|(at, message)| *at >= last.at && tells(message));
+            assert!(heard, "{id} was left in {} and {topic:?} never heard why", last.status);
+        }
+    }
+
+    pub async fn check_that_it_goes_quiet(&self, stacks: &[StackId]) {
+        let world = &self.world;
+        let before = (world.sent(Topic::Text).len(), world.continues());
+        world.wait(60, 60).await;
+        world.calls.take();
+        world.wait(12, 2).await;
+        let calls = world.calls.take();
+        if self.luck.broken_topic.is_some() {
+            assert!(calls.get("DescribeStacks").is_none_or(|&reads| reads <= stacks.len()), "it does not back off");
+        } else {
+            assert!(calls.into_keys().eq(["ListStacks", "ledger:Scan"]), "the sweep still has work");
+        }
+        for id in stacks {
+            world.deliver(id).await.ok();
+        }
+        assert_eq!((world.sent(Topic::Text).len(), world.continues()), before, "it did not go quiet");
+    }
+
+    /// A week on, a deleted stack has left the ledger and a blocked one is in the reminder.
+    pub async fn check_what_stays(&self, stacks: &[StackId]) {
+        let world = &self.world;
+        let before = world.sent(Topic::Text).len();
+        world.wait(8 * 24 * 60, 4 * 24 * 60).await;
+        let reminders = &world.sent(Topic::Text)[before..];
+        for id in stacks {
+            let status = world.status(id).unwrap();
+            let is_kept = world.items.borrow().keys().any(|key| key.contains(id.arn()));
+            assert!(status != Status::DeleteComplete || !is_kept, "{id} is deleted, and still in the ledger");
+            let is_reminded = reminders.iter().any(|digest| digest.body.contains(id.name()));
+            assert!(
+                is_reminded == status.is_blocked() || self.luck.has_broken_item(),
+                "{id} is in {status}, and reminded: {is_reminded}"
+            );
+        }
+    }
+}

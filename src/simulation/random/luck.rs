@@ -1,0 +1,73 @@
+//! What goes wrong in one scenario.
+
+use crate::report::Topic;
+use crate::simulation::weather::Weather;
+
+/// These leave every run able to record what it saw.
+const MILD_OUTAGES: [&[&str]; 7] = [
+    &["Publish"],
+    &["Chat"],
+    &["DescribeStackEvents"],
+    &["DescribeStacks"],
+    &["DescribeStack"],
+    &["DescribeStack", "ListStacks"],
+    &["pace"],
+];
+const HARSH_OUTAGES: [&[&str]; 4] = [&["ledger"], &["PutItem"], &["stack#"], &["Continue"]];
+
+pub fn chance(percent: u8) -> bool {
+    fastrand::u8(..100) < percent
+}
+
+pub struct Luck {
+    /// Runs are killed, and any call can fail before or after it takes effect.
+    pub is_harsh: bool,
+    /// For good, and not just during the storm.
+    pub broken_topic: Option<Topic>,
+    broken_item: Option<&'static str>,
+    hides_tokens: bool,
+    pub lists_less: bool,
+}
+
+impl Luck {
+    pub fn draw() -> Self {
+        Self {
+            is_harsh: chance(50),
+            broken_topic: chance(12).then(|| if chance(60) { Topic::Chat } else { Topic::Json }),
+            broken_item: chance(10).then(|| if chance(60) { "pace" } else { "digests" }),
+            hides_tokens: chance(50),
+            lists_less: chance(30),
+        }
+    }
+
+    pub fn has_broken_item(&self) -> bool {
+        self.broken_item.is_some()
+    }
+
+    pub fn calm(&self) -> Weather {
+        let topic = self.broken_topic.map(|topic| if topic == Topic::Chat { "Chat" } else { "Json" });
+        Weather {
+            denied: topic.into_iter().chain(self.broken_item).collect(),
+            // A run that is killed cannot strike out its note, and the docs own to that.
+            race_rate: if self.is_harsh { 0.0 } else { 0.1 },
+            hides_tokens: self.hides_tokens,
+            lists_less: self.lists_less,
+            max_latency_ms: 60,
+            ..Weather::default()
+        }
+    }
+
+    pub fn stormy(&self) -> Weather {
+        let mut weather = Weather { lag_rate: 0.3, odd_rate: 0.04, ..self.calm() };
+        if self.is_harsh {
+            weather.fault_rate = 0.04;
+        }
+        if self.is_harsh && chance(30) {
+            weather.down = HARSH_OUTAGES[fastrand::usize(..HARSH_OUTAGES.len())].into();
+        } else if chance(55) {
+            let outage = MILD_OUTAGES[fastrand::usize(..MILD_OUTAGES.len())];
+            if chance(25) { weather.denied.extend(outage) } else { weather.down.extend(outage) }
+        }
+        weather
+    }
+}

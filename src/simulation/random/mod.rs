@@ -1,0 +1,107 @@
+//! The real `reconcile` and sweep against random stack trees and random bad luck. Each seed gives the same run every time.
+
+mod actors;
+mod checks;
+mod luck;
+
+use std::cell::{Cell, RefCell};
+
+use chrono::TimeDelta;
+use futures_util::future::join_all;
+use luck::{Luck, chance};
+
+use super::World;
+use super::script::*;
+use crate::engine::Trigger;
+use crate::model::{StackId, Status, Time};
+use crate::ports::Clock;
+
+/// How long faults go on.
+const STORM: TimeDelta = TimeDelta::minutes(90);
+/// Outlasts three attempts and their waits.
+const CALM: TimeDelta = TimeDelta::hours(4);
+
+/// One state of a root stack at rest, as the script made it.
+struct Rest {
+    stack: StackId,
+    incident: usize,
+    at: Time,
+    status: Status,
+    may_continue: bool,
+    person_acted: bool,
+}
+
+struct Scenario {
+    world: World,
+    luck: Luck,
+    start: Time,
+    rests: RefCell<Vec<Rest>>,
+    /// Events on their way, and when each arrives.
+    post: RefCell<Vec<(Time, Trigger)>>,
+    incidents: Cell<usize>,
+}
+
+impl Scenario {
+    fn is_stormy(&self) -> bool {
+        self.world.now() < self.start + STORM
+    }
+
+    fn is_over(&self) -> bool {
+        self.world.now() > self.start + STORM + CALM
+    }
+}
+
+/// Gives the number of continues.
+async fn run(seed: u64) -> usize {
+    let world = world();
+    fastrand::seed(seed);
+    let busy: Vec<StackId> = (0..fastrand::usize(1..=3)).map(|n| world.root(&format!("app{n}x"))).collect();
+    let crowd: Vec<StackId> = (0..if chance(8) { 12 } else { 0 }).map(|n| world.root(&format!("crowd{n}x"))).collect();
+    busy.iter().filter(|_| chance(10)).for_each(|id| world.edit(id, |stack| stack.stack.role = None));
+    let (rests, post, incidents) = Default::default();
+    let scenario = Scenario { start: world.now(), world, luck: Luck::draw(), rests, post, incidents };
+    tokio::join!(
+        biased;
+        join_all(busy.iter().map(|id| scenario.operate(id))),
+        scenario.break_at_once(&crowd),
+        scenario.deliver_events(),
+        scenario.deliver_events(),
+        scenario.sweep(),
+    );
+
+    if scenario.luck.lists_less {
+        // With its event lost, a rollback that has failed again shows only in the daily check.
+        scenario.world.wait(26 * 60, 13 * 60).await;
+    }
+    let stacks = [busy, crowd].concat();
+    scenario.check_continues();
+    scenario.check_reports();
+    scenario.check_limits();
+    for id in &stacks {
+        scenario.check_told(id);
+    }
+    scenario.check_that_it_goes_quiet(&stacks).await;
+    scenario.check_what_stays(&stacks).await;
+    scenario.world.continues()
+}
+
+/// `SIMULATION_SEEDS=7..8` runs one seed again.
+#[test]
+fn no_run_of_bad_luck_breaks_a_promise() {
+    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| "0..2000".into());
+    let [first, end] = [0, 1].map(|nth| seeds.split("..").nth(nth).unwrap().parse::<u64>().unwrap());
+    let threads = std::thread::available_parallelism().unwrap().get();
+    let run_seed = |seed| {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| runtime.block_on(run(seed))));
+        result.unwrap_or_else(|_| panic!("seed {seed} failed"))
+    };
+    let continues: usize = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads)
+            .map(|nth| scope.spawn(move || (first..end).skip(nth).step_by(threads).map(run_seed).sum::<usize>()))
+            .collect();
+        workers.into_iter().map(|worker| worker.join().unwrap()).sum()
+    });
+    println!("{} cases, {continues} continued rollbacks", end - first);
+    assert!(end - first < 100 || continues > 0, "a simulation in which nothing is continued proves nothing");
+}

@@ -1,0 +1,118 @@
+//! AWS's rate limits, and the limit on mail.
+
+use super::*;
+use crate::model::StackId;
+use crate::simulation::Happening;
+
+/// A rollback that fails for a transient cause in each of its nested stacks.
+pub fn wide_tree(world: &World, name: &str, children: usize) -> StackId {
+    let root = world.root(name);
+    let paths: Vec<[&str; 1]> = (0..children).map(|n| [&*format!("Part{n}").leak()]).collect();
+    let faults: Vec<Placed> = paths.iter().map(|path| (&path[..], EXPIRED)).collect();
+    world.fail_update(&root, &faults);
+    world.end_rollback(&root, &faults);
+    root
+}
+
+fn throttles(world: &World) -> usize {
+    world.happenings.borrow().iter().filter(|(_, happening)| matches!(happening, Happening::Throttled)).count()
+}
+
+fn storm(world: &World, count: usize) -> Vec<StackId> {
+    (0..count).map(|n| world.blocked(&format!("service-{n:02}"), &[MISSING])).collect()
+}
+
+fn single_mails(world: &World) -> usize {
+    kinds(world, Topic::Text).iter().filter(|kind| *kind != "digest").count()
+}
+
+fn mail_names_all(world: &World, stacks: &[StackId]) -> bool {
+    stacks.iter().all(|id| world.sent(Topic::Text).iter().any(|message| message.body.contains(id.name())))
+}
+
+#[tokio::test(start_paused = true)]
+async fn trees_that_no_sweep_could_read_together_are_read_in_turn() {
+    let world = world();
+    world.weather.borrow_mut().max_latency_ms = 50;
+    (0..12).for_each(|n| drop(wide_tree(&world, &format!("shop{n}"), 200)));
+    world.wait(40, 2).await;
+    assert_eq!((world.continues(), throttles(&world)), (12, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sweep_continues_at_nearly_the_rate_that_aws_allows() {
+    let world = world();
+    world.weather.borrow_mut().max_latency_ms = 100;
+    (0..100).for_each(|n| drop(world.blocked(&format!("shop{n}"), &[EXPIRED])));
+    world.sweep().await.unwrap();
+    assert_eq!((world.continues(), throttles(&world)), (100, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_listing_that_says_less_keeps_the_sweep_quiet() {
+    let world = world();
+    world.weather.borrow_mut().lists_less = true;
+    tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+    world.deliver(&world.blocked("shop", &[MISSING])).await.unwrap();
+    world.calls.take();
+    world.wait(2, 2).await;
+    assert!(world.calls.take().into_keys().eq(["ListStacks", "ledger:Scan"]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_backs_off_while_every_topic_fails() {
+    let world = world();
+    world.outage(&["Publish"]);
+    world.blocked("shop", &[MISSING]);
+    world.wait(240, 2).await;
+    assert!(world.calls.borrow()["DescribeStackEvents"] < 30);
+    world.outage(&[]);
+    world.wait(16, 2).await;
+    assert_eq!(people(&world), [1, 1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_limit_on_mail_holds_whatever_is_broken_and_every_stack_is_named() {
+    for broken in ["Chat", "pace", "digests"] {
+        let world = world();
+        world.outage(&[broken]);
+        let stacks = storm(&world, 30);
+        for wave in stacks.chunks(10) {
+            join_all(wave.iter().map(|id| world.deliver(id))).await;
+            world.wait(2, 2).await;
+        }
+        assert!(single_mails(&world) <= 8 && mail_names_all(&world, &stacks), "{broken}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn damaged_shared_items_leave_no_stack_untold() {
+    let world = world();
+    let first = storm(&world, 10);
+    world.wait(2, 2).await;
+    for key in ["pace", "digests"] {
+        world.items.borrow_mut().get_mut(key).unwrap().body = "damaged".into();
+    }
+    let later = world.blocked("later", &[MISSING]);
+    world.wait(20, 2).await;
+    assert!(mail_names_all(&world, &first) && mail_names_all(&world, &[later]));
+    assert_eq!(world.sent(Topic::Text).len(), 10);
+}
+
+#[tokio::test(start_paused = true)]
+async fn cases_that_cannot_be_read_do_not_lift_the_limit_on_mail() {
+    let world = world();
+    world.outage(&["stack#"]);
+    let stacks = storm(&world, 30);
+    let results = join_all(stacks.iter().map(|id| world.deliver(id))).await;
+    assert_eq!((single_mails(&world), results.iter().filter(|result| result.is_err()).count()), (8, 22));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_ledger_that_takes_no_writes_repeats_no_digest() {
+    let world = world();
+    join_all(storm(&world, 10).iter().map(|id| world.deliver(id))).await;
+    world.outage(&["PutItem"]);
+    world.wait(20, 2).await;
+    assert_eq!(world.sent(Topic::Text).len(), 8);
+}

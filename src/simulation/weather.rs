@@ -1,0 +1,60 @@
+//! How the simulated AWS misbehaves, and its rate limits.
+
+use std::collections::HashMap;
+
+use crate::model::Time;
+use crate::ports::{CallError, ErrorKind};
+
+/// By default it does not. A call is named for its service and action, and for the topic or item that it is about.
+#[derive(Clone, Default)]
+pub struct Weather {
+    pub max_latency_ms: u64,
+    /// The chance that a call fails before it takes effect, and again after.
+    pub fault_rate: f64,
+    /// Calls whose name holds one of these fail with a 5xx.
+    pub down: Vec<&'static str>,
+    /// Calls whose name holds one of these are refused.
+    pub denied: Vec<&'static str>,
+    /// The chance that a stack's newest events are not listed yet.
+    pub lag_rate: f64,
+    /// The chance of an answer that is empty, unknown or out of date.
+    pub odd_rate: f64,
+    /// The chance that a person continues a rollback, with no token, just before our call arrives.
+    pub race_rate: f64,
+    pub hides_tokens: bool,
+    /// Listings give no operation, and a time that is not as exact.
+    pub lists_less: bool,
+}
+
+impl Weather {
+    pub fn failure(&self, call: &str) -> Option<CallError> {
+        let is_among = |names: &[&str]| names.iter().any(|name| call.contains(name));
+        if is_among(&self.denied) {
+            Some(CallError::new(ErrorKind::Refused, &format!("{call} failed with AccessDenied")))
+        } else if is_among(&self.down) || fastrand::f64() < self.fault_rate {
+            Some(CallError::new(ErrorKind::Unanswered, &format!("{call} failed with InternalFailure")))
+        } else {
+            None
+        }
+    }
+}
+
+/// CloudFormation's token buckets, by region and call, while the team's deployments take half of the reads.
+#[derive(Default)]
+pub struct Buckets(HashMap<(String, &'static str), (f64, Time)>);
+
+impl Buckets {
+    /// False if the call is throttled.
+    pub fn take(&mut self, region: &str, call: &'static str, now: Time) -> bool {
+        let is_scarce = matches!(call, "ContinueUpdateRollback" | "DescribeStackResourceDrifts");
+        let (size, per_second) = if is_scarce { (2.0, 2.0) } else { (10.0, 5.0) };
+        let (tokens, then) = self.0.entry((region.to_owned(), call)).or_insert((size, now));
+        *tokens = size.min(*tokens + (now - *then).as_seconds_f64() * per_second);
+        *then = now;
+        let is_allowed = *tokens >= 1.0;
+        if is_allowed {
+            *tokens -= 1.0;
+        }
+        is_allowed
+    }
+}
