@@ -2,9 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::args::{AwsOptions, Format};
+use super::args::Format;
 use super::examine::{Examined, READING};
-use super::session::Session;
 use super::{Found, output, overview, saved};
 use crate::advice::Step;
 use crate::assess::Caller;
@@ -12,11 +11,6 @@ use crate::catalogue::Risk;
 use crate::engine::Examination;
 use crate::model::{Event, Gap, Stack, Status};
 use crate::settings::environment;
-
-pub async fn live(options: &AwsOptions, name: &str, format: Format) -> Result<Found> {
-    let (session, stack) = Session::with_root(options, name).await?;
-    show(&session.examine(stack, true).await?, format)
-}
 
 pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
     let recording = saved::read(paths)?;
@@ -71,7 +65,7 @@ fn looks_nested(name: &str) -> bool {
     name.rsplit_once('-').is_some_and(|(_, suffix)| is_random(suffix))
 }
 
-fn show(examined: &Examined, format: Format) -> Result<Found> {
+pub fn show(examined: &Examined, format: Format) -> Result<Found> {
     output::print_as(format, &examined.report, &overview::page(examined))?;
     Ok(examined.found())
 }

@@ -1,16 +1,13 @@
 //! The operator's command line: the function's engine, with a person's rights and judgement.
 
 mod args;
-mod check;
 mod diagnose;
 mod examine;
 mod explain;
+mod live;
 mod output;
 mod overview;
-mod recover;
 mod saved;
-mod scan;
-mod session;
 mod simulate;
 
 use std::process::ExitCode;
@@ -55,11 +52,11 @@ pub fn main() -> ExitCode {
 
 async fn run(Cli { command, aws, .. }: Cli) -> Result<Found> {
     match command {
-        Command::Diagnose { stack: Some(stack), format, .. } => diagnose::live(&aws, &stack, format).await,
+        Command::Diagnose { stack: Some(stack), format, .. } => live::diagnose(&aws, &stack, format).await,
         Command::Diagnose { stack: None, from, format } => diagnose::saved(&from, format).await,
-        Command::Scan { json } => scan::run(&aws, json).await,
-        Command::Recover { stack, skip, yes } => recover::run(&aws, &stack, &skip, yes).await,
-        Command::Check(options) => check::run(&aws, &options).await,
+        Command::Scan { json } => live::scan(&aws, json).await,
+        Command::Recover { stack, skip, yes } => live::recover(&aws, &stack, &skip, yes).await,
+        Command::Check(options) => live::check(&aws, &options).await,
         Command::Explain { reason, resource_type, json } => explain::run(&reason, resource_type.as_deref(), json),
         Command::Simulate { files } => simulate::run(&files).await,
         Command::Completions { shell } => {

@@ -16,9 +16,9 @@ use serde::Serialize;
 use standing::check_stack;
 pub use standing::{check_drift, family};
 
-use super::args::{AwsOptions, CheckOptions};
 use super::session::Session;
-use super::{Found, output, overview};
+use crate::cli::args::{AwsOptions, CheckOptions};
+use crate::cli::{Found, output, overview};
 use crate::model::Status;
 use crate::report::{Block, Report, SCHEMA, Subject};
 use crate::text::counted;

@@ -9,12 +9,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use dialoguer::Input;
 use plan::{Move, Plan};
 
-use super::args::AwsOptions;
 use super::check::{BLIND_SPOT, check_drift, concern_blocks, detect_drift, family};
-use super::examine::Examined;
 use super::session::Session;
-use super::{Found, output, overview};
 use crate::aws::Operator;
+use crate::cli::args::AwsOptions;
+use crate::cli::examine::Examined;
+use crate::cli::{Found, output, overview};
 use crate::model::{StackId, Status};
 use crate::report::{Block, Detail, Form};
 

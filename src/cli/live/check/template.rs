@@ -80,7 +80,7 @@ pub fn holds_data(resource_type: &str) -> bool {
         types: Vec<String>,
     }
     static PARSED: LazyLock<File> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../../policies/holds-data.toml"))
+        toml::from_str(include_str!("../../../../policies/holds-data.toml"))
             .expect("holds-data.toml is compiled in and tested")
     });
     PARSED.types.iter().any(|known| known == resource_type)

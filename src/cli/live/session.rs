@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::args::AwsOptions;
-use super::examine::{Examined, READING};
-use super::output::say;
 use crate::assess::{Caller, Policy};
 use crate::aws::{self, Aws};
+use crate::cli::args::AwsOptions;
+use crate::cli::examine::{Examined, READING};
+use crate::cli::output::say;
 use crate::engine::{EVIDENCE_BUDGET, Examination, attach_evidence, describe};
 use crate::model::{DescribedStack, Gap, Stack, StackId, Status};
 use crate::settings::environment;

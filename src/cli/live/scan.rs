@@ -4,11 +4,11 @@ use anyhow::{Result, anyhow};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
-use super::args::AwsOptions;
-use super::examine::Examined;
 use super::session::Session;
-use super::{Found, output};
 use crate::assess::{Kind, is_evidently_fine};
+use crate::cli::args::AwsOptions;
+use crate::cli::examine::Examined;
+use crate::cli::{Found, output};
 use crate::engine::list_roots;
 use crate::model::{ListedStack, Time};
 use crate::ports::Clock;
@@ -63,7 +63,7 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
     }
     // What was found is printed, but a partial scan must not pass for a whole one.
     let Some(last) = errors.pop() else { return Ok(Found::problem_if(!reports.is_empty())) };
-    let explain = |error: &anyhow::Error| super::explain_error(error, options.profile.as_deref());
+    let explain = |error: &anyhow::Error| crate::cli::explain_error(error, options.profile.as_deref());
     // Bad credentials fail every region in the same words.
     for text in errors.iter().map(explain).filter(|text| *text != explain(&last)) {
         output::say(&format!("error: {}", Masked::new(&text)));

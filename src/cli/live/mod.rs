@@ -1,0 +1,21 @@
+//! The commands that speak to AWS.
+
+mod check;
+mod recover;
+mod scan;
+mod session;
+
+use anyhow::Result;
+use session::Session;
+
+use super::{Found, diagnose};
+use crate::cli::args::{AwsOptions, Format};
+
+pub use check::run as check;
+pub use recover::run as recover;
+pub use scan::run as scan;
+
+pub async fn diagnose(options: &AwsOptions, name: &str, format: Format) -> Result<Found> {
+    let (session, stack) = Session::with_root(options, name).await?;
+    diagnose::show(&session.examine(stack, true).await?, format)
+}
