@@ -20,7 +20,7 @@ GUIDED ?= $(if $(wildcard samconfig.toml),,yes)
 
 demo:
 	$(NEED_CARGO)
-	@for example in examples/*.json; do cargo run --locked --bin cfn-medic -- simulate "$$example" || exit; done
+	@for example in examples/*.json; do cargo run --locked --profile demo --no-default-features -- simulate "$$example" || exit; done
 
 build:
 	$(NEED_CARGO)
@@ -48,6 +48,7 @@ lint: .venv/dev/installed
 	@cargo fmt --version >/dev/null && cargo clippy --version >/dev/null || rustup component add rustfmt clippy
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --no-default-features -- -D warnings
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/mypy
@@ -58,7 +59,7 @@ generated:
 	INSTA_UPDATE=always cargo test --lib -- --skip simulation::random
 
 simulation:
-	SIMULATION_SEEDS=0..100000 cargo test --locked --profile simulation --lib simulation::random -- --nocapture
+	SIMULATION_SEEDS=0..100000 cargo test --locked --no-default-features --profile simulation --lib simulation::random -- --nocapture
 
 mutations:
 	$(PYTHON) scripts/mutations.py

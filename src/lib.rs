@@ -1,21 +1,20 @@
 //! cfn-medic diagnoses failed CloudFormation stacks, continues their rollback when that is safe, and
 //! tells a person otherwise. The library exists for its two binaries, and has no other interface.
 //!
-//! ```text
-//! function, cli        the two ways in
-//! reconcile, sweep     gather -> diagnose -> decide -> act -> tell, written against `ports`
-//! gather, evidence, ledger                               reading and recording, through `ports`
-//! history, diagnosis, cause, decision, advice, report, preflight    the pure core, which is handed the time
-//! aws, simulation      `ports` on the SDK, and in memory
-//! ```
+//! `docs/development.md` has the layout.
+
+// Only the adapter, and the commands that use it, construct some of the types.
+#![cfg_attr(not(feature = "aws"), allow(dead_code, unused_imports))]
 
 mod advice;
 mod assess;
+#[cfg(feature = "aws")]
 mod aws;
 mod catalogue;
 mod cli;
 mod diagnosis;
 mod engine;
+#[cfg(feature = "aws")]
 mod function;
 mod model;
 mod ports;
@@ -28,6 +27,7 @@ mod text;
 use std::process::ExitCode;
 
 /// Runs `cfn-medic-lambda`.
+#[cfg(feature = "aws")]
 #[must_use]
 pub fn run_function() -> ExitCode {
     function::main()

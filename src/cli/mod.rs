@@ -4,6 +4,7 @@ mod args;
 mod diagnose;
 mod examine;
 mod explain;
+#[cfg(feature = "aws")]
 mod live;
 mod output;
 mod overview;
@@ -50,13 +51,21 @@ pub fn main() -> ExitCode {
     }
 }
 
-async fn run(Cli { command, aws, .. }: Cli) -> Result<Found> {
-    match command {
-        Command::Diagnose { stack: Some(stack), format, .. } => live::diagnose(&aws, &stack, format).await,
+async fn run(cli: Cli) -> Result<Found> {
+    match cli.command {
         Command::Diagnose { stack: None, from, format } => diagnose::saved(&from, format).await,
-        Command::Scan { json } => live::scan(&aws, json).await,
-        Command::Recover { stack, skip, yes } => live::recover(&aws, &stack, &skip, yes).await,
-        Command::Check(options) => live::check(&aws, &options).await,
+        #[cfg(feature = "aws")]
+        Command::Diagnose { stack: Some(stack), format, .. } => live::diagnose(&cli.aws, &stack, format).await,
+        #[cfg(feature = "aws")]
+        Command::Scan { json } => live::scan(&cli.aws, json).await,
+        #[cfg(feature = "aws")]
+        Command::Recover { stack, skip, yes } => live::recover(&cli.aws, &stack, &skip, yes).await,
+        #[cfg(feature = "aws")]
+        Command::Check(options) => live::check(&cli.aws, &options).await,
+        #[cfg(not(feature = "aws"))]
+        Command::Diagnose { .. } | Command::Scan { .. } | Command::Recover { .. } | Command::Check(_) => {
+            anyhow::bail!("this build has no AWS SDK. For the whole product, run: cargo install --locked --path .")
+        }
         Command::Explain { reason, resource_type, json } => explain::run(&reason, resource_type.as_deref(), json),
         Command::Simulate { files } => simulate::run(&files).await,
         Command::Completions { shell } => {

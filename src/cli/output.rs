@@ -1,10 +1,8 @@
 //! Results go to standard output and everything else to standard error. Colour is dropped in a pipe or under `NO_COLOR`.
 
 use std::io::{ErrorKind, Write};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -47,13 +45,4 @@ pub fn print_as(format: Format, value: &impl Serialize, blocks: &[Block]) -> Res
         Format { markdown: true, .. } => print(&Form::Markdown.render(blocks)),
         _ => print_page(blocks),
     }
-}
-
-/// Shows only on a terminal, and clears itself when dropped.
-pub fn progress(doing: &'static str, total: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {prefix} {pos}/{len} {msg}")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::new(total as u64).with_style(style).with_prefix(doing);
-    bar.enable_steady_tick(Duration::from_millis(150));
-    bar
 }

@@ -1,6 +1,7 @@
 //! The commands that speak to AWS.
 
 mod check;
+mod progress;
 mod recover;
 mod scan;
 mod session;

@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow};
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
+use super::progress::progress;
 use super::session::Session;
 use crate::assess::{Kind, is_evidently_fine};
 use crate::cli::args::AwsOptions;
@@ -27,7 +28,7 @@ pub async fn run(options: &AwsOptions, json: bool) -> Result<Found> {
     regions.dedup();
     let now = session.aws.now();
 
-    let bar = output::progress("Reading stacks", 0);
+    let bar = progress("Reading stacks", 0);
     let (mut suspects, mut errors) = (Vec::new(), Vec::new());
     for (region, listing) in
         regions.iter().zip(join_all(regions.iter().map(|region| list_roots(&session.aws, region))).await)

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{Code, Concern, family};
 use crate::aws::{Aws, Detection, Operator};
-use crate::cli::output;
+use crate::cli::live::progress::progress;
 use crate::model::StackId;
 use crate::text::Masked;
 
@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_mins(30);
 /// Runs it on the root and on each nested stack, which CloudFormation does not. Gives what could not be checked.
 pub async fn detect_drift(aws: &Aws, root: &StackId) -> Result<Vec<Concern>> {
     let stacks = family(aws, root).await?;
-    let bar = output::progress("Detecting drift", stacks.len());
+    let bar = progress("Detecting drift", stacks.len());
     let detect = async |stack: &StackId| {
         bar.set_message(stack.to_string());
         let unchecked = detect_one(&Operator(aws), stack).await;
