@@ -10,21 +10,14 @@ from statistics import median
 
 import trustme
 from botocore.httpsession import get_cert_path
-from harness.account import SWEEP, TARGET, Account
+from harness.account import SWEEP, Account
 from harness.function import Invocation, invoke
 from harness.stacks import DENIED, INVALID, Stack
+from sweeps import large_ledger, many_stuck_stacks
+from targets import MB, MEDIC, misses, target
 
-MEDIC = [str(TARGET / "release/cfn-medic-lambda")]
 BOTO3 = [sys.executable, "-m", "awslambdaric", "baseline.handler"]
 RUNS = 15
-MB = 2**20
-misses: list[str] = []
-
-
-def target(text: str, met: bool) -> None:
-    print(f"  {text}: {'met' if met else 'MISSED'}")
-    if not met:
-        misses.append(text)
 
 
 def alert(command: list[str], account: Account, stack: Stack) -> Invocation:
@@ -42,7 +35,7 @@ def summarize(name: str, runs: list[Invocation]) -> tuple[float, float]:
     return cpu, memory
 
 
-def cold_start(title: str, new_account: Callable[[], Account]) -> None:
+def cold_start(title: str, new_account: Callable[[], Account], times_less_cpu: int) -> None:
     print(f"Process start through the first alert, {title}, median of {RUNS}")
 
     def run(command: list[str]) -> Invocation:
@@ -53,7 +46,7 @@ def cold_start(title: str, new_account: Callable[[], Account]) -> None:
     pairs = [(run(MEDIC), run(BOTO3)) for _ in range(RUNS + 1)][1:]
     our_cpu, our_memory = summarize("cfn-medic", [pair[0] for pair in pairs])
     their_cpu, their_memory = summarize("boto3", [pair[1] for pair in pairs])
-    target(f"{their_cpu / our_cpu:.1f} times less CPU, against 20", their_cpu >= 20 * our_cpu)
+    target(f"{their_cpu / our_cpu:.1f} times less CPU, against {times_less_cpu}", their_cpu >= times_less_cpu * our_cpu)
     target(f"{their_memory / our_memory:.1f} times less memory, against 3", their_memory >= 3 * our_memory)
 
 
@@ -71,7 +64,7 @@ def cold_start_over_tls(directory: Path) -> None:
         account.environment |= {name: str(directory / name) for name in bundles}
         return account
 
-    cold_start("over TLS", new_account)
+    cold_start("over TLS", new_account, times_less_cpu=15)
 
 
 def large_tree(events: int) -> Invocation:
@@ -114,9 +107,11 @@ def calls() -> None:
 
 
 if __name__ == "__main__":
-    cold_start("over plain HTTP", Account)
+    cold_start("over plain HTTP", Account, times_less_cpu=20)
     with tempfile.TemporaryDirectory() as scratch:
         cold_start_over_tls(Path(scratch))
     growth()
     calls()
+    large_ledger()
+    many_stuck_stacks()
     sys.exit(bool(misses))

@@ -1,4 +1,7 @@
-"""Shows that the simulation finds bugs: breaks one guard at a time in a copy, and expects a failure."""
+"""Shows that the simulation finds bugs: breaks one guard at a time in a copy, and expects a failure.
+
+With arguments, only the guards whose names hold one of them.
+"""
 
 import os
 import re
@@ -6,57 +9,51 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 PROJECT = Path(__file__).parents[1]
-
-# What is broken, in which file, and how.
-MUTATIONS = [
-    ("a lasting blocker holds", "src/assess/mod.rs", "waits.is_empty()", "false"),
-    ("a person's attempt holds", "src/assess/mod.rs", "attempts.by_others > 0", "false"),
-    ("an attempt is noted first", "src/engine/reconcile/act.rs", "case.attempts.insert(0, attempt.clone());", ""),
-    ("lagging events are not believed", "src/diagnosis/mod.rs", "if tree.gaps.is_empty() {", "if false {"),
-    (
-        "a failed publish is tried again",
-        "src/engine/reconcile/tell.rs",
-        ".chain(retry)",
-        ".chain(retry.filter(|_| false))",
-    ),
-    ("a crash leaves the case due", "src/engine/reconcile/act.rs", "case.lease.or(plan.due)", "plan.due"),
-    ("what was told is remembered", "src/engine/reconcile/tell.rs", "case.mark_told(*kind, key, &told);", ""),
-]
+MUTATIONS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+# For the faults that are too rare to come up at random.
+SCRIPTED = ["simulation::tests", "diagnosis::", "ledger::"]
 
 
-def simulate(copy: Path) -> str | None:
-    """The first seed that fails."""
-    command = ["cargo", "test", "--locked", "--lib", "simulation::random"]
+def run_tests(copy: Path, filters: list[str]) -> str:
+    command = ["cargo", "test", "--locked", "--no-default-features", "--profile", "mutations", "--lib", "--", *filters]
     # In the usual target directory, Cargo would later take a broken build for a fresh one.
-    environment = os.environ | {"CARGO_TARGET_DIR": str(PROJECT / "target/mutations"), "SIMULATION_SEEDS": "0..500"}
+    environment = os.environ | {"CARGO_TARGET_DIR": str(PROJECT / "target/mutations"), "SIMULATION_SEEDS": "0..1000"}
     result = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True)
     if "test result" not in result.stdout:
         sys.exit(result.stderr)
-    return min(re.findall(r"seed (\d+) failed", result.stdout), key=int, default=None)
+    return result.stdout
 
 
-def main() -> int:
+def first_failure(copy: Path) -> str | None:
+    if seeds := re.findall(r"seed (\d+) failed", run_tests(copy, ["simulation::random"])):
+        return f"seed {min(seeds, key=int)}"
+    return min(re.findall(r"(\w+) \.\.\. FAILED", run_tests(copy, SCRIPTED)), default=None)
+
+
+def main(wanted: list[str]) -> int:
     missed = 0
     with tempfile.TemporaryDirectory() as directory:
         copy = Path(directory, "cfn-medic")
         shutil.copytree(PROJECT, copy, ignore=shutil.ignore_patterns("target", ".*"))
         (copy / "src/lib.rs").touch()
-        if seed := simulate(copy):
-            sys.exit(f"seed {seed} fails with nothing broken")
-        for guard, name, intact, broken in MUTATIONS:
-            source = (copy / name).read_text()
-            if source.count(intact) != 1:
-                sys.exit(f"{name} no longer has exactly one `{intact}`")
-            (copy / name).write_text(source.replace(intact, broken))
-            seed = simulate(copy)
-            (copy / name).write_text(source)
-            print(f"{guard}: {f'caught by seed {seed}' if seed else 'NOT CAUGHT'}", flush=True)
-            missed += seed is None
+        if failure := first_failure(copy):
+            sys.exit(f"{failure} fails with nothing broken")
+        for guard, mutation in MUTATIONS.items():
+            if wanted and not any(words in guard for words in wanted):
+                continue
+            file = copy / "src" / mutation["file"]
+            source = file.read_text()
+            file.write_text(source.replace(mutation["intact"], mutation["broken"]))
+            failure = first_failure(copy)
+            file.write_text(source)
+            print(f"{guard}: {f'caught by {failure}' if failure else 'NOT CAUGHT'}", flush=True)
+            missed += failure is None
     return missed
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

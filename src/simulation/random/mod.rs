@@ -5,6 +5,7 @@ mod checks;
 mod luck;
 
 use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use chrono::TimeDelta;
 use futures_util::future::join_all;
@@ -91,10 +92,17 @@ fn no_run_of_bad_luck_breaks_a_promise() {
     let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| "0..2000".into());
     let [first, end] = [0, 1].map(|nth| seeds.split("..").nth(nth).unwrap().parse::<u64>().unwrap());
     let threads = std::thread::available_parallelism().unwrap().get();
+    let has_failed = AtomicBool::new(false);
     let run_seed = |seed| {
+        if has_failed.load(Relaxed) {
+            return 0;
+        }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| runtime.block_on(run(seed))));
-        result.unwrap_or_else(|_| panic!("seed {seed} failed"))
+        result.unwrap_or_else(|_| {
+            has_failed.store(true, Relaxed);
+            panic!("seed {seed} failed")
+        })
     };
     let continues: usize = std::thread::scope(|scope| {
         let workers: Vec<_> = (0..threads)

@@ -1,0 +1,11 @@
+"""`make mutations` is slow, so its list is kept current here."""
+
+import tomllib
+
+from harness.account import PROJECT
+
+
+def test_each_guard_is_still_where_its_mutation_looks_for_it():
+    mutations = tomllib.loads((PROJECT / "scripts/mutations.toml").read_text())
+    counts = {guard: (PROJECT / "src" / it["file"]).read_text().count(it["intact"]) for guard, it in mutations.items()}
+    assert {guard: count for guard, count in counts.items() if count != 1} == {}
