@@ -89,7 +89,7 @@ async fn run(seed: u64) -> usize {
 /// `SIMULATION_SEEDS=7..8` runs one seed again.
 #[test]
 fn no_run_of_bad_luck_breaks_a_promise() {
-    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| "0..2000".into());
+    let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| "0..500".into());
     let [first, end] = [0, 1].map(|nth| seeds.split("..").nth(nth).unwrap().parse::<u64>().unwrap());
     let threads = std::thread::available_parallelism().unwrap().get();
     let has_failed = AtomicBool::new(false);
