@@ -49,6 +49,12 @@ impl Resource {
         self.physical_id.as_ref().is_some_and(|id| id.expose() == self.stack.arn())
     }
 
+    /// The stack that it stands for, if it is a nested one.
+    pub fn nested_stack(&self) -> Option<StackId> {
+        let id = StackId::parse(self.physical_id.as_ref()?.expose())?;
+        (id != self.stack).then_some(id)
+    }
+
     /// Its name in `RetainResources`, which takes only the root's own logical ids.
     pub fn retain_name(&self) -> &str {
         self.path.first().unwrap_or(&self.logical_id)

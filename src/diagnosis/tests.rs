@@ -134,6 +134,17 @@ async fn if_the_child_shows_no_failure_its_resources_own_reason_stands_with_no_g
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_child_that_has_failed_but_lists_none_of_it_yet_is_lagging() {
+    let world = world();
+    let child = world.child(&world.root("shop"), "Data");
+    world.mark(&child, CreateComplete, None, None);
+    pass(60).await;
+    let shop = blocked_by_a_child(&world, EXPIRED.2, &[MISSING]);
+    world.edit(&child, |child| child.events.truncate(1));
+    assert_eq!(world.diagnosis(&shop).await.gaps, [Gap::Lagging(child)]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_child_that_the_last_attempt_never_reached_is_not_blamed_for_the_one_before() {
     let world = world();
     let shop = blocked_by_a_child(&world, "", &[MISSING]);

@@ -10,7 +10,7 @@ use super::gather::{gather, unreadable};
 use super::{EVIDENCE_BUDGET, Reading, log_failed_look_up};
 use crate::assess::{Answer, Assessment, Caller, Facts, Policy, assess};
 use crate::diagnosis::{Diagnosis, diagnose};
-use crate::model::{DescribedStack, Gap, ListedStack, Stack, StackId, Status, Time, Tree};
+use crate::model::{DescribedStack, Gap, History, ListedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::{CallError, Called, Clock, ErrorKind, Events, Probes, Stacks, within};
 use crate::services::{Readiness, Target};
 
@@ -46,15 +46,35 @@ pub struct Examination {
 impl Examination {
     pub async fn live(account: &(impl Stacks + Events + Clock), stack: Stack, reading: Reading<'_>) -> Self {
         let started = Instant::now();
-        let mut tree = gather(account, &stack, reading).await;
-        if started.elapsed() > LONG_READ && stack.status() == Status::UpdateRollbackFailed && tree.gaps.is_empty() {
-            match within(LONG_READ, describe(account, stack.id())).await {
-                Ok(Some(now)) if !now.state.has_changed_from(&stack.state()) => {}
-                Ok(_) => tree.gaps.push(Gap::Lagging(stack.id().clone())),
-                Err(error) => tree.gaps.push(unreadable(stack.id(), error)),
+        let tree = gather(account, &stack, reading).await;
+        let mut examination = Self::of(stack, tree, account.now());
+        if examination.stack.status() == Status::UpdateRollbackFailed && examination.diagnosis.gaps.is_empty() {
+            let gap = examination.confirm(account, started.elapsed() > LONG_READ).await.err();
+            examination.diagnosis.gaps.extend(gap);
+        }
+        examination
+    }
+
+    /// Checks against descriptions the two things that events alone cannot show to be current.
+    async fn confirm(&self, stacks: &impl Stacks, was_slow: bool) -> Result<(), Gap> {
+        let state_of = async |id: &StackId| match within(LONG_READ, describe(stacks, id)).await {
+            Ok(Some(stack)) => Ok(stack.state),
+            Ok(None) => Err(Gap::Lagging(id.clone())),
+            Err(error) => Err(unreadable(id, error)),
+        };
+        if was_slow && state_of(self.stack.id()).await?.has_changed_from(&self.stack.state()) {
+            return Err(Gap::Lagging(self.stack.id().clone()));
+        }
+        // A nested stack that shows no failure may only be behind with its events.
+        let transient = self.diagnosis.blockers.iter().filter(|blocker| blocker.cause.is_transient());
+        for child in transient.filter_map(|blocker| blocker.resource.nested_stack()) {
+            let status = state_of(&child).await?.status;
+            let in_events = self.tree.histories.get(&child).and_then(History::status);
+            if (status.is_rolling_back() || status.is_blocked()) && in_events != Some(status) {
+                return Err(Gap::Lagging(child));
             }
         }
-        Self::of(stack, tree, account.now())
+        Ok(())
     }
 
     /// Events that cannot change, judged as of `time`.
