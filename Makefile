@@ -40,7 +40,8 @@ test-alert:
 
 test: lint
 	cargo test --locked
-	cargo build --locked
+	@# Without --all-targets the features differ, and the SDKs are built a second time.
+	cargo build --locked --all-targets
 	$(SEALED) $(VENV)/pytest
 
 lint: .venv/dev/installed

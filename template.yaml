@@ -34,6 +34,20 @@ Parameters:
     Default: ""
     AllowedPattern: "^[0-9A-Z]*$"
     Description: The id, not the name, of the Slack channel for alerts.
+  ChatButtons:
+    Type: String
+    Default: "off"
+    AllowedValues: ["on", "off"]
+    Description: >-
+      With on, a Slack alert about a held rollback has the buttons Continue, and Skip and continue. They run under the
+      user role of whoever clicks, who can edit the stack and the resources to skip. Only that role limits them.
+  AfterFix:
+    Type: String
+    Default: notify
+    AllowedValues: [act, notify]
+    Description: >-
+      With act, a rollback that was handed to a person is continued once its fix is seen: the right is granted, the
+      resource settles or the time that AWS stated passes. The alert says what is being watched for.
   Roleless:
     Type: String
     Default: notify
@@ -63,7 +77,8 @@ Parameters:
     AllowedValues: ["on", "off"]
     Description: >-
       With on, alerts quote ECS stop reasons, custom resource logs, CloudTrail deletions and an export's importers.
-      With off, the role cannot read them, and a rollback that an ECS service blocks is never continued.
+      It also lets cfn-medic ask whether a service, database, cache or table has settled, and which rights a role lacks.
+      With off, the role can do none of that, and a rollback that waits on an ECS service goes to a person.
   KmsKeyArn:
     Type: String
     Default: ""
@@ -95,6 +110,7 @@ Conditions:
   GathersEvidence: !Equals [!Ref Evidence, "on"]
   HasEmail: !Not [!Equals [!Ref Email, ""]]
   HasSlack: !Not [!Equals [!Ref SlackChannelId, ""]]
+  HasButtons: !And [!Condition HasSlack, !Equals [!Ref ChatButtons, "on"]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
 
 Globals:
@@ -120,6 +136,8 @@ Globals:
         MEDIC_NOTIFY_ONLY: !Ref NotifyOnly
         MEDIC_IGNORE: !Ref Ignore
         MEDIC_EVIDENCE: !Ref Evidence
+        MEDIC_AFTER_FIX: !Ref AfterFix
+        MEDIC_CHAT_BUTTONS: !Ref ChatButtons
         MEDIC_OWN_STACK_ID: !Ref AWS::StackId
 
 Resources:
@@ -273,7 +291,54 @@ Resources:
       SnsTopicArns: [!Ref ChatTopic]
       IamRoleArn: !GetAtt SlackRole.Arn
       # The default is AdministratorAccess.
-      GuardrailPolicies: [!Ref SlackGuardrail]
+      GuardrailPolicies: [!If [HasButtons, !Ref SlackButtonsGuardrail, !Ref SlackGuardrail]]
+      # The channel's own role has no rights, so a button runs as whoever clicks it.
+      UserRoleRequired: !If [HasButtons, true, false]
+      CustomizationResourceArns: !If
+        - HasButtons
+        - [!GetAtt ContinueButton.CustomActionArn, !GetAtt SkipButton.CustomActionArn]
+        - !Ref AWS::NoValue
+
+  ContinueButton:
+    Type: AWS::Chatbot::CustomAction
+    Condition: HasButtons
+    Properties:
+      ActionName: !Sub ${AWS::StackName}-continue
+      Definition:
+        CommandText: cloudformation continue-update-rollback --stack-name $stack --region $region
+      Attachments:
+        - ButtonText: Continue
+          NotificationType: Custom
+          Variables:
+            stack: event.metadata.additionalContext.medicStack
+            region: event.metadata.additionalContext.medicRegion
+            continue: event.metadata.additionalContext.medicContinue
+          Criteria: [{VariableName: continue, Operator: HAS_VALUE}]
+
+  SkipButton:
+    Type: AWS::Chatbot::CustomAction
+    Condition: HasButtons
+    Properties:
+      ActionName: !Sub ${AWS::StackName}-skip
+      Definition:
+        CommandText: cloudformation continue-update-rollback --stack-name $stack --resources-to-skip $skip --region $region
+      Attachments:
+        - ButtonText: Skip and continue
+          NotificationType: Custom
+          Variables:
+            stack: event.metadata.additionalContext.medicStack
+            region: event.metadata.additionalContext.medicRegion
+            skip: event.metadata.additionalContext.medicSkip
+          Criteria: [{VariableName: skip, Operator: HAS_VALUE}]
+
+  SlackButtonsGuardrail:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasButtons
+    Properties:
+      PolicyDocument:
+        Fn::Transform:
+          Name: AWS::Include
+          Parameters: {Location: policies/chat-buttons.json}
 
   SlackRole:
     Type: AWS::IAM::Role

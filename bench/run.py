@@ -97,7 +97,7 @@ def growth() -> None:
 def calls() -> None:
     print("AWS calls")
     account = Account()
-    event = account.stack("shop").block(DENIED).announcement()
+    event = account.stack("shop").block(INVALID).announcement()
     for name, payload, reads in (("a flat stack's incident", event, 2), ("a quiet sweep", SWEEP, 1)):
         account.calls.clear()
         invoke(MEDIC, account.environment, payload)

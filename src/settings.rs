@@ -54,6 +54,8 @@ impl<F: Fn(&str) -> Option<String>> Variables<F> {
         Ok(Policy {
             mode: self.optional("MEDIC_MODE", mode)?.unwrap_or(default.mode),
             roleless: self.optional("MEDIC_ROLELESS", mode)?.unwrap_or(default.roleless),
+            after_fix: self.optional("MEDIC_AFTER_FIX", mode)?.unwrap_or(default.after_fix),
+            chat_buttons: self.optional("MEDIC_CHAT_BUTTONS", switch)?.unwrap_or(default.chat_buttons),
             notify_only: self.list("MEDIC_NOTIFY_ONLY", pattern)?,
             ignore: self.list("MEDIC_IGNORE", pattern)?,
             own_stack: self.optional("MEDIC_OWN_STACK_ID", |arn| Ok(StackId::try_from(arn.to_owned())?))?,
@@ -174,6 +176,8 @@ mod tests {
             ("MEDIC_NOTIFY_ONLY", "prod-* billing-*"),
             ("MEDIC_OWN_STACK_ID", "medic"),
             ("MEDIC_EVIDENCE", "false"),
+            ("MEDIC_AFTER_FIX", "on"),
+            ("MEDIC_CHAT_BUTTONS", "act"),
         ] {
             let error = read(&[(name, value)]).err().unwrap().to_string();
             assert!(error.starts_with(name), "{error}");

@@ -1,15 +1,13 @@
 """The real command line."""
 
 import json
-import os
-import pty
-import select
 import signal
 import subprocess
 
 import pytest
-from harness.account import PROJECT, TARGET
+from harness.account import PROJECT
 from harness.stacks import DENIED, EXPIRED, INVALID, NESTED
+from harness.terminal import Terminal
 
 FULL = ("Logs", "AWS::S3::Bucket", "The bucket is not empty")
 
@@ -36,24 +34,6 @@ def ends_at_once(account, stack, *blockers):
         return {}
 
     account.canned["ContinueUpdateRollback"] = handler
-
-
-class Terminal:
-    def __init__(self, account, *arguments):
-        self.keyboard, tty = pty.openpty()
-        command, environment = [TARGET / "debug/cfn-medic", *arguments], account.environment | {"TERM": "xterm"}
-        self.process = subprocess.Popen(command, env=environment, stdin=tty, stdout=tty, stderr=tty)
-        os.close(tty)
-        self.screen = b""
-
-    def until(self, text):
-        while text.encode() not in self.screen:
-            assert select.select([self.keyboard], [], [], 30)[0], self.screen
-            self.screen += os.read(self.keyboard, 4096)
-
-    def answer(self, prompt, keys):
-        self.until(prompt)
-        os.write(self.keyboard, keys.encode())
 
 
 def test_diagnose_of_a_nested_stack_shows_the_roots_tree_in_plain_text(account):
@@ -160,11 +140,11 @@ def test_bash_completes_a_commands_flags(account):
     assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout == "--detect-drift\n"
 
 
-def test_recover_asks_what_to_skip_and_then_offers_drift_detection(account):
+def test_recover_asks_which_move_and_then_offers_drift_detection(account):
     shop, _ = nested(account)
     ends_at_once(account, shop)
     terminal = Terminal(account, "recover", "shop")
-    terminal.answer("Numbers to skip", "1\r")
+    terminal.answer("Number of the move", "2\r")
     terminal.answer("Go ahead?", "y\r")
     terminal.answer("Run drift detection now?", "n\r")
     terminal.until("To run it")

@@ -63,7 +63,13 @@ def test_the_rights_to_act_depend_on_their_parameters():
     resources, conditions = template()["Resources"], template()["Conditions"]
     assert conditions[resources["ContinueRollback"]["Condition"]] == {"Fn::Equals": [{"Ref": "Mode"}, "act"]}
     assert {"Condition": "ActsOnRoleless"} in conditions[resources["RolelessCalledVia"]["Condition"]]["Fn::And"]
-    assert template()["Parameters"]["Roleless"]["Default"] == "notify"
+    defaults = [template()["Parameters"][name]["Default"] for name in ("Roleless", "AfterFix", "ChatButtons")]
+    assert defaults == ["notify", "notify", "off"]
+
+
+def test_the_role_holds_no_more_than_nine_managed_policies():
+    """IAM's default limit is ten, and an organization may attach one of its own."""
+    assert len(template()["Resources"]["Role"]["Properties"]["ManagedPolicyArns"]) <= 9
 
 
 def test_the_template_sets_every_setting_and_the_docs_name_every_parameter():

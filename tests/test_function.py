@@ -12,6 +12,8 @@ import trustme
 from harness.account import PROJECT, SWEEP, TARGET, TOPICS, Account
 from harness.stacks import ACCOUNT, DENIED, EXPIRED, REGION, Refusal
 
+PROBED = ("AWS::RDS::DBInstance", "AWS::RDS::DBCluster", "AWS::ElastiCache::ReplicationGroup", "AWS::DynamoDB::Table")
+
 
 def refuse(code, status=400):
     def handler(_):
@@ -38,9 +40,9 @@ def test_a_transient_failure_is_continued_with_only_a_token_and_then_recovered(a
     ]
 
 
-def test_a_flat_incident_takes_two_reads_and_reaches_each_topic(account):
+def test_a_flat_incident_takes_two_reads_of_the_stack_and_reaches_each_topic(account):
     invocation = account.invoke(account.stack("shop").block(DENIED).announcement())
-    reads = [name for name, _ in account.calls if name.startswith("cloudformation")]
+    reads = [name for name, _ in account.calls if name.startswith("cloudformation:DescribeStack")]
     assert (invocation.error, reads) == (None, ["cloudformation:DescribeStacks", "cloudformation:DescribeStackEvents"])
     for topic in TOPICS:
         (sent,) = account.receive(topic)
@@ -158,8 +160,12 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
     account.stack("missing").block(("Jobs", "AWS::SQS::Queue", "The queue does not exist"))
     account.stack("export").block(("A", "AWS::SQS::Queue", "Export net cannot be deleted as it is in use by b"))
     account.stack("invalid").block(("A", "AWS::SQS::Queue", "Validation failed with 1 error(s)."))
-    shop = account.stack("shop").block(EXPIRED)
+    account.stack("denied").block(DENIED)
+    busy = [(f"Busy{n}", kind, "Rate exceeded") for n, kind in enumerate(PROBED)]
+    shop = account.stack("shop").block(*busy)
+    account.stack("expired").block(EXPIRED)
     replies = {
+        "DescribeType": {"Schema": json.dumps({"handlers": {"update": {"permissions": ["dynamodb:TagResource"]}}})},
         "ListTasks": {"taskArns": ["task"]},
         "DescribeTasks": {"tasks": [{"stoppedReason": "Exited", "containers": [{"name": "web", "exitCode": 137}]}]},
         "FilterLogEvents": {"events": [{"message": "ERROR no route, password=hunter2"}]},
@@ -181,7 +187,7 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
     allowed = [s["Action"] for document in documents for s in document["Statement"] if s["Effect"] == "Allow"]
     granted = {action for actions in allowed for action in ([actions] if isinstance(actions, str) else actions)}
     assert {name for name, _ in account.calls} == granted
-    adapters = [path for path in (PROJECT / "src/aws").glob("*.rs") if path.stem not in ("operator", "inspect")]
+    adapters = [path for path in (PROJECT / "src/aws").rglob("*.rs") if path.stem not in ("operator", "inspect")]
     in_the_code = {name for path in adapters for name in re.findall(r'failed\("(\w+)"\)', path.read_text())}
     assert in_the_code == {action.partition(":")[2] for action in granted}
 

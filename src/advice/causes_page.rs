@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::Step;
 use crate::assess::remediation;
-use crate::catalogue::{Recipe, catalogue};
+use crate::catalogue::{Recipe, catalogue, one_way_changes};
 
 const INTRODUCTION: &str = "\
 # Causes
@@ -13,6 +13,15 @@ This page is generated from `src/catalogue/catalogue.toml`. To add a cause or a 
 
 A transient cause is retried and any other is not. Words in capitals are filled in from the stack and the reason, and a
 step that cannot be filled in is left out. The [moves for the stack's status](reports.md#steps) follow these steps.
+";
+
+const ONE_WAY: &str = "
+## One-way changes
+
+These are from `src/catalogue/one-way.toml`. When one blocks a rollback, the report leads with a skip, whatever the cause.
+
+| For example | It cannot go back, as | To bring it back in line |
+|---|---|---|
 ";
 
 fn placeholders(template: &str) -> String {
@@ -58,6 +67,10 @@ fn the_causes_page_is_current() {
             write!(page, "```text\n{example}\n```\n\n").unwrap();
         }
         page.extend(entry.fixes.iter().map(step));
+    }
+    page.push_str(ONE_WAY);
+    for change in one_way_changes() {
+        writeln!(page, "| `{}` | {} | {} |", change.examples[0].1, change.why, change.realign).unwrap();
     }
     crate::simulation::script::assert_generated("docs/causes.md", &page);
 }

@@ -1,61 +1,52 @@
-//! The legal next steps for a status and a cause, as commands.
+//! The legal next steps, in the order in which a person would take them.
 
 #[cfg(test)]
 mod causes_page;
+mod commands;
+mod drift;
+mod fixes;
 mod moves;
 mod recipe;
+mod rollback;
 mod step;
 #[cfg(test)]
 mod tests;
 mod variables;
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
-pub use moves::{for_drift, retainable, skippable};
-use serde::Deserialize;
+pub use drift::for_drift;
+pub use rollback::while_recovering;
 pub use step::Step;
 pub use variables::Variables;
 
-use crate::catalogue::{Cause, Recipe, When};
-use crate::diagnosis::{Diagnosis, Failure};
+use crate::assess::{Assessment, Owner, owner_of};
+use crate::catalogue::{Cause, Risk, When};
+use crate::diagnosis::Diagnosis;
 use crate::model::{Stack, Status};
 
-/// More different fixes than this bury the command that ends the incident.
-const MAX_FIXED: usize = 3;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ByResource {
-    failed: Vec<Recipe>,
-    waiting: Vec<Recipe>,
-}
-
-static BY_RESOURCE: LazyLock<ByResource> =
-    LazyLock::new(|| toml::from_str(include_str!("resources.toml")).expect("resources.toml is compiled in and tested"));
-
 /// For a stack that has failed, or whose deployment has although its rollback was rescued.
-pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
-    let blockers = diagnosis.blockers.iter().filter(|_| stack.status().is_blocked());
-    // Until a rollback ends, a fix to the template cannot be deployed and would only distract.
-    let root = diagnosis
-        .root()
-        .filter(|_| !matches!(stack.status(), Status::UpdateRollbackFailed | Status::ImportRollbackFailed));
-    let mut to_fix: Vec<&Failure> = blockers.chain(root).collect();
-    to_fix.sort_by_key(|failure| failure.cause.is_transient());
-    let mut kinds = HashSet::new();
-    to_fix.retain(|failure| kinds.insert((failure.cause, &failure.resource.resource_type, &failure.resource.status)));
-    let fixes = to_fix.into_iter().take(MAX_FIXED).flat_map(|failure| fixes(stack, failure));
-    arrange(fixes.chain(moves::after_failure(stack, diagnosis)))
-}
-
-fn fixes(stack: &Stack, failure: &Failure) -> Vec<Step> {
-    let variables = Variables::of_failure(stack, failure);
-    let when = When::of(&failure.resource.status, stack.status() == Status::UpdateRollbackFailed);
-    [&BY_RESOURCE.failed, &failure.cause.entry().fixes]
-        .into_iter()
-        .flat_map(|recipes| recipe::steps(recipes, &variables, when))
-        .collect()
+pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) -> Vec<Step> {
+    let status = stack.status();
+    let mut steps = Vec::new();
+    if !diagnosis.gaps.is_empty()
+        || diagnosis.leading().is_none()
+        || (status.is_blocked() && diagnosis.blockers.is_empty())
+    {
+        steps.push(commands::read_events(stack));
+    }
+    if status == Status::UpdateRollbackFailed {
+        steps.extend(rollback::by_hand(stack, diagnosis, assessment));
+    } else {
+        let blockers = diagnosis.blockers.iter().filter(|_| status.is_blocked());
+        // Until a rollback ends, a fix to the template cannot be deployed and would only distract.
+        let root = diagnosis
+            .root()
+            .filter(|root| status != Status::ImportRollbackFailed && !moves::is_caused_by_disabled_rollback(root));
+        steps.extend(fixes::for_failures(stack, blockers.chain(root), false));
+        steps.extend(moves::after_failure(stack, diagnosis));
+    }
+    unless_owned(stack, once_each(steps))
 }
 
 /// For a reason by itself. What only a stack could tell is left in capitals, for the reader to fill in.
@@ -72,32 +63,29 @@ pub fn for_reason(cause: Cause, mut variables: Variables, resource_type: Option<
     ] {
         variables.set(name, stand_in);
     }
-    variables.set("failed_events", moves::FAILED_EVENTS);
-    arrange(recipe::steps(&cause.entry().fixes, &variables, When::Deploy))
+    variables.set("failed_events", commands::FAILED_EVENTS);
+    once_each(recipe::steps(&cause.entry().fixes, &variables, When::Deploy))
 }
 
 pub fn for_hang(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
-    let mut types = HashSet::new();
-    let waiting =
-        diagnosis.wait.iter().flat_map(|wait| &wait.on).filter(|resource| types.insert(&resource.resource_type));
-    let by_resource = waiting.take(MAX_FIXED).flat_map(|resource| {
-        let when = When::of(&resource.status, stack.status().is_rolling_back());
-        recipe::steps(&BY_RESOURCE.waiting, &Variables::of_resource(stack, resource), when)
-    });
-    arrange(by_resource.chain(moves::while_stuck(stack, diagnosis)))
+    unless_owned(
+        stack,
+        once_each([fixes::for_waiting(stack, diagnosis), moves::while_stuck(stack, diagnosis)].concat()),
+    )
 }
 
-pub fn while_recovering(stack: &Stack) -> Vec<Step> {
-    vec![moves::watch(stack)]
+/// A change made behind the owner's back leaves its own record of the stack wrong, so only the look-ups stay.
+fn unless_owned(stack: &Stack, mut steps: Vec<Step>) -> Vec<Step> {
+    if let Some(Owner { name, repair, .. }) = owner_of(stack.id()) {
+        steps.retain(|step| step.risk == Risk::ReadOnly);
+        let text = format!("This stack belongs to {name}. Repair it there, and not in CloudFormation. {repair}");
+        steps.insert(0, Step::new(Risk::Safe, text));
+    }
+    steps
 }
 
-/// Least harmful first, and nothing twice.
-fn arrange(steps: impl IntoIterator<Item = Step>) -> Vec<Step> {
+fn once_each(mut steps: Vec<Step>) -> Vec<Step> {
     let mut seen = HashSet::new();
-    let mut steps: Vec<Step> = steps
-        .into_iter()
-        .filter(|step| seen.insert(step.command.clone().unwrap_or_else(|| step.text.clone())))
-        .collect();
-    steps.sort_by_key(|step| step.risk);
+    steps.retain(|step| seen.insert(step.command.clone().unwrap_or_else(|| step.text.clone())));
     steps
 }

@@ -1,77 +1,19 @@
 //! What CloudFormation allows in each status. Every command here names the root stack.
 
-use std::collections::BTreeSet;
-
 use super::Step;
+use super::commands::{cloudformation, list, make, make_with_names, read_events, words};
+use crate::assess::Move;
 use crate::catalogue::Risk;
 use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{Stack, Status};
-use crate::text::{Masked, listed};
-
-pub const FAILED_EVENTS: &str =
-    "StackEvents[?ResourceStatusReason].[Timestamp,LogicalResourceId,ResourceStatus,ResourceStatusReason]|[:30]";
-/// A longer list would not fit a chat message, and a command is never cut.
-const MAX_LIST_BYTES: usize = 1_500;
-
-fn cloudformation(step: Step, stack: &Stack, verb: &str, arguments: &[String]) -> Step {
-    // By the time someone pastes a delete, the name may belong to a new stack.
-    let target = if matches!(verb, "delete-stack" | "rollback-stack") { stack.id().arn() } else { stack.id().name() };
-    step.run(
-        ["aws", "cloudformation", verb, "--stack-name", target].into_iter().chain(arguments.iter().map(String::as_str)),
-        stack.id().region(),
-    )
-}
-
-fn medic(step: Step, stack: &Stack, verb: &str) -> Step {
-    step.run(["cfn-medic", verb, stack.id().name()], stack.id().region())
-}
-
-fn words(text: &str) -> Vec<String> {
-    text.split(' ').map(str::to_owned).collect()
-}
-
-/// A flag and its values, unless they cannot be written out faithfully.
-fn list(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Option<Vec<String>> {
-    let values: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
-    let fits = values.iter().map(|value| value.len() + 1).sum::<usize>() <= MAX_LIST_BYTES;
-    (fits && values.iter().all(|value| !value.starts_with('-') && Masked::new(value).is_whole()))
-        .then(|| values.first().map(|_| flag.to_owned()).into_iter().chain(values).collect())
-}
+use crate::text::listed;
 
 /// The arguments that keep a stack's template, parameters and capabilities as they are, if those were read.
-fn as_before(stack: &Stack) -> Option<Vec<String>> {
+pub fn as_before(stack: &Stack) -> Option<Vec<String>> {
     let stack = stack.described()?;
     let parameters =
         list("--parameters", stack.parameters.iter().map(|key| format!("ParameterKey={key},UsePreviousValue=true")))?;
     Some([words("--use-previous-template"), parameters, list("--capabilities", &stack.capabilities)?].concat())
-}
-
-/// The names that `ResourcesToSkip` would accept for these blockers.
-pub fn skippable<'a>(blockers: impl IntoIterator<Item = &'a Failure>) -> BTreeSet<String> {
-    blockers.into_iter().filter(|blocker| blocker.skippable).map(|blocker| blocker.resource.skip_name()).collect()
-}
-
-/// The names that `RetainResources` would accept for these blockers.
-pub fn retainable(blockers: &[Failure]) -> BTreeSet<String> {
-    blockers.iter().map(|blocker| blocker.resource.retain_name().to_owned()).collect()
-}
-
-pub fn watch(stack: &Stack) -> Step {
-    let step = Step::new(
-        Risk::ReadOnly,
-        "Nothing is needed from you yet. Do not deploy to it or continue its rollback meanwhile. To see where it stands:",
-    );
-    cloudformation(step, stack, "describe-stacks", &words("--query Stacks[].StackStatus"))
-}
-
-fn read_events(stack: &Stack) -> Step {
-    let step = Step::new(Risk::ReadOnly, "Read the events with your own rights.");
-    cloudformation(
-        step,
-        stack,
-        "describe-stack-events",
-        &["--query".into(), FAILED_EVENTS.into(), "--max-items".into(), "300".into()],
-    )
 }
 
 /// A physical id can hold a secret, so the report gives the way to it and not the id.
@@ -92,24 +34,19 @@ fn find_leftovers(stack: &Stack, diagnosis: &Diagnosis) -> Step {
     Step::new(Risk::ReadOnly, "Get the ids of what was left.").run(words, owner.region())
 }
 
+/// For any failed status but `UPDATE_ROLLBACK_FAILED`, which `rollback` has.
 pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
-    let unexplained = !diagnosis.gaps.is_empty()
-        || diagnosis.leading().is_none()
-        || (stack.status().is_blocked() && diagnosis.blockers.is_empty());
-    let delete = |text: &str| cloudformation(Step::new(Risk::Destructive, text), stack, "delete-stack", &[]);
+    let delete = |text: &str| vec![make(Move::Delete, text, stack, &[])];
     let moves = match stack.status() {
-        Status::UpdateRollbackFailed => continue_or_skip(stack, diagnosis),
         Status::UpdateRollbackComplete | Status::ImportRollbackComplete => deploy_again(diagnosis),
-        Status::RollbackComplete => vec![delete(
+        Status::RollbackComplete => delete(
             "A stack whose first create failed can only be deleted. Delete it, then create it again with the fix.",
-        )],
-        Status::RollbackFailed => {
-            vec![delete(
-                "Once nothing blocks the cleanup, delete the stack. If that fails too, you can then retain what is left.",
-            )]
-        }
-        Status::CreateFailed | Status::UpdateFailed => retry_or_roll_back(stack),
-        Status::DeleteFailed => delete_again(stack, diagnosis, delete("Once that is cleared, delete the stack again.")),
+        ),
+        Status::RollbackFailed => delete(
+            "Once nothing blocks the cleanup, delete the stack. If that fails too, you can then retain what is left.",
+        ),
+        Status::CreateFailed | Status::UpdateFailed => retry_or_roll_back(stack, diagnosis),
+        Status::DeleteFailed => delete_again(stack, diagnosis),
         Status::ImportRollbackFailed => {
             vec![Step::new(
                 Risk::Safe,
@@ -131,6 +68,7 @@ pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
         | Status::UpdateInProgress
         | Status::UpdateCleanup
         | Status::UpdateRollbackInProgress
+        | Status::UpdateRollbackFailed
         | Status::UpdateRollbackCleanup
         | Status::ReviewInProgress
         | Status::ImportInProgress
@@ -138,36 +76,12 @@ pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
         | Status::ImportRollbackInProgress
         | Status::Unrecognized => Vec::new(),
     };
-    let deletes = matches!(stack.status(), Status::RollbackComplete | Status::RollbackFailed | Status::DeleteFailed);
     let is_protected = stack.described().is_some_and(|stack| stack.termination_protected);
-    let unprotect = (deletes && is_protected).then(|| {
+    let unprotect = (Move::Delete.is_allowed_in(stack.status()) && is_protected).then(|| {
         let step = Step::new(Risk::Destructive, "The stack has termination protection, which refuses any delete. If it is meant to go, turn that off first.");
         cloudformation(step, stack, "update-termination-protection", &words("--no-enable-termination-protection"))
     });
-    unexplained.then(|| read_events(stack)).into_iter().chain(unprotect).chain(moves).collect()
-}
-
-fn continue_or_skip(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
-    let lasting: Vec<&Failure> = diagnosis.blockers.iter().filter(|blocker| !blocker.cause.is_transient()).collect();
-    let text = match (diagnosis.blockers.is_empty() || !diagnosis.gaps.is_empty(), lasting.is_empty()) {
-        (true, _) => "Once you know all that blocked it, and that is fixed, continue the rollback.",
-        (false, true) => "Continue the rollback.",
-        (false, false) => "Once that is fixed, continue the rollback.",
-    };
-    let mut steps = vec![cloudformation(Step::new(Risk::Safe, text), stack, "continue-update-rollback", &[])];
-    let names = skippable(lasting);
-    if !names.is_empty() {
-        let skip = Step::new(
-            Risk::Destructive,
-            "As a last resort, skip what cannot be fixed. A skipped resource stays as it is and no longer matches the template, \
-             and drift detection does not check it. Bring it back in line before the next update.",
-        );
-        steps.push(match list("--resources-to-skip", names) {
-            Some(arguments) => cloudformation(skip, stack, "continue-update-rollback", &arguments),
-            None => medic(skip, stack, "recover"),
-        });
-    }
-    steps
+    deal_with_retained(stack, diagnosis).into_iter().chain(unprotect).chain(moves).collect()
 }
 
 fn deploy_again(diagnosis: &Diagnosis) -> Vec<Step> {
@@ -183,63 +97,84 @@ fn deploy_again(diagnosis: &Diagnosis) -> Vec<Step> {
     [skipped, abandoned, Some(again)].into_iter().flatten().map(|text| Step::new(Risk::Safe, text)).collect()
 }
 
-fn retry_or_roll_back(stack: &Stack) -> Vec<Step> {
-    let retry = Step::new(
-        Risk::Safe,
-        "If the cause was outside the template, retry with the same template and parameters. It resumes at what failed.",
-    );
-    let retry = match as_before(stack) {
-        Some(arguments) => {
-            cloudformation(retry, stack, "update-stack", &[arguments, words("--disable-rollback")].concat())
-        }
-        None => Step {
-            text: format!(
-                "{} Use update-stack --use-previous-template --disable-rollback, with UsePreviousValue for each parameter.",
-                retry.text
-            ),
-            ..retry
-        },
+/// An update that `--disable-rollback` itself refused would be refused again with that flag.
+pub fn is_caused_by_disabled_rollback(failure: &Failure) -> bool {
+    failure.message().contains("disable-rollback")
+}
+
+fn retry_or_roll_back(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
+    let express = stack.described().and_then(|stack| stack.express);
+    let roll_back = |opening: &str| {
+        let arguments = if express.is_some() { words("--deployment-config Mode=EXPRESS") } else { Vec::new() };
+        make(Move::RollBack, format!("{opening} {}", Move::RollBack.destroys(stack.status())), stack, &arguments)
     };
-    let give_up = match stack.status() {
-        Status::CreateFailed => {
-            "Or give up. This stack was never stable, so rolling it back deletes everything that it created."
-        }
-        _ => {
-            "Or go back to the last stable state. This deletes what the update created, and the whole stack if it was never stable."
-        }
+    if diagnosis.failures.iter().any(is_caused_by_disabled_rollback) {
+        return vec![
+            roll_back(
+                "The change needs a replacement, which CloudFormation makes only with rollback on. Roll back first.",
+            ),
+            Step::new(Risk::Safe, "Then deploy the same change with rollback on, which in the CDK is --rollback."),
+        ];
+    }
+    let same_mode = match express.map(|config| config.disable_rollback) {
+        None => "--disable-rollback".to_owned(),
+        Some(None) => "--deployment-config Mode=EXPRESS".to_owned(),
+        Some(Some(disabled)) => format!("--deployment-config Mode=EXPRESS,DisableRollback={disabled}"),
+    };
+    let retry = "If the cause was outside the template, retry with the same template and parameters. It resumes at what failed.";
+    let retry = match as_before(stack) {
+        Some(arguments) => cloudformation(
+            Step::new(Risk::Safe, retry),
+            stack,
+            "update-stack",
+            &[arguments, words(&same_mode)].concat(),
+        ),
+        None => Step::new(
+            Risk::Safe,
+            format!(
+                "{retry} Use update-stack --use-previous-template {same_mode}, with UsePreviousValue for each parameter."
+            ),
+        ),
     };
     vec![
         retry,
-        Step::new(Risk::Safe, "If the cause is in the template, deploy the fix as an update, with --disable-rollback."),
-        cloudformation(Step::new(Risk::Destructive, give_up), stack, "rollback-stack", &[]),
+        Step::new(
+            Risk::Safe,
+            format!("If the cause is in the template, deploy the fix as an update, with {same_mode}."),
+        ),
+        roll_back(if stack.status() == Status::CreateFailed {
+            "Or give up."
+        } else {
+            "Or go back to the last stable state."
+        }),
     ]
 }
 
-fn delete_again(stack: &Stack, diagnosis: &Diagnosis, again: Step) -> Vec<Step> {
-    let mut steps = vec![again];
-    let names = retainable(&diagnosis.blockers);
+fn delete_again(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
+    let mut steps = vec![make(Move::Delete, "Once that is cleared, delete the stack again.", stack, &[])];
+    let names = Move::Retain.names(&diagnosis.blockers);
     if !names.is_empty() {
-        let left = listed(&names);
-        let nested = if diagnosis.blockers.iter().any(|blocker| !blocker.resource.path.is_empty()) {
-            " A nested stack is kept whole."
-        } else {
-            ""
-        };
-        let keep = Step::new(
-            Risk::Destructive,
-            format!("Or delete the rest and leave {left} behind, in no stack and still costing money.{nested}"),
-        );
-        steps.push(match list("--retain-resources", names) {
-            Some(arguments) => cloudformation(keep, stack, "delete-stack", &arguments),
-            None => medic(keep, stack, "recover"),
-        });
+        let is_nested = diagnosis.blockers.iter().any(|blocker| !blocker.resource.path.is_empty());
+        let nested = if is_nested { " A nested stack is kept whole." } else { "" };
+        let text = format!("Or leave {} behind. {}{nested}", listed(&names), Move::Retain.destroys(stack.status()));
+        steps.push(make_with_names(Move::Retain, text, stack, &names));
     }
-    let force = Step::new(
-        Risk::Destructive,
-        "As a last resort, force the delete. Everything that cannot be deleted is left behind.",
-    );
-    steps.push(cloudformation(force, stack, "delete-stack", &words("--deletion-mode FORCE_DELETE_STACK")));
+    let force = "As a last resort, force the delete. Everything that cannot be deleted is left behind.";
+    steps.push(make(Move::Delete, force, stack, &words("--deletion-mode FORCE_DELETE_STACK")));
     steps
+}
+
+/// What a rollback kept is in no stack, and a name that it holds is not free.
+fn deal_with_retained(stack: &Stack, diagnosis: &Diagnosis) -> Option<Step> {
+    if diagnosis.retained.is_empty() || stack.status() == Status::DeleteFailed {
+        return None;
+    }
+    let names = listed(diagnosis.retained.iter().map(|resource| &resource.logical_id));
+    let text = format!(
+        "The rollback retained {names}. With a fixed name, that blocks the next deployment: delete it in its own service, or import it \
+         with a change set and --import-existing-resources. DeletionPolicy RetainExceptOnCreate avoids this."
+    );
+    Some(Step::new(Risk::Safe, text))
 }
 
 pub fn while_stuck(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
@@ -251,49 +186,9 @@ pub fn while_stuck(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     if stack.status().is_cleanup() {
         steps.push(Step::new(Risk::Safe, "A cleanup cannot be cancelled. CloudFormation tries each delete three times, then leaves the resource behind and finishes. Freeing the resource ends it sooner."));
     }
-    if stack.status() == Status::UpdateInProgress {
-        let cancel = Step::new(
-            Risk::Destructive,
-            "If it will not finish, cancel the update. This rolls back everything that it has changed, and can itself wait on the same resource.",
-        );
-        steps.push(cloudformation(cancel, stack, "cancel-update-stack", &[]));
-    }
-    steps
-}
-
-/// `root` is the stack to deploy, which is not `drifted` when that is nested.
-pub fn for_drift(drifted: &Stack, root: &Stack, any_deleted: bool) -> Vec<Step> {
-    let look = Step::new(
-        Risk::ReadOnly,
-        "See the expected and actual values, which this report leaves out as they can be secret.",
-    );
-    let mut steps = vec![
-        cloudformation(
-            look,
-            drifted,
-            "describe-stack-resource-drifts",
-            &words("--stack-resource-drift-status-filters MODIFIED DELETED"),
-        ),
-        Step::new(Risk::Safe, "If the change should stay, put it in the template and deploy."),
-    ];
-    let revert = Step::new(
-        Risk::Safe,
-        "If it should not, undo it by hand, or create a change set that reverts it, and read that before you execute it.",
-    );
-    let nested = if drifted.id() == root.id() { Vec::new() } else { words("--include-nested-stacks") };
-    steps.push(match as_before(root) {
-        Some(arguments) => cloudformation(
-            revert,
-            root,
-            "create-change-set",
-            &[words("--change-set-name revert-drift --deployment-mode REVERT_DRIFT"), arguments, nested].concat(),
-        ),
-        None => {
-            Step { text: format!("{} Use create-change-set --deployment-mode REVERT_DRIFT.", revert.text), ..revert }
-        }
-    });
-    if any_deleted {
-        steps.push(Step::new(Risk::Safe, "Recreate each deleted resource with the same name, or take it out of the template. An update that touches it will fail, and so will its rollback."));
+    if Move::Cancel.is_allowed_in(stack.status()) {
+        let text = format!("If it will not finish, cancel the update. {}", Move::Cancel.destroys(stack.status()));
+        steps.push(make(Move::Cancel, text, stack, &[]));
     }
     steps
 }

@@ -1,7 +1,7 @@
 //! Turns the recipes that apply into steps.
 
 use super::{Step, Variables};
-use crate::catalogue::{Recipe, When};
+use crate::catalogue::{Recipe, When, is_type};
 
 pub fn steps(recipes: &[Recipe], variables: &Variables, when: When) -> Vec<Step> {
     let mut steps = Vec::new();
@@ -15,11 +15,9 @@ pub fn steps(recipes: &[Recipe], variables: &Variables, when: When) -> Vec<Step>
 
 fn applies(recipe: &Recipe, variables: &Variables, when: When) -> bool {
     let actual = variables.get("type").unwrap_or_default();
-    let is_type =
-        |wanted: &String| wanted.strip_suffix('*').map_or(wanted == actual, |prefix| actual.starts_with(prefix));
     let is_known = |name: &String| variables.get(name).is_some();
     (recipe.when.is_empty() || recipe.when.contains(&when))
-        && (recipe.types.is_empty() || recipe.types.iter().any(is_type))
+        && (recipe.types.is_empty() || recipe.types.iter().any(|wanted| is_type(wanted, actual)))
         && recipe.needs.iter().all(is_known)
         && !recipe.unless.iter().any(is_known)
 }

@@ -1,11 +1,13 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
 
+use super::fixes::BY_RESOURCE;
 use super::*;
-use crate::catalogue::{Risk, catalogue};
+use crate::assess::{Answer, Caller, Facts, Policy, assess};
+use crate::catalogue::{Recipe, Risk, catalogue};
 use crate::model::Status::*;
-use crate::model::{DescribedStack, Gap, MentionedStack, State};
+use crate::model::{DeploymentConfig, DescribedStack, Gap, MentionedStack, State, Time};
 use crate::simulation::script::*;
 use crate::text::Masked;
 
@@ -16,7 +18,7 @@ const NAMES: [(&str, &str); 12] = [
     ("ended", "2026-03-02T03:10:00Z"),
     ("began_ms", "1772420400000"),
     ("ended_ms", "1772421000000"),
-    ("failed_events", moves::FAILED_EVENTS),
+    ("failed_events", commands::FAILED_EVENTS),
     ("denied_resource", "arn:aws:sqs:eu-west-1:111122223333:jobs"),
     ("action", "sqs:TagQueue"),
     ("type", "AWS::SQS::Queue"),
@@ -25,7 +27,8 @@ const NAMES: [(&str, &str); 12] = [
 ];
 
 fn recipes() -> impl Iterator<Item = &'static Recipe> {
-    catalogue().iter().flat_map(|entry| &entry.fixes).chain(&BY_RESOURCE.failed).chain(&BY_RESOURCE.waiting)
+    let by_resource = [&BY_RESOURCE.failed, &BY_RESOURCE.retried, &BY_RESOURCE.waiting];
+    catalogue().iter().map(|entry| &entry.fixes).chain(by_resource).flatten()
 }
 
 fn names_in(recipe: &Recipe) -> Vec<String> {
@@ -36,6 +39,36 @@ fn names_in(recipe: &Recipe) -> Vec<String> {
         .flat_map(|text| text.split("${").skip(1))
         .map(|piece| piece.split_once('}').unwrap().0.to_owned());
     used.chain(recipe.needs.clone()).chain(recipe.unless.clone()).collect()
+}
+
+fn assessed(stack: &Stack, diagnosis: &Diagnosis, answer: Option<&Answer>) -> Assessment {
+    let (probes, policy) = (&BTreeMap::new(), &Policy::default());
+    let now = diagnosis.reached.as_ref().map_or_else(Time::default, |reached| reached.time);
+    assess(&Facts { stack, diagnosis, probes, answer, caller: Caller::CommandLine, policy, now })
+}
+
+fn advice(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
+    for_failure(stack, diagnosis, &assessed(stack, diagnosis, None))
+}
+
+async fn advice_in_express_mode(disable_rollback: Option<bool>) -> Vec<Step> {
+    let world = world();
+    let id = world.blocked("shop", &[FULL]);
+    let express = Some(DeploymentConfig { disable_rollback });
+    let stack = DescribedStack { state: State::of(UpdateFailed), express, ..world.stack(&id).unwrap() };
+    advice(&Stack::Described(stack), &world.diagnosis(&id).await)
+}
+
+async fn advice_after_a_refused_role() -> Vec<Step> {
+    let world = world();
+    let id = world.blocked("shop", &[EXPIRED]);
+    let (stack, diagnosis) = (world.described(&id), world.diagnosis(&id).await);
+    let refusal = Answer::Refused(Masked::new("Role arn:aws:iam::1:role/deploy is invalid or cannot be assumed"));
+    for_failure(&stack, &diagnosis, &assessed(&stack, &diagnosis, Some(&refusal)))
+}
+
+fn commands_of(steps: &[Step]) -> Vec<&str> {
+    steps.iter().filter_map(|step| step.command.as_deref()).collect()
 }
 
 /// The advice for a stack in this status that a bucket blocks.
@@ -51,7 +84,7 @@ async fn advice_in(status: Status) -> Vec<Step> {
         capabilities: vec![Masked::name("CAPABILITY_IAM")],
         ..world.stack(&id).unwrap()
     });
-    if status.is_running() { for_hang(&stack, &diagnosis) } else { for_failure(&stack, &diagnosis) }
+    if status.is_running() { for_hang(&stack, &diagnosis) } else { advice(&stack, &diagnosis) }
 }
 
 #[tokio::test(start_paused = true)]
@@ -70,7 +103,6 @@ async fn each_status_gets_its_legal_moves_and_no_others() {
             .filter(|step| step.risk != Risk::ReadOnly)
             .filter_map(|step| step.command.as_ref()?.strip_prefix("aws cloudformation ")?.split(' ').next());
         assert_eq!(changes.collect::<BTreeSet<_>>(), legal.iter().copied().collect(), "{status}");
-        assert!(steps.is_sorted_by_key(|step| step.risk), "{status}");
     }
 }
 
@@ -84,7 +116,7 @@ async fn only_lasting_blockers_are_skipped_and_a_long_list_goes_to_recover() {
     let world = world();
     let names: Vec<Fault> = (0..400).map(|n| Fault(format!("Queue{n}").leak(), MISSING.1, MISSING.2)).collect();
     let id = world.blocked("shop", &names);
-    let skip = for_failure(&world.described(&id), &world.diagnosis(&id).await).pop().unwrap();
+    let skip = advice(&world.described(&id), &world.diagnosis(&id).await).pop().unwrap();
     assert_eq!(skip.command.unwrap(), "cfn-medic recover shop --region eu-west-1");
 }
 
@@ -93,7 +125,7 @@ async fn continuing_is_advised_without_a_condition_only_for_known_transient_bloc
     for (blocker, is_plain) in [(EXPIRED, true), (MISSING, false), (CANCELLED, false)] {
         let world = world();
         let id = world.blocked("shop", &[blocker]);
-        let steps = for_failure(&world.described(&id), &world.diagnosis(&id).await);
+        let steps = advice(&world.described(&id), &world.diagnosis(&id).await);
         assert_eq!(steps.iter().any(|step| step.text == "Continue the rollback."), is_plain, "{blocker:?}");
     }
 }
@@ -101,9 +133,54 @@ async fn continuing_is_advised_without_a_condition_only_for_known_transient_bloc
 #[tokio::test(start_paused = true)]
 async fn parameters_that_were_not_read_are_not_taken_for_none() {
     let event = MentionedStack { id: stack_id("shop", REGIONS[0]), status: UpdateFailed, reason: None, time: None };
-    let steps = for_failure(&Stack::Mentioned(event), &Diagnosis::default());
+    let steps = advice(&Stack::Mentioned(event), &Diagnosis::default());
     assert!(steps.iter().any(|step| step.text.contains("UsePreviousValue for each parameter")));
     assert!(!steps.iter().filter_map(|step| step.command.as_ref()).any(|command| command.contains("update-stack")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_express_stack_is_retried_and_rolled_back_in_express_mode() {
+    for (disable_rollback, config) in [(None, "Mode=EXPRESS "), (Some(false), "Mode=EXPRESS,DisableRollback=false")] {
+        let steps = advice_in_express_mode(disable_rollback).await;
+        let [.., retry, roll_back] = commands_of(&steps)[..] else { panic!("{steps:?}") };
+        assert!(retry.contains(config) && !retry.contains("--disable-rollback"), "{retry}");
+        assert!(roll_back.contains("rollback-stack") && roll_back.contains("Mode=EXPRESS"), "{roll_back}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_role_that_was_refused_is_repaired_before_the_same_call_is_made() {
+    let steps = advice_after_a_refused_role().await;
+    assert!(commands_of(&steps)[0].starts_with("aws iam get-role --role-name deploy "));
+    assert_eq!(steps.last().unwrap().text, "Once that is fixed, continue the rollback.");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_that_disabled_rollback_refused_is_not_retried_the_same_way() {
+    let world = world();
+    let id = world.root("shop");
+    let refused = Fault(
+        "Task",
+        "AWS::ECS::TaskDefinition",
+        "Replacement type updates not supported on stack with disable-rollback.",
+    );
+    world.start(&id, UpdateInProgress);
+    world.fail(&id, &own(&[refused]), UpdateInProgress, UpdateFailed);
+    let steps = advice(&world.described(&id), &world.diagnosis(&id).await);
+    assert!(matches!(commands_of(&steps)[..], [only] if only.contains(" rollback-stack ")), "{steps:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn nobody_is_told_to_edit_a_handler_that_they_did_not_write() {
+    for (resource_type, is_theirs) in [("Custom::Seed", true), ("Custom::CDKBucketDeployment", false)] {
+        let world = world();
+        let id = world.blocked(
+            "shop",
+            &[Fault("Seed", resource_type, "Received response status [FAILED] from custom resource.")],
+        );
+        let steps = advice(&world.described(&id), &world.diagnosis(&id).await);
+        assert_eq!(steps.iter().any(|step| step.text.contains("This handler comes with")), !is_theirs, "{steps:?}");
+    }
 }
 
 /// `tests/test_commands.py` gives each line to the AWS CLI's own parser.
@@ -130,7 +207,11 @@ async fn the_list_of_every_command_is_current() {
             ..world.stack(&world.root(name)).unwrap()
         })
     };
-    steps.extend([for_drift(&stack("shop-Data"), &stack("shop"), true), while_recovering(&stack("shop"))].concat());
+    let (shop, nothing) = (stack("shop"), Diagnosis::default());
+    steps.extend(for_drift(&stack("shop-Data"), &shop, true));
+    steps.extend(while_recovering(&shop, &nothing, &assessed(&shop, &nothing, None)));
+    steps.extend(advice_in_express_mode(Some(true)).await);
+    steps.extend(advice_after_a_refused_role().await);
     let lines: BTreeSet<String> =
         steps.into_iter().filter_map(|step| Some(format!("{}\t{}\n", step.risk, step.command?))).collect();
     assert_generated("tests/commands.tsv", &lines.into_iter().collect::<String>());
@@ -138,9 +219,13 @@ async fn the_list_of_every_command_is_current() {
 
 #[test]
 fn every_name_in_a_recipe_is_one_that_something_sets() {
-    let setters =
-        [include_str!("variables.rs"), include_str!("../services/ecs.rs"), include_str!("../catalogue/catalogue.toml")]
-            .concat();
+    let setters = [
+        include_str!("variables.rs"),
+        include_str!("fixes.rs"),
+        include_str!("../services/ecs.rs"),
+        include_str!("../catalogue/catalogue.toml"),
+    ]
+    .concat();
     for name in recipes().flat_map(names_in) {
         let stem = name.trim_end_matches("_ms");
         assert!(setters.contains(&format!("(\"{stem}\"")) || setters.contains(&format!("(?<{name}>")), "{name}");

@@ -2,11 +2,11 @@
 
 use chrono::{SecondsFormat, TimeDelta};
 
-use super::moves::FAILED_EVENTS;
-use crate::catalogue::{Cause, Facts, Reason};
+use super::commands::FAILED_EVENTS;
+use crate::catalogue::{Cause, Facts, Reason, handler_author};
 use crate::diagnosis::{Failure, Resource};
 use crate::model::{Stack, Time};
-use crate::services::{Target, log_group};
+use crate::services::{ecs, iam, log_group};
 use crate::text::{Masked, Unmasked};
 
 /// Covers the difference between a service's clock and CloudFormation's.
@@ -29,7 +29,7 @@ impl Variables {
 
     pub fn of_failure(stack: &Stack, failure: &Failure) -> Self {
         let mut variables = Self::of_reason(failure.cause, &failure.reason);
-        variables.set_principal(role_of(stack));
+        variables.set_principal(stack.role());
         variables.add_resource(stack, &failure.resource, &failure.reason);
 
         variables
@@ -56,11 +56,11 @@ impl Variables {
         self.set_time("began", resource.began - MARGIN);
         self.set_time("ended", resource.time + MARGIN);
         self.set_some("physical_id", physical_id);
-        self.set_some("deployer", role_of(stack));
+        self.set_some("deployer", stack.role());
         let service_token = resource.handler.as_ref().map(Unmasked::expose);
         self.set_some("handler", service_token.filter(|token| token.contains(":function:")));
         self.set_some("log_group", log_group(resource, reason));
-        for (name, value) in Target::of(resource, reason).iter().flat_map(Target::variables) {
+        for (name, value) in ecs::Service::of(resource, reason).iter().flat_map(ecs::Service::variables) {
             self.set(name, value);
         }
         // A group in the default VPC has its name as its physical id, but the reason gives the real one.
@@ -79,22 +79,13 @@ impl Variables {
 
     pub fn set_type(&mut self, resource_type: &str) {
         self.set("type", resource_type);
+        self.set_some("handler_author", handler_author(resource_type));
         self.set_some("quota_service", quota_service(resource_type));
     }
 
-    /// IAM's own commands take the role, not the session that a denial names.
     fn set_principal(&mut self, stack_role: Option<&str>) {
-        let Some(principal) = self.get("principal") else { return };
-        let arn = match principal.split_once(":assumed-role/") {
-            None => principal.to_owned(),
-            Some((prefix, session)) => {
-                let name = session.split('/').next().unwrap_or_default();
-                // A session's ARN drops the role's path, which the stack's own record still has.
-                let known = stack_role.filter(|role| role.rsplit('/').next() == Some(name));
-                known.map_or_else(|| format!("{}:role/{name}", prefix.replace(":sts:", ":iam:")), str::to_owned)
-            }
-        };
-        self.set("principal_arn", arn);
+        let arn = self.get("principal").map(|principal| iam::principal_arn(principal, stack_role));
+        self.set_some("principal_arn", arn);
     }
 
     fn set_time(&mut self, name: &str, time: Time) {
@@ -138,10 +129,6 @@ impl Variables {
         }
         Some(filled)
     }
-}
-
-fn role_of(stack: &Stack) -> Option<&str> {
-    stack.described()?.role.as_deref()
 }
 
 /// The service's code in Service Quotas, for the services where it is known.

@@ -40,6 +40,7 @@ pub enum Answer {
 pub struct Attempts {
     pub ours: usize,
     pub by_others: usize,
+    pub last_by_others: Option<Time>,
 }
 
 impl Attempts {
@@ -61,7 +62,11 @@ impl Attempts {
         let is_ours = |continued: &&Continuation| {
             continued.token.as_ref().map_or_else(|| is_noted(continued), |token| token.starts_with(TOKEN_PREFIX))
         };
-        let ours = continues.iter().filter(is_ours).count();
-        Self { ours, by_others: continues.len() - ours }
+        let (ours, others): (Vec<_>, Vec<_>) = continues.iter().partition(is_ours);
+        Self {
+            ours: ours.len(),
+            by_others: others.len(),
+            last_by_others: others.last().map(|continued| continued.time),
+        }
     }
 }

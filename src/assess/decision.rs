@@ -1,11 +1,16 @@
 //! Continue, wait or hold, for a root stack that has failed.
 
+use chrono::TimeDelta;
 use serde::Serialize;
 
-use super::{Attempts, Facts, Hold, MAX_ATTEMPTS, Mode, minutes, remediation};
+use super::readiness::{Gate, not_before};
+use super::{Attempts, Facts, Hold, MAX_ATTEMPTS, Memory, Mode, Move, minutes, remediation};
 use crate::diagnosis::Failure;
-use crate::model::{Stack, Status, Time};
-use crate::services::{Readiness, Target, must_settle};
+use crate::model::{Stack, Time};
+use crate::services::must_settle;
+
+/// Time for a few sweeps between the end of a wait and the failure going stale.
+const LAST_SWEEPS: TimeDelta = TimeDelta::minutes(10);
 
 /// `attempt` counts from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +22,7 @@ pub enum Decision {
         attempt: usize,
         until: Time,
     },
-    /// The wait is over, but a blocker's own service has yet to show it ready.
+    /// A blocker's own service has yet to show it ready.
     AwaitSettling {
         attempt: usize,
         give_up: Time,
@@ -44,62 +49,59 @@ impl Decision {
     }
 }
 
-/// The holds are tried in the order in which they are reported.
-pub fn decide(facts: &Facts, attempts: Attempts) -> Decision {
+pub fn decide(facts: &Facts, memory: &Memory, attempts: Attempts) -> Decision {
+    let failed = match (holds(facts, memory, attempts).first(), &facts.diagnosis.reached) {
+        (Some(&hold), _) => return Decision::Hold(hold),
+        (None, None) => return Decision::Hold(Hold::IncompleteHistory),
+        (None, Some(reached)) => reached.time,
+    };
+    let attempt = attempts.ours + 1;
+    let gates = || facts.diagnosis.blockers.iter().map(|blocker| (blocker, Gate::of(blocker, facts, memory)));
+    if gates().any(|(_, gate)| !gate.is_open()) {
+        return Decision::AwaitSettling { attempt, give_up: failed + minutes(remediation().service_steady_minutes) };
+    }
+    match gates().filter_map(|(blocker, gate)| not_before(blocker, gate, attempts, failed)).max() {
+        Some(until) if facts.now < until => Decision::Wait { attempt, until },
+        _ => Decision::Continue { attempt },
+    }
+}
+
+/// Every hold that applies, in the order in which they are reported.
+pub fn holds(facts: &Facts, memory: &Memory, attempts: Attempts) -> Vec<Hold> {
     let &Facts { stack, diagnosis, policy, now, .. } = facts;
     let rules = remediation();
     let (tags, has_role) = match stack {
         Stack::Described(stack) => (&stack.tags[..], stack.role.is_some()),
         // Saved events show neither. Nothing is done on this guess, and the report says that it is one.
         Stack::Saved(_) => (&[][..], true),
-        Stack::Listed(_) | Stack::Mentioned(_) => return Decision::Hold(Hold::IncompleteHistory),
+        Stack::Listed(_) | Stack::Mentioned(_) => return vec![Hold::IncompleteHistory],
     };
     let (Some(reached), []) = (&diagnosis.reached, &diagnosis.gaps[..]) else {
-        return Decision::Hold(Hold::IncompleteHistory);
+        return vec![Hold::IncompleteHistory];
     };
     let blockers = &diagnosis.blockers;
-    let all_transient = !blockers.is_empty() && blockers.iter().all(|blocker| blocker.cause.is_transient());
-    let give_up = reached.time + minutes(rules.service_steady_minutes);
+    let stale_at = reached.time + minutes(rules.stale_minutes);
+    // A retry that could come only once the failure is stale would never come.
+    let passes_in_time = |blocker: &Failure| {
+        blocker.is_transient() && blocker.stated_time().is_none_or(|time| time + LAST_SWEEPS < stale_at)
+    };
+    let all_transient = !blockers.is_empty() && blockers.iter().all(passes_in_time);
+    let has_had_its_time = now >= reached.time + minutes(rules.service_steady_minutes);
+    let is_unsteady = |blocker: &Failure| match Gate::of(blocker, facts, memory) {
+        Gate::Blind => true,
+        Gate::Unsettled => has_had_its_time,
+        Gate::Ready | Gate::Timed => has_had_its_time && must_settle(blocker).is_some(),
+    };
     let holds = [
-        (Hold::NoSafeAction, stack.status() != Status::UpdateRollbackFailed),
+        (Hold::NoSafeAction, !Move::Continue.is_allowed_in(stack.status())),
         (Hold::NotTransient, !all_transient),
         (Hold::ManagedElsewhere, policy.is_managed_elsewhere(stack.id())),
         (Hold::NotifyOnly, policy.is_notify_only(stack.id(), tags)),
         (Hold::NoServiceRole, !has_role && policy.roleless == Mode::Notify),
         (Hold::SomeoneElseActing, attempts.by_others > 0),
         (Hold::AttemptsExhausted, attempts.ours >= MAX_ATTEMPTS),
-        (Hold::Stale, now > reached.time + minutes(rules.stale_minutes)),
-        (Hold::ServiceUnsteady, to_settle(facts).next().is_some() && now >= give_up),
+        (Hold::Stale, now > stale_at),
+        (Hold::ServiceUnsteady, blockers.iter().filter(|blocker| blocker.is_transient()).any(is_unsteady)),
     ];
-    if let Some((hold, _)) = holds.into_iter().find(|&(_, applies)| applies) {
-        return Decision::Hold(hold);
-    }
-    let attempt = attempts.ours + 1;
-    let waits = blockers.iter().filter_map(|blocker| rules.wait_minutes.get(&blocker.cause));
-    let wait = waits.map(|per_attempt| per_attempt[attempts.ours]).max().unwrap_or_default();
-    let until = reached.time + minutes(wait);
-    let is_ready =
-        |target: Option<Target>| target.and_then(|target| facts.probes.get(&target)) == Some(&Readiness::Ready);
-    // With no wait to serve, a clock that runs behind CloudFormation's must not invent one.
-    if wait > 0 && now < until {
-        Decision::Wait { attempt, until }
-    } else if to_settle(facts).all(is_ready) {
-        Decision::Continue { attempt }
-    } else {
-        Decision::AwaitSettling { attempt, give_up }
-    }
-}
-
-/// The blockers that must settle and whose service may be asked, but has not been.
-pub fn unasked(facts: &Facts) -> Vec<Target> {
-    if !facts.policy.gathers_evidence {
-        return Vec::new();
-    }
-    to_settle(facts).flatten().filter(|target| !facts.probes.contains_key(target)).collect()
-}
-
-/// One for each blocker that must settle. `None` where its events do not say which resource it is.
-fn to_settle(facts: &Facts) -> impl Iterator<Item = Option<Target>> {
-    let blockers = facts.diagnosis.blockers.iter().filter(|blocker| must_settle(blocker).is_some());
-    blockers.map(|blocker: &Failure| Target::of(&blocker.resource, &blocker.reason))
+    holds.into_iter().filter(|&(_, applies)| applies).map(|(hold, _)| hold).collect()
 }

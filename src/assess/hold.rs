@@ -1,10 +1,12 @@
 use serde::Serialize;
 
-use super::{MAX_ATTEMPTS, remediation};
-use crate::diagnosis::Diagnosis;
+use super::{MAX_ATTEMPTS, minutes, owner_of, remediation};
+use crate::diagnosis::{Diagnosis, Failure};
+use crate::model::{StackId, Time};
 use crate::services::{MustSettle, must_settle};
+use crate::text::when;
 
-/// A reason not to act. Once a person has been told of one, it is final for that failed state.
+/// A reason not to act. Once a person has been told of one it stands for that failed state, unless its fix is watched for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Hold {
@@ -23,18 +25,17 @@ pub enum Hold {
 
 impl Hold {
     /// Completes "cfn-medic changed nothing: ...".
-    pub fn explain(self, diagnosis: &Diagnosis) -> String {
+    pub fn explain(self, stack: &StackId, diagnosis: &Diagnosis, now: Time) -> String {
         let rules = remediation();
         match self {
             Self::IncompleteHistory if diagnosis.gaps.is_empty() => "it could not read the whole incident at first, and alerted you without the cause. You may be mid-repair by now".into(),
             Self::IncompleteHistory => "it could not read the whole incident, and does not act on part of one".into(),
             Self::NoSafeAction => "it only continues failed update rollbacks, and the next move here is yours to choose".into(),
-            Self::NotTransient => match diagnosis.blockers.iter().find(|blocker| !blocker.cause.is_transient()) {
-                Some(lasting) => lasting.cause.entry().futile.clone(),
-                None if !diagnosis.gaps.is_empty() => "when it last read the stack, nothing showed that trying again would help".into(),
-                None => "no resource says why the rollback failed, so nothing shows that trying again would help".into(),
+            Self::NotTransient => why_not_transient(diagnosis),
+            Self::ManagedElsewhere => match owner_of(stack) {
+                Some(owner) => format!("this stack belongs to {}, which is the place to repair it", owner.name),
+                None => "this stack is cfn-medic's own".into(),
             },
-            Self::ManagedElsewhere => "this stack is cfn-medic's own, or belongs to another service, which is the best place to repair it".into(),
             Self::NotifyOnly => "the cause looks transient, but the mode, a name pattern or the cfn-medic tag says only to report".into(),
             Self::NoServiceRole => "the cause looks transient, but the stack has no service role, so the rollback would run with cfn-medic's own rights. \
                                     Deploy with --role-arn, or set Roleless to act, to have it continued next time"
@@ -42,11 +43,35 @@ impl Hold {
             Self::SomeoneElseActing => "someone else has already continued this rollback, and may still be working on it".into(),
             Self::AttemptsExhausted => format!("all {MAX_ATTEMPTS} attempts to continue the rollback failed, so the cause is not passing by itself"),
             Self::Stale => format!("the rollback failed over {} minutes ago, and someone may be mid-repair", rules.stale_minutes),
-            Self::ServiceUnsteady => match diagnosis.blockers.iter().find_map(must_settle) {
-                Some(MustSettle { no_sign, why, .. }) => format!("{no_sign} within {} minutes, and {why}", rules.service_steady_minutes),
-                None => format!("a blocker did not settle within {} minutes", rules.service_steady_minutes),
-            },
+            Self::ServiceUnsteady => why_unsteady(diagnosis, now),
             Self::CallRefused => "CloudFormation refused its call to continue the rollback".into(),
         }
+    }
+}
+
+fn why_not_transient(diagnosis: &Diagnosis) -> String {
+    let lasts = |blocker: &&Failure| !blocker.is_transient() && blocker.stated_time().is_none();
+    match (diagnosis.blockers.iter().find(lasts), diagnosis.blockers.iter().filter_map(Failure::stated_time).max()) {
+        (Some(blocker), _) => match blocker.one_way() {
+            Some(_) => "the rollback can go on only if a resource is skipped, and that is yours to decide".into(),
+            None => blocker.cause.entry().futile.clone(),
+        },
+        (None, Some(time)) => format!("AWS says that it will refuse the change until {}", when(time)),
+        (None, None) if diagnosis.gaps.is_empty() => {
+            "no resource says why the rollback failed, so nothing shows that trying again would help".into()
+        }
+        (None, None) => "when it last read the stack, nothing showed that trying again would help".into(),
+    }
+}
+
+fn why_unsteady(diagnosis: &Diagnosis, now: Time) -> String {
+    let allowed = remediation().service_steady_minutes;
+    let has_had_its_time = diagnosis.reached.as_ref().is_none_or(|failed| now >= failed.time + minutes(allowed));
+    match diagnosis.blockers.iter().find_map(must_settle) {
+        Some(MustSettle { no_sign, why, .. }) if has_had_its_time => {
+            format!("{no_sign} within {allowed} minutes, and {why}")
+        }
+        Some(MustSettle { cannot_tell, why, .. }) => format!("{cannot_tell}, and {why}"),
+        None => format!("what blocks it has not settled within {allowed} minutes, and would refuse another try"),
     }
 }

@@ -1,10 +1,13 @@
 //! What is remembered of a stack from one look to the next, and each way in which that changes.
 
+use std::collections::BTreeSet;
+
 use chrono::TimeDelta;
 
 use super::{Attempt, Facts, Hold, MAX_ATTEMPTS};
 use crate::diagnosis::Diagnosis;
 use crate::model::{MentionedStack, Stack, State, Status, Time};
+use crate::services::Probe;
 use crate::text::Masked;
 
 /// Our clock and CloudFormation's can differ by this much.
@@ -21,6 +24,18 @@ pub struct Memory {
     /// This incident's, newest first.
     pub attempts: Vec<Attempt>,
     pub held: Option<Held>,
+    pub not_yet: Option<NotYet>,
+    /// When a blocking service was first seen down in this incident.
+    pub outage: Option<Time>,
+}
+
+/// The probes that have said not yet about one failed state.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NotYet {
+    /// The id of the stack event that reported the failure.
+    pub event: String,
+    /// Their keys.
+    pub probes: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +58,8 @@ pub struct Held {
     pub at: Time,
     /// CloudFormation's words, when it refused our call.
     pub refusal: Option<Masked>,
+    /// Set if its fix is, or was, watched for.
+    pub watched_until: Option<Time>,
 }
 
 impl Memory {
@@ -94,6 +111,7 @@ impl Memory {
         if let Some(opened) = &diagnosis.opened {
             self.attempts.retain(|attempt| attempt.at + SKEW >= opened.time);
             self.held.take_if(|held| held.at + SKEW < opened.time);
+            self.outage.take_if(|since| *since + SKEW < opened.time);
         }
     }
 
@@ -120,12 +138,46 @@ impl Memory {
         self.seen = Some(Seen { state, at: now, announced: None, was_read_whole: false });
     }
 
-    /// A hold that is already on this state stands.
-    pub(super) fn hand_over(&mut self, hold: Hold, refusal: Option<Masked>, facts: &Facts) {
+    pub(super) fn hand_over(&mut self, hold: Hold, watched_until: Option<Time>, facts: &Facts) {
         let &Facts { stack, diagnosis, now, .. } = facts;
-        if self.hold_on(stack, diagnosis).is_none() {
-            let event = diagnosis.reached.as_ref().map(|reached| reached.id.clone());
-            self.held = Some(Held { hold, event, state: stack.state(), at: now, refusal });
+        let event = diagnosis.reached.as_ref().map(|reached| reached.id.clone());
+        self.held = Some(Held { hold, event, state: stack.state(), at: now, refusal: None, watched_until });
+    }
+
+    /// A refusal also replaces a hold that was being watched.
+    pub(super) fn note_refusal(&mut self, words: Masked, facts: &Facts) {
+        let watch_ended = self.hold_on(facts.stack, facts.diagnosis).map(|_| facts.now);
+        self.hand_over(Hold::CallRefused, watch_ended, facts);
+        if let Some(held) = &mut self.held {
+            held.refusal = Some(words);
         }
+    }
+
+    /// For good, even if what stopped it is undone.
+    pub(super) fn stop_watching(&mut self, now: Time) {
+        if let Some(held) = &mut self.held {
+            held.watched_until = held.watched_until.map(|until| until.min(now));
+        }
+    }
+
+    pub(super) fn note_probes(&mut self, facts: &Facts) {
+        let Some(failure) = &facts.diagnosis.reached else { return };
+        let not_yet = facts.probes.iter().filter(|(_, answer)| answer.is_not_yet());
+        let mut probes: BTreeSet<String> = not_yet.map(|(probe, _)| probe.key()).collect();
+        if let Some(earlier) = self.not_yet.take_if(|earlier| earlier.event == failure.id) {
+            probes.extend(earlier.probes);
+        }
+        if !probes.is_empty() {
+            self.not_yet = Some(NotYet { event: failure.id.clone(), probes });
+        }
+    }
+
+    pub(super) fn said_not_yet(&self, probe: &Probe, diagnosis: &Diagnosis) -> bool {
+        let (Some(not_yet), Some(failure)) = (&self.not_yet, &diagnosis.reached) else { return false };
+        not_yet.event == failure.id && not_yet.probes.contains(&probe.key())
+    }
+
+    pub(super) fn note_outage(&mut self, now: Time) {
+        self.outage.get_or_insert(now);
     }
 }

@@ -4,34 +4,42 @@ mod attempts;
 mod decision;
 mod hold;
 mod memory;
+mod moves;
 mod notice;
 mod policy;
+mod readiness;
 mod reread;
 mod situation;
 #[cfg(test)]
 mod tests;
+mod watch;
+mod way_out;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use attempts::{Answer, Attempt, Attempts};
 pub use decision::{Action, Decision};
 pub use hold::Hold;
-pub use memory::{Held, Memory, Seen};
+pub use memory::{Held, Memory, NotYet, Seen};
+pub use moves::Move;
 pub use notice::{Kind, Notice};
-pub use policy::{MAX_ATTEMPTS, Mode, Policy, minutes, remediation};
+pub use policy::{MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, remediation};
+use readiness::Gate;
 pub use reread::{Reread, back_off};
 pub use situation::{OLD, Situation, is_evidently_fine, is_too_young_to_hang};
+pub use watch::{Fix, Watch};
+pub use way_out::{Need, Refusal, WayOut};
 
-use crate::diagnosis::Diagnosis;
+use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{Stack, Time};
-use crate::services::{Readiness, Target};
+use crate::services::{Probe, Readiness};
 
 #[derive(Clone, Copy)]
 pub struct Facts<'a> {
     pub stack: &'a Stack,
     pub diagnosis: &'a Diagnosis,
-    /// What each blocker's own service answered, for those that were asked.
-    pub probes: &'a BTreeMap<Target, Readiness>,
+    /// The answers of the probes that have been asked.
+    pub probes: &'a BTreeMap<Probe, Readiness>,
     /// What CloudFormation answered, once the attempt that these same facts called for has been made.
     pub answer: Option<&'a Answer>,
     pub caller: Caller<'a>,
@@ -54,9 +62,16 @@ pub struct Assessment {
     pub situation: Situation,
     pub attempts: Attempts,
     /// Ask these and assess again, as their answers could change the decision.
-    pub probes_wanted: Vec<Target>,
+    pub probes_wanted: Vec<Probe>,
     /// Continue the rollback with this token once `memory` is recorded, and assess again with the answer.
     pub continue_with: Option<String>,
+    pub way_out: Option<WayOut>,
+    /// For a failed update rollback: what each blocker needs, in their order.
+    pub needs: Vec<Need>,
+    /// Set while a person's fix is being watched for.
+    pub watch: Option<Watch>,
+    /// Whether the chat alert may offer to continue it.
+    pub has_buttons: bool,
     pub notice: Option<Notice>,
     /// What the ledger should remember from now on.
     pub memory: Memory,
@@ -72,6 +87,7 @@ pub fn assess(facts: &Facts) -> Assessment {
         Caller::FunctionWithoutLedger | Caller::CommandLine => Memory::default(),
     };
     memory.observe(stack, diagnosis, now);
+    memory.note_probes(facts);
     let attempts = match caller {
         Caller::Function(_) | Caller::CommandLine => Attempts::count(&diagnosis.continues, &memory.attempts),
         Caller::FunctionWithoutLedger => Attempts::count_without_ledger(&diagnosis.continues),
@@ -82,6 +98,10 @@ pub fn assess(facts: &Facts) -> Assessment {
         attempts,
         probes_wanted: Vec::new(),
         continue_with: None,
+        way_out: None,
+        needs: Vec::new(),
+        watch: None,
+        has_buttons: false,
         notice: None,
         memory,
         look_again: None,
@@ -94,7 +114,10 @@ pub fn assess(facts: &Facts) -> Assessment {
     if let Situation::Failed(decision) = situation {
         assessment.prepare(decision, facts);
     }
-    assessment.notice = assessment.notice_for(facts);
+    assessment.way_out = WayOut::of(&assessment, facts);
+    assessment.has_buttons = assessment.may_have_buttons(facts);
+    assessment.notice = Notice::of(&assessment, facts);
+    let next_watch = assessment.held().filter(|_| assessment.watch.is_some()).map(|held| Watch::look_again(held, now));
     assessment.look_again = match assessment.situation {
         Situation::Healthy => None,
         Situation::Running { look_again, .. } => Some(look_again),
@@ -102,7 +125,7 @@ pub fn assess(facts: &Facts) -> Assessment {
         Situation::Failed(Decision::Continue { .. } | Decision::AwaitSettling { .. }) => Some(now),
         // Once the rest can be read, people get what the report lacked.
         Situation::Failed(Decision::Hold(_)) | Situation::Stuck { .. } | Situation::Recovered => {
-            reread.map(|reread| reread.at)
+            [reread.map(|reread| reread.at), next_watch].into_iter().flatten().min()
         }
     };
     assessment
@@ -124,13 +147,61 @@ impl Assessment {
         if is_held { self.memory.held.as_ref() } else { None }
     }
 
+    pub fn refusal(&self) -> Option<Refusal> {
+        self.held()?.refusal.as_ref().map(Refusal::of)
+    }
+
+    /// Whether a blocker is a service that wants tasks and runs none.
+    pub fn is_outage(&self) -> bool {
+        self.needs.contains(&Need::Reviving)
+    }
+
+    /// What a skip should name: what can never go back or, as a last resort, all that a retry will not cure.
+    pub fn to_skip(&self, diagnosis: &Diagnosis) -> BTreeSet<String> {
+        let blockers = diagnosis.blockers.iter().zip(&self.needs);
+        Move::Skip.names(blockers.filter(|(_, need)| !matches!(need, Need::Retry(_))).map(|(blocker, _)| blocker))
+    }
+
     fn prepare(&mut self, decision: Decision, facts: &Facts) {
+        let was_held = self.memory.hold_on(facts.stack, facts.diagnosis).is_some();
         match decision {
-            Decision::Hold(hold) => self.memory.hand_over(hold, None, facts),
+            Decision::Hold(hold) => self.hand_over(hold, was_held, facts),
             Decision::Continue { attempt } => self.attempt(attempt, facts),
-            Decision::AwaitSettling { .. } => self.probes_wanted = decision::unasked(facts),
-            Decision::Wait { .. } => {}
+            Decision::AwaitSettling { .. } | Decision::Wait { .. } => {}
         }
+        self.needs = way_out::needs(self, facts);
+        if self.is_outage() {
+            self.memory.note_outage(facts.now);
+        }
+        // No answer could change a hold that stands.
+        if !was_held || self.watch.is_some() {
+            self.probes_wanted = readiness::unasked(facts);
+        }
+    }
+
+    fn hand_over(&mut self, hold: Hold, was_held: bool, facts: &Facts) {
+        if !was_held {
+            let watched_until = watch::begins(facts, &self.memory, self.attempts);
+            self.memory.hand_over(hold, watched_until, facts);
+        }
+        self.watch = self.memory.held.as_ref().and_then(|held| Watch::of(held, facts, &self.memory, self.attempts));
+        if self.watch.is_none() {
+            self.memory.stop_watching(facts.now);
+        }
+    }
+
+    /// A button invites a click with no thought, so it shows only where a continue cannot lock the stack.
+    fn may_have_buttons(&self, facts: &Facts) -> bool {
+        let is_whole = facts.diagnosis.gaps.is_empty();
+        let is_unsettled =
+            |blocker: &Failure| blocker.is_transient() && !Gate::of(blocker, facts, &self.memory).is_open();
+        facts.policy.chat_buttons
+            && Move::Continue.is_allowed_in(facts.stack.status())
+            && self.held().is_some_and(|held| !matches!(held.hold, Hold::IncompleteHistory | Hold::ServiceUnsteady))
+            && is_whole
+            && !facts.diagnosis.blockers.iter().any(is_unsettled)
+            && facts.stack.role().is_some()
+            && owner_of(facts.stack.id()).is_none()
     }
 
     /// An attempt is noted only if its call may have taken effect, or a person's continue could pass for it.
@@ -156,29 +227,9 @@ impl Assessment {
             // Someone else continued or deleted the stack first. Send nothing: the next run reports it.
             Some(Answer::StatusChanged) => self.situation = Situation::Running { look_again: now, our_attempt: None },
             Some(Answer::Refused(words)) => {
-                self.memory.hand_over(Hold::CallRefused, Some(words.clone()), facts);
+                self.memory.note_refusal(words.clone(), facts);
                 self.situation = Situation::Failed(Decision::Hold(Hold::CallRefused));
             }
         }
-    }
-
-    /// A hold is told once for each failed state, and the rest once for each incident.
-    fn notice_for(&self, facts: &Facts) -> Option<Notice> {
-        let &Facts { stack, diagnosis, now, .. } = facts;
-        let (kind, since) = match self.situation {
-            Situation::Healthy | Situation::Running { our_attempt: None, .. } => return None,
-            Situation::Failed(Decision::Hold(_)) => (Kind::NeedsHuman, diagnosis.since(stack)),
-            Situation::Failed(_) | Situation::Running { .. } => (Kind::Recovering, None),
-            Situation::Stuck { since } => (Kind::Stuck, Some(since)),
-            Situation::Recovered => (Kind::Recovered, None),
-        };
-        let key = match (self.held(), &diagnosis.opened) {
-            (Some(held), _) => held.event.clone().unwrap_or_else(|| held.at.to_rfc3339()),
-            (None, Some(opened)) => opened.id.clone(),
-            (None, None) => stack.state().began.map(|began| began.to_rfc3339()).unwrap_or_default(),
-        };
-        let is_critical = kind == Kind::NeedsHuman && stack.status().is_failed_rollback();
-        let is_bare = kind != Kind::Recovering && diagnosis.could_show_more();
-        Some(Notice { kind, key, is_bare, is_critical, is_old: since.is_some_and(|since| now - since > OLD) })
     }
 }

@@ -16,10 +16,11 @@ pub const MAX_ATTEMPTS: usize = 3;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Remediation {
-    managed_prefixes: Vec<String>,
+    owners: Vec<Owner>,
     pub stale_minutes: u16,
     pub service_steady_minutes: u16,
     pub reread_minutes: u16,
+    pub watch_minutes: u16,
     pub wait_minutes: BTreeMap<Cause, [u16; MAX_ATTEMPTS]>,
     pub hangs: Hangs,
 }
@@ -30,6 +31,19 @@ pub struct Hangs {
     minutes: u16,
     slow_minutes: u16,
     slow_type_prefixes: Vec<String>,
+}
+
+/// Another service that makes stacks, and repairs them in its own way.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Owner {
+    pub name: String,
+    prefixes: Vec<String>,
+    pub repair: String,
+}
+
+pub fn owner_of(root: &StackId) -> Option<&'static Owner> {
+    remediation().owners.iter().find(|owner| owner.prefixes.iter().any(|prefix| root.name().starts_with(prefix)))
 }
 
 pub fn remediation() -> &'static Remediation {
@@ -64,6 +78,8 @@ pub enum Mode {
 pub struct Policy {
     pub mode: Mode,
     pub roleless: Mode,
+    pub after_fix: Mode,
+    pub chat_buttons: bool,
     pub notify_only: Vec<Pattern>,
     pub ignore: Vec<Pattern>,
     pub own_stack: Option<StackId>,
@@ -75,6 +91,8 @@ impl Default for Policy {
         Self {
             mode: Mode::Act,
             roleless: Mode::Notify,
+            after_fix: Mode::Notify,
+            chat_buttons: false,
             notify_only: Vec::new(),
             ignore: Vec::new(),
             own_stack: None,
@@ -89,8 +107,7 @@ impl Policy {
     }
 
     pub fn is_managed_elsewhere(&self, root: &StackId) -> bool {
-        self.own_stack.as_ref() == Some(root)
-            || remediation().managed_prefixes.iter().any(|prefix| root.name().starts_with(prefix))
+        self.own_stack.as_ref() == Some(root) || owner_of(root).is_some()
     }
 
     pub fn is_notify_only(&self, root: &StackId, tags: &[(Unmasked, Unmasked)]) -> bool {

@@ -1,7 +1,7 @@
 use chrono::TimeDelta;
 
 use super::decision::decide;
-use super::{Attempts, Caller, Decision, Facts, Memory, remediation};
+use super::{Attempts, Caller, Decision, Facts, Memory, remediation, watch};
 use crate::diagnosis::{Diagnosis, Resource};
 use crate::model::{State, Status, Time};
 
@@ -44,8 +44,11 @@ impl Situation {
             return Self::Running { look_again, our_attempt: None };
         }
         match memory.hold_on(stack, diagnosis) {
+            Some(held) if watch::is_over(held, facts, memory, attempts) => {
+                Self::Failed(Decision::Continue { attempt: attempts.ours + 1 })
+            }
             Some(held) => Self::Failed(Decision::Hold(held.hold)),
-            None => Self::Failed(decide(facts, attempts)),
+            None => Self::Failed(decide(facts, memory, attempts)),
         }
     }
 

@@ -2,7 +2,6 @@ use chrono::TimeDelta;
 
 use super::decision::decide;
 use super::*;
-use crate::catalogue::Cause;
 use crate::diagnosis::Continuation;
 use crate::model::{DescribedStack, Gap, ListedStack, Status};
 use crate::ports::Clock;
@@ -12,7 +11,7 @@ use crate::text::Masked;
 struct Inputs {
     stack: DescribedStack,
     diagnosis: Diagnosis,
-    probes: BTreeMap<Target, Readiness>,
+    probes: BTreeMap<Probe, Readiness>,
     attempts: Attempts,
     policy: Policy,
     now: Time,
@@ -38,7 +37,7 @@ impl Inputs {
     }
 
     fn decide(&self) -> Decision {
-        decide(&self.facts(&Stack::Described(self.stack.clone())), self.attempts)
+        decide(&self.facts(&Stack::Described(self.stack.clone())), &Memory::default(), self.attempts)
     }
 
     fn assess(&self, memory: &Memory, answer: Option<&Answer>) -> Assessment {
@@ -46,9 +45,7 @@ impl Inputs {
     }
 
     fn all_answer(&mut self, readiness: Readiness) {
-        let targets =
-            self.diagnosis.blockers.iter().filter_map(|blocker| Target::of(&blocker.resource, &blocker.reason));
-        self.probes = targets.map(|target| (target, readiness)).collect();
+        self.probes = self.diagnosis.blockers.iter().filter_map(Probe::of).map(|probe| (probe, readiness)).collect();
     }
 }
 
@@ -63,13 +60,13 @@ async fn each_hold_outranks_those_after_it() {
         (Hold::NoServiceRole, |it| it.stack.role = None),
         (Hold::NotifyOnly, |it| it.stack.tags.push(("cfn-medic".into(), "notify".into()))),
         (Hold::ManagedElsewhere, |it| it.policy.own_stack = Some(it.stack.id.clone())),
-        (Hold::NotTransient, |it| it.diagnosis.blockers[0].cause = Cause::Unknown),
+        (Hold::NotTransient, |it| it.diagnosis.blockers[0].retried_as = None),
         (Hold::NoSafeAction, |it| it.stack.state.status = Status::DeleteFailed),
         (Hold::IncompleteHistory, |it| it.diagnosis.gaps.push(Gap::CutShort(it.stack.id.clone()))),
     ];
     let mut inputs = Inputs::blocked_by(&[EXPIRED, UNSTEADY]).await;
     inputs.all_answer(Readiness::Ready);
-    assert!(matches!(inputs.decide(), Decision::Wait { .. }));
+    assert_eq!(inputs.decide(), Decision::Continue { attempt: 1 });
     for (hold, cause_it) in weakest_first {
         cause_it(&mut inputs);
         assert_eq!(inputs.decide(), Decision::Hold(hold));
@@ -86,7 +83,10 @@ async fn a_stack_whose_tags_were_not_read_is_held() {
     let inputs = Inputs::blocked_by(&[EXPIRED]).await;
     let DescribedStack { id, state, reason, .. } = inputs.stack.clone();
     let listed = Stack::Listed(ListedStack { id, state, reason, is_nested: false });
-    assert_eq!(decide(&inputs.facts(&listed), inputs.attempts), Decision::Hold(Hold::IncompleteHistory));
+    assert_eq!(
+        decide(&inputs.facts(&listed), &Memory::default(), inputs.attempts),
+        Decision::Hold(Hold::IncompleteHistory)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -175,11 +175,8 @@ fn a_continue_is_ours_by_its_token_or_by_a_note_made_just_before() {
             time: at + TimeDelta::minutes(minutes),
             token: token.map(Into::into),
         };
-        assert_eq!(
-            Attempts::count(&[continued], &notes),
-            Attempts { ours, by_others: 1 - ours },
-            "{answers} {minutes} {token:?}"
-        );
+        let attempts = Attempts::count(&[continued], &notes);
+        assert_eq!((attempts.ours, attempts.by_others), (ours, 1 - ours), "{answers} {minutes} {token:?}");
     }
 }
 

@@ -4,7 +4,7 @@ use aws_sdk_cloudformation::primitives::DateTime;
 use aws_sdk_cloudformation::types as sdk;
 
 use super::{Aws, failed, page, time};
-use crate::model::{DescribedStack, Drift, Event, ListedStack, RawEvent, StackId, State, Status};
+use crate::model::{DeploymentConfig, DescribedStack, Drift, Event, ListedStack, RawEvent, StackId, State, Status};
 use crate::ports::{CallError, Called, Continued, ErrorKind, Events, Page, Rollbacks, Stacks, all_pages};
 use crate::text::{Masked, Unmasked};
 
@@ -125,15 +125,16 @@ fn listed(summary: &sdk::StackSummary) -> Option<ListedStack> {
 
 fn described(stack: &sdk::Stack) -> Option<DescribedStack> {
     let id = StackId::parse(stack.stack_id()?)?;
-    let is_express = stack.deployment_config().is_some_and(|config| {
-        config.disable_rollback() == Some(true) || config.mode().is_some_and(|mode| mode.as_str() == "EXPRESS")
-    });
+    let config = stack.deployment_config();
+    let disable_rollback = config.and_then(sdk::DeploymentConfig::disable_rollback);
+    let is_express = config.and_then(sdk::DeploymentConfig::mode).is_some_and(|mode| mode.as_str() == "EXPRESS");
     Some(DescribedStack {
         state: state!(stack),
         reason: stack.stack_status_reason().map(Unmasked::from),
         root: root_of(&id, stack.root_id(), stack.parent_id()),
         termination_protected: stack.enable_termination_protection == Some(true),
-        rollback_disabled: stack.disable_rollback == Some(true) || is_express,
+        rollback_disabled: stack.disable_rollback == Some(true) || disable_rollback == Some(true) || is_express,
+        express: is_express.then_some(DeploymentConfig { disable_rollback }),
         role: stack.role_arn().filter(|role| !role.is_empty()).map(Masked::new),
         tags: stack
             .tags()

@@ -1,35 +1,41 @@
-use aws_sdk_cloudformation::types::{EventFilter, EventType};
+use aws_sdk_cloudformation::types::{EventFilter, EventType, RegistryType};
 use aws_sdk_cloudtrail::primitives::DateTime;
 use aws_sdk_cloudtrail::types::{LookupAttribute, LookupAttributeKey};
 
 use super::cloudformation::says;
 use super::{Aws, failed, page, time};
 use crate::model::{StackId, Time};
-use crate::ports::{Called, Evidence, Probes, TrailEvent, ValidationError, all_pages};
-use crate::services::{Readiness, Target};
+use crate::ports::{CallError, Called, ErrorKind, Evidence, TrailEvent, ValidationError, all_pages};
+use crate::services::ecs;
 use crate::text::{Masked, Unmasked};
 
 /// A page is up to 1 MB, and can be empty while more follow.
 const MAX_LOG_PAGES: usize = 3;
 
-impl Probes for Aws {
-    async fn readiness(&self, target: &Target) -> Called<Readiness> {
-        match target {
-            Target::Ecs(service) => self.ecs_readiness(service).await,
-        }
-    }
-}
-
 impl Evidence for Aws {
-    async fn condition(&self, target: &Target, since: Time) -> Called<Vec<String>> {
-        match target {
-            Target::Ecs(service) => self.ecs_evidence(service, since).await,
-        }
+    async fn ecs_service(&self, service: &ecs::Service, since: Time) -> Called<Vec<String>> {
+        Box::pin(self.ecs_evidence(service, since)).await
+    }
+
+    async fn handler_actions(&self, region: &str, resource_type: &str, operation: &str) -> Called<Vec<Masked>> {
+        let request = self.cloudformation(region, "DescribeType").await.describe_type().r#type(RegistryType::Resource);
+        let output = request.type_name(resource_type).send().await.map_err(failed("DescribeType"))?;
+        let schema: serde_json::Value = serde_json::from_str(output.schema().unwrap_or_default())
+            .map_err(|_| CallError::new(ErrorKind::Refused, "DescribeType gave a schema that is not JSON"))?;
+        let actions = schema["handlers"][operation]["permissions"].as_array().into_iter().flatten();
+        Ok(actions.filter_map(serde_json::Value::as_str).map(Masked::new).collect())
+    }
+
+    async fn not_allowed(&self, principal: &str, actions: &[Masked], resource: Option<&str>) -> Called<Vec<Masked>> {
+        Box::pin(self.implicitly_denied(principal, actions, resource)).await
     }
 
     async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> Called<Vec<Unmasked>> {
-        let request =
-            aws_sdk_cloudwatchlogs::Client::new(&self.config_in(region)).filter_log_events().log_group_name(group);
+        let request = self
+            .client(region, "FilterLogEvents", aws_sdk_cloudwatchlogs::Client::new)
+            .await
+            .filter_log_events()
+            .log_group_name(group);
         let mut pages =
             request.start_time(from.timestamp_millis()).end_time(to.timestamp_millis()).into_paginator().send();
         let mut lines = Vec::new();
@@ -41,12 +47,13 @@ impl Evidence for Aws {
     }
 
     async fn trail(&self, region: &str, resource_name: &str, until: Time) -> Called<Vec<TrailEvent>> {
-        self.limits.wait(region, "LookupEvents").await;
         let by_name = LookupAttribute::builder()
             .attribute_key(LookupAttributeKey::ResourceName)
             .attribute_value(resource_name)
             .build();
-        let request = aws_sdk_cloudtrail::Client::new(&self.config_in(region))
+        let request = self
+            .client(region, "LookupEvents", aws_sdk_cloudtrail::Client::new)
+            .await
             .lookup_events()
             .set_lookup_attributes(by_name.ok().map(|found| vec![found]));
         let output =

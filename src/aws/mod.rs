@@ -3,12 +3,12 @@
 mod cloudformation;
 mod config;
 mod dynamodb;
-mod ecs;
 mod error;
 mod evidence;
 mod http;
 mod inspect;
 mod operator;
+mod probes;
 mod sns;
 
 use std::cell::RefCell;
@@ -56,6 +56,13 @@ impl Aws {
         self.limits.wait(region, call).await;
         tracing::debug!("calling {call} in {region}");
         self.cached(&self.cloudformation, region, aws_sdk_cloudformation::Client::new)
+    }
+
+    /// A client for one call to another service, once the rate limit allows it.
+    async fn client<C>(&self, region: &str, call: &'static str, build: fn(&SdkConfig) -> C) -> C {
+        self.limits.wait(region, call).await;
+        tracing::debug!("calling {call} in {region}");
+        build(&self.config_in(region))
     }
 
     fn cached<C: Clone>(&self, clients: &Clients<C>, region: &str, build: fn(&SdkConfig) -> C) -> C {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use aws_sdk_cloudformation::types::StackDriftDetectionStatus;
+use aws_sdk_cloudformation::types::{DeploymentConfig, StackDriftDetectionStatus};
 
 use super::{Aws, failed};
-use crate::model::StackId;
+use crate::assess::Move;
+use crate::model::{DescribedStack, StackId};
 use crate::ports::Called;
 use crate::text::Masked;
 
@@ -28,35 +29,39 @@ fn unless_empty(names: &BTreeSet<String>) -> Option<Vec<String>> {
 }
 
 impl Operator<'_> {
-    #[expect(clippy::disallowed_methods, reason = "a person chose what to skip")]
-    pub async fn continue_rollback(&self, root: &StackId, skip: &BTreeSet<String>) -> Called<()> {
-        let request = self
-            .0
-            .cloudformation(root.region(), "ContinueUpdateRollback")
-            .await
-            .continue_update_rollback()
-            .stack_name(root.arn());
-        started(
-            request
-                .set_resources_to_skip(unless_empty(skip))
-                .client_request_token(token())
-                .send()
-                .await
-                .map_err(failed("ContinueUpdateRollback")),
-        )
-    }
-
-    #[expect(clippy::disallowed_methods, reason = "a person confirmed the delete")]
-    pub async fn delete(&self, root: &StackId, retain: &BTreeSet<String>) -> Called<()> {
-        let request = self.0.cloudformation(root.region(), "DeleteStack").await.delete_stack().stack_name(root.arn());
-        started(
-            request
-                .set_retain_resources(unless_empty(retain))
-                .client_request_token(token())
-                .send()
-                .await
-                .map_err(failed("DeleteStack")),
-        )
+    /// `names` are those to skip or to retain. `role` replaces the stack's service role for good.
+    #[expect(clippy::disallowed_methods, reason = "a person chose the move, the names and the role")]
+    pub async fn make(
+        &self,
+        chosen: Move,
+        stack: &DescribedStack,
+        names: &BTreeSet<String>,
+        role: Option<&str>,
+    ) -> Called<()> {
+        let client = async |call| self.0.cloudformation(stack.id.region(), call).await;
+        let (arn, names, role) = (stack.id.arn(), unless_empty(names), role.map(str::to_owned));
+        match chosen {
+            Move::Continue | Move::Skip => {
+                let request = client("ContinueUpdateRollback").await.continue_update_rollback().stack_name(arn);
+                let request = request.set_resources_to_skip(names).set_role_arn(role).client_request_token(token());
+                started(request.send().await.map_err(failed("ContinueUpdateRollback")))
+            }
+            Move::Delete | Move::Retain => {
+                let request = client("DeleteStack").await.delete_stack().stack_name(arn);
+                let request = request.set_retain_resources(names).set_role_arn(role).client_request_token(token());
+                started(request.send().await.map_err(failed("DeleteStack")))
+            }
+            Move::RollBack => {
+                let express = stack.express.map(|_| DeploymentConfig::builder().mode("EXPRESS".into()).build());
+                let request = client("RollbackStack").await.rollback_stack().stack_name(arn);
+                let request = request.set_deployment_config(express).set_role_arn(role).client_request_token(token());
+                started(request.send().await.map_err(failed("RollbackStack")))
+            }
+            Move::Cancel => {
+                let request = client("CancelUpdateStack").await.cancel_update_stack().stack_name(arn);
+                started(request.client_request_token(token()).send().await.map_err(failed("CancelUpdateStack")))
+            }
+        }
     }
 
     /// Gives the detection's id.

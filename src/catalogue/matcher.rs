@@ -53,13 +53,20 @@ pub fn best_match(reason: &Reason) -> Cause {
         .enumerate()
         .filter_map(|(position, entry)| Some((code_tier(entry, &codes, reason)?, position)));
     let ranked: BTreeSet<Rank> = by_phrase(&words).chain(by_code_word).chain(by_code).collect();
-    let is_vetoed =
-        |entry: &Entry| entry.vetoes.iter().any(|veto| (0..words.len()).any(|at| continues(veto, &words[at..])));
     ranked
         .into_iter()
         .map(|(_, position)| &catalogue()[position])
-        .find(|entry| !is_vetoed(entry))
+        .find(|entry| !holds_any(&words, &entry.vetoes))
         .map_or(Cause::Unknown, |entry| entry.id)
+}
+
+pub fn has_any_phrase(message: &str, phrases: &[String]) -> bool {
+    let text = normalize(message);
+    holds_any(&words(&text), phrases)
+}
+
+fn holds_any(words: &[&str], phrases: &[String]) -> bool {
+    phrases.iter().any(|phrase| (0..words.len()).any(|at| continues(phrase, &words[at..])))
 }
 
 fn by_phrase<'a>(words: &'a [&str]) -> impl Iterator<Item = Rank> + 'a {
@@ -121,10 +128,18 @@ fn continues(phrase: &str, words: &[&str]) -> bool {
         "" => true,
         ".." => (0..words.len().min(GAP + 1)).any(|skipped| continues(rest, &words[skipped..])),
         _ => {
-            words.first().is_some_and(|word| first.split('|').any(|choice| choice == *word || choice == "*"))
+            words.first().is_some_and(|word| first.split('|').any(|choice| is_word(choice, word)))
                 && continues(rest, &words[1..])
         }
     }
+}
+
+/// A final `#` stands for the hex digits of an id such as `sg-0a1b2c3d`.
+fn is_word(choice: &str, word: &str) -> bool {
+    let is_id = |digits: &str| digits.len() >= 8 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+    choice == word
+        || choice == "*"
+        || choice.strip_suffix('#').and_then(|prefix| word.strip_prefix(prefix)).is_some_and(is_id)
 }
 
 /// Every code in a reason, in lower case and without "Exception" or "Fault".

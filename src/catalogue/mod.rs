@@ -1,16 +1,24 @@
 //! From a status reason to its cause. The rules, explanations and fixes are data, in `catalogue.toml`.
 
 mod entry;
+mod handlers;
 mod matcher;
+mod one_way;
 mod reason;
 mod recipe;
+mod stated_time;
 #[cfg(test)]
 mod tests;
 
 pub use entry::{Entry, Facts, catalogue};
+pub use handlers::{handler_author, retried_as};
+#[cfg(test)]
+pub use one_way::one_way_changes;
+pub use one_way::{OneWay, one_way};
 pub use reason::Reason;
 pub use recipe::{Recipe, Risk, When};
 use serde::{Deserialize, Serialize};
+pub use stated_time::stated_time;
 
 use crate::model::{is_custom_resource, is_fallout};
 use crate::text::Unmasked;
@@ -55,6 +63,11 @@ impl Cause {
     pub fn is_transient(self) -> bool {
         self.entry().transient
     }
+}
+
+/// A final `*` in `pattern` stands for the rest of the name.
+pub fn is_type(pattern: &str, resource_type: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == resource_type, |prefix| resource_type.starts_with(prefix))
 }
 
 /// The cause that a reason names, or `Unknown`, which is never retried.

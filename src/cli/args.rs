@@ -71,21 +71,13 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Continue a failed rollback or retry a failed delete, with your own rights
+    /// Get a stuck stack out, with your own rights. In a terminal it offers the legal moves
     #[command(after_help = "Examples:
   cfn-medic recover shop
   cfn-medic recover shop --skip shop-Data-3C4D.Jobs --yes
-  cfn-medic recover old-shop --retain Logs")]
-    Recover {
-        /// A name or an ARN. A nested stack leads to its root
-        stack: String,
-        /// Blockers to skip in a rollback, or to leave behind in a delete
-        #[arg(long, visible_alias = "retain", value_name = "ID", num_args = 1.., value_delimiter = ',')]
-        skip: Vec<String>,
-        /// Go ahead without asking
-        #[arg(long, short)]
-        yes: bool,
-    },
+  cfn-medic recover old-shop --retain Logs
+  cfn-medic recover new-shop --delete --yes")]
+    Recover(RecoverOptions),
     /// Find what would lose data or block the next deployment. Changes no resource
     #[command(
         after_help = "Examples:\n  cfn-medic check shop --change-set release-42\n  cfn-medic check shop --detect-drift --strict"
@@ -131,4 +123,44 @@ pub struct CheckOptions {
     pub strict: bool,
     #[command(flatten)]
     pub format: Format,
+}
+
+#[derive(Args)]
+pub struct RecoverOptions {
+    /// A name or an ARN. A nested stack leads to its root
+    pub stack: String,
+    /// Blockers to skip in a rollback, or to leave behind in a delete
+    #[arg(long, visible_alias = "retain", value_name = "ID", num_args = 1.., value_delimiter = ',', conflicts_with_all = ["rollback", "cancel"])]
+    pub skip: Vec<String>,
+    #[command(flatten)]
+    pub named: NamedMove,
+    /// Run as this service role. It stays the stack's role afterwards
+    #[arg(long, value_name = "ARN", conflicts_with = "cancel", value_parser = role_arn)]
+    pub role_arn: Option<String>,
+    /// Go ahead without asking. By itself it only continues a rollback or retries a failed delete
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+#[group(multiple = false)]
+pub struct NamedMove {
+    /// Delete a stack whose first create failed
+    #[arg(long)]
+    pub delete: bool,
+    /// Roll back a create or an update that failed with rollback disabled
+    #[arg(long)]
+    pub rollback: bool,
+    /// Cancel an update that is running
+    #[arg(long)]
+    pub cancel: bool,
+}
+
+fn role_arn(text: &str) -> Result<String, &'static str> {
+    let is_role = matches!(text.splitn(6, ':').collect::<Vec<_>>()[..], ["arn", _, "iam", "", _, name] if name.starts_with("role/"));
+    if is_role && text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        Ok(text.to_owned())
+    } else {
+        Err("it must be a role's ARN, such as arn:aws:iam::111122223333:role/deploy")
+    }
 }

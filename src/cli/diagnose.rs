@@ -22,9 +22,9 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
     let examination = Examination::saved(&recording, Stack::Saved(stack), READING, time).await;
     let policy = environment().policy()?;
     let assessment = examination.assess(Caller::CommandLine, &policy, None);
-    let mut examined = Examined::new(examination, &assessment, &policy);
+    let mut examined = Examined::new(examination, assessment, &policy);
 
-    let Examined { examination: Examination { stack, diagnosis, .. }, report } = &mut examined;
+    let Examined { examination: Examination { stack, diagnosis, .. }, report, .. } = &mut examined;
     let caveat = match stack.status() {
         Status::UpdateRollbackFailed => Some(
             "Saved events do not show the stack's service role or tags. This assumes a role and no cfn-medic tag, and decides as of the last event.",

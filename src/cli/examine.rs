@@ -12,19 +12,20 @@ pub const READING: Reading = Reading { budget: Duration::from_mins(10), turn: No
 
 pub struct Examined {
     pub examination: Examination,
+    pub assessment: Assessment,
     pub report: Report,
 }
 
 impl Examined {
-    pub fn new(examination: Examination, assessment: &Assessment, policy: &Policy) -> Self {
+    pub fn new(examination: Examination, assessment: Assessment, policy: &Policy) -> Self {
         let Examination { stack, diagnosis, time, .. } = &examination;
-        let mut report = Writer { stack, diagnosis, voice: Voice::Would, now: *time }.report(assessment);
+        let mut report = Writer { stack, diagnosis, voice: Voice::Would, now: *time }.report(&assessment);
         if policy.ignores(stack.id()) {
             report.notes.push(
                 "MEDIC_IGNORE names this stack, so the function would neither report nor continue it.".to_owned(),
             );
         }
-        Self { examination, report }
+        Self { examination, assessment, report }
     }
 
     pub fn found(&self) -> Found {

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::args::Format;
 use super::{Found, output};
 use crate::advice::{self, Variables};
-use crate::catalogue::{Reason, classify};
+use crate::catalogue::{Reason, classify, retried_as};
 use crate::report::Block;
 use crate::text::Unmasked;
 
@@ -17,8 +17,8 @@ pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found>
     let facts = entry.facts(&message);
     let steps = advice::for_reason(cause, Variables::of_reason(cause, text), resource_type);
 
-    let kind =
-        if entry.transient { "transient: it usually passes by itself" } else { "not transient: it is never retried" };
+    let transient = retried_as(cause, text, resource_type.unwrap_or_default()).is_some();
+    let kind = if transient { "transient: it usually passes by itself" } else { "not transient: it is never retried" };
     let details = facts
         .iter()
         .map(|(name, value)| format!("{}: {value}", name.replace('_', " ")))
@@ -35,7 +35,7 @@ pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found>
     ];
     blocks.extend(Block::steps(&steps));
     let value = json!({
-        "cause": cause, "transient": entry.transient, "explanation": entry.explanation, "message": message, "facts": facts, "steps": steps,
+        "cause": cause, "transient": transient, "explanation": entry.explanation, "message": message, "facts": facts, "steps": steps,
         "request_id": reason.request_id, "service": reason.service, "http_status": reason.http_status.and_then(|status| status.parse::<u16>().ok()),
         "error_code": reason.error_code, "handler_code": reason.handler_code,
     });

@@ -59,11 +59,11 @@ async fn run(cli: Cli) -> Result<Found> {
         #[cfg(feature = "aws")]
         Command::Scan { json } => live::scan(&cli.aws, json).await,
         #[cfg(feature = "aws")]
-        Command::Recover { stack, skip, yes } => live::recover(&cli.aws, &stack, &skip, yes).await,
+        Command::Recover(options) => live::recover(&cli.aws, &options).await,
         #[cfg(feature = "aws")]
         Command::Check(options) => live::check(&cli.aws, &options).await,
         #[cfg(not(feature = "aws"))]
-        Command::Diagnose { .. } | Command::Scan { .. } | Command::Recover { .. } | Command::Check(_) => {
+        Command::Diagnose { .. } | Command::Scan { .. } | Command::Recover(_) | Command::Check(_) => {
             anyhow::bail!("this build has no AWS SDK. For the whole product, run: cargo install --locked --path .")
         }
         Command::Explain { reason, resource_type, json } => explain::run(&reason, resource_type.as_deref(), json),

@@ -11,7 +11,7 @@ use crate::text::Masked;
 const MAX_LEAVES: usize = 20;
 const MAX_TIMELINE: usize = 14;
 
-pub fn page(Examined { examination, report }: &Examined) -> Vec<Block> {
+pub fn page(Examined { examination, report, .. }: &Examined) -> Vec<Block> {
     let mut blocks = report.page(Detail::FULL);
     let figures = [("Failing path", tree(report)), ("Timeline (UTC)", timeline(examination))];
     let figures = figures

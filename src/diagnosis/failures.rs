@@ -1,10 +1,11 @@
 //! Finds the real failures of one phase, following each nested stack that failed.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
+use super::changes::Changes;
 use super::{Failure, Resource};
-use crate::catalogue::{Cause, classify};
+use crate::catalogue::{Cause, classify, retried_as};
 use crate::model::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Time, Tree};
 use crate::text::{Masked, Unmasked};
 
@@ -25,6 +26,7 @@ pub struct Place<'a> {
     path: Vec<Masked>,
     /// When the root's latest rollback that failed was begun, if that was a continue.
     continued: Option<Time>,
+    changes: OnceCell<Changes<'a>>,
 }
 
 /// The stacks that a walk has entered. Saved files can point in circles.
@@ -34,7 +36,14 @@ pub struct Visited<'a>(RefCell<HashSet<&'a StackId>>);
 impl<'a> Place<'a> {
     pub fn root(tree: &'a Tree, id: &StackId) -> Option<Self> {
         let (id, history) = tree.histories.get_key_value(id)?;
-        Some(Self { tree, id, history, path: Vec::new(), continued: history.failed_continue() })
+        Some(Self {
+            tree,
+            id,
+            history,
+            path: Vec::new(),
+            continued: history.failed_continue(),
+            changes: OnceCell::new(),
+        })
     }
 
     /// The child, if it was read and this walk has not been there.
@@ -43,7 +52,14 @@ impl<'a> Place<'a> {
         let mut visited = visited.0.borrow_mut();
         visited.insert(self.id);
         let path = || self.path.iter().cloned().chain([logical_id.clone()]).collect();
-        visited.insert(id).then(|| Self { tree: self.tree, id, history, path: path(), continued: self.continued })
+        visited.insert(id).then(|| Self {
+            tree: self.tree,
+            id,
+            history,
+            path: path(),
+            continued: self.continued,
+            changes: OnceCell::new(),
+        })
     }
 
     /// A child that the last attempt never reached still shows the attempt before.
@@ -94,7 +110,8 @@ impl<'a> Place<'a> {
             return deeper;
         }
         let child_is_deleted =
-            child.and_then(|child| child.history.status()).is_some_and(|status| status.operation() == "delete");
+            child.and_then(|child| child.history.status()).is_some_and(|status| status.operation() == "delete")
+                || failed.says_child_is_deleted();
         let skippable = failed.status == "UPDATE_FAILED" && (failed.resource_type != NESTED_STACK || child_is_deleted);
         vec![Failure { skippable, ..self.failure(failed, trail) }]
     }
@@ -119,9 +136,13 @@ impl<'a> Place<'a> {
 
     fn failure(&self, event: &Event, trail: &[&Event]) -> Failure {
         let reason = event.reason.clone().unwrap_or_default();
+        let cause = classify(&reason, Some(&event.resource_type));
         Failure {
             resource: self.resource(event, trail),
-            cause: classify(&reason, Some(&event.resource_type)),
+            cause,
+            retried_as: retried_as(cause, &reason, &event.resource_type),
+            changed: self.changes.get_or_init(|| Changes::of(self.history)).paths(&event.logical_id),
+            also_lacks: Vec::new(),
             reason,
             operation: event.operation.clone(),
             skippable: false,
@@ -164,6 +185,17 @@ impl<'a> Place<'a> {
     /// The resources that someone skipped while continuing the rollback.
     pub fn skipped(&self) -> Vec<Resource> {
         self.skipped_below(&Visited::default())
+    }
+
+    pub fn retained(&self) -> Vec<Resource> {
+        self.retained_below(&Visited::default())
+    }
+
+    fn retained_below(&self, visited: &Visited<'a>) -> Vec<Resource> {
+        let kept = self.history.events.iter().filter(|event| event.status == "DELETE_SKIPPED");
+        let mut seen = HashSet::new();
+        let here = kept.filter(|event| seen.insert(&event.logical_id)).map(|event| self.resource(event, &[]));
+        here.chain(self.children(visited).into_iter().flat_map(|child| child.retained_below(visited))).collect()
     }
 
     fn skipped_below(&self, visited: &Visited<'a>) -> Vec<Resource> {

@@ -1,5 +1,6 @@
 //! What went wrong in an incident, through nested stacks. Pure: it concludes from what `gather` read.
 
+mod changes;
 mod failures;
 mod hang;
 mod lag;
@@ -11,8 +12,8 @@ use std::collections::HashSet;
 use failures::{Phase, Place, trails};
 pub use hang::Wait;
 
-use crate::catalogue::{Cause, Facts, Reason};
-use crate::model::{Event, Gap, History, Stack, StackId, Status, Time, Tree};
+use crate::catalogue::{Cause, Facts, OneWay, Reason, one_way, stated_time};
+use crate::model::{Event, Gap, History, Stack, StackId, Status, Time, Tree, is_custom_resource};
 use crate::text::{Masked, Unmasked};
 
 /// A resource at one moment of an incident.
@@ -66,6 +67,12 @@ pub struct Failure {
     pub resource: Resource,
     pub reason: Unmasked,
     pub cause: Cause,
+    /// The transient cause whose waits apply to it. `None` if it is never retried.
+    pub retried_as: Option<Cause>,
+    /// The paths of the properties that the update changed.
+    pub changed: Vec<Masked>,
+    /// For a denial: the other actions that this operation may need, and that the caller lacks too.
+    pub also_lacks: Vec<Masked>,
     pub operation: Option<String>,
     /// Whether CloudFormation would accept it in `ResourcesToSkip`, were it a blocker.
     pub skippable: bool,
@@ -75,6 +82,26 @@ impl Failure {
     /// The reason without its boilerplate.
     pub fn message(&self) -> Masked {
         Reason::parse(&self.reason).plain()
+    }
+
+    pub fn is_transient(&self) -> bool {
+        self.retried_as.is_some()
+    }
+
+    /// When its service said that it would accept the change. A custom resource's words are not AWS's.
+    pub fn stated_time(&self) -> Option<Time> {
+        if is_custom_resource(&self.resource.resource_type) {
+            return None;
+        }
+        stated_time(&self.message(), self.resource.time)
+    }
+
+    /// For a blocker: why it can never go back, if that is known and CloudFormation would skip it.
+    pub fn one_way(&self) -> Option<&'static OneWay> {
+        if !self.skippable || self.is_transient() {
+            return None;
+        }
+        one_way(self.cause, &self.message(), &self.resource.resource_type)
     }
 
     pub fn facts(&self) -> Facts {
@@ -117,6 +144,8 @@ pub struct Diagnosis {
     /// What the cleanup after a rollback gave up on.
     pub abandoned: Vec<Failure>,
     pub skipped: Vec<Resource>,
+    /// What a rollback or a delete kept, as its `DeletionPolicy` said.
+    pub retained: Vec<Resource>,
     pub continues: Vec<Continuation>,
     /// Set while the stack is running.
     pub wait: Option<Wait>,
@@ -140,7 +169,7 @@ impl Diagnosis {
 
     /// The failure that the reader has to deal with first: a lasting blocker, any blocker, or the root.
     pub fn leading(&self) -> Option<&Failure> {
-        let lasting = self.blockers.iter().find(|blocker| !blocker.cause.is_transient());
+        let lasting = self.blockers.iter().find(|blocker| !blocker.is_transient());
         lasting.or(self.blockers.first()).or(self.root())
     }
 }
@@ -168,6 +197,9 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
     }
     if !diagnosis.continues.is_empty() {
         diagnosis.skipped = root.skipped();
+    }
+    if stack.status() != Status::UpdateComplete {
+        diagnosis.retained = root.retained();
     }
     if stack.status().is_running() {
         diagnosis.wait = hang::wait(tree, &root);

@@ -79,7 +79,7 @@ pub async fn report(
 ) -> Report {
     let Examination { stack, diagnosis, time, .. } = examination;
     if with_evidence && run.policy.gathers_evidence {
-        attach_evidence(evidence, diagnosis, *time, EVIDENCE_BUDGET.min(run.budget(TO_REPORT / 2))).await;
+        attach_evidence(evidence, stack, diagnosis, *time, EVIDENCE_BUDGET.min(run.budget(TO_REPORT / 2))).await;
     }
     Writer { stack, diagnosis, voice: Voice::Did, now: *time }.report(assessment)
 }

@@ -12,7 +12,7 @@ use crate::assess::{Answer, Assessment, Caller, Facts, Policy, assess};
 use crate::diagnosis::{Diagnosis, diagnose};
 use crate::model::{DescribedStack, Gap, History, ListedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::{CallError, Called, Clock, ErrorKind, Events, Probes, Stacks, within};
-use crate::services::{Readiness, Target};
+use crate::services::{Probe, Readiness};
 
 /// In this time a person can continue a rollback, and it can fail again.
 const LONG_READ: Duration = Duration::from_secs(5);
@@ -39,7 +39,7 @@ pub struct Examination {
     pub stack: Stack,
     pub tree: Tree,
     pub diagnosis: Diagnosis,
-    pub probes: BTreeMap<Target, Readiness>,
+    pub probes: BTreeMap<Probe, Readiness>,
     pub time: Time,
 }
 
@@ -66,7 +66,7 @@ impl Examination {
             return Err(Gap::Lagging(self.stack.id().clone()));
         }
         // A nested stack that shows no failure may only be behind with its events.
-        let transient = self.diagnosis.blockers.iter().filter(|blocker| blocker.cause.is_transient());
+        let transient = self.diagnosis.blockers.iter().filter(|blocker| blocker.is_transient());
         for child in transient.filter_map(|blocker| blocker.resource.nested_stack()) {
             let status = state_of(&child).await?.status;
             let in_events = self.tree.histories.get(&child).and_then(History::status);
@@ -104,12 +104,12 @@ impl Examination {
         if first.probes_wanted.is_empty() {
             return first;
         }
-        let ask = async |target: Target| {
-            let readiness = within(EVIDENCE_BUDGET, probes.readiness(&target)).await.unwrap_or_else(|error| {
-                log_failed_look_up("whether a blocker has settled", &error);
-                Readiness::CannotTell
+        let ask = async |probe: Probe| {
+            let readiness = within(EVIDENCE_BUDGET, probes.readiness(&probe)).await.unwrap_or_else(|error| {
+                log_failed_look_up("whether a blocker is ready", &error);
+                if error.is_passing() { Readiness::NoAnswer } else { Readiness::CannotTell }
             });
-            (target, readiness)
+            (probe, readiness)
         };
         self.probes.extend(join_all(first.probes_wanted.into_iter().map(ask)).await);
         self.assess(caller, policy, None)

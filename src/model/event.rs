@@ -1,6 +1,6 @@
 use serde::Deserialize;
 
-use super::{StackId, Status, Time};
+use super::{Properties, StackId, Status, Time};
 use crate::text::{Masked, Unmasked};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
@@ -35,7 +35,7 @@ pub struct RawEvent {
     pub hook_failure_mode: Option<String>,
 }
 
-/// One stack event. It has no field for the resource's properties, which hold secrets.
+/// One stack event.
 #[derive(Clone, Debug)]
 pub struct Event {
     pub id: String,
@@ -53,6 +53,8 @@ pub struct Event {
     pub hook: Option<Box<Hook>>,
     /// A custom resource's `ServiceToken`.
     pub handler: Option<Unmasked>,
+    /// Only while the resource is being updated, or updated back.
+    pub properties: Option<Properties>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +82,11 @@ impl Event {
             hook: present(raw.hook_status_reason).filter(|_| refused).map(|reason| {
                 Box::new(Hook { name: Masked::name(&raw.hook_type.unwrap_or_default()), reason: Masked::new(&reason) })
             }),
+            properties: raw
+                .resource_properties
+                .as_deref()
+                .filter(|_| status.starts_with("UPDATE_"))
+                .map(Properties::new),
             handler: raw
                 .resource_properties
                 .filter(|_| is_custom_resource(&resource_type))
@@ -123,6 +130,13 @@ impl Event {
 
     pub fn is_complete(&self) -> bool {
         self.status.ends_with("_COMPLETE") || self.status == "DELETE_SKIPPED"
+    }
+
+    /// Whether a nested stack's resource failed because that stack has been deleted.
+    pub fn says_child_is_deleted(&self) -> bool {
+        ["DELETE_COMPLETE", "DELETE_FAILED", "DELETE_IN_PROGRESS"]
+            .iter()
+            .any(|status| self.reason().contains(&format!("is in {status} state")))
     }
 
     pub fn is_user_initiated(&self) -> bool {

@@ -1,7 +1,7 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
-use super::{Event, StackId, Status, Time};
+use super::{Event, Properties, StackId, Status, Time};
 use crate::text::Masked;
 
 /// Real trees are two to five stacks deep.
@@ -15,14 +15,16 @@ pub struct Cutter {
     /// How many of `events` reach back to the oldest opening event so far, and its status.
     opening: Option<(usize, Status)>,
     finished: bool,
+    /// Every event of a resource repeats its properties, so one copy of each is kept.
+    properties: HashSet<Properties>,
 }
 
 impl Cutter {
     pub fn new(since: Option<Time>) -> Self {
-        Self { since, events: Vec::new(), opening: None, finished: false }
+        Self { since, events: Vec::new(), opening: None, finished: false, properties: HashSet::new() }
     }
 
-    pub fn push(&mut self, event: Event) {
+    pub fn push(&mut self, mut event: Event) {
         if self.finished {
             return;
         }
@@ -39,6 +41,11 @@ impl Cutter {
         if let Some(status) = event.own.filter(|status| self.since.is_none() && status.opens_incident()) {
             self.opening = Some((self.events.len() + 1, status));
             self.finished = event.is_user_initiated();
+        }
+        if let Some(properties) = event.properties.take() {
+            let shared = self.properties.get(&properties).cloned().unwrap_or(properties);
+            self.properties.insert(shared.clone());
+            event.properties = Some(shared);
         }
         self.events.push(event);
     }

@@ -3,6 +3,7 @@
 mod drift;
 mod event;
 mod incident;
+mod properties;
 mod recording;
 mod stack;
 mod stack_id;
@@ -11,9 +12,10 @@ mod status;
 pub use drift::{Drift, drift_identity};
 pub use event::{Event, NESTED_STACK, RawEvent, is_custom_resource, is_fallout};
 pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
+pub use properties::Properties;
 pub use recording::Recording;
 use sha2::{Digest, Sha256};
-pub use stack::{DescribedStack, ListedStack, MentionedStack, SavedStack, Stack, State};
+pub use stack::{DeploymentConfig, DescribedStack, ListedStack, MentionedStack, SavedStack, Stack, State};
 pub use stack_id::StackId;
 pub use status::Status;
 

@@ -17,9 +17,17 @@ pub struct DescribedStack {
     pub tags: Vec<(Unmasked, Unmasked)>,
     pub termination_protected: bool,
     pub rollback_disabled: bool,
+    /// Set for a stack that was deployed in express mode.
+    pub express: Option<DeploymentConfig>,
     /// Names only. The values may be secret.
     pub parameters: Vec<Masked>,
     pub capabilities: Vec<Masked>,
+}
+
+/// What an express deployment was given, which the next operation has to repeat.
+#[derive(Clone, Copy, Debug)]
+pub struct DeploymentConfig {
+    pub disable_rollback: Option<bool>,
 }
 
 /// From `ListStacks`.
@@ -132,6 +140,11 @@ impl Stack {
             Self::Described(stack) => Some(stack),
             Self::Listed(_) | Self::Mentioned(_) | Self::Saved(_) => None,
         }
+    }
+
+    /// `None` if it has no service role, and also if that was not read.
+    pub fn role(&self) -> Option<&str> {
+        self.described()?.role.as_deref()
     }
 
     /// The update succeeded, but its cleanup gave up on something.

@@ -18,7 +18,7 @@ const READS: Quota = Quota::per_second(NonZeroU32::new(5).expect("it is not zero
 /// Just under two a second, evenly spaced, so that uneven latency cannot bunch them into a throttle.
 const SCARCE: Quota = Quota::per_minute(NonZeroU32::new(114).expect("it is not zero")).allow_burst(NonZeroU32::MIN);
 /// AWS allows two a second of each of these, and deployments do not make them.
-const SCARCE_CALLS: [&str; 7] = [
+const SCARCE_CALLS: [&str; 8] = [
     "ContinueUpdateRollback",
     "DeleteStack",
     "DescribeStackDriftDetectionStatus",
@@ -26,6 +26,7 @@ const SCARCE_CALLS: [&str; 7] = [
     "DetectStackDrift",
     "ListImports",
     "LookupEvents",
+    "RollbackStack",
 ];
 
 /// The lock serves callers in the order in which they came.

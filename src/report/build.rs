@@ -3,13 +3,12 @@
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::standing::standing;
-use super::{Extra, Finding, Pending, Report, SCHEMA, Severity, Subject, Verdict};
+use super::{Buttons, Extra, Finding, Pending, Report, SCHEMA, Severity, Subject, Verdict};
 use crate::advice::{self, Variables};
-use crate::assess::{Action, Assessment, Attempts, Decision, Hold, Kind, MAX_ATTEMPTS, Situation};
+use crate::assess::{Action, Assessment, Attempts, Decision, Kind, Need, Situation, WayOut};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
-use crate::model::{Drift, Gap, Stack, StackId, Time, stable_hash};
-use crate::services::must_settle;
+use crate::model::{Drift, Gap, Stack, StackId, Status, Time, stable_hash};
 use crate::text::{Masked, counted, listed, shorten, span, when};
 
 /// A stack holds at most 500 resources. No channel has room for more.
@@ -34,73 +33,76 @@ pub struct Writer<'a> {
 
 impl Writer<'_> {
     pub fn report(&self, assessment: &Assessment) -> Report {
-        match assessment.situation {
+        let report = match assessment.situation {
             Situation::Healthy => self.healthy(),
             Situation::Running { our_attempt: Some(attempt), .. } if self.voice == Voice::Did => {
                 self.failed(Decision::Continue { attempt }, assessment)
             }
             Situation::Running { .. } => self.running(),
             Situation::Stuck { since } => self.stuck(since),
-            Situation::Recovered => self.recovered(assessment.attempts),
+            Situation::Recovered => self.recovered(assessment),
             Situation::Failed(decision) => self.failed(decision, assessment),
-        }
+        };
+        Report { way_out: assessment.way_out, ..report }
     }
 
     /// `needs-human` for a hold, and otherwise `recovering`.
     fn failed(&self, decision: Decision, assessment: &Assessment) -> Report {
-        let (did, will) = match self.voice {
-            Voice::Did => ("has continued", "will"),
-            Voice::Would => ("would continue", "would"),
-        };
-        let (attempt, doing) = match decision {
-            Decision::Hold(hold) => return self.needs_human(hold, assessment),
-            Decision::Continue { attempt } => (attempt, format!("{did} the rollback")),
-            Decision::Wait { attempt, until } => {
-                (attempt, format!("{will} continue the rollback after {}", when(until)))
-            }
-            Decision::AwaitSettling { attempt, give_up } => {
-                let sign =
-                    self.diagnosis.blockers.iter().find_map(must_settle).map_or("it settles", |settle| settle.sign);
-                (attempt, format!("{will} continue the rollback if {sign} by {}", when(give_up)))
+        let mut report = match decision {
+            Decision::Hold(_) => self.needs_human(assessment),
+            Decision::Continue { .. } | Decision::Wait { .. } | Decision::AwaitSettling { .. } => {
+                self.recovering(assessment)
             }
         };
-        let mut report = self.base(
-            Kind::Recovering,
-            Severity::Info,
-            "is recovering",
-            "Its rollback failed for a cause that usually passes.",
-        );
-        let explanation = format!(
-            "cfn-medic {doing} (attempt {attempt} of {MAX_ATTEMPTS}). It reports again when that works or it gives up."
-        );
-        report.decision = Verdict { action: decision.action(), hold: None, attempt: Some(attempt), explanation };
-        report.steps = match self.voice {
-            Voice::Did => advice::while_recovering(self.stack),
-            Voice::Would => advice::for_failure(self.stack, self.diagnosis),
+        report.decision = self.verdict(decision, assessment);
+        let is_left_to_us =
+            self.voice == Voice::Did && (report.kind == Kind::Recovering || assessment.way_out == Some(WayOut::Wait));
+        report.steps = if is_left_to_us {
+            advice::while_recovering(self.stack, self.diagnosis, assessment)
+        } else {
+            advice::for_failure(self.stack, self.diagnosis, assessment)
         };
         report
     }
 
-    fn needs_human(&self, hold: Hold, assessment: &Assessment) -> Report {
+    fn recovering(&self, assessment: &Assessment) -> Report {
+        let (severity, state, consequence) = if assessment.is_outage() {
+            (
+                Severity::Critical,
+                "has a service down",
+                "Its rollback failed, and an ECS service in it runs none of the tasks that it should.",
+            )
+        } else if self.diagnosis.blockers.iter().all(Failure::is_transient) {
+            (Severity::Info, "is recovering", "Its rollback failed for a cause that usually passes.")
+        } else {
+            (Severity::Info, "is recovering", "What blocked its rollback has been fixed.")
+        };
+        self.base(Kind::Recovering, severity, state, consequence)
+    }
+
+    fn needs_human(&self, assessment: &Assessment) -> Report {
         let (state, consequence) = standing(self.stack.status());
         let severity = if self.stack.status().is_failed_rollback() { Severity::Critical } else { Severity::Warning };
         let mut report = self.base(Kind::NeedsHuman, severity, state, consequence);
+        if assessment.is_outage() {
+            report.summary.push_str(" An ECS service in it is down.");
+        }
+        if let Some(time) = assessment.attempts.last_by_others {
+            report.summary = format!(
+                "Someone has already continued this rollback, on {}, and it failed again. {}",
+                when(time),
+                report.summary
+            );
+        }
         report.notes.extend(assessment.held().and_then(|held| held.refusal.as_ref()).map(Masked::to_string));
-        // Only a whole history with no continue in it shows that we made none.
-        let was_never_continued = self.diagnosis.gaps.is_empty() && self.diagnosis.continues.is_empty();
-        let opening = match (self.voice, assessment.attempts.ours) {
-            (Voice::Would, _) => "would change nothing".to_owned(),
-            (Voice::Did, 0) if was_never_continued => "changed nothing".to_owned(),
-            (Voice::Did, 0) => "leaves this to you".to_owned(),
-            (Voice::Did, made) => format!("has stopped after {}", counted(made, "attempt")),
-        };
-        let explanation = format!("cfn-medic {opening}: {}.", hold.explain(self.diagnosis));
-        report.decision = Verdict { action: Action::Alert, hold: Some(hold), attempt: None, explanation };
-        report.steps = advice::for_failure(self.stack, self.diagnosis);
+        report.buttons = assessment.has_buttons.then(|| Buttons {
+            can_continue: !assessment.needs.iter().any(|need| matches!(need, Need::Skip(_))),
+            to_skip: assessment.to_skip(self.diagnosis).into_iter().collect(),
+        });
         report
     }
 
-    fn recovered(&self, attempts: Attempts) -> Report {
+    fn recovered(&self, assessment: &Assessment) -> Report {
         let skipped = &self.diagnosis.skipped;
         let severity = if skipped.is_empty() { Severity::Info } else { Severity::Warning };
         let state = if skipped.is_empty() {
@@ -114,14 +116,14 @@ impl Writer<'_> {
             &state,
             "It can be deployed to again. The deployment itself still failed, so its change is not live.",
         );
-        report.decision.explanation = match attempts {
-            Attempts { ours, by_others: 0 } => {
+        report.decision.explanation = match assessment.attempts {
+            Attempts { ours, by_others: 0, .. } => {
                 format!("cfn-medic continued the rollback, which took {}.", counted(ours, "attempt"))
             }
             _ => "Someone continued the rollback.".to_owned(),
         };
         report.extra = Some(Extra::Skipped { skipped: pending(skipped), skipped_count: skipped.len() });
-        report.steps = advice::for_failure(self.stack, self.diagnosis);
+        report.steps = advice::for_failure(self.stack, self.diagnosis, assessment);
         report
     }
 
@@ -200,6 +202,7 @@ impl Writer<'_> {
             since: diagnosis.since(stack),
             stack: Subject::new(id, stack.status()),
             cause: leading.map(|failure| failure.cause),
+            way_out: None,
             root: diagnosis.root().map(Finding::from),
             other_failures: diagnosis.failures.iter().skip(1).take(MAX_OTHERS).map(Finding::from).collect(),
             failure_count: diagnosis.failures.len(),
@@ -207,11 +210,19 @@ impl Writer<'_> {
             blocker_count: blockers.len(),
             cleared: lasting_first(cleared, MAX_OTHERS),
             abandoned: lasting_first(&diagnosis.abandoned, MAX_OTHERS),
+            retained: pending(&diagnosis.retained),
             extra: None,
-            decision: Verdict { action: Action::None, hold: None, attempt: None, explanation: String::new() },
+            decision: Verdict {
+                action: Action::None,
+                hold: None,
+                attempt: None,
+                waiting_for: None,
+                explanation: String::new(),
+            },
             notes: self.notes(),
             steps: Vec::new(),
             link: console_link(id, "events"),
+            buttons: None,
         }
     }
 
@@ -219,8 +230,12 @@ impl Writer<'_> {
         if failure.cause == Cause::InvalidConfiguration && failure.resource.is_the_stack_itself() {
             return "its template is not valid".to_owned();
         }
+        let id = without_cdk_hash(&failure.resource.logical_id);
+        if self.stack.status() == Status::UpdateRollbackFailed && failure.one_way().is_some() {
+            return format!("{id} cannot go back, and needs a skip");
+        }
         let mut variables = Variables::of_failure(self.stack, failure);
-        variables.set("id", without_cdk_hash(&failure.resource.logical_id));
+        variables.set("id", id);
         failure
             .cause
             .entry()
@@ -257,7 +272,7 @@ fn without_cdk_hash(logical_id: &str) -> &str {
 
 fn lasting_first(failures: &[Failure], limit: usize) -> Vec<Finding> {
     let mut ordered: Vec<&Failure> = failures.iter().collect();
-    ordered.sort_by_key(|failure| failure.cause.is_transient());
+    ordered.sort_by_key(|failure| failure.is_transient());
     ordered.into_iter().take(limit).map(Finding::from).collect()
 }
 

@@ -1,6 +1,6 @@
 //! A report as each topic takes it, within that channel's limits.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Detail, Extra, Form, Report, Severity};
 use crate::text::shorten;
@@ -10,6 +10,8 @@ pub const MAX_BODY: usize = 250_000;
 /// Amazon Q's limits are in characters, so counting bytes is on the safe side.
 pub const MAX_DESCRIPTION: usize = 8_000;
 const MAX_CHAT_TITLE: usize = 250;
+/// As long as the list in an advised command, so that a button skips only what the alert shows.
+const MAX_SKIP_BYTES: usize = 1_400;
 const MAX_SUBJECT: usize = 99;
 /// Leaves the subject room to say what happened.
 const MAX_NAME_IN_SUBJECT: usize = 48;
@@ -55,10 +57,31 @@ impl Report {
         let short_title = format!("{} {}", shorten(&self.stack.name, MAX_NAME_IN_SUBJECT), self.title);
         let body = match topic {
             Topic::Text => Form::Plain.render_within(&self.page(Detail::FULL), MAX_BODY),
-            Topic::Chat => chat(self.severity, &short_title, &self.description(), Some(&self.incident)),
+            Topic::Chat => chat(self.severity, &short_title, &self.description(), self.chat_metadata()),
             Topic::Json => self.json_within(MAX_BODY),
         };
         Message { subject: (topic == Topic::Text).then(|| subject(self.severity, &short_title)), body, attributes }
+    }
+
+    /// The buttons in `template.yaml` read `additionalContext`, and each shows only if its own variable is there.
+    fn chat_metadata(&self) -> Value {
+        let mut metadata = json!({"threadId": self.incident});
+        let Some(buttons) = &self.buttons else { return metadata };
+        let mut context = json!({"medicStack": self.stack.id, "medicRegion": self.stack.region});
+        if buttons.can_continue {
+            context["medicContinue"] = "yes".into();
+        }
+        let to_skip = buttons.to_skip.join(" ");
+        // A button's command is not quoted, so only CloudFormation's own syntax may go into it.
+        let is_plain = |name: &String| {
+            !name.starts_with('-') && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
+        };
+        if (1..=MAX_SKIP_BYTES).contains(&to_skip.len()) && buttons.to_skip.iter().all(is_plain) {
+            context["medicSkip"] = to_skip.into();
+        }
+        metadata["enableCustomActions"] = true.into();
+        metadata["additionalContext"] = context;
+        metadata
     }
 
     fn description(&self) -> String {
@@ -82,6 +105,7 @@ impl Report {
             for list in [&mut report.blockers, &mut report.other_failures, &mut report.cleared, &mut report.abandoned] {
                 list.truncate(keep);
             }
+            report.retained.truncate(keep);
             match &mut report.extra {
                 Some(Extra::Skipped { skipped: list, .. } | Extra::Waiting { waiting_on: list, .. }) => {
                     list.truncate(keep);
@@ -99,17 +123,15 @@ pub fn subject(severity: Severity, title: &str) -> String {
 }
 
 /// An Amazon Q Developer custom notification. Commands go in the description, as a next step holds only 350 characters.
-pub fn chat(severity: Severity, title: &str, description: &str, thread: Option<&str>) -> String {
+pub fn chat(severity: Severity, title: &str, description: &str, mut metadata: Value) -> String {
     let icon = match severity {
         Severity::Critical => ":rotating_light:",
         Severity::Warning => ":warning:",
         Severity::Info => ":information_source:",
     };
     let title = shorten(&format!("{icon} {}", Form::Slack.escape(title)), MAX_CHAT_TITLE);
-    let mut metadata = json!({"summary": title, "enableCustomActions": false});
-    if let Some(thread) = thread {
-        metadata["threadId"] = thread.into();
-    }
+    metadata["summary"] = title.as_str().into();
+    metadata["enableCustomActions"] = metadata["enableCustomActions"].as_bool().unwrap_or(false).into();
     let content = json!({"textType": "client-markdown", "title": title, "description": description});
     json!({"version": "1.0", "source": "custom", "content": content, "metadata": metadata}).to_string()
 }

@@ -113,7 +113,7 @@ fn message(topic: Topic, title: &str, text: &str, members: &[(DigestReason, &Dig
     let severity = members.iter().map(|(_, line)| line.severity).max().unwrap_or(Severity::Info);
     Message {
         subject: (topic == Topic::Text).then(|| subject(severity, title)),
-        body: if topic == Topic::Chat { chat(severity, title, text, None) } else { text.to_owned() },
+        body: if topic == Topic::Chat { chat(severity, title, text, serde_json::json!({})) } else { text.to_owned() },
         attributes: vec![("kind", Kind::Digest.to_string()), ("severity", severity.to_string())],
     }
 }

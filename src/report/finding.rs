@@ -32,6 +32,8 @@ pub struct Finding {
     pub cause: Cause,
     pub transient: bool,
     pub facts: Facts,
+    /// The paths of the properties that the update changed.
+    pub changed: Vec<Masked>,
 }
 
 impl From<&Resource> for Pending {
@@ -61,8 +63,9 @@ impl From<&Failure> for Finding {
             reason: failure.reason.masked(),
             request_id: reason.request_id,
             cause: failure.cause,
-            transient: failure.cause.is_transient(),
+            transient: failure.is_transient(),
             facts: failure.cause.entry().facts(&message),
+            changed: failure.changed.clone(),
             message,
         }
     }

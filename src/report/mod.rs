@@ -11,6 +11,7 @@ mod render;
 mod standing;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 use std::fmt;
 
@@ -23,7 +24,7 @@ pub use render::Form;
 use serde::Serialize;
 
 use crate::advice::Step;
-use crate::assess::{Action, Hold, Kind};
+use crate::assess::{Action, Hold, Kind, WayOut};
 use crate::catalogue::{Cause, Risk};
 use crate::model::{Drift, StackId, Status, Time};
 
@@ -52,6 +53,8 @@ pub struct Report {
     pub stack: Subject,
     /// The cause that the reader has to deal with first.
     pub cause: Option<Cause>,
+    /// Which move the steps lead with.
+    pub way_out: Option<WayOut>,
     pub root: Option<Finding>,
     pub other_failures: Vec<Finding>,
     pub failure_count: usize,
@@ -62,6 +65,8 @@ pub struct Report {
     pub cleared: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub abandoned: Vec<Finding>,
+    /// What a rollback or a delete kept.
+    pub retained: Vec<Pending>,
     #[serde(flatten)]
     pub extra: Option<Extra>,
     pub decision: Verdict,
@@ -69,6 +74,16 @@ pub struct Report {
     pub notes: Vec<String>,
     pub steps: Vec<Step>,
     pub link: Option<String>,
+    #[serde(skip)]
+    pub buttons: Option<Buttons>,
+}
+
+/// What the chat alert offers to run.
+#[derive(Clone, Debug)]
+pub struct Buttons {
+    /// False where a plain continue cannot work.
+    pub can_continue: bool,
+    pub to_skip: Vec<String>,
 }
 
 /// The list that one kind of report adds, and how long it was before any cut.
@@ -106,6 +121,8 @@ pub struct Verdict {
     pub action: Action,
     pub hold: Option<Hold>,
     pub attempt: Option<usize>,
+    /// The fix that is being watched for, in words.
+    pub waiting_for: Option<String>,
     pub explanation: String,
 }
 

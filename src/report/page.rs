@@ -99,6 +99,9 @@ impl Report {
             Block::line(format!("{}: {}", item.resource.label(), item.cause))
         });
         page.list("Left behind by the rollback's cleanup", &self.abandoned, self.abandoned.len(), Page::failure);
+        page.list("Retained, and now in no stack", &self.retained, self.retained.len(), |_, item| {
+            Block::line(item.label())
+        });
         page.list("Also note", &self.notes, self.notes.len(), |page, note| Block::Item {
             title: String::new(),
             quoted: page.quote([note]),
@@ -155,8 +158,13 @@ impl Page {
         };
         let request =
             finding.request_id.as_ref().filter(|id| !said.contains(id.as_ref())).map(|id| format!("Request id: {id}"));
-        let lines =
-            [said].into_iter().chain(finding.resource.evidence.iter().map(AsRef::as_ref)).chain(request.as_deref());
+        let changed =
+            (!finding.changed.is_empty()).then(|| format!("The update changed: {}", listed(&finding.changed)));
+        let lines = [said]
+            .into_iter()
+            .chain(changed.as_deref())
+            .chain(finding.resource.evidence.iter().map(AsRef::as_ref))
+            .chain(request.as_deref());
         Block::Item {
             title: format!("{}: {}", finding.resource.label(), finding.cause),
             quoted: self.quote(lines),

@@ -8,7 +8,7 @@ use crate::diagnosis::{Failure, Resource};
 use crate::model::Time;
 use crate::text::{Masked, Unmasked, counted, joined};
 
-const ECS_SERVICE: &str = "AWS::ECS::Service";
+pub const SERVICE: &str = "AWS::ECS::Service";
 const MAX_REASONS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +39,7 @@ pub struct StoppedTask {
 impl Service {
     /// A failed create can have no physical id, and then the reason may hold the ARN.
     pub fn of(resource: &Resource, reason: &Unmasked) -> Option<Self> {
-        if resource.resource_type != ECS_SERVICE {
+        if resource.resource_type != SERVICE {
             return None;
         }
         let named = |text: &Unmasked| {
@@ -65,15 +65,30 @@ impl ServiceState {
     pub fn readiness(&self) -> Readiness {
         let has_one_deployment = self.deployments == 1 && !self.unfinished_rollout;
         let has_its_tasks = self.pending == 0 && self.running == self.desired;
-        if self.active && has_one_deployment && has_its_tasks { Readiness::Ready } else { Readiness::NotYet }
+        if !self.active {
+            Readiness::CannotTell
+        } else if self.is_down() {
+            Readiness::Down
+        } else if has_one_deployment && has_its_tasks {
+            Readiness::Ready
+        } else {
+            Readiness::NotYet
+        }
+    }
+
+    fn is_down(&self) -> bool {
+        self.desired > 0 && self.running == 0
     }
 }
 
+/// After any other cause the old version may never have been put back.
 pub fn must_settle(blocker: &Failure) -> Option<&'static MustSettle> {
-    let applies = blocker.cause == Cause::NotStabilized && blocker.resource.resource_type == ECS_SERVICE;
+    let applies = matches!(blocker.cause, Cause::NotStabilized | Cause::CredentialsExpired)
+        && blocker.resource.resource_type == SERVICE;
     applies.then_some(&MustSettle {
         sign: "ECS shows the service steady",
         no_sign: "ECS has not shown the service steady",
+        cannot_tell: "it cannot ask ECS whether the service is steady",
         why: "a blind retry can lock the stack for 3 hours",
     })
 }
@@ -102,8 +117,11 @@ pub fn evidence(state: Option<ServiceState>, mut tasks: Vec<StoppedTask>, since:
     let mut lines: Vec<String> = reasons.into_iter().take(MAX_REASONS).map(stopped).collect();
     if let Some(state) = state {
         lines.push(format!(
-            "ECS now shows {} of {} tasks running and {} pending.",
-            state.running, state.desired, state.pending
+            "ECS now shows {} of {} tasks running and {} pending.{}",
+            state.running,
+            state.desired,
+            state.pending,
+            if state.is_down() { " The service is down." } else { "" }
         ));
         lines.extend(state.latest_event.map(|event| format!("Latest service event: {event}")));
     }
@@ -127,8 +145,10 @@ mod tests {
     #[test]
     fn a_service_is_ready_only_with_one_finished_deployment_and_all_its_tasks() {
         assert_eq!(STEADY.readiness(), Readiness::Ready);
+        assert_eq!(ServiceState { desired: 0, running: 0, ..STEADY }.readiness(), Readiness::Ready);
+        assert_eq!(ServiceState { running: 0, ..STEADY }.readiness(), Readiness::Down);
+        assert_eq!(ServiceState { active: false, ..STEADY }.readiness(), Readiness::CannotTell);
         for state in [
-            ServiceState { active: false, ..STEADY },
             ServiceState { running: 1, ..STEADY },
             ServiceState { pending: 1, ..STEADY },
             ServiceState { deployments: 2, ..STEADY },
@@ -151,7 +171,7 @@ mod tests {
             evidence(Some(ServiceState { running: 0, ..STEADY }), tasks.map(task).into(), Time::default()),
             [
                 "2 tasks stopped: Essential container exited (web exited with 137)",
-                "ECS now shows 0 of 2 tasks running and 0 pending."
+                "ECS now shows 0 of 2 tasks running and 0 pending. The service is down."
             ]
         );
     }

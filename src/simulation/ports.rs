@@ -14,7 +14,7 @@ use crate::ports::{
     Topics, TrailEvent, ValidationError,
 };
 use crate::report::{Message, Topic};
-use crate::services::{Readiness, Target};
+use crate::services::{Probe, Readiness, ecs};
 use crate::text::{Masked, Unmasked};
 
 const PAGE: usize = 100;
@@ -143,7 +143,7 @@ impl Rollbacks for World {
                     ErrorKind::Refused,
                     "RollbackUpdatedStack cannot be invoked on child stacks",
                 ));
-            } else if self.tokens.borrow().iter().any(|used| used == token) {
+            } else if self.tokens.borrow().iter().any(|used| used == token) && !self.weather.borrow().forgets_tokens {
                 return Ok(Continued::Started);
             } else if stack.state.status != Status::UpdateRollbackFailed {
                 return Ok(Continued::StatusChanged);
@@ -209,14 +209,23 @@ impl Topics for World {
 }
 
 impl Probes for World {
-    async fn readiness(&self, _: &Target) -> Called<Readiness> {
-        self.call("probe", "", || self.readiness.borrow().map_or_else(absent, Ok)).await
+    async fn readiness(&self, probe: &Probe) -> Called<Readiness> {
+        let (name, unknown) = match probe {
+            // So that a replay shows the wait that a real ECS could have ended.
+            Probe::Ecs(service) => (&service.name, Readiness::NoAnswer),
+            Probe::Resource(resource) => (&resource.id, Readiness::CannotTell),
+            Probe::Right(right) => (&right.principal, Readiness::CannotTell),
+        };
+        let known = || self.readiness.borrow().get(name).copied().unwrap_or(unknown);
+        let answer = self.call("probe", "", || Ok(if self.is_odd() { Readiness::CannotTell } else { known() })).await?;
+        self.happen(Happening::Probed(name.clone(), answer));
+        Ok(answer)
     }
 }
 
 /// Stack events are all that a recording holds.
 impl Evidence for World {
-    async fn condition(&self, _: &Target, _: Time) -> Called<Vec<String>> {
+    async fn ecs_service(&self, _: &ecs::Service, _: Time) -> Called<Vec<String>> {
         self.call("evidence", "", absent).await
     }
 
@@ -225,6 +234,14 @@ impl Evidence for World {
     }
 
     async fn trail(&self, _: &str, _: &str, _: Time) -> Called<Vec<TrailEvent>> {
+        self.call("evidence", "", absent).await
+    }
+
+    async fn handler_actions(&self, _: &str, _: &str, _: &str) -> Called<Vec<Masked>> {
+        self.call("evidence", "", absent).await
+    }
+
+    async fn not_allowed(&self, _: &str, _: &[Masked], _: Option<&str>) -> Called<Vec<Masked>> {
         self.call("evidence", "", absent).await
     }
 

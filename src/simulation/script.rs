@@ -6,12 +6,12 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
 use super::{Happening, World};
-use crate::assess::Policy;
 use crate::diagnosis::Diagnosis;
 use crate::engine::{Examination, Outcome, Reading, Trigger, reconcile, sweep};
 use crate::model::{Event, NESTED_STACK, RawEvent, Stack, StackId, Status};
 use crate::ports::Clock;
 use crate::report::{Message, Topic};
+use crate::services::Readiness;
 
 pub const REGIONS: [&str; 2] = ["eu-west-1", "us-east-1"];
 
@@ -28,6 +28,10 @@ pub const UNSTEADY: Fault = Fault(
     "AWS::ECS::Service",
     "Service arn:aws:ecs:eu-west-1:111122223333:service/prod/web did not stabilize.",
 );
+pub const BUSY: Fault = Fault("Db", "AWS::RDS::DBInstance", "Database instance is not in available state.");
+pub const DENIED: Fault = Fault("News", "AWS::SNS::Topic", "User is not authorized to perform: sns:TagResource");
+pub const RETIRED: Fault =
+    Fault("Cron", "AWS::Lambda::Function", "The runtime parameter of python3.6 is no longer supported.");
 pub const MISSING: Fault = Fault("Jobs", "AWS::SQS::Queue", "The queue does not exist.");
 pub const INVALID: Fault = Fault("Api", "AWS::Lambda::Function", "The handler name is not valid.");
 pub const FULL: Fault = Fault("Logs", "AWS::S3::Bucket", "The bucket is not empty.");
@@ -175,6 +179,19 @@ impl World {
         id
     }
 
+    /// The name under which the world answers a probe about this fault, in a root stack.
+    pub fn probed(&self, id: &StackId, Fault(logical_id, ..): Fault) -> String {
+        match self.stack(id).unwrap().role {
+            Some(role) if logical_id == DENIED.0 => role.to_string(),
+            _ if logical_id == UNSTEADY.0 => "web".to_owned(),
+            _ => format!("{id}-{logical_id}").to_lowercase(),
+        }
+    }
+
+    pub fn answer(&self, id: &StackId, fault: Fault, readiness: Readiness) {
+        self.readiness.borrow_mut().insert(self.probed(id, fault), readiness);
+    }
+
     pub async fn diagnosis(&self, id: &StackId) -> Diagnosis {
         self.examine(id).await.diagnosis
     }
@@ -192,7 +209,8 @@ impl World {
     }
 
     pub async fn invoke(&self, event: &Trigger) -> anyhow::Result<Outcome> {
-        reconcile(&self.run(&Policy::default()), self, event).await
+        let policy = self.policy.borrow().clone();
+        reconcile(&self.run(&policy), self, event).await
     }
 
     /// Calls whose name holds one of these fail with a 5xx, and no others.
@@ -201,7 +219,8 @@ impl World {
     }
 
     pub async fn sweep(&self) -> anyhow::Result<()> {
-        sweep(&self.run(&Policy::default()), self, &REGIONS.map(str::to_owned)).await
+        let policy = self.policy.borrow().clone();
+        sweep(&self.run(&policy), self, &REGIONS.map(str::to_owned)).await
     }
 
     /// Lets time pass, with sweeps `every` so many minutes.

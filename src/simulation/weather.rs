@@ -22,6 +22,8 @@ pub struct Weather {
     /// The chance that a person continues a rollback, with no token, just before our call arrives.
     pub race_rate: f64,
     pub hides_tokens: bool,
+    /// A repeated call is refused for the stack's status, and not known by its token.
+    pub forgets_tokens: bool,
     /// Listings give no operation, and a time that is not as exact.
     pub lists_less: bool,
 }

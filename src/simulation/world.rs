@@ -27,6 +27,7 @@ pub enum Happening {
     /// A person's continue arrived just before ours.
     Overtaken(StackId),
     Described(StackId, Status),
+    Probed(String, Readiness),
     Published(Topic, Message),
     /// A call failed, or got an odd answer.
     Failed(String),
@@ -48,8 +49,10 @@ pub struct World {
     pub happenings: RefCell<Vec<(Time, Happening)>>,
     pub calls: RefCell<BTreeMap<&'static str, usize>>,
     pub weather: RefCell<Weather>,
-    /// What any blocker's own service answers. With `None` it cannot be asked.
-    pub readiness: RefCell<Option<Readiness>>,
+    /// What the probes answer: by physical id, by ECS service or by role. Any other cannot tell.
+    pub readiness: RefCell<BTreeMap<String, Readiness>>,
+    #[cfg_attr(not(test), expect(dead_code, reason = "a replay brings its own"))]
+    pub policy: RefCell<Policy>,
     pub(super) tokens: RefCell<Vec<String>>,
     /// Ours, shared here by every invocation.
     pub(super) limits: RateLimits,
@@ -58,7 +61,8 @@ pub struct World {
 
 impl World {
     pub fn new(epoch: Time) -> Self {
-        let (stacks, items, happenings, calls, weather, readiness, tokens, limits, buckets) = Default::default();
+        let (stacks, items, happenings, calls, weather, readiness, policy, tokens, limits, buckets) =
+            Default::default();
         Self {
             epoch,
             started: Instant::now(),
@@ -68,6 +72,7 @@ impl World {
             calls,
             weather,
             readiness,
+            policy,
             tokens,
             limits,
             buckets,
@@ -81,10 +86,11 @@ impl World {
             state: State::of(Status::CreateComplete),
             reason: None,
             root: root.cloned(),
-            role: Some(Masked::new(&format!("arn:{}:iam::{}:role/deploy", id.partition(), id.account()))),
+            role: Some(Masked::new(&format!("arn:{}:iam::{}:role/{id}/deploy", id.partition(), id.account()))),
             tags: Vec::new(),
             termination_protected: false,
             rollback_disabled: false,
+            express: None,
             parameters: Vec::new(),
             capabilities: Vec::new(),
         };

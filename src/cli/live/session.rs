@@ -73,9 +73,16 @@ impl Session {
         }
         let assessment = examination.probe_and_assess(&self.aws, Caller::CommandLine, &self.policy).await;
         if with_evidence && self.policy.gathers_evidence {
-            attach_evidence(&self.aws, &mut examination.diagnosis, examination.time, 3 * EVIDENCE_BUDGET).await;
+            attach_evidence(
+                &self.aws,
+                &examination.stack,
+                &mut examination.diagnosis,
+                examination.time,
+                3 * EVIDENCE_BUDGET,
+            )
+            .await;
         }
-        Ok(Examined::new(examination, &assessment, &self.policy))
+        Ok(Examined::new(examination, assessment, &self.policy))
     }
 
     pub async fn examine_anew(&self, id: &StackId, with_evidence: bool) -> Result<Examined> {

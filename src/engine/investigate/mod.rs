@@ -2,6 +2,7 @@
 
 mod exports;
 mod logs;
+mod rights;
 #[cfg(test)]
 mod tests;
 mod trail;
@@ -14,9 +15,10 @@ use futures_util::future::join_all;
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
 use crate::engine::log_failed_look_up;
-use crate::model::Time;
+use crate::model::{Stack, Time};
 use crate::ports::{Called, Evidence, within};
-use crate::services::{Target, log_group};
+use crate::services::iam::Right;
+use crate::services::{ecs, log_group};
 use crate::text::{Masked, Unmasked};
 
 /// For all sources together, as they run at once.
@@ -25,7 +27,13 @@ pub const EVIDENCE_BUDGET: Duration = Duration::from_secs(3);
 const MAX_EXAMINED: usize = 3;
 
 /// Adds evidence to the failures and the waiting resources that a report will lead with.
-pub async fn attach_evidence(sources: &impl Evidence, diagnosis: &mut Diagnosis, now: Time, budget: Duration) {
+pub async fn attach_evidence(
+    sources: &impl Evidence,
+    stack: &Stack,
+    diagnosis: &mut Diagnosis,
+    now: Time,
+    budget: Duration,
+) {
     let Diagnosis { failures, blockers, wait, .. } = diagnosis;
     let same = |a: &Failure, b: &Failure| {
         (&a.resource.stack, &a.resource.logical_id, a.cause) == (&b.resource.stack, &b.resource.logical_id, b.cause)
@@ -34,8 +42,15 @@ pub async fn attach_evidence(sources: &impl Evidence, diagnosis: &mut Diagnosis,
     let root =
         failures.first_mut().filter(|root| !blockers.iter().take(MAX_EXAMINED).any(|blocker| same(root, blocker)));
     let failed = blockers.iter_mut().take(MAX_EXAMINED).chain(root).map(|failure| async move {
-        let lines = within(budget, about_failure(sources, failure)).await;
-        add(&mut failure.resource, lines);
+        if let Some(right) = Right::denied_in(failure, stack.role()) {
+            match within(budget, rights::also_lacks(sources, failure, &right)).await {
+                Ok(actions) => failure.also_lacks = actions,
+                Err(error) => log_failed_look_up("the other rights that it lacks", &error),
+            }
+        } else {
+            let lines = within(budget, about_failure(sources, failure)).await;
+            add(&mut failure.resource, lines);
+        }
     });
     let waiting = wait.iter_mut().flat_map(|wait| &mut wait.on).take(MAX_EXAMINED).map(|resource| async move {
         let lines = within(budget, about_resource(sources, resource, &Unmasked::default(), now)).await;
@@ -71,8 +86,8 @@ async fn about_resource(
     reason: &Unmasked,
     until: Time,
 ) -> Called<Vec<String>> {
-    if let Some(target) = Target::of(resource, reason) {
-        sources.condition(&target, resource.began).await
+    if let Some(service) = ecs::Service::of(resource, reason) {
+        sources.ecs_service(&service, resource.began).await
     } else if let Some(group) = log_group(resource, reason) {
         logs::relevant_lines(sources, resource, &group, until).await
     } else {

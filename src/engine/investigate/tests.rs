@@ -12,7 +12,7 @@ struct Canned {
 }
 
 impl Evidence for Canned {
-    async fn condition(&self, _: &Target, _: Time) -> Called<Vec<String>> {
+    async fn ecs_service(&self, _: &ecs::Service, _: Time) -> Called<Vec<String>> {
         Ok(vec!["2 tasks stopped: token=a1b2".into()])
     }
 
@@ -33,6 +33,16 @@ impl Evidence for Canned {
             .collect())
     }
 
+    async fn handler_actions(&self, _: &str, _: &str, _: &str) -> Called<Vec<Masked>> {
+        Ok(["sqs:TagQueue", "sqs:*", "sqs:GetQueueUrl", "kms:Decrypt", "sqs:SetQueueAttributes"]
+            .map(Masked::new)
+            .into())
+    }
+
+    async fn not_allowed(&self, _: &str, actions: &[Masked], _: Option<&str>) -> Called<Vec<Masked>> {
+        Ok(actions.iter().filter(|action| !action.contains("Get")).cloned().collect())
+    }
+
     async fn importers(&self, _: &str, _: &str) -> Called<Vec<Masked>> {
         Err(CallError::new(ErrorKind::Refused, "denied"))
     }
@@ -48,9 +58,10 @@ impl Evidence for Canned {
 
 async fn evidence(sources: &Canned, blockers: &[Fault<'static>]) -> Vec<Vec<Masked>> {
     let world = world();
-    let mut diagnosis = world.diagnosis(&world.blocked("shop", blockers)).await;
+    let shop = world.blocked("shop", blockers);
+    let mut diagnosis = world.diagnosis(&shop).await;
     let started = world.now();
-    attach_evidence(sources, &mut diagnosis, started, EVIDENCE_BUDGET).await;
+    attach_evidence(sources, &world.described(&shop), &mut diagnosis, started, EVIDENCE_BUDGET).await;
     assert!((world.now() - started).to_std().unwrap() <= EVIDENCE_BUDGET + Duration::from_millis(2));
     diagnosis.blockers.into_iter().map(|blocker| blocker.resource.evidence).collect()
 }

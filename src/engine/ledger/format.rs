@@ -2,12 +2,14 @@
 //!
 //! A field may be added, with a default. Any other change needs a new `FORMAT` and a migration.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::case::Told;
 use super::pace::Pace;
 use super::{Case, Digests, Lease, Queued};
-use crate::assess::{Attempt, Held, Hold, Kind, Memory, Seen};
+use crate::assess::{Attempt, Held, Hold, Kind, Memory, NotYet, Seen};
 use crate::model::{StackId, State, Status, Time};
 use crate::report::{DigestLine, DigestReason, Severity, Topic};
 use crate::text::Masked;
@@ -74,6 +76,8 @@ pub struct StoredCase {
     unreadable_since: Option<Time>,
     attempts: Vec<StoredAttempt>,
     held: Option<StoredHeld>,
+    not_yet: Option<StoredNotYet>,
+    outage: Option<Time>,
     due: Option<Time>,
     examined: Option<Time>,
     lease: Option<Time>,
@@ -110,6 +114,13 @@ struct StoredHeld {
     state: StoredState,
     at: Time,
     refusal: Option<String>,
+    watched_until: Option<Time>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredNotYet {
+    event: String,
+    probes: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -179,6 +190,8 @@ impl From<StoredCase> for Case {
                 unreadable_since: stored.unreadable_since,
                 attempts: attempts.collect(),
                 held: stored.held.map(Into::into),
+                not_yet: stored.not_yet.map(|StoredNotYet { event, probes }| NotYet { event, probes }),
+                outage: stored.outage,
             },
             due: stored.due,
             examined: stored.examined,
@@ -194,7 +207,7 @@ impl From<StoredCase> for Case {
 
 impl From<Case> for StoredCase {
     fn from(case: Case) -> Self {
-        let Memory { seen, unreadable_since, attempts, held } = case.memory;
+        let Memory { seen, unreadable_since, attempts, held, not_yet, outage } = case.memory;
         let (last_report, last_report_at) = case.last_report.unzip();
         let (lease, lease_owner) = case.lease.map(|lease| (lease.until, lease.owner)).unzip();
         Self {
@@ -205,6 +218,8 @@ impl From<Case> for StoredCase {
             unreadable_since,
             attempts: attempts.into_iter().map(|Attempt { answers, at }| StoredAttempt { answers, at }).collect(),
             held: held.map(Into::into),
+            not_yet: not_yet.map(|NotYet { event, probes }| StoredNotYet { event, probes }),
+            outage,
             due: case.due,
             examined: case.examined,
             lease,
@@ -232,16 +247,16 @@ impl From<State> for StoredState {
 }
 
 impl From<StoredHeld> for Held {
-    fn from(StoredHeld { hold, event, state, at, refusal }: StoredHeld) -> Self {
+    fn from(StoredHeld { hold, event, state, at, refusal, watched_until }: StoredHeld) -> Self {
         let refusal = refusal.as_deref().map(Masked::new);
-        Self { hold: hold.into(), event, state: state.into(), at, refusal }
+        Self { hold: hold.into(), event, state: state.into(), at, refusal, watched_until }
     }
 }
 
 impl From<Held> for StoredHeld {
-    fn from(Held { hold, event, state, at, refusal }: Held) -> Self {
+    fn from(Held { hold, event, state, at, refusal, watched_until }: Held) -> Self {
         let refusal = refusal.map(|words| words.to_string());
-        Self { hold: hold.into(), event, state: state.into(), at, refusal }
+        Self { hold: hold.into(), event, state: state.into(), at, refusal, watched_until }
     }
 }
 

@@ -9,6 +9,8 @@ use crate::model::NESTED_STACK;
 use crate::services::Readiness;
 use crate::simulation::Happening;
 
+/// What a probe is asked about.
+const PROBED: [Fault; 3] = [BUSY, UNSTEADY, DENIED];
 const PATHS: [&[&str]; 5] = [&[], &[], &["Web"], &["Data"], &["Data", "Queues"]];
 /// More than AWS lets anyone read in one burst.
 const WIDE: [&str; 16] = ["A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L", "M", "N", "O", "P"];
@@ -18,7 +20,7 @@ fn faults(lasting_percent: u8) -> Vec<Placed<'static>> {
     fastrand::shuffle(&mut kinds);
     kinds.truncate(fastrand::usize(1..=2));
     if chance(lasting_percent) {
-        kinds.push([MISSING, INVALID, UNSTEADY][fastrand::usize(..3)]);
+        kinds.push([MISSING, INVALID][fastrand::usize(..2)]);
     }
     let mut placed: Vec<Placed> =
         kinds.into_iter().map(|fault| (PATHS[fastrand::usize(..PATHS.len())], fault)).collect();
@@ -31,13 +33,29 @@ fn faults(lasting_percent: u8) -> Vec<Placed<'static>> {
     placed
 }
 
+fn blockers() -> Vec<Placed<'static>> {
+    let probed: Vec<Fault> = PROBED.into_iter().filter(|_| chance(15)).collect();
+    let others = if probed.is_empty() || chance(50) { faults(12) } else { Vec::new() };
+    [own(&probed), others].concat()
+}
+
 impl Scenario {
     /// Notes the state that the stack has come to rest in, and posts its event: late, twice or never.
-    fn rest(&self, id: &StackId, incident: usize, is_transient: bool, person_acted: bool) {
+    fn rest(&self, id: &StackId, incident: usize, blockers: &[Placed<'static>], person_acted: bool) {
         let (at, stack) = (self.world.now(), self.world.stack(id).unwrap());
-        let may_continue = is_transient && stack.role.is_some() && !person_acted;
+        let blockers: Vec<&str> = blockers.iter().map(|(_, fault)| fault.0).collect();
+        let lasts = blockers.iter().any(|blocker| [MISSING.0, INVALID.0].contains(blocker));
+        let may_continue = !lasts && stack.role.is_some() && !person_acted;
         let status = stack.state.status;
-        self.rests.borrow_mut().push(Rest { stack: id.clone(), incident, at, status, may_continue, person_acted });
+        self.rests.borrow_mut().push(Rest {
+            stack: id.clone(),
+            incident,
+            at,
+            status,
+            blockers,
+            may_continue,
+            person_acted,
+        });
         for _ in 0..if status.is_watched() { [0, 1, 1, 1, 2, 3][fastrand::usize(..6)] } else { 0 } {
             let delay = if chance(75) { 0 } else { fastrand::i64(0..3_600_000) };
             self.post.borrow_mut().push((at + TimeDelta::milliseconds(delay), self.world.event(id).unwrap()));
@@ -59,7 +77,7 @@ impl Scenario {
             pass(fastrand::u64(10..1_200)).await;
             if chance(50) && self.is_stormy() {
                 self.world.deploy(id);
-                self.rest(id, incident, false, false);
+                self.rest(id, incident, &[], false);
             }
             pass(fastrand::u64(10..3_000)).await;
         }
@@ -71,13 +89,12 @@ impl Scenario {
         let mut person_acted = false;
         loop {
             pass(fastrand::u64(1..300)).await;
-            let blockers = if chance(25) { Vec::new() } else { faults(15) };
+            let blockers = if chance(25) { Vec::new() } else { blockers() };
             world.end_rollback(id, &blockers);
             if chance(30) {
                 self.reword_nested_failures(id);
             }
-            let lasts = blockers.iter().any(|(_, fault)| [MISSING.0, INVALID.0, UNSTEADY.0].contains(&fault.0));
-            self.rest(id, incident, !lasts, person_acted);
+            self.rest(id, incident, &blockers, person_acted);
             if blockers.is_empty() {
                 return true;
             }
@@ -88,7 +105,7 @@ impl Scenario {
                     return false;
                 } else if world.now() > patience && self.is_stormy() && chance(15) {
                     world.delete(id);
-                    self.rest(id, incident, false, true);
+                    self.rest(id, incident, &[], true);
                     return false;
                 } else if world.now() > patience && self.is_stormy() {
                     world.person_continues(id);
@@ -118,7 +135,7 @@ impl Scenario {
         for id in crowd {
             let incident = self.begin_incident(id);
             self.world.end_rollback(id, &own(&[MISSING]));
-            self.rest(id, incident, false, false);
+            self.rest(id, incident, &own(&[MISSING]), false);
             pass(fastrand::u64(..20)).await;
         }
     }
@@ -149,9 +166,28 @@ impl Scenario {
         }
     }
 
+    /// Resources settle and unsettle, and people grant rights and take them away. In the calm, all is put right.
+    pub async fn fix(&self, stacks: &[StackId]) {
+        use Readiness::{CannotTell, Down, NotYet, Ready};
+        let answer_all = |draw: fn(Fault) -> Readiness| {
+            for (id, fault) in stacks.iter().flat_map(|id| PROBED.map(|fault| (id, fault))) {
+                self.world.answer(id, fault, draw(fault));
+            }
+        };
+        while self.is_stormy() {
+            answer_all(|fault| match fastrand::u8(..10) {
+                0 if fault.0 == UNSTEADY.0 => Down,
+                0..5 => NotYet,
+                5..7 => CannotTell,
+                _ => Ready,
+            });
+            pass(fastrand::u64(60..4_500)).await;
+        }
+        answer_all(|_| Ready);
+    }
+
     /// Also changes the weather, which can last for several sweeps.
     pub async fn sweep(&self) {
-        *self.world.readiness.borrow_mut() = chance(50).then_some(Readiness::NotYet);
         while !self.is_over() {
             if !self.is_stormy() {
                 self.world.weather.replace(self.luck.calm());

@@ -7,7 +7,7 @@ use crate::report::{Message, Topic};
 use crate::simulation::Happening;
 
 /// What a run has read can be this old by the time it is published.
-const ONE_RUN: TimeDelta = TimeDelta::seconds(90);
+pub const ONE_RUN: TimeDelta = TimeDelta::seconds(90);
 const WITHOUT_LEDGER: &str = "cannot use its ledger";
 
 fn attribute<'a>(message: &'a Message, name: &str) -> &'a str {
@@ -22,7 +22,7 @@ fn is_bare(report: &Value) -> bool {
 }
 
 impl Scenario {
-    fn times<T>(&self, pick: impl Fn(&Happening) -> Option<T>) -> Vec<(Time, T)> {
+    pub fn times<T>(&self, pick: impl Fn(&Happening) -> Option<T>) -> Vec<(Time, T)> {
         self.world.happenings.borrow().iter().filter_map(|(at, happening)| Some((*at, pick(happening)?))).collect()
     }
 
@@ -53,15 +53,22 @@ impl Scenario {
         failures.iter().any(|(at, ())| (from..=to).contains(at))
     }
 
-    pub fn check_continues(&self) {
+    /// Gives the number that followed a fix.
+    pub fn check_continues(&self) -> usize {
         let (rests, alerts) = (self.rests.borrow(), self.alerts());
         let mut made = vec![0; self.incidents.get()];
+        let mut after_a_fix = 0;
         for (at, id) in self.continued() {
             let rest = rests.iter().rfind(|rest| rest.stack == id && rest.at <= at).unwrap();
             assert!(rest.may_continue, "continued {id} past a lasting blocker, a person or a missing role");
-            assert!(at - rest.at <= TimeDelta::minutes(122), "continued a stale failure");
             made[rest.incident] += 1;
             assert!(made[rest.incident] <= 3, "continued {id} more than three times in one incident");
+            self.check_probes(rest, at);
+            if self.saw_a_fix(rest, at) {
+                after_a_fix += 1;
+                continue;
+            }
+            assert!(at - rest.at <= TimeDelta::minutes(122), "continued a stale failure");
             let hands_it_over = |(sent, stack, report): &(Time, StackId, Value)| {
                 let is_bare_about_it =
                     is_bare(report) && *sent > rest.at + ONE_RUN && report["stack"]["status"] == json!(rest.status);
@@ -70,6 +77,7 @@ impl Scenario {
             };
             assert!(!alerts.iter().any(hands_it_over), "continued {id} after handing it to a person");
         }
+        after_a_fix
     }
 
     pub fn check_reports(&self) {
@@ -123,11 +131,15 @@ impl Scenario {
         );
         let mut mails = self.published(Topic::Text);
         mails.retain(|(_, mail)| attribute(mail, "kind") != "digest" && !mail.body.contains(WITHOUT_LEDGER));
-        // A run that is killed, or whose reply is lost, repeats its report.
+        // A run that is killed, or whose reply is lost, repeats its report, in other words if it can now read less.
         let mut seen = std::collections::HashSet::new();
-        mails.retain(|(_, mail)| seen.insert(mail.subject.clone()) || !self.luck.is_harsh);
+        mails.retain(|(_, mail)| {
+            seen.insert(["stack", "kind"].map(|name| attribute(mail, name).to_owned())) || !self.luck.is_harsh
+        });
         let is_flood = |nine: &[(Time, Message)]| nine[8].0 - nine[0].0 < TimeDelta::seconds(590);
-        assert!(!mails.windows(9).any(is_flood), "sent more than eight single mails in ten minutes");
+        let flood = mails.windows(9).find(|nine| is_flood(nine)).unwrap_or_default();
+        let flood: Vec<_> = flood.iter().map(|(at, mail)| (at, &mail.subject)).collect();
+        assert!(flood.is_empty(), "sent more than eight single mails in ten minutes: {flood:#?}");
     }
 
     /// Looking again later is no error.

@@ -4,7 +4,7 @@ use crate::report::Topic;
 use crate::simulation::weather::Weather;
 
 /// These leave every run able to record what it saw.
-const MILD_OUTAGES: [&[&str]; 7] = [
+const MILD_OUTAGES: [&[&str]; 8] = [
     &["Publish"],
     &["Chat"],
     &["DescribeStackEvents"],
@@ -12,6 +12,7 @@ const MILD_OUTAGES: [&[&str]; 7] = [
     &["DescribeStack"],
     &["DescribeStack", "ListStacks"],
     &["pace"],
+    &["probe"],
 ];
 const HARSH_OUTAGES: [&[&str]; 4] = [&["ledger"], &["PutItem"], &["stack#"], &["Continue"]];
 
@@ -25,8 +26,8 @@ pub struct Luck {
     /// For good, and not just during the storm.
     pub broken_topic: Option<Topic>,
     broken_item: Option<&'static str>,
-    hides_tokens: bool,
-    pub lists_less: bool,
+    /// What AWS does not document, and may do either way.
+    pub habits: Weather,
 }
 
 impl Luck {
@@ -35,8 +36,12 @@ impl Luck {
             is_harsh: chance(50),
             broken_topic: chance(12).then(|| if chance(60) { Topic::Chat } else { Topic::Json }),
             broken_item: chance(10).then(|| if chance(60) { "pace" } else { "digests" }),
-            hides_tokens: chance(50),
-            lists_less: chance(30),
+            habits: Weather {
+                hides_tokens: chance(50),
+                forgets_tokens: chance(50),
+                lists_less: chance(30),
+                ..Weather::default()
+            },
         }
     }
 
@@ -50,10 +55,8 @@ impl Luck {
             denied: topic.into_iter().chain(self.broken_item).collect(),
             // A run that is killed cannot strike out its note, and the docs own to that.
             race_rate: if self.is_harsh { 0.0 } else { 0.1 },
-            hides_tokens: self.hides_tokens,
-            lists_less: self.lists_less,
             max_latency_ms: 60,
-            ..Weather::default()
+            ..self.habits.clone()
         }
     }
 

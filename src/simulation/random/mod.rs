@@ -2,6 +2,7 @@
 
 mod actors;
 mod checks;
+mod fixes;
 mod luck;
 
 use std::cell::{Cell, RefCell};
@@ -13,6 +14,7 @@ use luck::{Luck, chance};
 
 use super::World;
 use super::script::*;
+use crate::assess::Mode;
 use crate::engine::Trigger;
 use crate::model::{StackId, Status, Time};
 use crate::ports::Clock;
@@ -28,6 +30,8 @@ struct Rest {
     incident: usize,
     at: Time,
     status: Status,
+    /// Their logical ids.
+    blockers: Vec<&'static str>,
     may_continue: bool,
     person_acted: bool,
 }
@@ -52,13 +56,16 @@ impl Scenario {
     }
 }
 
-/// Gives the number of continues.
-async fn run(seed: u64) -> usize {
+/// Gives the number of continues, and of those that followed a fix.
+async fn run(seed: u64) -> [usize; 2] {
     let world = world();
     fastrand::seed(seed);
     let busy: Vec<StackId> = (0..fastrand::usize(1..=3)).map(|n| world.root(&format!("app{n}x"))).collect();
     let crowd: Vec<StackId> = (0..if chance(8) { 12 } else { 0 }).map(|n| world.root(&format!("crowd{n}x"))).collect();
     busy.iter().filter(|_| chance(10)).for_each(|id| world.edit(id, |stack| stack.stack.role = None));
+    if chance(50) {
+        world.policy.borrow_mut().after_fix = Mode::Act;
+    }
     let (rests, post, incidents) = Default::default();
     let scenario = Scenario { start: world.now(), world, luck: Luck::draw(), rests, post, incidents };
     tokio::join!(
@@ -67,15 +74,16 @@ async fn run(seed: u64) -> usize {
         scenario.break_at_once(&crowd),
         scenario.deliver_events(),
         scenario.deliver_events(),
+        scenario.fix(&busy),
         scenario.sweep(),
     );
 
-    if scenario.luck.lists_less {
+    if scenario.luck.habits.lists_less {
         // With its event lost, a rollback that has failed again shows only in the daily check.
         scenario.world.wait(26 * 60, 13 * 60).await;
     }
     let stacks = [busy, crowd].concat();
-    scenario.check_continues();
+    let after_a_fix = scenario.check_continues();
     scenario.check_reports();
     scenario.check_limits();
     for id in &stacks {
@@ -83,7 +91,7 @@ async fn run(seed: u64) -> usize {
     }
     scenario.check_that_it_goes_quiet(&stacks).await;
     scenario.check_what_stays(&stacks).await;
-    scenario.world.continues()
+    [scenario.world.continues(), after_a_fix]
 }
 
 /// `SIMULATION_SEEDS=7..8` runs one seed again.
@@ -95,7 +103,7 @@ fn no_run_of_bad_luck_breaks_a_promise() {
     let has_failed = AtomicBool::new(false);
     let run_seed = |seed| {
         if has_failed.load(Relaxed) {
-            return 0;
+            return [0, 0];
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| runtime.block_on(run(seed))));
@@ -104,12 +112,13 @@ fn no_run_of_bad_luck_breaks_a_promise() {
             panic!("seed {seed} failed")
         })
     };
-    let continues: usize = std::thread::scope(|scope| {
+    let add = |sum: [usize; 2], more: [usize; 2]| [sum[0] + more[0], sum[1] + more[1]];
+    let [continues, after_a_fix] = std::thread::scope(|scope| {
         let workers: Vec<_> = (0..threads)
-            .map(|nth| scope.spawn(move || (first..end).skip(nth).step_by(threads).map(run_seed).sum::<usize>()))
+            .map(|nth| scope.spawn(move || (first..end).skip(nth).step_by(threads).map(run_seed).fold([0, 0], add)))
             .collect();
-        workers.into_iter().map(|worker| worker.join().unwrap()).sum()
+        workers.into_iter().map(|worker| worker.join().unwrap()).fold([0, 0], add)
     });
-    println!("{} cases, {continues} continued rollbacks", end - first);
-    assert!(end - first < 100 || continues > 0, "a simulation in which nothing is continued proves nothing");
+    println!("{} cases, {continues} continued rollbacks, {after_a_fix} of them after a fix", end - first);
+    assert!(end - first < 100 || after_a_fix > 0, "a simulation in which nothing is continued proves nothing");
 }

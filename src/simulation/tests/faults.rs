@@ -32,6 +32,18 @@ async fn one_odd_description_does_not_end_a_wait() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_status_that_is_not_known_never_ends_a_wait() {
+    let world = world();
+    let far = unswept(&world, &[THROTTLED]);
+    world.deliver(&far).await.unwrap();
+    world.edit(&far, |far| far.stack.state.status = Unrecognized);
+    world.wait(8, 2).await;
+    world.edit(&far, |far| far.stack.state.status = UpdateRollbackFailed);
+    world.wait(2, 2).await;
+    assert_eq!(world.continues(), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn waiting_for_a_stack_that_cannot_be_read_is_no_error_until_it_can_be_told_no_other_way() {
     let world = world();
     let shop = world.blocked("shop", &[EXPIRED]);

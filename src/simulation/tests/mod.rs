@@ -2,6 +2,7 @@
 
 mod faults;
 mod limits;
+mod way_out;
 
 use futures_util::future::join_all;
 

@@ -1,40 +1,43 @@
 //! The part of a recovery that needs a person's judgement and rights.
 
+mod ask;
 mod follow;
 mod plan;
 
 use std::io::IsTerminal;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use dialoguer::Input;
-use plan::{Move, Plan};
+use ask::confirm;
+use plan::{Choices, Plan};
 
 use super::check::{BLIND_SPOT, check_drift, concern_blocks, detect_drift, family};
 use super::session::Session;
+use crate::assess::Move;
 use crate::aws::Operator;
-use crate::cli::args::AwsOptions;
+use crate::cli::args::{AwsOptions, NamedMove, RecoverOptions};
 use crate::cli::examine::Examined;
 use crate::cli::{Found, output, overview};
 use crate::model::{StackId, Status};
 use crate::report::{Block, Detail, Form};
+use crate::text::joined;
 
-pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -> Result<Found> {
-    let (session, stack) = Session::with_root(options, name).await?;
-    let id = stack.id.clone();
-    let status = stack.state.status;
-    if !status.refuses_deployment() {
+pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
+    let (session, stack) = Session::with_root(aws, &options.stack).await?;
+    let (id, status, yes) = (stack.id.clone(), stack.state.status, options.yes);
+    let NamedMove { delete, rollback, cancel } = options.named;
+    if !(status.refuses_deployment() || delete || rollback || cancel) {
         return output::print(&format!("{id} is in {status}, so there is nothing to recover."))
             .map(|()| Found::Nothing);
     }
-    let Examined { examination: before, report } = session.examine(stack, true).await?;
+    let Examined { examination: before, assessment, report } = session.examine(stack, true).await?;
     let stack = before.stack.described().context("the stack could not be described.")?;
-    let mut plan = Plan::new(stack, &before.diagnosis)?;
-    skip.iter().try_for_each(|name| plan.choose(name))?;
+    let choices = Choices { stack, diagnosis: &before.diagnosis, assessment: &assessment };
+    let named = choices.named(options)?;
     output::print_page(&report.findings(Detail::FULL))?;
     let asks = !yes && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-    if asks && skip.is_empty() {
-        ask_which(&mut plan)?;
-    }
+    let Some(plan) = choose(choices, named, options, asks)? else {
+        return output::print("Nothing was changed.").map(|()| Found::Problem);
+    };
     output::print("")?;
     output::print_page(&plan.blocks())?;
     if asks && !std::io::stdout().is_terminal() {
@@ -57,10 +60,7 @@ pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -
     let last = now.tree.histories.get(&id).and_then(|history| history.events.last().cloned());
     let last = last
         .context("nothing was changed: the stack's events cannot be read, so the operation could not be followed.")?;
-    match plan.action {
-        Move::Continue => Operator(&session.aws).continue_rollback(&id, &plan.chosen).await?,
-        Move::Delete => Operator(&session.aws).delete(&id, &plan.chosen).await?,
-    }
+    Operator(&session.aws).make(plan.chosen, stack, &plan.names, plan.role).await?;
 
     output::print("\nStarted. Ctrl-C stops the watching, not the operation.")?;
     let goes_on = format!(
@@ -78,46 +78,33 @@ pub async fn run(options: &AwsOptions, name: &str, skip: &[String], yes: bool) -
     }
 }
 
-fn ask_which(plan: &mut Plan) -> Result<()> {
-    if plan.eligible.is_empty() {
-        return Ok(());
-    }
-    let names: Vec<String> = plan.eligible.iter().cloned().collect();
-    output::say(&format!(
-        "\nIf you have fixed the cause, there is no need to {} anything. Otherwise CloudFormation would accept:",
-        plan.verb()
-    ));
-    names.iter().zip(1..).for_each(|(name, number)| output::say(&format!("  {number}. {name}")));
-    let pick = |answer: &str| -> Option<Vec<&String>> {
-        answer
-            .split([' ', ','])
-            .filter(|word| !word.is_empty())
-            .map(|word| names.get(word.parse::<usize>().ok()?.checked_sub(1)?))
-            .collect()
+/// `None` if the person, when asked, wants no move.
+fn choose<'a>(
+    choices: Choices<'a>,
+    named: Option<Move>,
+    options: &'a RecoverOptions,
+    asks: bool,
+) -> Result<Option<Plan<'a>>> {
+    let chosen = match named {
+        Some(chosen) => chosen,
+        None if asks && !choices.moves().is_empty() => match ask::which_move(&choices)? {
+            Some(chosen) => chosen,
+            None => return Ok(None),
+        },
+        None => choices.unnamed()?,
     };
-    let answer: String = Input::new()
-        .with_prompt(format!("Numbers to {}, or Enter for none", plan.verb()))
-        .allow_empty(true)
-        .validate_with(|answer: &String| {
-            pick(answer).map(drop).ok_or("Type numbers from the list, separated by spaces.")
-        })
-        .interact_text()
-        .context("nothing was changed")?;
-    plan.chosen.extend(pick(&answer).into_iter().flatten().cloned());
-    Ok(())
-}
-
-/// Takes a typed answer and Enter, so that a stray key cannot start a delete.
-fn confirm(question: &str) -> Result<bool> {
-    output::say("");
-    let answer = Input::<String>::new().with_prompt(format!("{question} [y/N]")).allow_empty(true).interact_text();
-    Ok(matches!(answer.context("the question was not answered")?.trim().to_lowercase().as_str(), "y" | "yes"))
+    let mut plan = choices.plan(chosen, options.role_arn.as_deref())?;
+    options.skip.iter().try_for_each(|name| plan.add_name(name))?;
+    if matches!(chosen, Move::Skip | Move::Retain) && plan.names.is_empty() {
+        ask::which_names(&choices, &mut plan)?;
+    }
+    Ok(Some(plan))
 }
 
 async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Status, asks: bool) -> Result<Found> {
     output::print("")?;
-    let chosen = plan.chosen_names();
-    if !matches!(status, Status::UpdateRollbackComplete | Status::DeleteComplete) {
+    let chosen = joined(&plan.names, ", ");
+    if !plan.has_worked(status) {
         output::print("It failed again.\n")?;
         output::print_page(&overview::page(&session.examine_anew(id, true).await?))?;
         return Ok(Found::Problem);
@@ -127,11 +114,24 @@ async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Stat
             if chosen.is_empty() { String::new() } else { format!(" Left behind, and still costing money: {chosen}.") };
         return output::print(&format!("{id} is in {status}.{left}")).map(|()| Found::Nothing);
     }
+    let ending = match status {
+        Status::RollbackComplete => {
+            Some(format!("To create it again, first run: cfn-medic recover {id} --delete --region {}", id.region()))
+        }
+        Status::UpdateComplete => Some("The update finished before it could be cancelled, and is live.".to_owned()),
+        _ => None,
+    };
+    if let Some(ending) = ending {
+        return output::print(&format!("{id} is in {status}. {ending}")).map(|()| Found::Nothing);
+    }
     output::print(&format!("{id} is in {status}, and can be deployed to again. The update that failed is not live."))?;
     // Earlier attempts may have skipped resources too. The recovery stands even if that cannot be read.
     let after = session.examine_anew(id, false).await.map(|after| after.examination.diagnosis).unwrap_or_default();
-    let mut skipped = plan.chosen.clone();
+    let mut skipped = plan.names.clone();
     skipped.extend(after.skipped.iter().map(crate::diagnosis::Resource::skip_name));
+    for change in plan.how_to_realign() {
+        output::print(&change)?;
+    }
     let abandoned = after.abandoned.iter().map(|failure| failure.resource.skip_name()).collect();
     for (heading, names) in [
         ("Skipped. Bring these back in line with the template before the next update", skipped),

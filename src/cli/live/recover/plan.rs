@@ -1,104 +1,217 @@
-//! The moves that CloudFormation would accept for a stack, and what each would do. Pure.
+//! The moves that CloudFormation would accept for a stack, and what the chosen one would do. Pure.
 
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::advice::{retainable, skippable};
+use crate::assess::{Assessment, Move, Need, owner_of};
+use crate::cli::args::RecoverOptions;
 use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{DescribedStack, Status};
 use crate::report::Block;
 use crate::text::{joined, listed};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Move {
-    Continue,
-    Delete,
+/// What can be done to a stack.
+#[derive(Clone, Copy)]
+pub struct Choices<'a> {
+    pub stack: &'a DescribedStack,
+    pub diagnosis: &'a Diagnosis,
+    pub assessment: &'a Assessment,
 }
 
 pub struct Plan<'a> {
-    pub action: Move,
-    stack: &'a DescribedStack,
-    blockers: &'a [Failure],
-    /// What may be skipped or retained, as CloudFormation names it.
-    pub eligible: BTreeSet<String>,
-    pub chosen: BTreeSet<String>,
+    choices: Choices<'a>,
+    pub chosen: Move,
+    /// To skip or to retain, as CloudFormation names them.
+    pub names: BTreeSet<String>,
+    pub role: Option<&'a str>,
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(stack: &'a DescribedStack, diagnosis: &'a Diagnosis) -> Result<Self> {
-        let (id, blockers) = (&stack.id, &diagnosis.blockers[..]);
-        let (action, eligible) = match stack.state.status {
-            Status::UpdateRollbackFailed => (Move::Continue, skippable(blockers)),
-            Status::DeleteFailed if stack.termination_protected => bail!(
-                "{id} has termination protection, which refuses any delete. If it is meant to go, turn that off first."
-            ),
-            Status::DeleteFailed => (Move::Delete, retainable(blockers)),
-            status => bail!(
-                "{id} is in {status}, and recover works only on UPDATE_ROLLBACK_FAILED and DELETE_FAILED. cfn-medic diagnose {id} shows what to do."
-            ),
-        };
-        Ok(Self { action, stack, blockers, eligible, chosen: BTreeSet::new() })
+impl<'a> Choices<'a> {
+    fn status(&self) -> Status {
+        self.stack.state.status
     }
 
+    /// Best first.
+    pub fn moves(&self) -> Vec<Move> {
+        let has_what_it_needs =
+            |chosen: &Move| !matches!(chosen, Move::Skip | Move::Retain) || !self.eligible(*chosen).is_empty();
+        let mut moves: Vec<Move> = Move::ALL
+            .into_iter()
+            .filter(|chosen| chosen.is_allowed_in(self.status()))
+            .filter(has_what_it_needs)
+            .collect();
+        if self.assessment.needs.iter().any(|need| matches!(need, Need::Skip(_) | Need::Explaining)) {
+            moves.sort_by_key(|&chosen| chosen != Move::Skip);
+        }
+        moves
+    }
+
+    pub fn eligible(&self, chosen: Move) -> BTreeSet<String> {
+        chosen.names(&self.diagnosis.blockers)
+    }
+
+    /// The fewest names with which the move should work.
+    pub fn suggested(&self, chosen: Move) -> BTreeSet<String> {
+        let one_way = self.diagnosis.blockers.iter().filter(|blocker| blocker.one_way().is_some());
+        let candidates = [Move::Skip.names(one_way), self.assessment.to_skip(self.diagnosis)];
+        let fewest = candidates.into_iter().find(|names| !names.is_empty() && chosen == Move::Skip);
+        fewest.unwrap_or_else(|| self.eligible(chosen))
+    }
+
+    /// The move that the flags name, if they name one.
+    pub fn named(&self, options: &RecoverOptions) -> Result<Option<Move>> {
+        let (id, status, has_names) = (&self.stack.id, self.status(), !options.skip.is_empty());
+        let chosen = if options.named.rollback {
+            Move::RollBack
+        } else if options.named.cancel {
+            Move::Cancel
+        } else if has_names && (options.named.delete || status == Status::DeleteFailed) {
+            Move::Retain
+        } else if options.named.delete {
+            Move::Delete
+        } else if has_names {
+            Move::Skip
+        } else {
+            return Ok(None);
+        };
+        ensure!(
+            chosen.is_allowed_in(status),
+            "{id} is in {status}, so {} does not apply. {}",
+            flag(chosen),
+            self.hint()
+        );
+        Ok(Some(chosen))
+    }
+
+    /// Only a move that carries on with what the stack was already doing is made unnamed.
+    pub fn unnamed(&self) -> Result<Move> {
+        match self.status() {
+            Status::UpdateRollbackFailed => Ok(Move::Continue),
+            Status::DeleteFailed => Ok(Move::Delete),
+            status => bail!("nothing was changed: {} is in {status}. {}", self.stack.id, self.hint()),
+        }
+    }
+
+    fn hint(&self) -> String {
+        let id = &self.stack.id;
+        match self.moves().first() {
+            Some(Move::Continue | Move::Skip) => {
+                "It can be repaired: leave that flag out to continue its rollback.".to_owned()
+            }
+            Some(&chosen) => format!("Its move has to be named: {}. {}", flag(chosen), chosen.destroys(self.status())),
+            None => format!("recover has no move for that status. cfn-medic diagnose {id} shows what to do."),
+        }
+    }
+
+    pub fn plan(self, chosen: Move, role: Option<&'a str>) -> Result<Plan<'a>> {
+        ensure!(
+            !(matches!(chosen, Move::Delete | Move::Retain) && self.stack.termination_protected),
+            "{} has termination protection, which refuses any delete. If it is meant to go, turn that off first.",
+            self.stack.id
+        );
+        ensure!(chosen != Move::Cancel || role.is_none(), "a cancel cannot take --role-arn.");
+        Ok(Plan { choices: self, chosen, names: BTreeSet::new(), role })
+    }
+
+    /// One line of the menu.
+    pub fn describe(&self, chosen: Move) -> String {
+        let names = listed(self.suggested(chosen));
+        let what = match chosen {
+            Move::Continue if self.assessment.needs.iter().any(|need| matches!(need, Need::Skip(_))) => {
+                "Continue the rollback, which will fail again".to_owned()
+            }
+            Move::Continue => "Continue the rollback".to_owned(),
+            Move::Skip => format!("Skip {names}, and continue"),
+            Move::Delete => "Delete the stack".to_owned(),
+            Move::Retain => format!("Leave {names} behind, and delete the stack"),
+            Move::RollBack => "Roll it back".to_owned(),
+            Move::Cancel => "Cancel the update".to_owned(),
+        };
+        format!("[{}] {what}. {}", chosen.risk(), chosen.destroys(self.status()))
+    }
+}
+
+fn flag(chosen: Move) -> &'static str {
+    match chosen {
+        Move::Continue | Move::Skip => "--skip",
+        Move::Delete => "--delete",
+        Move::Retain => "--retain",
+        Move::RollBack => "--rollback",
+        Move::Cancel => "--cancel",
+    }
+}
+
+impl Plan<'_> {
     pub fn verb(&self) -> &'static str {
-        if self.action == Move::Continue { "skip" } else { "retain" }
+        if self.chosen == Move::Retain { "retain" } else { "skip" }
     }
 
     /// A nested blocker may be skipped by its bare logical id, if only one has it.
-    pub fn choose(&mut self, name: &str) -> Result<()> {
+    pub fn add_name(&mut self, name: &str) -> Result<()> {
+        let (eligible, verb) = (self.choices.eligible(self.chosen), self.verb());
+        ensure!(!eligible.is_empty(), "CloudFormation would not {verb} {name}, or anything else in this stack.");
         let by_logical_id: Vec<&String> =
-            self.eligible.iter().filter(|eligible| eligible.rsplit('.').next() == Some(name)).collect();
-        let found = self.eligible.get(name).or(by_logical_id.first().copied().filter(|_| by_logical_id.len() == 1));
-        ensure!(
-            !self.eligible.is_empty(),
-            "CloudFormation would not {} {name}, or anything else in this stack.",
-            self.verb()
-        );
-        let Some(found) = found.cloned() else {
-            bail!(
-                "CloudFormation would not {} {name}. It would accept: {}.",
-                self.verb(),
-                listed(self.eligible.iter().cloned())
-            );
+            eligible.iter().filter(|known| known.rsplit('.').next() == Some(name)).collect();
+        let found = match (eligible.get(name), &by_logical_id[..]) {
+            (Some(found), _) | (None, &[found]) => found.clone(),
+            _ => bail!("CloudFormation would not {verb} {name}. It would accept: {}.", listed(&eligible)),
         };
-        self.chosen.insert(found);
+        self.names.insert(found);
         Ok(())
     }
 
-    pub fn chosen_names(&self) -> String {
-        joined(&self.chosen, ", ")
+    /// Whether the stack is out, once the operation has ended in `status`.
+    pub fn has_worked(&self, status: Status) -> bool {
+        match self.chosen {
+            Move::Continue | Move::Skip => status == Status::UpdateRollbackComplete,
+            Move::Delete | Move::Retain => status == Status::DeleteComplete,
+            Move::RollBack => {
+                matches!(status, Status::UpdateRollbackComplete | Status::RollbackComplete | Status::DeleteComplete)
+            }
+            // The update can finish before the cancel takes hold.
+            Move::Cancel => matches!(status, Status::UpdateRollbackComplete | Status::UpdateComplete),
+        }
+    }
+
+    /// For each skipped blocker that is known never to go back.
+    pub fn how_to_realign(&self) -> Vec<String> {
+        let skipped =
+            self.choices.diagnosis.blockers.iter().filter(|blocker| self.names.contains(&blocker.resource.skip_name()));
+        let explain = |blocker: &Failure| {
+            let change = blocker.one_way()?;
+            Some(format!("{}: {} {}", blocker.resource.logical_id, change.stays, change.realign))
+        };
+        skipped.filter_map(explain).collect()
     }
 
     pub fn blocks(&self) -> Vec<Block> {
-        let id = &self.stack.id;
-        let target = format!("{id} ({}, {})", id.account(), id.region());
-        let chosen = self.chosen_names();
-        let mut lines = match self.action {
-            Move::Continue => vec![format!("Continue the rollback of {target}.")],
-            Move::Delete => vec![format!("DELETE {target} and every resource still in it. This cannot be undone.")],
+        let Choices { stack, diagnosis, .. } = self.choices;
+        let id = &stack.id;
+        let (target, names) = (format!("{id} ({}, {})", id.account(), id.region()), joined(&self.names, ", "));
+        let what = match self.chosen {
+            Move::Continue => format!("Continue the rollback of {target}."),
+            Move::Skip => format!("Skip {names}, and continue the rollback of {target}."),
+            Move::Delete => format!("DELETE {target}."),
+            Move::Retain => format!("DELETE {target}, and leave {names} behind. A nested stack is kept whole."),
+            Move::RollBack => format!("ROLL BACK {target}."),
+            Move::Cancel => format!("CANCEL the update of {target}."),
         };
-        lines.extend((!self.chosen.is_empty()).then(|| match self.action {
-            Move::Continue => format!("Skip {chosen}. What is skipped stays as it is, no longer matches the template, and must be brought back in line before the next update."),
-            Move::Delete => format!("Leave {chosen} behind, in no stack and still costing money. A nested stack is kept whole."),
-        }));
-        let name = |blocker: &Failure| {
-            if self.action == Move::Continue {
-                blocker.resource.skip_name()
-            } else {
-                blocker.resource.retain_name().to_owned()
-            }
-        };
-        let unsolved = self
-            .blockers
-            .iter()
-            .filter(|blocker| !blocker.cause.is_transient() && !self.chosen.contains(&name(blocker)));
+        let mut lines = vec![what, self.chosen.destroys(stack.state.status).to_owned()];
+        if let Some(owner) = owner_of(id) {
+            lines.push(format!("This stack belongs to {}, which is the better place to repair it.", owner.name));
+        }
+        let is_named = |blocker: &Failure| self.chosen.names([blocker]).iter().any(|name| self.names.contains(name));
+        let unsolved = diagnosis.blockers.iter().filter(|blocker| !blocker.is_transient() && !is_named(blocker));
         let unsolved = listed(unsolved.map(|blocker| format!("{} ({})", blocker.resource.logical_id, blocker.cause)));
-        lines.extend((!unsolved.is_empty()).then(|| format!("It will fail again unless you have fixed {unsolved}.")));
-        lines.push(self.stack.role.as_ref().map_or_else(
-            || "It runs with your own rights, as the stack has no service role.".to_owned(),
-            |role| format!("It runs as the stack's service role, {role}."),
-        ));
+        if !unsolved.is_empty() && stack.state.status.is_blocked() {
+            lines.push(format!("It will fail again unless you have fixed {unsolved}."));
+        }
+        lines.push(match (self.role, &stack.role) {
+            (Some(role), _) => format!("It runs as {role}, which becomes the stack's service role. A role can be swapped later, but never removed."),
+            (None, Some(role)) => format!("It runs as the stack's service role, {role}."),
+            (None, None) => "It runs with your own rights, as the stack has no service role.".to_owned(),
+        });
         [Block::Heading("Plan".into())].into_iter().chain(lines.into_iter().map(Block::line)).collect()
     }
 }

@@ -1,6 +1,7 @@
 use aws_sdk_ecs::types::{Container, DeploymentRolloutState, DesiredStatus};
 
-use super::{Aws, failed, time};
+use super::no_status;
+use crate::aws::{Aws, failed, time};
 use crate::engine::log_failed_look_up;
 use crate::model::Time;
 use crate::ports::Called;
@@ -12,11 +13,12 @@ const MAX_TASKS: i32 = 20;
 
 impl Aws {
     pub(super) async fn ecs_readiness(&self, service: &Service) -> Called<Readiness> {
-        Ok(self.service(service).await?.map_or(Readiness::CannotTell, |state| state.readiness()))
+        let state = self.service(service).await?;
+        state.filter(|state| state.active).map(|state| state.readiness()).ok_or_else(|| no_status("DescribeServices"))
     }
 
     /// Either look-up is worth showing without the other.
-    pub(super) async fn ecs_evidence(&self, service: &Service, since: Time) -> Called<Vec<String>> {
+    pub(in crate::aws) async fn ecs_evidence(&self, service: &Service, since: Time) -> Called<Vec<String>> {
         let (state, tasks) = tokio::join!(self.service(service), self.stopped_tasks(service));
         if let (Err(error), Err(_)) = (&state, &tasks) {
             return Err(error.clone());
@@ -27,7 +29,9 @@ impl Aws {
     }
 
     async fn service(&self, service: &Service) -> Called<Option<ServiceState>> {
-        let request = aws_sdk_ecs::Client::new(&self.config_in(&service.region))
+        let request = self
+            .client(&service.region, "DescribeServices", aws_sdk_ecs::Client::new)
+            .await
             .describe_services()
             .cluster(&service.cluster)
             .services(&service.name);
@@ -48,7 +52,7 @@ impl Aws {
     }
 
     async fn stopped_tasks(&self, service: &Service) -> Called<Vec<StoppedTask>> {
-        let ecs = aws_sdk_ecs::Client::new(&self.config_in(&service.region));
+        let ecs = self.client(&service.region, "ListTasks", aws_sdk_ecs::Client::new).await;
         let request = ecs
             .list_tasks()
             .cluster(&service.cluster)

@@ -1,0 +1,160 @@
+//! The steps out of a failed update rollback, led by the one that will work.
+
+use super::commands::{cloudformation, make, make_with_names, words};
+use super::{Step, fixes};
+use crate::assess::{Assessment, Move, Need, Refusal};
+use crate::catalogue::{OneWay, Risk};
+use crate::diagnosis::{Diagnosis, Failure};
+use crate::model::Stack;
+use crate::text::{listed, when};
+
+/// More explanations than this bury the command.
+const MAX_ONE_WAY_KINDS: usize = 3;
+
+struct Blocked<'a> {
+    stack: &'a Stack,
+    diagnosis: &'a Diagnosis,
+    assessment: &'a Assessment,
+}
+
+/// For a person who is to get the stack out.
+pub fn by_hand(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) -> Vec<Step> {
+    let blocked = Blocked { stack, diagnosis, assessment };
+    let repairs = [blocked.after_refusal(), blocked.repairs()].concat();
+    let is_unexplained = diagnosis.blockers.is_empty() || !diagnosis.gaps.is_empty();
+    let stated =
+        assessment.needs.iter().filter_map(|need| if let Need::Retry(time) = need { *time } else { None }).max();
+    let mut conditions = Vec::new();
+    if is_unexplained {
+        conditions.push("you know all that blocked it, and that is fixed".to_owned());
+    } else if !repairs.is_empty() {
+        conditions.push("that is fixed".to_owned());
+    }
+    conditions.extend(stated.map(|time| format!("it is past {}", when(time))));
+    let once = if conditions.is_empty() { None } else { Some(format!("Once {}", conditions.join(" and "))) };
+    [repairs, blocked.way_on(once.as_deref()), blocked.last_resort()].concat()
+}
+
+/// For a person who only has to keep out of the way, unless a service is down.
+pub fn while_recovering(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) -> Vec<Step> {
+    let blocked = Blocked { stack, diagnosis, assessment };
+    let mut steps = fixes::for_failures(stack, blocked.those(|need| need == Need::Reviving), true);
+    let opening = if assessment.is_outage() {
+        "Get the service's tasks running, and leave the stack to cfn-medic."
+    } else {
+        "Nothing is needed from you yet."
+    };
+    let text = format!("{opening} Do not deploy to it or continue its rollback meanwhile. To see where it stands:");
+    steps.push(cloudformation(
+        Step::new(Risk::ReadOnly, text),
+        stack,
+        "describe-stacks",
+        &words("--query Stacks[].StackStatus"),
+    ));
+    steps
+}
+
+impl Blocked<'_> {
+    fn those(&self, wanted: impl Fn(Need) -> bool) -> Vec<&Failure> {
+        let paired = self.diagnosis.blockers.iter().zip(&self.assessment.needs);
+        paired.filter(|(_, need)| wanted(**need)).map(|(blocker, _)| blocker).collect()
+    }
+
+    fn after_refusal(&self) -> Vec<Step> {
+        let region = self.stack.id().region();
+        match (self.assessment.refusal(), self.stack.role().and_then(|role| role.rsplit('/').next())) {
+            (None | Some(Refusal::OurRights), _) => Vec::new(),
+            (Some(Refusal::Role), Some(name)) => vec![
+                Step::new(Risk::ReadOnly, "CloudFormation cannot assume the stack's service role, so it would refuse you too. See whether the role exists, and whom it trusts.")
+                    .run(["aws", "iam", "get-role", "--role-name", name, "--query", "Role.[Arn,AssumeRolePolicyDocument]"], region),
+                Step::new(Risk::Safe, "If it is gone, create it again with the same name, path and rights. It must trust cloudformation.amazonaws.com. Or add --role-arn with another role to the next command, which changes the stack's role for good."),
+            ],
+            (Some(Refusal::Role | Refusal::Other), _) => {
+                vec![Step::new(Risk::Safe, "CloudFormation refused the call, in the words above, and would refuse you too. Put right what they name.")]
+            }
+        }
+    }
+
+    fn repairs(&self) -> Vec<Step> {
+        let to_fix = self.those(|need| matches!(need, Need::Repair | Need::Reviving | Need::Settling));
+        let mut steps = fixes::for_failures(self.stack, to_fix, self.assessment.is_outage());
+        let settling = self.those(|need| need == Need::Settling);
+        if !settling.is_empty() {
+            let text = format!(
+                "Make sure that {} has settled, in its own service. A continue before that is wasted.",
+                names(&settling)
+            );
+            steps.push(Step::new(Risk::Safe, text));
+        }
+        if let Some(blocker) = self.those(|need| need == Need::Explaining).first() {
+            steps.extend(fixes::for_retried(self.stack, blocker));
+        }
+        steps
+    }
+
+    /// The continue that can work: with a skip if some blocker can never go back.
+    fn way_on(&self, once: Option<&str>) -> Vec<Step> {
+        let one_way = self.those(|need| matches!(need, Need::Skip(_)));
+        let opening = |verb: &str| match once {
+            Some(once) => format!("{once}, {}", verb.to_lowercase()),
+            None => verb.to_owned(),
+        };
+        if one_way.is_empty() {
+            // The same call has failed every time, so it is no advice.
+            let is_futile = self.assessment.needs.contains(&Need::Explaining);
+            let is_watched = self.assessment.watch.as_ref().is_some_and(|watch| !watch.fixes.is_empty());
+            let text = if is_watched {
+                "cfn-medic continues the rollback when it sees the fix. If you fix it another way, continue it yourself.".to_owned()
+            } else {
+                format!("{} the rollback.", opening("Continue"))
+            };
+            return if is_futile { Vec::new() } else { vec![make(Move::Continue, text, self.stack, &[])] };
+        }
+        let kinds = self.one_way_kinds();
+        let reasons: Vec<String> =
+            kinds.iter().map(|(change, names)| format!("{names} cannot go back: {}.", change.why)).collect();
+        let text = format!("{} the rollback without {}. {}", opening("Continue"), names(&one_way), reasons.join(" "));
+        let skip = make_with_names(Move::Skip, text, self.stack, &Move::Skip.names(one_way));
+        let realign = |(change, names): (&OneWay, String)| {
+            Step::new(
+                Risk::Safe,
+                format!("Before the next deployment, bring {names} back in line. {} {}", change.stays, change.realign),
+            )
+        };
+        [skip].into_iter().chain(kinds.into_iter().map(realign)).collect()
+    }
+
+    fn one_way_kinds(&self) -> Vec<(&'static OneWay, String)> {
+        let mut kinds: Vec<&OneWay> = Vec::new();
+        for need in &self.assessment.needs {
+            if let Need::Skip(change) = *need
+                && !kinds.contains(&change)
+            {
+                kinds.push(change);
+            }
+        }
+        let with_names = |change| (change, names(&self.those(|need| need == Need::Skip(change))));
+        kinds.into_iter().take(MAX_ONE_WAY_KINDS).map(with_names).collect()
+    }
+
+    fn last_resort(&self) -> Vec<Step> {
+        let repairable = self.those(|need| !matches!(need, Need::Retry(_) | Need::Skip(_)));
+        if Move::Skip.names(repairable).is_empty() {
+            return Vec::new();
+        }
+        let opening = if self.assessment.needs.contains(&Need::Explaining) {
+            "If you found and changed something, run this without --resources-to-skip. If not, skip what keeps failing."
+        } else {
+            "As a last resort, skip what cannot be fixed."
+        };
+        let text = format!(
+            "{opening} {} Bring it back in line before the next update.",
+            Move::Skip.destroys(self.stack.status())
+        );
+        vec![make_with_names(Move::Skip, text, self.stack, &self.assessment.to_skip(self.diagnosis))]
+    }
+}
+
+fn names(blockers: &[&Failure]) -> String {
+    listed(blockers.iter().map(|blocker| &blocker.resource.logical_id))
+}

@@ -1,0 +1,40 @@
+//! Asks a blocker's own service whether it has settled. A new service is one file here, named below, and one grant.
+
+mod dynamodb;
+mod ecs;
+mod elasticache;
+mod iam;
+mod rds;
+
+use super::Aws;
+use crate::ports::{CallError, Called, ErrorKind, Probes};
+use crate::services::{Probe, Readiness};
+
+impl Probes for Aws {
+    async fn readiness(&self, probe: &Probe) -> Called<Readiness> {
+        // The SDK's futures are large, and only one of these is ever needed.
+        match probe {
+            Probe::Ecs(service) => Box::pin(self.ecs_readiness(service)).await,
+            Probe::Right(right) => Box::pin(self.is_granted(right)).await,
+            Probe::Resource(resource) => match resource.resource_type.as_str() {
+                "AWS::RDS::DBInstance" => Box::pin(rds::instance(self, resource)).await,
+                "AWS::RDS::DBCluster" => Box::pin(rds::cluster(self, resource)).await,
+                "AWS::ElastiCache::ReplicationGroup" => Box::pin(elasticache::replication_group(self, resource)).await,
+                "AWS::DynamoDB::Table" | "AWS::DynamoDB::GlobalTable" => {
+                    Box::pin(dynamodb::table(self, resource)).await
+                }
+                _ => Ok(Readiness::CannotTell),
+            },
+        }
+    }
+}
+
+/// `status` is `None` if the answer did not hold one.
+fn ready_if(call: &str, status: Option<&str>, settled: &str) -> Called<Readiness> {
+    let status = status.filter(|status| !status.is_empty()).ok_or_else(|| no_status(call))?;
+    Ok(if status == settled { Readiness::Ready } else { Readiness::NotYet })
+}
+
+fn no_status(call: &str) -> CallError {
+    CallError::new(ErrorKind::Refused, &format!("{call} does not show it"))
+}

@@ -1,0 +1,84 @@
+//! Changes that a rollback cannot undo. `one-way.toml` has them, and its header says what each field means.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::matcher::has_any_phrase;
+use super::{Cause, is_type};
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OneWay {
+    #[serde(default)]
+    types: Vec<String>,
+    phrases: Vec<String>,
+    #[serde(default)]
+    vetoes: Vec<String>,
+    pub why: String,
+    pub stays: String,
+    pub realign: String,
+    #[cfg_attr(not(test), allow(dead_code, reason = "the tests and the generated page read them"))]
+    pub examples: Vec<(String, String)>,
+}
+
+pub fn one_way_changes() -> &'static [OneWay] {
+    #[derive(Deserialize)]
+    struct File {
+        change: Vec<OneWay>,
+    }
+    static PARSED: LazyLock<File> =
+        LazyLock::new(|| toml::from_str(include_str!("one-way.toml")).expect("one-way.toml is compiled in and tested"));
+    &PARSED.change
+}
+
+/// For a failure in a rollback.
+pub fn one_way(cause: Cause, message: &str, resource_type: &str) -> Option<&'static OneWay> {
+    // These can be repaired, whatever else the message mentions.
+    if cause.is_transient()
+        || matches!(cause, Cause::PermissionDenied | Cause::RoleNotAssumable | Cause::GuardrailBlocked)
+    {
+        return None;
+    }
+    one_way_changes().iter().find(|change| {
+        (change.types.is_empty() || change.types.iter().any(|known| is_type(known, resource_type)))
+            && has_any_phrase(message, &change.phrases)
+            && !has_any_phrase(message, &change.vetoes)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalogue::classify;
+
+    fn of(resource_type: &str, reason: &str) -> Option<&'static OneWay> {
+        one_way(classify(&reason.into(), Some(resource_type)), reason, resource_type)
+    }
+
+    #[test]
+    fn each_example_finds_its_own_entry() {
+        for change in one_way_changes() {
+            for (resource_type, reason) in &change.examples {
+                assert_eq!(of(resource_type, reason), Some(change), "{reason}");
+            }
+        }
+    }
+
+    #[test]
+    fn what_can_be_repaired_is_never_one_way() {
+        for (resource_type, reason) in [
+            ("AWS::SQS::Queue", "The specified queue does not exist."),
+            ("AWS::IAM::Policy", "The role with name api-role cannot be found."),
+            ("AWS::Lambda::Function", "Function not found: arn:aws:lambda:eu-west-1:1:function:api"),
+            ("AWS::ApiGateway::Stage", "Invalid stage identifier specified"),
+            ("AWS::RDS::DBInstance", "Database instance is not in available state."),
+            (
+                "AWS::EC2::Instance",
+                "You are not authorized to perform this operation, or i-0a1b2c3d4e5f60718 does not exist",
+            ),
+        ] {
+            assert_eq!(of(resource_type, reason), None, "{reason}");
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Which properties an update changed. Its events carry the new ones, and those of its rollback the old.
+
+use std::collections::HashMap;
+
+use crate::model::{Event, History, Properties};
+use crate::text::Masked;
+
+/// More say only that the resource was rewritten.
+const MAX_PATHS: usize = 30;
+
+pub struct Changes<'a> {
+    in_update: HashMap<&'a Masked, &'a Properties>,
+    in_rollback: HashMap<&'a Masked, &'a Properties>,
+}
+
+impl<'a> Changes<'a> {
+    pub fn of(history: &'a History) -> Self {
+        let by_resource = |events: &'a [Event]| {
+            events.iter().filter_map(|event| Some((&event.logical_id, event.properties.as_ref()?))).collect()
+        };
+        let (update, afterwards) = history.events.split_at(history.operation().len());
+        Self { in_update: by_resource(update), in_rollback: by_resource(afterwards) }
+    }
+
+    /// None if either side is missing.
+    pub fn paths(&self, logical_id: &Masked) -> Vec<Masked> {
+        let (Some(new), Some(old)) = (self.in_update.get(logical_id), self.in_rollback.get(logical_id)) else {
+            return Vec::new();
+        };
+        let mut paths = new.differences(old);
+        paths.truncate(MAX_PATHS);
+        paths
+    }
+}

@@ -1,0 +1,69 @@
+//! Says what cfn-medic did about a failure, and why.
+
+use super::{Verdict, Voice, Writer};
+use crate::assess::{Assessment, Decision, Fix, Hold, MAX_ATTEMPTS, Watch};
+use crate::services::must_settle;
+use crate::text::{counted, listed, when};
+
+impl Writer<'_> {
+    pub(super) fn verdict(&self, decision: Decision, assessment: &Assessment) -> Verdict {
+        let (did, will) = match self.voice {
+            Voice::Did => ("has continued", "will"),
+            Voice::Would => ("would continue", "would"),
+        };
+        let (attempt, doing) = match decision {
+            Decision::Hold(hold) => return self.held(hold, assessment, will),
+            Decision::Continue { attempt } => (attempt, format!("{did} the rollback")),
+            Decision::Wait { attempt, until } => {
+                (attempt, format!("{will} continue the rollback after {}", when(until)))
+            }
+            Decision::AwaitSettling { attempt, give_up } => {
+                let settle = self.diagnosis.blockers.iter().find_map(must_settle);
+                let sign = settle.map_or("what blocks it has settled", |settle| settle.sign);
+                (attempt, format!("{will} continue the rollback if {sign} by {}", when(give_up)))
+            }
+        };
+        let explanation = format!(
+            "cfn-medic {doing} (attempt {attempt} of {MAX_ATTEMPTS}). It reports again when that works or it gives up."
+        );
+        Verdict { action: decision.action(), hold: None, attempt: Some(attempt), waiting_for: None, explanation }
+    }
+
+    fn held(&self, hold: Hold, assessment: &Assessment, will: &str) -> Verdict {
+        // Only a whole history with no continue in it shows that we made none.
+        let was_never_continued = self.diagnosis.gaps.is_empty() && self.diagnosis.continues.is_empty();
+        let opening = match (self.voice, assessment.attempts.ours) {
+            (Voice::Would, _) => "would change nothing".to_owned(),
+            (Voice::Did, 0) if was_never_continued => "changed nothing".to_owned(),
+            (Voice::Did, 0) => "leaves this to you".to_owned(),
+            (Voice::Did, made) => format!("has stopped after {}", counted(made, "attempt")),
+        };
+        let mut sentences =
+            vec![format!("cfn-medic {opening}: {}.", hold.explain(self.stack.id(), self.diagnosis, self.now))];
+        let watch = assessment.watch.as_ref().filter(|watch| !watch.fixes.is_empty());
+        if let Some(watch) = watch {
+            sentences.push(format!(
+                "It {will} continue the rollback by itself once {}. It watches for that until {}, or until anyone else continues it.",
+                waiting_for(watch),
+                when(watch.until)
+            ));
+        }
+        let action = Decision::Hold(hold).action();
+        Verdict {
+            action,
+            hold: Some(hold),
+            attempt: None,
+            waiting_for: watch.map(waiting_for),
+            explanation: sentences.join(" "),
+        }
+    }
+}
+
+fn waiting_for(watch: &Watch) -> String {
+    listed(watch.fixes.iter().map(|fix| match fix {
+        Fix::Granted(action) => format!("the stack's role is allowed {action}"),
+        Fix::Settled(logical_id) => format!("{logical_id} has settled"),
+        Fix::TimePassed(time) => format!("it is past {}", when(*time)),
+        Fix::Waited => "the usual wait is over".to_owned(),
+    }))
+}

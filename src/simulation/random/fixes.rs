@@ -1,0 +1,54 @@
+//! The promises about probes and fixes. They are checked against what the probes were heard to answer.
+
+use super::checks::ONE_RUN;
+use super::*;
+use crate::services::Readiness;
+use crate::simulation::Happening;
+
+/// What was heard of one blocker, between its failure and a continue.
+struct Heard {
+    not_yet: bool,
+    ready_just_now: bool,
+}
+
+impl Scenario {
+    /// `None` if this fault did not block it.
+    fn heard(&self, rest: &Rest, fault: Fault, continued: Time) -> Option<Heard> {
+        let probed = self.world.probed(&rest.stack, fault);
+        let mut answers = self.times(|happening| match happening {
+            Happening::Probed(name, answer) if *name == probed => Some(*answer),
+            _ => None,
+        });
+        answers.retain(|(at, _)| (rest.at..=continued).contains(at));
+        rest.blockers.contains(&fault.0).then(|| Heard {
+            not_yet: answers.iter().any(|(_, answer)| answer.is_not_yet()),
+            ready_just_now: answers.iter().any(|&(at, answer)| answer == Readiness::Ready && continued - at < ONE_RUN),
+        })
+    }
+
+    fn acts_after_a_fix(&self) -> bool {
+        self.world.policy.borrow().after_fix == Mode::Act
+    }
+
+    pub fn check_probes(&self, rest: &Rest, continued: Time) {
+        let id = &rest.stack;
+        if let Some(right) = self.heard(rest, DENIED, continued) {
+            let was_granted = right.not_yet && right.ready_just_now;
+            assert!(was_granted && self.acts_after_a_fix(), "continued {id} after a fix that was not observed");
+        }
+        if let Some(service) = self.heard(rest, UNSTEADY, continued) {
+            assert!(service.ready_just_now, "continued {id} although its service was not shown steady");
+        }
+        if let Some(database) = self.heard(rest, BUSY, continued) {
+            // A run that is killed cannot record what it heard.
+            let is_unsettled = database.not_yet && !database.ready_just_now && !self.luck.is_harsh;
+            assert!(!is_unsettled, "spent an attempt on {id}, whose database had not settled");
+        }
+    }
+
+    /// Only this allows a continue after a hand-over, or once the failure is stale.
+    pub fn saw_a_fix(&self, rest: &Rest, continued: Time) -> bool {
+        let heard = [DENIED, UNSTEADY, BUSY].map(|fault| self.heard(rest, fault, continued));
+        self.acts_after_a_fix() && heard.iter().flatten().any(|heard| heard.not_yet && heard.ready_just_now)
+    }
+}

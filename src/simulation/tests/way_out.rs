@@ -1,0 +1,246 @@
+//! Probes, fixes and the move that a report leads with.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::assess::Mode;
+use crate::model::StackId;
+use crate::services::Readiness::{CannotTell, Down, NoAnswer, NotYet, Ready};
+
+const IN_SIX_HOURS: Fault = Fault(
+    "Disk",
+    "AWS::EC2::Volume",
+    "You've reached the maximum modification rate per volume limit. Wait at least 6 hours between modifications.",
+);
+
+fn last_report(world: &World) -> Value {
+    world.reports().pop().unwrap()
+}
+
+fn first_change(report: &Value) -> &str {
+    let mut changes = report["steps"].as_array().unwrap().iter().filter(|step| step["risk"] != "read-only");
+    changes.find_map(|step| step["command"].as_str()).unwrap_or_default()
+}
+
+/// A rollback that a denial blocks, with `AfterFix=act`, once people have been told.
+async fn watched(others: &[Fault<'static>]) -> (World, StackId) {
+    let world = world();
+    world.policy.borrow_mut().after_fix = Mode::Act;
+    let shop = world.blocked("shop", &[&[DENIED], others].concat());
+    world.answer(&shop, DENIED, NotYet);
+    world.deliver(&shop).await.unwrap();
+    (world, shop)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_database_gets_no_attempt_until_it_has_settled_and_then_gets_one_at_once() {
+    let world = world();
+    let shop = world.blocked("shop", &[BUSY]);
+    for unsettled in [NotYet, CannotTell, NoAnswer] {
+        world.answer(&shop, BUSY, unsettled);
+        world.wait(16, 2).await;
+        assert_eq!(world.continues(), 0, "{unsettled:?}");
+    }
+    world.answer(&shop, BUSY, Ready);
+    world.wait(2, 2).await;
+    assert_eq!((world.continues(), world.told()), (1, vec!["recovering".into()]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_database_that_never_settles_is_handed_over_after_an_hour() {
+    let world = world();
+    let shop = world.blocked("shop", &[BUSY]);
+    world.answer(&shop, BUSY, NotYet);
+    world.wait(62, 2).await;
+    assert_eq!((world.continues(), world.told()), (0, vec!["recovering".into(), "service-unsteady".into()]));
+    assert_eq!(last_report(&world)["way_out"], "fix");
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_evidence_off_nothing_is_probed_and_the_timed_waits_apply() {
+    let world = world();
+    world.policy.borrow_mut().gathers_evidence = false;
+    let shop = world.blocked("shop", &[BUSY]);
+    world.answer(&shop, BUSY, NotYet);
+    world.wait(20, 2).await;
+    assert_eq!((world.continues(), world.calls.borrow().get("probe")), (1, None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_service_that_goes_down_during_a_wait_is_told_once_as_an_outage() {
+    let world = world();
+    let shop = world.blocked("shop", &[UNSTEADY]);
+    for answer in [NotYet, Down, NotYet, Down] {
+        world.answer(&shop, UNSTEADY, answer);
+        world.wait(4, 2).await;
+    }
+    let severities: Vec<Value> = world.reports().iter().map(|report| report["severity"].clone()).collect();
+    assert_eq!(severities, ["info", "critical"]);
+    assert!(!last_report(&world).to_string().contains("Nothing is needed"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_right_that_is_granted_a_day_later_ends_the_incident() {
+    let (world, shop) = watched(&[THROTTLED]).await;
+    assert_eq!(last_report(&world)["decision"]["waiting_for"], "the stack's role is allowed sns:TagResource");
+    world.wait(DAY, 5).await;
+    assert_eq!(world.continues(), 0);
+    assert!(world.calls.borrow()["probe"] < 250, "it looks less often after two hours");
+    world.answer(&shop, DENIED, Ready);
+    world.wait(20, 2).await;
+    world.end_rollback(&shop, &[]);
+    world.wait(2, 2).await;
+    assert_eq!((world.continues(), world.told().join(" ")), (1, "not-transient recovering recovered".into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn watching_ends_for_good() {
+    type End = fn(&World, &StackId);
+    let ends: [(u64, End); 4] = [
+        (3 * DAY, |_, _| {}),
+        (10, |world, _| world.policy.borrow_mut().after_fix = Mode::Notify),
+        (10, |world, shop| world.edit(shop, |it| it.stack.tags.push(("cfn-medic".into(), "notify".into())))),
+        (10, |world, shop| {
+            world.person_continues(shop);
+            world.end_rollback(shop, &own(&[DENIED]));
+        }),
+    ];
+    for (nth, (minutes, end)) in ends.into_iter().enumerate() {
+        let (world, shop) = watched(&[]).await;
+        pass(60).await;
+        end(&world, &shop);
+        world.wait(minutes + 20, 10).await;
+        world.policy.borrow_mut().after_fix = Mode::Act;
+        world.edit(&shop, |it| it.stack.tags.clear());
+        world.answer(&shop, DENIED, Ready);
+        world.wait(60, 10).await;
+        world.deliver(&shop).await.unwrap();
+        assert_eq!(world.continues(), 0, "ending {nth}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_watched_beside_a_blocker_whose_fix_cannot_be_seen() {
+    let (world, shop) = watched(&[MISSING]).await;
+    assert_eq!(last_report(&world)["decision"]["waiting_for"], Value::Null);
+    world.answer(&shop, DENIED, Ready);
+    world.wait(30, 2).await;
+    assert_eq!(world.continues(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stated_time_is_waited_for_by_us_or_by_a_person() {
+    for (after_fix, way_out, continues) in [(Mode::Act, "wait", 1), (Mode::Notify, "continue", 0)] {
+        let world = world();
+        world.policy.borrow_mut().after_fix = after_fix;
+        world.deliver(&world.blocked("shop", &[IN_SIX_HOURS])).await.unwrap();
+        let report = last_report(&world);
+        assert_eq!(report["way_out"], way_out);
+        assert!(report.to_string().contains("it is past 2026-03-02 at 09:00"), "{report}");
+        world.wait(6 * 60 - 5, 5).await;
+        assert_eq!(world.continues(), 0);
+        world.wait(25, 5).await;
+        assert_eq!(world.continues(), continues);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_kind_of_blocker_leads_with_the_move_that_can_work() {
+    let plain = "aws cloudformation continue-update-rollback --stack-name shop --region eu-west-1";
+    let skip = plain.replace("--region", "--resources-to-skip Cron --region");
+    for (blockers, way_out, command) in [
+        (&[RETIRED][..], "skip", skip.as_str()),
+        (&[RETIRED, EXPIRED], "skip", &skip),
+        (&[RETIRED, DENIED], "fix", &skip),
+        (&[MISSING], "fix", plain),
+        (&[Fault("Odd", "AWS::SQS::Queue", "Words that no rule knows")], "fix", plain),
+        (&[EXPIRED], "continue", plain),
+    ] {
+        let world = world();
+        let shop = world.blocked("shop", blockers);
+        world.edit(&shop, |it| it.stack.role = None);
+        world.deliver(&shop).await.unwrap();
+        let report = last_report(&world);
+        assert_eq!((&report["way_out"], first_change(&report)), (&json!(way_out), command), "{blockers:?}");
+        assert_eq!(report["title"].as_str().unwrap().ends_with("needs a skip"), command == skip);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_three_attempts_the_same_call_is_not_advised() {
+    let world = world();
+    let shop = world.blocked("shop", &[THROTTLED]);
+    for _ in 0..3 {
+        world.wait(20, 20).await;
+        world.end_rollback(&shop, &own(&[THROTTLED]));
+    }
+    world.wait(2, 2).await;
+    let report = last_report(&world);
+    assert_eq!((&report["decision"]["hold"], &report["way_out"]), (&json!("attempts-exhausted"), &json!("fix")));
+    assert!(first_change(&report).contains("--resources-to-skip Stage"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_with_an_owner_is_sent_there_with_nothing_that_changes_it() {
+    for (name, owner) in [
+        ("StackSet-base-1", "StackSets"),
+        ("StackSet-AWSControlTowerBP-1", "Control Tower"),
+        ("SC-111122223333-pp-a", "Service Catalog"),
+        ("awseb-e-a-stack", "Elastic Beanstalk"),
+    ] {
+        let world = world();
+        world.deliver(&world.blocked(name, &[RETIRED])).await.unwrap();
+        let report = last_report(&world);
+        assert_eq!((&report["way_out"], first_change(&report)), (&json!("owner"), ""));
+        assert!(report["steps"][0]["text"].as_str().unwrap().contains(owner), "{name}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_persons_continue_is_said_first_whichever_hold_is_reported() {
+    let world = world();
+    let shop = world.blocked("shop", &[MISSING]);
+    pass(600).await;
+    world.person_continues(&shop);
+    world.end_rollback(&shop, &own(&[MISSING]));
+    world.deliver(&shop).await.unwrap();
+    let report = last_report(&world);
+    assert_eq!(report["decision"]["hold"], "not-transient");
+    let summary = report["summary"].as_str().unwrap();
+    assert!(summary.starts_with("Someone has already continued this rollback, on 2026-03-02 at 03:10"), "{summary}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn buttons_show_only_where_a_click_can_work_and_cannot_lock_the_stack() {
+    for (name, blockers, has_role, shown) in [
+        ("shop", &[MISSING, EXPIRED][..], true, [json!("yes"), json!("Jobs")]),
+        ("shop", &[RETIRED], true, [Value::Null, json!("Cron")]),
+        ("shop", &[MISSING], false, [Value::Null, Value::Null]),
+        ("shop", &[MISSING, UNSTEADY], true, [Value::Null, Value::Null]),
+        ("StackSet-base-1", &[MISSING], true, [Value::Null, Value::Null]),
+    ] {
+        let world = world();
+        world.policy.borrow_mut().chat_buttons = true;
+        let id = world.blocked(name, blockers);
+        world.edit(&id, |it| drop(it.stack.role.take_if(|_| !has_role)));
+        world.deliver(&id).await.unwrap();
+        let metadata = serde_json::from_str::<Value>(&world.sent(Topic::Chat)[0].body).unwrap()["metadata"].take();
+        assert_eq!(metadata["enableCustomActions"], !shown[1].is_null(), "{blockers:?}");
+        assert_eq!(["medicContinue", "medicSkip"].map(|name| metadata["additionalContext"][name].clone()), shown);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_failed_create_retained_is_dealt_with_before_the_next() {
+    let world = world();
+    let shop = world.root("shop");
+    world.start(&shop, CreateInProgress);
+    world.resource(&shop, INVALID, "CREATE_FAILED");
+    world.mark(&shop, RollbackInProgress, None, None);
+    world.resource(&shop, FULL, "DELETE_SKIPPED");
+    world.mark(&shop, RollbackComplete, None, None);
+    world.deliver(&shop).await.unwrap();
+    let report = last_report(&world);
+    assert_eq!(report["retained"][0]["logical_id"], "Logs");
+    assert!(report["steps"].to_string().contains("The rollback retained Logs."));
+}

@@ -1,0 +1,26 @@
+"""The command line, on a pseudo-terminal."""
+
+import os
+import pty
+import select
+import subprocess
+
+from .account import TARGET, Account
+
+
+class Terminal:
+    def __init__(self, account: Account, *arguments: str) -> None:
+        self.keyboard, tty = pty.openpty()
+        command, environment = [str(TARGET / "debug/cfn-medic"), *arguments], account.environment | {"TERM": "xterm"}
+        self.process = subprocess.Popen(command, env=environment, stdin=tty, stdout=tty, stderr=tty)
+        os.close(tty)
+        self.screen = b""
+
+    def until(self, text: str) -> None:
+        while text.encode() not in self.screen:
+            assert select.select([self.keyboard], [], [], 30)[0], self.screen
+            self.screen += os.read(self.keyboard, 4096)
+
+    def answer(self, prompt: str, keys: str) -> None:
+        self.until(prompt)
+        os.write(self.keyboard, keys.encode())

@@ -1,0 +1,98 @@
+"""Each move that `recover` can make, and when it refuses."""
+
+import pytest
+from harness.stacks import ACCOUNT, DENIED, EXPIRED, INVALID
+from harness.terminal import Terminal
+
+ROLE = f"arn:aws:iam::{ACCOUNT}:role/other"
+RETIRED = ("Cron", "AWS::Lambda::Function", "The runtime parameter of python3.6 is no longer supported.")
+CHANGES = ("ContinueUpdateRollback", "DeleteStack", "RollbackStack", "CancelUpdateStack")
+
+
+def stack_in(account, status, ends="UPDATE_ROLLBACK_COMPLETE"):
+    """Any move ends at once, in `ends`."""
+    shop = account.stack("shop")
+    shop.enter(
+        "CREATE_IN_PROGRESS" if status.startswith(("ROLLBACK", "CREATE")) else "UPDATE_IN_PROGRESS", "User Initiated"
+    )
+    if status != "UPDATE_IN_PROGRESS":
+        shop.fail([INVALID], status)
+
+    def move(_):
+        shop.enter("DELETE_IN_PROGRESS" if ends == "DELETE_COMPLETE" else "UPDATE_ROLLBACK_IN_PROGRESS")
+        shop.enter(ends)
+        return {}
+
+    account.canned |= dict.fromkeys(CHANGES, move)
+    return shop
+
+
+def changes(account):
+    return [(action, request) for action in CHANGES for request in account.requests(action)]
+
+
+@pytest.mark.parametrize(
+    ("status", "flag", "action", "ends"),
+    [
+        ("ROLLBACK_COMPLETE", "--delete", "DeleteStack", "DELETE_COMPLETE"),
+        ("ROLLBACK_FAILED", "--delete", "DeleteStack", "DELETE_COMPLETE"),
+        ("UPDATE_FAILED", "--rollback", "RollbackStack", "UPDATE_ROLLBACK_COMPLETE"),
+        ("CREATE_FAILED", "--rollback", "RollbackStack", "ROLLBACK_COMPLETE"),
+        ("UPDATE_IN_PROGRESS", "--cancel", "CancelUpdateStack", "UPDATE_ROLLBACK_COMPLETE"),
+    ],
+)
+def test_a_move_that_destroys_is_made_only_when_it_is_named(account, status, flag, action, ends):
+    shop = stack_in(account, status, ends)
+    account.cli("recover", "shop", "--yes")
+    assert changes(account) == []
+    result = account.cli("recover", "shop", flag, "--yes")
+    ((made, request),) = changes(account)
+    assert (result.returncode, made, request["StackName"]) == (0, action, shop.arn), result.stderr
+
+
+@pytest.mark.parametrize("flag", ["--delete", "--rollback", "--cancel"])
+def test_a_stack_that_can_be_repaired_is_never_deleted(account, flag):
+    stack_in(account, "UPDATE_ROLLBACK_FAILED")
+    result = account.cli("recover", "shop", flag, "--yes")
+    assert (result.returncode, changes(account)) == (2, []) and f"{flag} does not apply" in result.stderr
+
+
+def test_termination_protection_is_never_turned_off(account):
+    stack_in(account, "ROLLBACK_COMPLETE").settings["EnableTerminationProtection"] = "true"
+    result = account.cli("recover", "shop", "--delete", "--yes")
+    assert (result.returncode, changes(account)) == (2, []) and "termination protection" in result.stderr
+
+
+def test_another_role_is_passed_on_with_a_warning_that_it_stays(account):
+    stack_in(account, "UPDATE_ROLLBACK_FAILED")
+    assert account.cli("recover", "shop", "--role-arn", "other", "--yes").returncode == 2
+    result = account.cli("recover", "shop", "--role-arn", ROLE, "--yes")
+    assert [request["RoleARN"] for _, request in changes(account)] == [ROLE] and "never removed" in result.stdout
+
+
+def test_an_express_stack_is_rolled_back_in_express_mode(account):
+    stack_in(account, "UPDATE_FAILED").settings["DeploymentConfig"] = {"Mode": "EXPRESS"}
+    account.cli("recover", "shop", "--rollback", "--yes")
+    assert account.requests("RollbackStack")[0]["DeploymentConfig.Mode"] == "EXPRESS"
+
+
+def test_the_menu_puts_the_skip_first_for_a_one_way_change_and_names_only_that(account):
+    stack_in(account, "UPDATE_COMPLETE").block(RETIRED, EXPIRED, DENIED)
+    terminal = Terminal(account, "recover", "shop")
+    terminal.until("1. [destructive] Skip Cron, and continue")
+    terminal.answer("Number of the move", "1\r")
+    terminal.answer("Numbers to skip, or Enter for Cron", "\r")
+    terminal.until("It will fail again unless you have fixed Orders")
+    terminal.answer("Go ahead?", "y\r")
+    terminal.answer("Run drift detection now?", "\r")
+    ((_, request),) = changes(account)
+    assert [value for name, value in request.items() if name.startswith("ResourcesToSkip")] == ["Cron"]
+    assert terminal.process.wait(30) == 0 and b"supported runtime" in terminal.screen
+
+
+def test_enter_at_the_menu_changes_nothing(account):
+    stack_in(account, "ROLLBACK_FAILED")
+    terminal = Terminal(account, "recover", "shop")
+    terminal.answer("Number of the move", "\r")
+    terminal.until("Nothing was changed")
+    assert (terminal.process.wait(30), changes(account)) == (1, [])
