@@ -187,6 +187,8 @@ impl Store for World {
             let matches = items.get(&key).map(|stored| stored.revision.as_str()) == expected;
             if matches {
                 items.insert(key.clone(), item);
+            } else {
+                self.happen(Happening::WriteLost(key.clone()));
             }
             Ok(matches)
         };

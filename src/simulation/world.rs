@@ -28,6 +28,8 @@ pub enum Happening {
     Overtaken(StackId),
     Described(StackId, Status),
     Probed(String, Readiness),
+    /// Another run had written this item first.
+    WriteLost(String),
     Published(Topic, Message),
     /// A call failed, or got an odd answer.
     Failed(String),

@@ -8,6 +8,8 @@ use crate::simulation::Happening;
 /// What was heard of one blocker, between its failure and a continue.
 struct Heard {
     not_yet: bool,
+    /// By a run that was not killed, and did not lose the case to another.
+    not_yet_on_record: bool,
     ready_just_now: bool,
 }
 
@@ -20,8 +22,14 @@ impl Scenario {
             _ => None,
         });
         answers.retain(|(at, _)| (rest.at..=continued).contains(at));
+        let lost = self.times(|happening| {
+            matches!(happening, Happening::WriteLost(key) if key.contains(rest.stack.arn())).then_some(())
+        });
+        let is_recorded =
+            |at: Time| !self.luck.is_harsh && !lost.iter().any(|(lost, ())| (at..at + ONE_RUN).contains(lost));
         rest.blockers.contains(&fault.0).then(|| Heard {
             not_yet: answers.iter().any(|(_, answer)| answer.is_not_yet()),
+            not_yet_on_record: answers.iter().any(|&(at, answer)| answer.is_not_yet() && is_recorded(at)),
             ready_just_now: answers.iter().any(|&(at, answer)| answer == Readiness::Ready && continued - at < ONE_RUN),
         })
     }
@@ -40,8 +48,7 @@ impl Scenario {
             assert!(service.ready_just_now, "continued {id} although its service was not shown steady");
         }
         if let Some(database) = self.heard(rest, BUSY, continued) {
-            // A run that is killed cannot record what it heard.
-            let is_unsettled = database.not_yet && !database.ready_just_now && !self.luck.is_harsh;
+            let is_unsettled = database.not_yet_on_record && !database.ready_just_now;
             assert!(!is_unsettled, "spent an attempt on {id}, whose database had not settled");
         }
     }
