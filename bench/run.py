@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -18,10 +19,13 @@ from targets import MB, MEDIC, misses, target
 
 BOTO3 = [sys.executable, "-m", "awslambdaric", "baseline.handler"]
 RUNS = 15
+# At 5 reads a second, the largest tree takes longer than the deployed function has.
+TIMEOUT_SECONDS = 180
 
 
 def alert(command: list[str], account: Account, stack: Stack) -> Invocation:
-    invocation = invoke(command, account.environment | {"PYTHONPATH": str(Path(__file__).parent)}, stack.announcement())
+    environment = account.environment | {"PYTHONPATH": str(Path(__file__).parent)}
+    invocation = invoke(command, environment, stack.announcement(), TIMEOUT_SECONDS)
     account.web.stop()
     if invocation.error or len(account.receive("text")) != 1:
         sys.exit(f"{command[-1]} sent no alert: {invocation.error}\n{invocation.log}")
@@ -67,9 +71,8 @@ def cold_start_over_tls(directory: Path) -> None:
     cold_start("over TLS", new_account, times_less_cpu=15)
 
 
-def large_tree(events: int) -> Invocation:
+def large_tree(events: int, account: Account) -> Invocation:
     """Ten nested stacks, all on a failing path."""
-    account = Account()
     root = account.stack("shop", minutes_ago=5)
     root.enter("UPDATE_IN_PROGRESS", "User Initiated")
     root.fail([INVALID], "UPDATE_ROLLBACK_IN_PROGRESS")
@@ -88,8 +91,14 @@ def large_tree(events: int) -> Invocation:
 
 def growth() -> None:
     print("One incident in a tree of 11 stacks, median of 3")
-    small, _ = summarize("5,000 events", [large_tree(5_000) for _ in range(3)])
-    large, memory = summarize("50,000 events", [large_tree(50_000) for _ in range(3)])
+
+    def three_at_once(events: int) -> list[Invocation]:
+        """They mostly wait for the rate limiter."""
+        with ThreadPoolExecutor(3) as pool:
+            return list(pool.map(large_tree, [events] * 3, [Account() for _ in range(3)]))
+
+    small, _ = summarize("5,000 events", three_at_once(5_000))
+    large, memory = summarize("50,000 events", three_at_once(50_000))
     target(f"{large / small:.1f} times the CPU, against 12", large <= 12 * small)
     target(f"{memory:.1f} MB, against 64", memory < 64)
 

@@ -24,7 +24,9 @@ class Invocation:
     peak_bytes: int
 
 
-def invoke(command: list[str], environment: dict[str, str], event: object) -> Invocation:
+def invoke(
+    command: list[str], environment: dict[str, str], event: object, timeout: int = TIMEOUT_SECONDS
+) -> Invocation:
     waiting = [json.dumps(event).encode()]
     answers: list[str | None] = []
     answered, over = threading.Event(), threading.Event()
@@ -40,7 +42,7 @@ def invoke(command: list[str], environment: dict[str, str], event: object) -> In
         context = {
             "content-type": "application/json",
             "lambda-runtime-aws-request-id": "request-1",
-            "lambda-runtime-deadline-ms": str(int((time.time() + TIMEOUT_SECONDS) * 1000)),
+            "lambda-runtime-deadline-ms": str(int((time.time() + timeout) * 1000)),
             "lambda-runtime-invoked-function-arn": "arn:aws:lambda:eu-west-1:123456789012:function:medic",
         }
         return 200, context, waiting.pop()
@@ -54,7 +56,7 @@ def invoke(command: list[str], environment: dict[str, str], event: object) -> In
     }
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(command, env=environment | lambda_variables, stdout=log, stderr=log)
-        give_up = time.monotonic() + TIMEOUT_SECONDS
+        give_up = time.monotonic() + timeout
         while not answered.wait(0.02) and process.poll() is None and time.monotonic() < give_up:
             pass
         cpu_seconds, peak_bytes = _measure_and_end(process) if process.poll() is None else (0.0, 0)

@@ -198,7 +198,9 @@ impl Scenario {
         let reminders = &world.sent(Topic::Text)[before..];
         for id in stacks {
             let status = world.status(id).unwrap();
-            let is_kept = world.items.borrow().keys().any(|key| key.contains(id.arn()));
+            // A digest that a broken topic is still owed keeps its case for longer.
+            let is_kept =
+                self.luck.broken_topic.is_none() && world.items.borrow().keys().any(|key| key.contains(id.arn()));
             assert!(status != Status::DeleteComplete || !is_kept, "{id} is deleted, and still in the ledger");
             let is_reminded = reminders.iter().any(|digest| digest.body.contains(id.name()));
             assert!(
