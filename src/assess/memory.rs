@@ -78,7 +78,10 @@ impl Memory {
             let announced = self.seen.as_ref().and_then(|seen| seen.announced);
             let failed =
                 diagnosis.reached.as_ref().map_or(stack.state().began.max(announced), |reached| Some(reached.time));
-            !stack.state().has_changed_from(&held.state) && failed.is_none_or(|failed| failed <= held.at + SKEW)
+            // A stand-in for a description can show less than an earlier look did.
+            let has_moved_on = stack.state().has_changed_from(&held.state)
+                || self.seen.as_ref().is_some_and(|seen| seen.state.has_changed_from(&held.state));
+            !has_moved_on && failed.is_none_or(|failed| failed <= held.at + SKEW)
         };
         covers.then_some(held)
     }

@@ -32,6 +32,26 @@ async fn one_odd_description_does_not_end_a_wait() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_earlier_incidents_hold_does_not_pass_for_that_of_a_failure_that_cannot_be_read() {
+    let world = world();
+    let far = unswept(&world, &[MISSING]);
+    world.deliver(&far).await.unwrap();
+    pass(600).await;
+    world.person_continues(&far);
+    world.end_rollback(&far, &[]);
+    world.fail_update(&far, &own(&[INVALID]));
+    world.end_rollback(&far, &own(&[EXPIRED]));
+    world.outage(&["DescribeStackEvents"]);
+    world.deliver(&far).await.unwrap();
+    world.outage(&READS);
+    world.wait(14, 2).await;
+    assert_eq!(world.told(), ["not-transient", "incomplete-history"]);
+    world.outage(&[]);
+    world.wait(20, 2).await;
+    assert_eq!(world.continues(), 0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_status_that_is_not_known_never_ends_a_wait() {
     let world = world();
     let far = unswept(&world, &[THROTTLED]);
