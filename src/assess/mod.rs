@@ -156,6 +156,11 @@ impl Assessment {
         self.needs.contains(&Need::Reviving)
     }
 
+    /// Whether a blocker can never go back, so that a plain continue would fail again.
+    pub fn needs_a_skip(&self) -> bool {
+        self.needs.iter().any(|need| matches!(need, Need::Skip(_)))
+    }
+
     /// What a skip should name: what can never go back or, as a last resort, all that a retry will not cure.
     pub fn to_skip(&self, diagnosis: &Diagnosis) -> BTreeSet<String> {
         let blockers = diagnosis.blockers.iter().zip(&self.needs);

@@ -110,7 +110,7 @@ impl WayOut {
             || !needs.iter().all(|need| matches!(need, Need::Retry(_) | Need::Skip(_)))
         {
             Self::Fix
-        } else if needs.iter().any(|need| matches!(need, Need::Skip(_))) {
+        } else if assessment.needs_a_skip() {
             Self::Skip
         } else if only_time_is_watched {
             Self::Wait

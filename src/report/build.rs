@@ -5,7 +5,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use super::standing::standing;
 use super::{Buttons, Extra, Finding, Pending, Report, SCHEMA, Severity, Subject, Verdict};
 use crate::advice::{self, Variables};
-use crate::assess::{Action, Assessment, Attempts, Decision, Kind, Need, Situation, WayOut};
+use crate::assess::{Action, Assessment, Attempts, Decision, Kind, Situation, WayOut};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
 use crate::model::{Drift, Gap, Stack, StackId, Status, Time, stable_hash};
@@ -96,7 +96,7 @@ impl Writer<'_> {
         }
         report.notes.extend(assessment.held().and_then(|held| held.refusal.as_ref()).map(Masked::to_string));
         report.buttons = assessment.has_buttons.then(|| Buttons {
-            can_continue: !assessment.needs.iter().any(|need| matches!(need, Need::Skip(_))),
+            can_continue: !assessment.needs_a_skip(),
             to_skip: assessment.to_skip(self.diagnosis).into_iter().collect(),
         });
         report

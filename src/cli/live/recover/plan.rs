@@ -118,7 +118,7 @@ impl<'a> Choices<'a> {
     pub fn describe(&self, chosen: Move) -> String {
         let names = listed(self.suggested(chosen));
         let what = match chosen {
-            Move::Continue if self.assessment.needs.iter().any(|need| matches!(need, Need::Skip(_))) => {
+            Move::Continue if self.assessment.needs_a_skip() => {
                 "Continue the rollback, which will fail again".to_owned()
             }
             Move::Continue => "Continue the rollback".to_owned(),
