@@ -9,7 +9,7 @@ use crate::catalogue::{Recipe, catalogue, one_way_changes};
 const INTRODUCTION: &str = "\
 # Causes
 
-This page is generated from `src/catalogue/catalogue.toml`. To add a cause or a phrase, edit that file and run `make generated`.
+This page is generated from `src/catalogue/causes/`. To add a phrase, edit a file there and run `make generated`.
 
 A transient cause is retried and any other is not. Words in capitals are filled in from the stack and the reason, and a
 step that cannot be filled in is left out. The [moves for the stack's status](reports.md#steps) follow these steps.

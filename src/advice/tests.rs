@@ -223,7 +223,7 @@ fn every_name_in_a_recipe_is_one_that_something_sets() {
         include_str!("variables.rs"),
         include_str!("fixes.rs"),
         include_str!("../services/ecs.rs"),
-        include_str!("../catalogue/catalogue.toml"),
+        include_str!(concat!(env!("OUT_DIR"), "/causes.json")),
     ]
     .concat();
     for name in recipes().flat_map(names_in) {

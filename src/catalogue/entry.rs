@@ -1,4 +1,4 @@
-//! The shape of `catalogue.toml`, whose header says what each field means.
+//! The shape of a file in `causes/`.
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
@@ -50,14 +50,13 @@ pub struct Entry {
 
 /// In order of precedence.
 pub fn catalogue() -> &'static [Entry] {
-    #[derive(Deserialize)]
-    struct File {
-        cause: Vec<Entry>,
-    }
-    static PARSED: LazyLock<File> = LazyLock::new(|| {
-        toml::from_str(include_str!("catalogue.toml")).expect("the catalogue is compiled in and tested")
+    static PARSED: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+        let json = include_str!(concat!(env!("OUT_DIR"), "/causes.json"));
+        let mut entries: Vec<Entry> = serde_json::from_str(json).expect("the causes are compiled in and tested");
+        entries.sort_by_key(|entry| entry.id);
+        entries
     });
-    &PARSED.cause
+    &PARSED
 }
 
 impl Entry {

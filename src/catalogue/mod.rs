@@ -1,4 +1,4 @@
-//! From a status reason to its cause. The rules, explanations and fixes are data, in `catalogue.toml`.
+//! From a status reason to its cause. The rules, explanations and fixes are data, in `causes/`.
 
 mod entry;
 mod handlers;
@@ -23,36 +23,37 @@ pub use stated_time::stated_time;
 use crate::model::{is_custom_resource, is_fallout};
 use crate::text::Unmasked;
 
+/// In order of precedence: between rules of one kind, the earlier cause wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
-    CredentialsExpired,
-    NotStabilized,
-    Throttled,
-    ServiceError,
-    ResourceBusy,
-    PermissionDenied,
-    RoleNotAssumable,
-    ResourceMissing,
-    QuotaExceeded,
-    CapacityUnavailable,
-    SignalMissing,
-    CustomResourceTimeout,
+    NestedFailure,
     CustomResourceFailed,
-    NotEmpty,
-    DependencyInUse,
-    DeletionProtected,
-    AlreadyExists,
+    CustomResourceTimeout,
+    SignalMissing,
+    GuardrailBlocked,
+    StackTimeout,
     ExportInUse,
     ReplacementBlocked,
-    GuardrailBlocked,
+    DeletionProtected,
+    RoleNotAssumable,
+    PermissionDenied,
+    NotEmpty,
+    DependencyInUse,
+    CapacityUnavailable,
+    QuotaExceeded,
     DeploymentUnhealthy,
+    ResourceMissing,
+    AlreadyExists,
     InvalidConfiguration,
-    StackTimeout,
+    Unknown,
     UserCancelled,
     Cancelled,
-    NestedFailure,
-    Unknown,
+    CredentialsExpired,
+    Throttled,
+    ResourceBusy,
+    ServiceError,
+    NotStabilized,
 }
 
 impl Cause {

@@ -28,7 +28,7 @@ fn each_case_and_example_gets_its_cause() {
 #[test]
 fn every_cause_has_one_entry_with_an_example_a_fix_and_a_plain_headline() {
     let ids: BTreeSet<Cause> = catalogue().iter().map(|entry| entry.id).collect();
-    assert_eq!((ids.len(), catalogue().len()), (Cause::Unknown as usize + 1, ids.len()));
+    assert_eq!((ids.len(), catalogue().len()), (Cause::NotStabilized as usize + 1, ids.len()));
     for entry in catalogue() {
         // A cancel is told by its place in the history, and has no text of its own.
         assert!(!entry.examples.is_empty() || entry.id == Cause::UserCancelled, "{} has no example", entry.id);
