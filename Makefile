@@ -55,7 +55,7 @@ lint: .venv/dev/installed
 	$(VENV)/mypy
 	$(SEALED) $(VENV)/cfn-lint template.yaml
 
-# Rewrites docs/causes.md, tests/commands.tsv and the snapshots. Read the diff.
+# Rewrites docs/causes.md, docs/problems.md, tests/commands.tsv and the snapshots. Read the diff.
 generated:
 	INSTA_UPDATE=always cargo test --lib -- --skip simulation::random
 

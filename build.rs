@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-const FOLDERS: [&str; 1] = ["causes"];
+const FOLDERS: [&str; 2] = ["causes", "problems"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     for name in FOLDERS {

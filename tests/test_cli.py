@@ -47,7 +47,7 @@ def test_diagnose_of_a_nested_stack_shows_the_roots_tree_in_plain_text(account):
 def test_a_terminal_gets_colour_but_none_of_awss_control_characters(account):
     account.stack("shop").block(("Api", "AWS::SQS::Queue", "bad\x9b2J\u202e title\r\n"))
     terminal = Terminal(account, "diagnose", "shop")
-    terminal.until("Events:")
+    terminal.until("Events in the console:")
     assert b"\x1b[1m" in terminal.screen and b"bad 2J title" in terminal.screen
 
 

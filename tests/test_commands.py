@@ -9,8 +9,9 @@ from harness.account import PROJECT, sealed
 from harness.web import Web
 
 LINES = [line.split("\t") for line in (PROJECT / "tests/commands.tsv").read_text().splitlines()]
-COMMANDS = [(risk, shlex.split(command)) for risk, command in LINES]
-READS = ("describe-", "filter-", "get-", "list-", "lookup-", "simulate-")
+COMMANDS = [(risk, shlex.split(command)) for risk, command in LINES if command.startswith("aws ")]
+OUR_OWN = [shlex.split(command)[1:] for _, command in LINES if command.startswith("cfn-medic ")]
+READS = ("describe-", "filter-", "get-", "head-", "list-", "lookup-", "simulate-")
 
 
 def reaches_the_server(words):
@@ -26,6 +27,12 @@ def reaches_the_server(words):
 def test_the_aws_cli_accepts_it_and_its_risk_fits_its_verb(risk, words):
     assert reaches_the_server(words)
     assert (risk == "read-only") == words[2].startswith(READS)
+
+
+@pytest.mark.parametrize("arguments", OUR_OWN, ids=" ".join)
+def test_our_own_command_line_accepts_it(account, arguments):
+    account.cli(*arguments)
+    assert account.calls
 
 
 @pytest.mark.parametrize("flaw", ["--no-such-flag", "--query '[a'", "--parameters Key=a"])

@@ -160,7 +160,7 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
     account.stack("missing").block(("Jobs", "AWS::SQS::Queue", "The queue does not exist"))
     account.stack("export").block(("A", "AWS::SQS::Queue", "Export net cannot be deleted as it is in use by b"))
     account.stack("invalid").block(("A", "AWS::SQS::Queue", "Validation failed with 1 error(s)."))
-    account.stack("denied").block(DENIED)
+    account.stack("denied").block(DENIED).settings["Parameters"] = [{"ParameterKey": "BootstrapVersion"}]
     busy = [(f"Busy{n}", kind, "Rate exceeded") for n, kind in enumerate(PROBED)]
     shop = account.stack("shop").block(*busy)
     account.stack("expired").block(EXPIRED)

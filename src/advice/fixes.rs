@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Step, Variables, recipe};
-use crate::catalogue::{Recipe, Risk, When};
-use crate::diagnosis::{Diagnosis, Failure};
+use crate::catalogue::{Cause, Judgement, Problem, Recipe, Risk, When, judge};
+use crate::diagnosis::{Diagnosis, Failure, HiddenError};
 use crate::model::{Stack, Status};
 use crate::services::iam::Right;
 use crate::text::{Masked, joined};
@@ -20,6 +20,8 @@ const MAX_FIXED: usize = 3;
 #[serde(deny_unknown_fields)]
 pub struct ByResource {
     pub failed: Vec<Recipe>,
+    pub hidden: Vec<Recipe>,
+    pub unsure: Vec<Recipe>,
     pub retried: Vec<Recipe>,
     pub waiting: Vec<Recipe>,
 }
@@ -34,20 +36,67 @@ pub fn for_failures<'a>(stack: &Stack, failures: impl IntoIterator<Item = &'a Fa
     // With several services, the one that is down may not be the one that a step would name.
     let is_the_one_down = is_outage && to_fix.iter().filter(|failure| failure.is_transient()).count() == 1;
     let mut kinds = HashSet::new();
-    to_fix.retain(|failure| kinds.insert((failure.cause, &failure.resource.resource_type, &failure.resource.status)));
+    to_fix.retain(|failure| {
+        let problem = failure.judgement.problem.map(|problem| &problem.id);
+        kinds.insert((failure.cause(), problem, &failure.resource.resource_type, &failure.resource.status))
+    });
     to_fix.into_iter().take(MAX_FIXED).flat_map(|failure| for_failure(stack, failure, is_the_one_down)).collect()
 }
 
 fn for_failure(stack: &Stack, failure: &Failure, is_down: bool) -> Vec<Step> {
-    let mut variables = Variables::of_failure(stack, failure);
+    let failure = &unhidden(failure);
+    let mut variables = variables_of(stack, failure);
     if is_down {
         variables.set("no_task_runs", "yes");
     }
     let when = When::of(&failure.resource.status, stack.status() == Status::UpdateRollbackFailed);
-    let recipes = [&BY_RESOURCE.failed, &failure.cause.entry().fixes];
-    let mut steps: Vec<Step> =
-        recipes.into_iter().flat_map(|recipes| recipe::steps(recipes, &variables, when)).collect();
+    let mut steps = recipe::steps(&BY_RESOURCE.failed, &variables, when);
+    steps.extend(for_judgement(&failure.judgement, &variables, when));
     steps.extend(other_rights(stack, failure));
+    steps
+}
+
+/// The failure as it would be, had its reason been the error that CloudTrail shows.
+fn unhidden(failure: &Failure) -> Failure {
+    let HiddenError::Found(error) = &failure.hidden_error else { return failure.clone() };
+    let judgement = Judgement { hides_error: false, ..judge(error, Some(&failure.resource.resource_type)) };
+    Failure { reason: error.clone(), judgement, ..failure.clone() }
+}
+
+fn variables_of(stack: &Stack, failure: &Failure) -> Variables {
+    let mut variables = Variables::of_failure(stack, failure);
+    if failure.hidden_error != HiddenError::NotSought {
+        variables.set("error_sought", "yes");
+    }
+    variables
+}
+
+/// A known problem's steps, or else its cause's.
+pub fn for_judgement(judgement: &Judgement, variables: &Variables, when: When) -> Vec<Step> {
+    let mut of_cause = recipe::steps(&judgement.cause.entry().fixes, variables, when);
+    let of_problem = judgement.problem.map(|problem| for_problem(problem, variables, when)).unwrap_or_default();
+    if !of_problem.is_empty() {
+        // Whatever is wrong with a handler, its log is the place to start.
+        of_cause.retain(|step| judgement.cause == Cause::CustomResourceFailed && step.risk == Risk::ReadOnly);
+    }
+    let mut steps = [recipe::steps(&BY_RESOURCE.hidden, variables, when), of_cause, of_problem].concat();
+    if !judgement.certain {
+        steps.retain(|step| step.risk != Risk::Destructive);
+        // Without this, the first step could be one of the status's moves, such as a delete.
+        if steps.is_empty() {
+            steps.extend(recipe::steps(&BY_RESOURCE.unsure, variables, when));
+        }
+    }
+    steps
+}
+
+fn for_problem(problem: &Problem, variables: &Variables, when: When) -> Vec<Step> {
+    if problem.is_silent_in(when) {
+        return Vec::new();
+    }
+    let fix = problem.fix_in(when).and_then(|fix| variables.fill(fix)).map(|fix| Step::new(Risk::Safe, fix));
+    let mut steps: Vec<Step> = fix.into_iter().chain(recipe::steps(&problem.steps, variables, when)).collect();
+    steps.sort_by_key(|step| step.risk);
     steps
 }
 
@@ -78,7 +127,12 @@ fn other_rights(stack: &Stack, failure: &Failure) -> Option<Step> {
 
 /// For a blocker that looks transient and has failed every retry.
 pub fn for_retried(stack: &Stack, blocker: &Failure) -> Vec<Step> {
-    recipe::steps(&BY_RESOURCE.retried, &Variables::of_failure(stack, blocker), When::Rollback)
+    if matches!(blocker.hidden_error, HiddenError::Found(_)) {
+        return for_failure(stack, blocker, false);
+    }
+    let variables = variables_of(stack, blocker);
+    let recipes = [&BY_RESOURCE.hidden, &BY_RESOURCE.retried];
+    recipes.into_iter().flat_map(|recipes| recipe::steps(recipes, &variables, When::Rollback)).collect()
 }
 
 pub fn for_waiting(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {

@@ -1,16 +1,17 @@
 //! The legal next steps, in the order in which a person would take them.
 
-#[cfg(test)]
-mod causes_page;
 mod commands;
 mod drift;
 mod fixes;
 mod moves;
+#[cfg(test)]
+mod pages;
 mod recipe;
 mod rollback;
 mod step;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod variables;
 
 use std::collections::HashSet;
@@ -21,9 +22,10 @@ pub use step::Step;
 pub use variables::Variables;
 
 use crate::assess::{Assessment, Owner, owner_of};
-use crate::catalogue::{Cause, Risk, When};
+use crate::catalogue::{Judgement, Risk, When};
 use crate::diagnosis::Diagnosis;
 use crate::model::{Stack, Status};
+use crate::text::Unmasked;
 
 /// For a stack that has failed, or whose deployment has although its rollback was rescued.
 pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) -> Vec<Step> {
@@ -50,13 +52,15 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment
 }
 
 /// For a reason by itself. What only a stack could tell is left in capitals, for the reader to fill in.
-pub fn for_reason(cause: Cause, mut variables: Variables, resource_type: Option<&str>) -> Vec<Step> {
+pub fn for_reason(judgement: &Judgement, reason: &Unmasked, resource_type: Option<&str>) -> Vec<Step> {
+    let mut variables = Variables::of_reason(judgement, reason);
     variables.set_type(resource_type.unwrap_or("TYPE"));
     for (name, stand_in) in [
         ("id", "the resource"),
         ("physical_id", "PHYSICAL_ID"),
         ("stack", "STACK"),
         ("stack_arn", "STACK"),
+        ("root", "STACK"),
         ("region", "REGION"),
         ("began", "START_TIME"),
         ("ended", "END_TIME"),
@@ -64,7 +68,19 @@ pub fn for_reason(cause: Cause, mut variables: Variables, resource_type: Option<
         variables.set(name, stand_in);
     }
     variables.set("failed_events", commands::FAILED_EVENTS);
-    once_each(recipe::steps(&cause.entry().fixes, &variables, When::Deploy))
+    variables.set_trail_region("aws");
+    if judgement.hides_error {
+        variables.set("hides_error", "yes");
+    }
+    let mut steps = fixes::for_judgement(judgement, &variables, When::Deploy);
+    if let Some(problem) = judgement.problem {
+        for (time, fix) in [("rollback", &problem.rollback), ("delete", &problem.delete)] {
+            let fix = fix.as_ref().and_then(|fix| variables.fill(fix));
+            steps
+                .extend(fix.map(|fix| Step::new(Risk::Safe, format!("If it blocks a {time}, do this instead. {fix}"))));
+        }
+    }
+    once_each(steps)
 }
 
 pub fn for_hang(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {

@@ -1,7 +1,7 @@
 //! What CloudFormation allows in each status. Every command here names the root stack.
 
-use super::Step;
 use super::commands::{cloudformation, list, make, make_with_names, read_events, words};
+use super::{Step, tools};
 use crate::assess::Move;
 use crate::catalogue::Risk;
 use crate::diagnosis::{Diagnosis, Failure};
@@ -38,10 +38,12 @@ fn find_leftovers(stack: &Stack, diagnosis: &Diagnosis) -> Step {
 pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let delete = |text: &str| vec![make(Move::Delete, text, stack, &[])];
     let moves = match stack.status() {
-        Status::UpdateRollbackComplete | Status::ImportRollbackComplete => deploy_again(diagnosis),
-        Status::RollbackComplete => delete(
-            "A stack whose first create failed can only be deleted. Delete it, then create it again with the fix.",
-        ),
+        Status::UpdateRollbackComplete | Status::ImportRollbackComplete => deploy_again(stack, diagnosis),
+        Status::RollbackComplete => {
+            let text =
+                "A stack whose first create failed can only be deleted. Delete it, then create it again with the fix.";
+            delete(text).into_iter().chain(tools::deploy(stack, diagnosis)).collect()
+        }
         Status::RollbackFailed => delete(
             "Once nothing blocks the cleanup, delete the stack. If that fails too, you can then retain what is left.",
         ),
@@ -84,7 +86,7 @@ pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     deal_with_retained(stack, diagnosis).into_iter().chain(unprotect).chain(moves).collect()
 }
 
-fn deploy_again(diagnosis: &Diagnosis) -> Vec<Step> {
+fn deploy_again(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let skipped = (!diagnosis.skipped.is_empty()).then(|| {
         let skipped = listed(diagnosis.skipped.iter().map(|resource| &resource.logical_id));
         format!("Bring {skipped} back in line with the template before the next update. Drift detection will not help: it shows skipped resources as NOT_CHECKED.")
@@ -93,8 +95,9 @@ fn deploy_again(diagnosis: &Diagnosis) -> Vec<Step> {
         let abandoned = listed(diagnosis.abandoned.iter().map(|failure| &failure.resource.logical_id));
         format!("Check whether {abandoned} left anything behind. The stack no longer tracks it, so it may cost money or hold its name.")
     });
-    let again = "Preview the next attempt with a change set, then deploy again.".to_owned();
-    [skipped, abandoned, Some(again)].into_iter().flatten().map(|text| Step::new(Risk::Safe, text)).collect()
+    let again = tools::deploy(stack, diagnosis)
+        .unwrap_or_else(|| Step::new(Risk::Safe, "Preview the next attempt with a change set, then deploy again."));
+    [skipped, abandoned].into_iter().flatten().map(|text| Step::new(Risk::Safe, text)).chain([again]).collect()
 }
 
 /// An update that `--disable-rollback` itself refused would be refused again with that flag.
@@ -136,12 +139,16 @@ fn retry_or_roll_back(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
             ),
         ),
     };
+    let deploy_fix =
+        tools::deploy_without_rollback(stack, diagnosis).filter(|_| express.is_none()).unwrap_or_else(|| {
+            Step::new(
+                Risk::Safe,
+                format!("If the cause is in the template, deploy the fix as an update, with {same_mode}."),
+            )
+        });
     vec![
         retry,
-        Step::new(
-            Risk::Safe,
-            format!("If the cause is in the template, deploy the fix as an update, with {same_mode}."),
-        ),
+        deploy_fix,
         roll_back(if stack.status() == Status::CreateFailed {
             "Or give up."
         } else {

@@ -29,5 +29,8 @@ pub fn fill(recipe: &Recipe, variables: &Variables) -> Option<Step> {
         return Some(step);
     };
     let words: Option<Vec<String>> = shlex::split(command)?.iter().map(|word| variables.fill(word)).collect();
+    if command.contains(" --region ") {
+        return Some(step.run_as_it_is(words?));
+    }
     Some(step.run(words?, variables.get("region")?))
 }

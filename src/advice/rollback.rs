@@ -1,7 +1,7 @@
 //! The steps out of a failed update rollback, led by the one that will work.
 
 use super::commands::{cloudformation, make, make_with_names, words};
-use super::{Step, fixes};
+use super::{Step, fixes, tools};
 use crate::assess::{Assessment, Move, Need, Refusal};
 use crate::catalogue::{OneWay, Risk};
 use crate::diagnosis::{Diagnosis, Failure};
@@ -108,7 +108,11 @@ impl Blocked<'_> {
             } else {
                 format!("{} the rollback.", opening("Continue"))
             };
-            return if is_futile { Vec::new() } else { vec![make(Move::Continue, text, self.stack, &[])] };
+            if is_futile {
+                return Vec::new();
+            }
+            let with_own_tool = tools::continue_rollback(self.stack, self.diagnosis);
+            return [make(Move::Continue, text, self.stack, &[])].into_iter().chain(with_own_tool).collect();
         }
         let kinds = self.one_way_kinds();
         let reasons: Vec<String> =

@@ -17,8 +17,13 @@ impl Step {
 
     /// Adds a command, in which each of `words` stays one word whatever it holds.
     pub fn run<W: AsRef<str>>(self, words: impl IntoIterator<Item = W>, region: &str) -> Self {
-        let mut words: Vec<String> = words.into_iter().map(|word| quote(word.as_ref())).collect();
-        words.extend(["--region".to_owned(), quote(region)]);
+        let words = words.into_iter().map(|word| word.as_ref().to_owned());
+        self.run_as_it_is(words.chain(["--region".to_owned(), region.to_owned()]))
+    }
+
+    /// For a command that takes no region, or has its own.
+    pub fn run_as_it_is<W: AsRef<str>>(self, words: impl IntoIterator<Item = W>) -> Self {
+        let words: Vec<String> = words.into_iter().map(|word| quote(word.as_ref())).collect();
         Self { command: Some(words.join(" ")), ..self }
     }
 }

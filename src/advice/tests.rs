@@ -5,13 +5,15 @@ use proptest::prelude::*;
 use super::fixes::BY_RESOURCE;
 use super::*;
 use crate::assess::{Answer, Caller, Facts, Policy, assess};
-use crate::catalogue::{Recipe, Risk, catalogue};
+use crate::catalogue::{Recipe, Risk, catalogue, judge, problems};
 use crate::model::Status::*;
 use crate::model::{DeploymentConfig, DescribedStack, Gap, MentionedStack, State, Time};
 use crate::simulation::script::*;
 use crate::text::Masked;
 
-const NAMES: [(&str, &str); 12] = [
+const NAMES: [(&str, &str); 14] = [
+    ("trail_region", "us-east-1"),
+    ("that_region", "us-east-1"),
     ("principal_arn", "arn:aws:iam::111122223333:role/deploy"),
     ("region", "eu-west-1"),
     ("began", "2026-03-02T03:00:00Z"),
@@ -27,18 +29,27 @@ const NAMES: [(&str, &str); 12] = [
 ];
 
 fn recipes() -> impl Iterator<Item = &'static Recipe> {
-    let by_resource = [&BY_RESOURCE.failed, &BY_RESOURCE.retried, &BY_RESOURCE.waiting];
-    catalogue().iter().map(|entry| &entry.fixes).chain(by_resource).flatten()
+    let by_resource =
+        [&BY_RESOURCE.failed, &BY_RESOURCE.hidden, &BY_RESOURCE.unsure, &BY_RESOURCE.retried, &BY_RESOURCE.waiting];
+    catalogue()
+        .iter()
+        .map(|entry| &entry.fixes)
+        .chain(problems().map(|problem| &problem.steps))
+        .chain(by_resource)
+        .flatten()
+}
+
+fn names_in_text(text: &str) -> impl Iterator<Item = String> {
+    text.split("${").skip(1).map(|piece| piece.split_once('}').unwrap().0.to_owned())
 }
 
 fn names_in(recipe: &Recipe) -> Vec<String> {
-    let templates = [Some(&recipe.text), recipe.command.as_ref()];
-    let used = templates
-        .into_iter()
-        .flatten()
-        .flat_map(|text| text.split("${").skip(1))
-        .map(|piece| piece.split_once('}').unwrap().0.to_owned());
+    let used = [Some(&recipe.text), recipe.command.as_ref()].into_iter().flatten().flat_map(|text| names_in_text(text));
     used.chain(recipe.needs.clone()).chain(recipe.unless.clone()).collect()
+}
+
+fn explained(reason: &str) -> Vec<Step> {
+    for_reason(&judge(&reason.into(), None), &reason.into(), None)
 }
 
 fn assessed(stack: &Stack, diagnosis: &Diagnosis, answer: Option<&Answer>) -> Assessment {
@@ -224,9 +235,11 @@ fn every_name_in_a_recipe_is_one_that_something_sets() {
         include_str!("fixes.rs"),
         include_str!("../services/ecs.rs"),
         include_str!(concat!(env!("OUT_DIR"), "/causes.json")),
+        include_str!(concat!(env!("OUT_DIR"), "/problems.json")),
     ]
     .concat();
-    for name in recipes().flat_map(names_in) {
+    let fixes = problems().flat_map(|problem| [&problem.fix, &problem.deploy, &problem.rollback, &problem.delete]);
+    for name in recipes().flat_map(names_in).chain(fixes.flatten().flat_map(|fix| names_in_text(fix))) {
         let stem = name.trim_end_matches("_ms");
         assert!(setters.contains(&format!("(\"{stem}\"")) || setters.contains(&format!("(?<{name}>")), "{name}");
     }
@@ -238,24 +251,120 @@ fn a_denial_gets_the_statement_to_add_unless_an_allow_cannot_help() {
         let reason = format!(
             "User: arn:aws:sts::1:assumed-role/deploy/x is not authorized to perform: s3:PutObject on resource: arn:aws:s3:::b {ending}"
         );
-        for_reason(Cause::PermissionDenied, Variables::of_reason(Cause::PermissionDenied, &reason.into()), None)
-            .pop()
-            .unwrap()
-            .text
+        explained(&reason).pop().unwrap().text
     };
     assert_eq!(
         advice(""),
         r#"Add this statement to arn:aws:iam::1:role/deploy: {"Effect":"Allow","Action":"s3:PutObject","Resource":"arn:aws:s3:::b"}"#
     );
-    assert!(
-        advice("with an explicit deny in a service control policy").starts_with("A service control policy denies this")
-    );
+    assert!(advice("with an explicit deny in a service control policy").contains("is changed in AWS Organizations"));
+}
+
+#[test]
+fn a_role_that_iam_cannot_edit_is_sent_to_where_it_is_changed() {
+    let cdk = "cdk-hnb659fds-cfn-exec-role-1-eu-west-1";
+    for (role, ending, place) in [
+        ("AWSReservedSSO_Ops_Team_0a1b", "", "permission set Ops_Team "),
+        (cdk, "", "cdk bootstrap --cloudformation-execution-policies"),
+        ("cdk-hnb659fds-deploy-role-1-eu-west-1", "", "cdk bootstrap with a current CLI"),
+        ("github-deploy-role-prod", "", "Add this statement to arn:aws:iam::1:role/github-deploy-role-prod"),
+        (cdk, "with an explicit deny in a service control policy", "AWS Organizations"),
+        ("AWSReservedSSO_Ops_0a1b", "because no permissions boundary allows it", "boundary's owner"),
+    ] {
+        let reason =
+            format!("User: arn:aws:sts::1:assumed-role/{role}/x is not authorized to perform: sqs:TagQueue {ending}");
+        let steps = explained(&reason);
+        assert!(steps.last().unwrap().text.contains(place), "{steps:?}");
+    }
+}
+
+#[test]
+fn each_example_of_a_problem_gets_a_step_of_that_problem() {
+    for problem in problems().filter(|problem| !problem.hides_error) {
+        let resource_type = problem.types.first().or(problem.steps.iter().find_map(|step| step.types.first()));
+        for example in problem.says.values() {
+            let judgement = judge(&example.into(), resource_type.map(String::as_str));
+            let steps = |judgement| for_reason(&judgement, &example.into(), resource_type.map(String::as_str));
+            assert_ne!(steps(judgement), steps(Judgement { problem: None, ..judgement }), "{}", problem.id);
+        }
+    }
+}
+
+#[test]
+fn a_blocked_deployment_leads_to_the_diagnosis_of_the_stack_that_it_names() {
+    let arn = "arn:aws:cloudformation:eu-north-1:111122223333:stack/shop/1a2b";
+    let steps = explained(&format!("Stack:{arn} is in UPDATE_ROLLBACK_FAILED state and can not be updated."));
+    assert_eq!(commands_of(&steps), [format!("cfn-medic diagnose {arn} --region eu-north-1")]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fix_for_a_deployment_is_not_advised_in_a_rollback() {
+    let world = world();
+    let id = world.blocked("shop", &[Fault("Db", "AWS::RDS::DBInstance", "DBName must begin with a letter")]);
+    let steps = advice(&world.described(&id), &world.diagnosis(&id).await);
+    assert!(steps[0].text.contains("a rollback cannot use a new template"), "{steps:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_guess_never_leads_with_a_destructive_step_and_the_moves_stay() {
+    for reason in ["Sad (Service: Example, Status Code: 418)", "Refused with VaultNotEmpty"] {
+        let world = world();
+        let id = world.root("shop");
+        world.start(&id, DeleteInProgress);
+        world.fail(&id, &own(&[Fault("Vault", "AWS::Example::Vault", reason)]), DeleteInProgress, DeleteFailed);
+        let steps = advice(&world.described(&id), &world.diagnosis(&id).await);
+        assert!(steps[0].text.starts_with("The cause is not certain.") && steps[0].risk == Risk::ReadOnly, "{steps:?}");
+        assert!(commands_of(&steps)[0].contains(" delete-stack "));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_tool_gets_its_own_command_and_mixed_marks_get_none() {
+    fn cdk(stack: &mut DescribedStack) {
+        stack.parameters.push(Masked::name("BootstrapVersion"));
+    }
+    fn sam(stack: &mut DescribedStack) {
+        stack.change_set = Some("arn:aws:cloudformation:eu-west-1:1:changeSet/samcli-deploy17/1a".into());
+    }
+    fn serverless(stack: &mut DescribedStack) {
+        stack.description = Some("The AWS CloudFormation template for this Serverless application".into());
+        stack.tags.push(("STAGE".into(), "prod".into()));
+    }
+    fn amplify(stack: &mut DescribedStack) {
+        stack.parameters.extend(["DeploymentBucketName", "AuthRoleName"].map(Masked::name));
+    }
+    fn sandbox(stack: &mut DescribedStack) {
+        stack.tags.push(("amplify:deployment-type".into(), "sandbox".into()));
+    }
+    fn sst(stack: &mut DescribedStack) {
+        stack.tags.push(("sst:app".into(), "shop".into()));
+    }
+    type Mark = fn(&mut DescribedStack);
+    let cases: [(&str, &[Mark], Option<&str>); 8] = [
+        ("Prod-Shop", &[cdk], Some("cdk deploy Prod/Shop")),
+        ("shop", &[sam], Some("sam deploy --stack-name shop --confirm-changeset --region eu-west-1")),
+        ("shop", &[serverless], Some("serverless deploy --stage prod --region eu-west-1")),
+        ("amplify-shop", &[amplify], Some("amplify push")),
+        ("amplify-shop", &[cdk, sandbox], Some("npx ampx sandbox")),
+        ("amplify-shop", &[cdk], None),
+        ("shop", &[cdk, sst], None),
+        ("shop", &[cdk, sam], None),
+    ];
+    for (name, marks, expected) in cases {
+        let world = world();
+        let id = world.root(name);
+        world.edit(&id, |simulated| marks.iter().for_each(|mark| mark(&mut simulated.stack)));
+        world.fail_update(&id, &own(&[INVALID]));
+        world.end_rollback(&id, &[]);
+        let mut diagnosis = world.diagnosis(&id).await;
+        diagnosis.failures[0].resource.construct = Some(Masked::new("Prod/Shop/Api"));
+        assert_eq!(advice(&world.described(&id), &diagnosis).pop().unwrap().command.as_deref(), expected);
+    }
 }
 
 #[test]
 fn an_export_that_is_named_after_a_secret_keeps_its_command() {
-    let reason = "Export shop-api-token:v2 cannot be deleted as it is in use by billing".into();
-    let steps = for_reason(Cause::ExportInUse, Variables::of_reason(Cause::ExportInUse, &reason), None);
+    let steps = explained("Export shop-api-token:v2 cannot be deleted as it is in use by billing");
     assert!(steps[0].command.as_ref().unwrap().contains("--export-name shop-api-token:v2 "));
 }
 

@@ -1,12 +1,14 @@
 //! The `${names}` that the catalogue's text and commands can use.
 
+use std::collections::BTreeMap;
+
 use chrono::{SecondsFormat, TimeDelta};
 
 use super::commands::FAILED_EVENTS;
-use crate::catalogue::{Cause, Facts, Reason, handler_author};
+use crate::catalogue::{Judgement, Reason, handler_author};
 use crate::diagnosis::{Failure, Resource};
 use crate::model::{Stack, Time};
-use crate::services::{ecs, iam, log_group};
+use crate::services::{cloudtrail, ecs, iam, log_group};
 use crate::text::{Masked, Unmasked};
 
 /// Covers the difference between a service's clock and CloudFormation's.
@@ -14,24 +16,27 @@ const MARGIN: TimeDelta = TimeDelta::minutes(1);
 const MAX_VALUE: usize = 512;
 
 #[derive(Clone, Debug, Default)]
-pub struct Variables(Facts);
+pub struct Variables(BTreeMap<String, String>);
 
 impl Variables {
-    pub fn of_reason(cause: Cause, reason: &Unmasked) -> Self {
+    pub fn of_reason(judgement: &Judgement, reason: &Unmasked) -> Self {
         let mut variables = Self::default();
-        for (name, value) in cause.entry().facts(&Reason::parse(reason).plain()) {
-            variables.set_masked(&name, value);
+        for (name, value) in judgement.facts(&Reason::parse(reason).plain()) {
+            variables.set_masked(&name, &value);
         }
         variables.set("deployer", "the role or user that deploys");
         variables.set_principal(None);
+        variables.set_statement();
         variables
     }
 
     pub fn of_failure(stack: &Stack, failure: &Failure) -> Self {
-        let mut variables = Self::of_reason(failure.cause, &failure.reason);
+        let mut variables = Self::of_reason(&failure.judgement, &failure.reason);
         variables.set_principal(stack.role());
         variables.add_resource(stack, &failure.resource, &failure.reason);
-
+        if failure.hides_error() {
+            variables.set("hides_error", "yes");
+        }
         variables
     }
 
@@ -52,6 +57,8 @@ impl Variables {
         self.set("stack", resource.stack.name());
         self.set("stack_arn", resource.stack.arn());
         self.set("region", resource.stack.region());
+        self.set("root", stack.id().name());
+        self.set_trail_region(resource.stack.partition());
         self.set("failed_events", FAILED_EVENTS);
         self.set_time("began", resource.began - MARGIN);
         self.set_time("ended", resource.time + MARGIN);
@@ -83,6 +90,24 @@ impl Variables {
         self.set_some("quota_service", quota_service(resource_type));
     }
 
+    /// Once the type and the region are set.
+    pub fn set_trail_region(&mut self, partition: &str) {
+        let subject = self.get("missing").filter(|name| name.starts_with("arn:")).or(self.get("type"));
+        let region =
+            cloudtrail::region_of(subject.unwrap_or_default(), partition, self.get("region").unwrap_or_default());
+        let region = region.to_owned();
+        self.set("trail_region", region);
+    }
+
+    /// Its parts are masked already. Masking it whole would take an action on secrets for a secret.
+    fn set_statement(&mut self) {
+        let allow = r#"{"Effect":"Allow","Action":"${action}","Resource":"${denied_resource}"}"#;
+        let allow_on_any = r#"{"Effect":"Allow","Action":"${action}","Resource":"*"}, with Resource narrowed."#;
+        if let Some(statement) = self.fill(allow).or_else(|| self.fill(allow_on_any)) {
+            self.0.insert("statement".to_owned(), statement);
+        }
+    }
+
     fn set_principal(&mut self, stack_role: Option<&str>) {
         let arn = self.get("principal").map(|principal| iam::principal_arn(principal, stack_role));
         self.set_some("principal_arn", arn);
@@ -103,20 +128,20 @@ impl Variables {
     pub fn set(&mut self, name: &str, value: impl AsRef<str>) {
         let masked = Masked::new(value.as_ref());
         if masked == value.as_ref() {
-            self.set_masked(name, masked);
+            self.set_masked(name, &masked);
         }
     }
 
     /// A value that the AWS CLI would take for a flag or a file stays unknown.
-    fn set_masked(&mut self, name: &str, value: Masked) {
+    fn set_masked(&mut self, name: &str, value: &Masked) {
         let is_special = ["-", "file://", "fileb://"].iter().any(|prefix| value.starts_with(prefix));
         if (1..=MAX_VALUE).contains(&value.len()) && !is_special && value.is_whole() {
-            self.0.insert(name.to_owned(), value);
+            self.0.insert(name.to_owned(), value.to_string());
         }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(AsRef::as_ref)
+        self.0.get(name).map(String::as_str)
     }
 
     /// `None` if a name is unknown. A value is never searched for further names.

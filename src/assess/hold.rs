@@ -54,7 +54,10 @@ fn why_not_transient(diagnosis: &Diagnosis) -> String {
     match (diagnosis.blockers.iter().find(lasts), diagnosis.blockers.iter().filter_map(Failure::stated_time).max()) {
         (Some(blocker), _) => match blocker.one_way() {
             Some(_) => "the rollback can go on only if a resource is skipped, and that is yours to decide".into(),
-            None => blocker.cause.entry().futile.clone(),
+            None if blocker.cause().is_transient() => {
+                "it only guesses that the cause passes, and retries only the failures that it knows".into()
+            }
+            None => blocker.cause().entry().futile.clone(),
         },
         (None, Some(time)) => format!("AWS says that it will refuse the change until {}", when(time)),
         (None, None) if diagnosis.gaps.is_empty() => {

@@ -48,7 +48,7 @@ pub fn answer(probe: &Probe, facts: &Facts, memory: &Memory) -> Readiness {
 
 /// When the next attempt may be made, as far as this transient blocker goes. `None` is at once.
 pub fn not_before(blocker: &Failure, gate: Gate, attempts: Attempts, failed: Time) -> Option<Time> {
-    let waits = blocker.retried_as.and_then(|cause| remediation().wait_minutes.get(&cause));
+    let waits = blocker.judgement.retried_as.and_then(|cause| remediation().wait_minutes.get(&cause));
     let wait = match (gate, attempts.ours) {
         (Gate::Ready, 0) => 0,
         (_, made) => waits.and_then(|waits| waits.get(made).or(waits.last())).copied().unwrap_or_default(),

@@ -60,7 +60,7 @@ async fn each_hold_outranks_those_after_it() {
         (Hold::NoServiceRole, |it| it.stack.role = None),
         (Hold::NotifyOnly, |it| it.stack.tags.push(("cfn-medic".into(), "notify".into()))),
         (Hold::ManagedElsewhere, |it| it.policy.own_stack = Some(it.stack.id.clone())),
-        (Hold::NotTransient, |it| it.diagnosis.blockers[0].retried_as = None),
+        (Hold::NotTransient, |it| it.diagnosis.blockers[0].judgement.retried_as = None),
         (Hold::NoSafeAction, |it| it.stack.state.status = Status::DeleteFailed),
         (Hold::IncompleteHistory, |it| it.diagnosis.gaps.push(Gap::CutShort(it.stack.id.clone()))),
     ];

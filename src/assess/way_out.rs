@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::readiness::Gate;
 use super::{Assessment, Decision, Facts, Fix, MAX_ATTEMPTS, Situation, owner_of};
-use crate::catalogue::{Cause, OneWay, classify};
+use crate::catalogue::{Cause, OneWay, judge};
 use crate::diagnosis::Failure;
 use crate::model::{Status, Time};
 use crate::services::{Probe, Readiness};
@@ -52,7 +52,7 @@ pub enum Refusal {
 
 impl Refusal {
     pub fn of(words: &Masked) -> Self {
-        match classify(&words.to_string().into(), None) {
+        match judge(&words.to_string().into(), None).cause {
             Cause::RoleNotAssumable => Self::Role,
             Cause::PermissionDenied | Cause::CredentialsExpired => Self::OurRights,
             _ => Self::Other,

@@ -143,6 +143,8 @@ fn described(stack: &sdk::Stack) -> Option<DescribedStack> {
             .collect(),
         parameters: stack.parameters().iter().filter_map(sdk::Parameter::parameter_key).map(Masked::name).collect(),
         capabilities: stack.capabilities.iter().flatten().map(|capability| Masked::name(capability.as_str())).collect(),
+        description: stack.description().map(Unmasked::from),
+        change_set: stack.change_set_id().map(Unmasked::from),
         id,
     })
 }

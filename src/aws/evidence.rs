@@ -112,4 +112,17 @@ impl Evidence for Aws {
         };
         Ok(blocking.filter_map(error).collect())
     }
+
+    async fn construct_path(&self, stack: &StackId, logical_id: &str) -> Called<Option<Masked>> {
+        let request = self.cloudformation(stack.region(), "DescribeStackResource").await.describe_stack_resource();
+        let output = match request.stack_name(stack.arn()).logical_resource_id(logical_id).send().await {
+            Ok(output) => output,
+            // A rollback has removed what the update added.
+            Err(error) if says(&error, "does not exist") => return Ok(None),
+            Err(error) => return Err(failed("DescribeStackResource")(error)),
+        };
+        let metadata = output.stack_resource_detail().and_then(|detail| detail.metadata()).unwrap_or_default();
+        let metadata: serde_json::Value = serde_json::from_str(metadata).unwrap_or_default();
+        Ok(metadata["aws:cdk:path"].as_str().map(Masked::new))
+    }
 }

@@ -5,6 +5,7 @@ mod config;
 mod dynamodb;
 mod error;
 mod evidence;
+mod failed_calls;
 mod http;
 mod inspect;
 mod operator;

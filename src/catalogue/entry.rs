@@ -1,16 +1,16 @@
-//! The shape of a file in `causes/`.
+//! The shape of a file in `causes/`. `docs/development.md` says what each field means.
 
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
-use regex_lite::Regex;
 use serde::Deserialize;
 
+use super::facts::FactPatterns;
+use super::guess::{Rule, Tier};
 use super::{Cause, Recipe};
-use crate::text::Masked;
 
-/// What a fix needs from a message, by name: the denied action, the quota, the export.
-pub type Facts = BTreeMap<String, Masked>;
+/// Each pattern, and an example that needs it.
+pub type Patterns = BTreeMap<String, String>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,27 +23,21 @@ pub struct Entry {
     #[serde(default)]
     pub futile: String,
     #[serde(default)]
-    pub overrides: Vec<String>,
+    pub facts: FactPatterns,
     #[serde(default)]
-    pub phrases: Vec<String>,
+    overrides: Patterns,
     #[serde(default)]
-    pub codes: Vec<String>,
+    phrases: Patterns,
     #[serde(default)]
-    pub hints: Vec<String>,
+    codes: Patterns,
     #[serde(default)]
-    pub weak_codes: Vec<String>,
+    weak_codes: Patterns,
     #[serde(default)]
-    pub fallback_codes: Vec<String>,
+    hints: Patterns,
     #[serde(default)]
-    pub bare_codes: Vec<String>,
+    fallback_codes: Patterns,
     #[serde(default)]
-    pub vetoes: Vec<String>,
-    #[serde(default)]
-    facts: Vec<String>,
-    #[serde(skip)]
-    compiled_facts: OnceLock<Vec<Regex>>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "the tests and the generated page read them"))]
-    pub examples: Vec<String>,
+    vetoes: Patterns,
     #[serde(default, rename = "fix")]
     pub fixes: Vec<Recipe>,
 }
@@ -60,24 +54,19 @@ pub fn catalogue() -> &'static [Entry] {
 }
 
 impl Entry {
-    /// The first value that the patterns find for each name.
-    pub fn facts(&self, message: &Masked) -> Facts {
-        let compile = || {
-            self.facts
-                .iter()
-                .map(|pattern| Regex::new(pattern).expect("the catalogue is compiled in and tested"))
-                .collect()
-        };
-        let mut facts = Facts::new();
-        for pattern in self.compiled_facts.get_or_init(compile) {
-            let Some(found) = pattern.captures(message) else { continue };
-            for name in pattern.capture_names().flatten() {
-                if let Some(value) = found.name(name) {
-                    let end = value.start() + value.as_str().trim_end_matches('.').len();
-                    facts.entry(name.to_owned()).or_insert_with(|| message.part(value.start()..end));
-                }
-            }
-        }
-        facts
+    /// Each with its example, strongest first.
+    pub fn rules(&'static self) -> impl Iterator<Item = (Rule, &'static str)> {
+        let by_tier = [
+            (Tier::Override, &self.overrides),
+            (if self.transient { Tier::Sign } else { Tier::Phrase }, &self.phrases),
+            (Tier::Code, &self.codes),
+            (Tier::WeakCode, &self.weak_codes),
+            (Tier::Hint, &self.hints),
+            (Tier::FallbackCode, &self.fallback_codes),
+            (Tier::Veto, &self.vetoes),
+        ];
+        by_tier.into_iter().flat_map(move |(tier, patterns)| {
+            patterns.iter().map(move |(pattern, example)| (Rule { cause: self.id, tier, pattern }, example.as_str()))
+        })
     }
 }

@@ -5,9 +5,13 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{Cause, Reason, classify, is_type};
+use super::{Reason, is_type};
 use crate::model::is_custom_resource;
 use crate::text::Unmasked;
+
+/// How handlers go on to a stack trace or to their log.
+const AFTER_THE_ERROR: [&str; 4] =
+    [" Logs: ", "See the details in CloudWatch", "See details in CloudWatch", " at Object."];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,24 +41,17 @@ pub fn handler_author(resource_type: &str) -> Option<&'static str> {
     HANDLERS.authors.iter().find(wrote_it).map(|(author, _)| author.as_str())
 }
 
-/// The transient cause whose waits apply to this failure. `None` if it is never retried.
-pub fn retried_as(cause: Cause, reason: &Unmasked, resource_type: &str) -> Option<Cause> {
-    if cause.is_transient() {
-        return Some(cause);
-    }
-    if cause != Cause::CustomResourceFailed || !HANDLERS.repeatable.iter().any(|known| known.r#type == resource_type) {
-        return None;
-    }
-    let message = Reason::parse(reason).plain();
-    let relayed = message.trim_start_matches("Failed to update resource.").split(" Logs: ").next()?;
-    let relayed = classify(&relayed.split("See the details in CloudWatch").next()?.into(), None);
-    // Fresh credentials for CloudFormation do nothing for the handler's own.
-    (relayed.is_transient() && relayed != Cause::CredentialsExpired).then_some(relayed)
+/// The error that a handler relays, if sending that handler the same request again is harmless.
+pub fn repeatable_error(reason: &Reason, resource_type: Option<&str>) -> Option<Unmasked> {
+    HANDLERS.repeatable.iter().find(|known| Some(known.r#type.as_str()) == resource_type)?;
+    let message = reason.plain();
+    let error = message.trim_start_matches("Failed to update resource.");
+    Some(AFTER_THE_ERROR.iter().fold(error, |error, mark| error.split(mark).next().unwrap_or(error)).into())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::catalogue::{Cause, judge};
 
     #[test]
     fn only_a_listed_handler_is_retried_and_only_on_a_passing_error() {
@@ -62,13 +59,18 @@ mod tests {
             ("Custom::LogRetention", "Rate exceeded", Some(Cause::Throttled)),
             ("Custom::LogRetention", "User is not authorized to perform: logs:PutRetentionPolicy", None),
             ("Custom::LogRetention", "The security token included in the request is expired", None),
+            (
+                "Custom::LogRetention",
+                "ThrottlingException: Rate exceeded at Object.send (/var/task/a.js:1:2)",
+                Some(Cause::Throttled),
+            ),
+            ("Custom::LogRetention", "The log group is not ready", None),
             ("Custom::Migration", "Rate exceeded", None),
             ("Custom::AWS", "Rate exceeded", None),
         ] {
             let reason =
                 format!("Received response status [FAILED] from custom resource. Message returned: {error}").into();
-            let cause = classify(&reason, Some(resource_type));
-            assert_eq!(retried_as(cause, &reason, resource_type), expected, "{resource_type}: {error}");
+            assert_eq!(judge(&reason, Some(resource_type)).retried_as, expected, "{resource_type}: {error}");
         }
     }
 }

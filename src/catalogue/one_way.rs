@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::matcher::has_any_phrase;
+use super::words::Words;
 use super::{Cause, is_type};
 
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -40,20 +40,21 @@ pub fn one_way(cause: Cause, message: &str, resource_type: &str) -> Option<&'sta
     {
         return None;
     }
+    let words = Words::of(message);
     one_way_changes().iter().find(|change| {
         (change.types.is_empty() || change.types.iter().any(|known| is_type(known, resource_type)))
-            && has_any_phrase(message, &change.phrases)
-            && !has_any_phrase(message, &change.vetoes)
+            && change.phrases.iter().any(|phrase| words.has(phrase))
+            && !change.vetoes.iter().any(|phrase| words.has(phrase))
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalogue::classify;
+    use crate::catalogue::judge;
 
     fn of(resource_type: &str, reason: &str) -> Option<&'static OneWay> {
-        one_way(classify(&reason.into(), Some(resource_type)), reason, resource_type)
+        one_way(judge(&reason.into(), Some(resource_type)).cause, reason, resource_type)
     }
 
     #[test]
@@ -61,6 +62,10 @@ mod tests {
         for change in one_way_changes() {
             for (resource_type, reason) in &change.examples {
                 assert_eq!(of(resource_type, reason), Some(change), "{reason}");
+                assert!(
+                    judge(&reason.into(), Some(resource_type)).certain,
+                    "a skip is never advised on a guess: {reason}"
+                );
             }
         }
     }

@@ -36,6 +36,17 @@ impl Reason {
         }
     }
 
+    /// The codes in its trailers, as rules write them. A handler that made no call gives the status 0.
+    pub fn codes(&self) -> Vec<String> {
+        let codes = [&self.error_code, &self.handler_code, &self.http_status].into_iter().flatten();
+        codes.map(|code| Self::stem(code)).filter(|code| code != "0").collect()
+    }
+
+    /// In lower case, and without "Exception" or "Fault".
+    pub fn stem(code: &str) -> String {
+        code.to_lowercase().trim_end_matches("exception").trim_end_matches("fault").to_owned()
+    }
+
     /// The message for a reader, who has the cause beside it and needs no word on who relayed it.
     pub fn plain(&self) -> Masked {
         let message = self.message.expose();

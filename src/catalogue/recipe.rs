@@ -30,11 +30,11 @@ impl When {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
     pub text: String,
-    /// Split into words before it is filled in. `--region` is added.
+    /// Split into words before it is filled in. `--region` is added, unless it has its own.
     pub command: Option<String>,
     #[serde(default)]
     pub risk: Risk,

@@ -2,36 +2,163 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 
+use super::gate::{GATE, Gate};
+use super::guess::{Rule, Rules, Tier};
+use super::judge::{JUDGE, Judge};
+use super::problem::Problems;
 use super::*;
 use crate::assess::remediation;
 use crate::text::Masked;
 
-#[test]
-fn each_case_and_example_gets_its_cause() {
-    let cases = include_str!("cases.tsv").lines().filter(|line| !line.starts_with('#')).map(|line| {
+/// The expected answer, a reason, and perhaps a resource type.
+fn cases(file: &'static str) -> impl Iterator<Item = (&'static str, &'static str, Option<&'static str>)> {
+    file.lines().filter(|line| !line.starts_with('#')).map(|line| {
         let fields: Vec<&str> = line.split('\t').collect();
-        (fields[0].to_owned(), fields.get(1).copied().unwrap_or_default(), fields.get(2).copied())
-    });
-    let examples = catalogue()
-        .iter()
-        .flat_map(|entry| entry.examples.iter().map(|example| (entry.id.to_string(), example.as_str(), None)));
-    let wrong: Vec<String> = cases
-        .chain(examples)
-        .filter(|(cause, reason, resource_type)| classify(&(*reason).into(), *resource_type).to_string() != *cause)
-        .map(|(cause, reason, resource_type)| {
-            format!("{}, not {cause}: {reason}", classify(&reason.into(), resource_type))
-        })
-        .collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+        (fields[0], fields.get(1).copied().unwrap_or_default(), fields.get(2).copied())
+    })
+}
+
+fn rules() -> impl Iterator<Item = (Rule, &'static str)> {
+    catalogue().iter().flat_map(Entry::rules)
+}
+
+fn assert_none(faults: impl IntoIterator<Item = String>) {
+    let faults: Vec<String> = faults.into_iter().collect();
+    assert!(faults.is_empty(), "\n{}", faults.join("\n"));
 }
 
 #[test]
-fn every_cause_has_one_entry_with_an_example_a_fix_and_a_plain_headline() {
-    let ids: BTreeSet<Cause> = catalogue().iter().map(|entry| entry.id).collect();
-    assert_eq!((ids.len(), catalogue().len()), (Cause::NotStabilized as usize + 1, ids.len()));
-    for entry in catalogue() {
-        // A cancel is told by its place in the history, and has no text of its own.
-        assert!(!entry.examples.is_empty() || entry.id == Cause::UserCancelled, "{} has no example", entry.id);
+fn each_case_gets_its_cause() {
+    assert_none(cases(include_str!("cases.tsv")).filter_map(|(expected, reason, resource_type)| {
+        let cause = judge(&reason.into(), resource_type).cause;
+        (cause.to_string() != expected).then(|| format!("{cause}, not {expected}: {reason}"))
+    }));
+}
+
+#[test]
+fn each_rule_has_an_example_that_needs_it() {
+    let no_problems = Problems::new([].into_iter());
+    assert_none(rules().filter_map(|(rule, example)| {
+        let others = Rules::new(rules().map(|(rule, _)| rule).filter(|other| *other != rule));
+        let by = |rules| {
+            let judgement = Judge { rules, problems: &no_problems, gate: &GATE }.judge(&example.into(), None);
+            (judgement.cause, judgement.certain)
+        };
+        let (with, without) = (by(JUDGE.rules), by(&others));
+        let (decides, _) = if rule.tier == Tier::Veto { without } else { with };
+        (decides != rule.cause || with == without)
+            .then(|| format!("{rule:?} gives {with:?}, and {without:?} without it: {example}"))
+    }));
+}
+
+#[test]
+fn each_phrase_of_a_problem_has_an_example_that_needs_it() {
+    let phrases = || problems().flat_map(|problem| problem.says.keys().map(move |phrase| (phrase.as_str(), problem)));
+    let mut faults = Vec::new();
+    for problem in problems() {
+        let found = |problems: &Problems, example: &str| {
+            let judgement =
+                Judge { problems, ..*JUDGE }.judge(&example.into(), problem.types.first().map(String::as_str));
+            judgement.problem.map(|found| found.id.as_str())
+        };
+        for (phrase, example) in &problem.says {
+            let others = Problems::new(phrases().filter(|(other, of)| (*other, &of.id) != (phrase, &problem.id)));
+            let (with, without) = (found(JUDGE.problems, example), found(&others, example));
+            if with != Some(&problem.id) || with == without {
+                faults.push(format!("{}: {phrase} gives {with:?}, and {without:?} without it", problem.id));
+            }
+        }
+        for (phrase, example) in &problem.unless {
+            let words = words::Words::of(example);
+            let would_match = problem.says.keys().any(|said| words.has(said));
+            if !would_match || !words.has(phrase) || found(JUDGE.problems, example) == Some(&problem.id) {
+                faults.push(format!("{}: its example does not need unless {phrase}", problem.id));
+            }
+        }
+    }
+    assert_none(faults);
+}
+
+#[test]
+fn each_problem_has_an_id_of_its_own_and_something_to_say() {
+    let ids: BTreeSet<&String> = problems().map(|problem| &problem.id).collect();
+    assert_eq!(ids.len(), problems().count());
+    let has_advice =
+        |problem: &Problem| problem.hides_error || !problem.steps.is_empty() || problem.fix_in(When::Deploy).is_some();
+    assert_none(problems().filter(|problem| !has_advice(problem)).map(|problem| problem.id.clone()));
+}
+
+/// The cases that `gate` gets wrong.
+fn misjudged_by(gate: &Gate) -> impl Iterator<Item = String> {
+    cases(include_str!("gate-cases.tsv")).filter_map(move |(expected, reason, resource_type)| {
+        let retried_as = Judge { gate, ..*JUDGE }.judge(&reason.into(), resource_type).retried_as;
+        let answer = retried_as.map_or("never".to_owned(), |cause| cause.to_string());
+        (answer != expected).then(|| format!("{answer}, not {expected}: {reason}"))
+    })
+}
+
+#[test]
+fn the_gate_passes_its_cases_and_needs_all_that_it_accepts() {
+    assert_none(misjudged_by(&GATE));
+    let mut needless = Vec::new();
+    let mut try_without = |entry: &String, remove: &dyn Fn(&mut Gate)| {
+        let mut gate = GATE.clone();
+        remove(&mut gate);
+        if misjudged_by(&gate).next().is_none() {
+            needless.push(entry.clone());
+        }
+    };
+    for opening in &GATE.openings {
+        try_without(opening, &|gate| gate.openings.retain(|other| other != opening));
+    }
+    for word in &GATE.closing_words {
+        try_without(word, &|gate| gate.closing_words.retain(|other| other != word));
+    }
+    for (cause, signs) in &GATE.cause {
+        for entry in
+            [&signs.codes, &signs.bare_codes, &signs.beside].into_iter().chain(signs.messages.values()).flatten()
+        {
+            try_without(entry, &|gate| {
+                let signs = gate.cause.get_mut(cause).unwrap();
+                let lists = [&mut signs.codes, &mut signs.bare_codes, &mut signs.beside];
+                lists
+                    .into_iter()
+                    .chain(signs.messages.values_mut())
+                    .for_each(|list| list.retain(|other| other != entry));
+            });
+        }
+    }
+    assert_none(needless);
+}
+
+#[test]
+fn a_lasting_word_stops_a_retry_wherever_it_stands() {
+    let is_retried = |reason: String| judge(&reason.into(), None).retried_as.is_some();
+    let forms =
+        |word: &str| [format!("It is {word} (HandlerErrorCode: Throttling)"), format!("Rate exceeded for '{word}'")];
+    assert_eq!(forms("late").map(is_retried), [true; 2]);
+    assert_none(GATE.lasting_words.iter().flat_map(|word| forms(word)).filter(|reason| is_retried(reason.clone())));
+}
+
+#[test]
+fn common_words_give_only_a_guess_and_a_guess_is_never_retried() {
+    for (reason, cause, certain) in [
+        ("The widget is not happy", Cause::InvalidConfiguration, false),
+        ("The export of the widget is in progress", Cause::ResourceBusy, false),
+        ("The widget is not happy (HandlerErrorCode: AccessDenied)", Cause::PermissionDenied, true),
+        ("No default VPC for this user (HandlerErrorCode: NotFound)", Cause::InvalidConfiguration, true),
+    ] {
+        let judgement = judge(&reason.into(), None);
+        assert_eq!((judgement.cause, judgement.certain, judgement.retried_as), (cause, certain, None), "{reason}");
+        assert_eq!(judgement.explanation().contains("is a guess"), !certain);
+    }
+}
+
+#[test]
+fn every_cause_has_one_entry_with_a_fix_and_a_plain_headline() {
+    assert_eq!(catalogue().len(), Cause::NotStabilized as usize + 1);
+    for (position, entry) in catalogue().iter().enumerate() {
+        assert_eq!(entry.id as usize, position);
         assert!(!entry.fixes.is_empty(), "{} has no fix", entry.id);
         assert_eq!(entry.transient, entry.futile.is_empty(), "{}", entry.id);
         assert!(!entry.headlines.last().unwrap().replace("${id}", "").contains("${"), "{}", entry.id);
@@ -99,7 +226,7 @@ fn facts_are_pulled_out_of_the_message() {
         ("Received 1 SUCCESS signal(s) out of 3.", "expected", "3"),
     ] {
         assert_eq!(
-            classify(&(*reason).into(), None).entry().facts(&Masked::new(reason)).get(name).map(AsRef::as_ref),
+            judge(&reason.into(), None).facts(&Masked::new(reason)).get(name).map(AsRef::as_ref),
             Some(value),
             "{reason}"
         );
@@ -111,10 +238,10 @@ proptest! {
 
     #[test]
     fn whatever_a_custom_resource_relays_is_its_own_failure(entry in 0..catalogue().len(), noise in "\\PC{0,40}") {
-        for example in &catalogue()[entry].examples {
+        for (_, example) in catalogue()[entry].rules() {
             let relayed = format!("Received response status [FAILED] from custom resource. Message returned: {example}{noise}");
-            prop_assert_eq!(classify(&relayed.into(), None), Cause::CustomResourceFailed);
-            prop_assert!(!classify(&example.into(), Some("Custom::Thing")).is_transient());
+            prop_assert_eq!(judge(&relayed.into(), None).cause, Cause::CustomResourceFailed);
+            prop_assert!(judge(&example.into(), Some("Custom::Thing")).retried_as.is_none());
         }
     }
 }

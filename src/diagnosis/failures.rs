@@ -4,8 +4,8 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
 use super::changes::Changes;
-use super::{Failure, Resource};
-use crate::catalogue::{Cause, classify, retried_as};
+use super::{Failure, HiddenError, Resource};
+use crate::catalogue::{Cause, Judgement, judge};
 use crate::model::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Time, Tree};
 use crate::text::{Masked, Unmasked};
 
@@ -70,7 +70,7 @@ impl<'a> Place<'a> {
     /// Earliest first.
     pub fn failures(&self, phase: Phase) -> Vec<Failure> {
         let mut found = self.collect(phase, &Visited::default());
-        found.sort_by_key(|failure| (failure.resource.time, failure.cause == Cause::Unknown));
+        found.sort_by_key(|failure| (failure.resource.time, failure.cause() == Cause::Unknown));
         found
     }
 
@@ -104,7 +104,7 @@ impl<'a> Place<'a> {
         let mut deeper = child.as_ref().map(|child| child.collect(child_phase, visited)).unwrap_or_default();
         if !failed.blames_child() {
             // The child's own event may say no more than that its parent stopped it.
-            deeper.retain(|failure| !failure.resource.is_the_stack_itself() || failure.cause != Cause::Unknown);
+            deeper.retain(|failure| !failure.resource.is_the_stack_itself() || failure.cause() != Cause::Unknown);
         }
         if !deeper.is_empty() || own.is_none() {
             return deeper;
@@ -127,7 +127,7 @@ impl<'a> Place<'a> {
             // Straight after UPDATE_IN_PROGRESS this is a cancel. In a child it is only the parent driving.
             let was_updating =
                 own.iter().take_while(|earlier| earlier.id != event.id).last()?.own == Some(Status::UpdateInProgress);
-            failure.cause = Cause::UserCancelled;
+            failure.judgement = Judgement::of(Cause::UserCancelled);
             return (was_updating && self.path.is_empty()).then_some(failure);
         }
         // A child that only lists its cancelled resources says less than its parent's event.
@@ -136,11 +136,10 @@ impl<'a> Place<'a> {
 
     fn failure(&self, event: &Event, trail: &[&Event]) -> Failure {
         let reason = event.reason.clone().unwrap_or_default();
-        let cause = classify(&reason, Some(&event.resource_type));
         Failure {
             resource: self.resource(event, trail),
-            cause,
-            retried_as: retried_as(cause, &reason, &event.resource_type),
+            judgement: judge(&reason, Some(&event.resource_type)),
+            hidden_error: HiddenError::NotSought,
             changed: self.changes.get_or_init(|| Changes::of(self.history)).paths(&event.logical_id),
             also_lacks: Vec::new(),
             reason,
@@ -165,6 +164,7 @@ impl<'a> Place<'a> {
             stack: self.id.clone(),
             path: self.path.clone(),
             logical_id: event.logical_id.clone(),
+            construct: None,
             physical_id: known(|event| &event.physical_id),
             resource_type: event.resource_type.clone(),
             status: event.status.clone(),

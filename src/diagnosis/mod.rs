@@ -12,8 +12,8 @@ use std::collections::HashSet;
 use failures::{Phase, Place, trails};
 pub use hang::Wait;
 
-use crate::catalogue::{Cause, Facts, OneWay, Reason, one_way, stated_time};
-use crate::model::{Event, Gap, History, Stack, StackId, Status, Time, Tree, is_custom_resource};
+use crate::catalogue::{Cause, Facts, Judgement, OneWay, Reason, one_way, stated_time};
+use crate::model::{Event, Gap, History, NESTED_STACK, Stack, StackId, Status, Time, Tree, is_custom_resource};
 use crate::text::{Masked, Unmasked};
 
 /// A resource at one moment of an incident.
@@ -23,6 +23,8 @@ pub struct Resource {
     /// The logical ids of the nested stacks that lead to it from the root.
     pub path: Vec<Masked>,
     pub logical_id: Masked,
+    /// Its path in a CDK app.
+    pub construct: Option<Masked>,
     pub physical_id: Option<Unmasked>,
     #[expect(clippy::struct_field_names, reason = "it is AWS's name for it")]
     pub resource_type: Masked,
@@ -66,9 +68,9 @@ impl Resource {
 pub struct Failure {
     pub resource: Resource,
     pub reason: Unmasked,
-    pub cause: Cause,
-    /// The transient cause whose waits apply to it. `None` if it is never retried.
-    pub retried_as: Option<Cause>,
+    pub judgement: Judgement,
+    /// What CloudTrail showed, if the reason hides the error.
+    pub hidden_error: HiddenError,
     /// The paths of the properties that the update changed.
     pub changed: Vec<Masked>,
     /// For a denial: the other actions that this operation may need, and that the caller lacks too.
@@ -78,14 +80,31 @@ pub struct Failure {
     pub skippable: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HiddenError {
+    NotSought,
+    NotFound,
+    /// In the form of a status reason.
+    Found(Unmasked),
+}
+
 impl Failure {
+    pub fn cause(&self) -> Cause {
+        self.judgement.cause
+    }
+
+    /// A stack's own failure, or a nested one's, comes from no call that CloudTrail would show.
+    pub fn hides_error(&self) -> bool {
+        self.judgement.hides_error && self.resource.resource_type != NESTED_STACK
+    }
+
     /// The reason without its boilerplate.
     pub fn message(&self) -> Masked {
         Reason::parse(&self.reason).plain()
     }
 
     pub fn is_transient(&self) -> bool {
-        self.retried_as.is_some()
+        self.judgement.retried_as.is_some()
     }
 
     /// When its service said that it would accept the change. A custom resource's words are not AWS's.
@@ -101,11 +120,11 @@ impl Failure {
         if !self.skippable || self.is_transient() {
             return None;
         }
-        one_way(self.cause, &self.message(), &self.resource.resource_type)
+        one_way(self.cause(), &self.message(), &self.resource.resource_type)
     }
 
     pub fn facts(&self) -> Facts {
-        self.cause.entry().facts(&self.message())
+        self.judgement.facts(&self.message())
     }
 }
 

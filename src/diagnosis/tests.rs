@@ -97,7 +97,7 @@ async fn a_child_that_explains_nothing_leaves_its_pointer() {
     let gone = world.child(&shop, "Gone");
     world.stacks.borrow_mut().remove(&gone);
     let diagnosis = world.diagnosis(&shop).await;
-    assert_eq!(diagnosis.root().unwrap().cause, Cause::NestedFailure);
+    assert_eq!(diagnosis.root().unwrap().cause(), Cause::NestedFailure);
     assert_eq!(names(&diagnosis.blockers), ["Cdn", "Data"]);
     assert!(!diagnosis.blockers[1].skippable, "a live nested stack cannot be skipped");
 }
@@ -130,7 +130,7 @@ async fn if_the_child_shows_no_failure_its_resources_own_reason_stands_with_no_g
     world.mark(&world.child(&world.root("shop"), "Data"), CreateComplete, None, None);
     pass(60).await;
     let diagnosis = world.diagnosis(&blocked_by_a_child(&world, THROTTLED.2, &[])).await;
-    assert_eq!((diagnosis.blockers[0].cause, diagnosis.gaps), (Cause::Throttled, vec![]));
+    assert_eq!((diagnosis.blockers[0].cause(), diagnosis.gaps), (Cause::Throttled, vec![]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -180,7 +180,7 @@ async fn the_stacks_own_event_is_the_root_where_no_resource_failed() {
         world.mark(&shop, UpdateRollbackInProgress, Some(reason), None);
         world.mark(&shop, UpdateRollbackFailed, Some("Rate exceeded"), None);
         let diagnosis = world.diagnosis(&shop).await;
-        assert_eq!((diagnosis.root().unwrap().cause, diagnosis.blockers.len()), (cause, 0));
+        assert_eq!((diagnosis.root().unwrap().cause(), diagnosis.blockers.len()), (cause, 0));
     }
 }
 
@@ -268,7 +268,7 @@ proptest! {
                 }
             }
             let diagnosis = world.diagnosis(&root).await;
-            assert!(diagnosis.blockers.iter().all(|blocker| blocker.cause != Cause::Cancelled && blocker.resource.logical_id != "shop"));
+            assert!(diagnosis.blockers.iter().all(|blocker| blocker.cause() != Cause::Cancelled && blocker.resource.logical_id != "shop"));
             world.deliver(&root).await.ok();
             world.wait(120, 40).await;
             world.assert_within_limits();

@@ -6,6 +6,7 @@ use super::ledger::{Case, Stored};
 use super::run::TO_REPORT;
 use super::{EVIDENCE_BUDGET, Examination, Outcome, Run, attach_evidence, log, notify};
 use crate::assess::{Answer, Assessment, Caller, Memory};
+use crate::diagnosis::Failure;
 use crate::model::StackId;
 use crate::ports::{Clock, Continued, ErrorKind, Evidence, Rollbacks, Store, Topics, within};
 use crate::report::{Report, Voice, Writer};
@@ -28,11 +29,7 @@ pub async fn carry_out(
         Some(token) => {
             let answer = continue_rollback(run, ports, &id, token).await;
             if answer == Answer::Started {
-                log::attempt(
-                    &id,
-                    assessment.attempts.ours + 1,
-                    examination.diagnosis.leading().map(|failure| failure.cause),
-                );
+                log::attempt(&id, assessment.attempts.ours + 1, examination.diagnosis.leading().map(Failure::cause));
             }
             let answered = examination.assess(Caller::Function(before), run.policy, Some(&answer));
             // A hold has to be in the ledger before anyone hears of it.

@@ -19,7 +19,7 @@ pub fn decision(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) {
         status = %stack.status(),
         action = %assessment.action(),
         hold = assessment.held().map(|held| display(held.hold)),
-        cause = diagnosis.leading().map(|failure| display(failure.cause)),
+        cause = diagnosis.leading().map(|failure| display(failure.cause())),
     );
 }
 

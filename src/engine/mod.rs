@@ -18,7 +18,7 @@ pub use examine::{Examination, describe, list_roots};
 #[cfg(test)]
 pub use gather::MAX_EVENTS;
 pub use gather::Reading;
-pub use investigate::{EVIDENCE_BUDGET, attach_evidence};
+pub use investigate::{EVIDENCE_BUDGET, attach_evidence, attach_hidden_errors};
 pub use log::log_failed_look_up;
 pub use reconcile::{Trigger, reconcile};
 pub use run::{Outcome, Run};

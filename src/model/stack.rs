@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{StackId, Status, Time};
+use super::{StackId, Status, Time, Tool};
 use crate::text::{Masked, Unmasked};
 
 /// From `DescribeStacks`. Only such a stack is ever acted on.
@@ -22,6 +22,15 @@ pub struct DescribedStack {
     /// Names only. The values may be secret.
     pub parameters: Vec<Masked>,
     pub capabilities: Vec<Masked>,
+    pub description: Option<Unmasked>,
+    /// The ARN of the change set that last deployed it.
+    pub change_set: Option<Unmasked>,
+}
+
+impl DescribedStack {
+    pub fn tag(&self, key: &str) -> Option<&Unmasked> {
+        self.tags.iter().find(|(name, _)| name.expose() == key).map(|(_, value)| value)
+    }
 }
 
 /// What an express deployment was given, which the next operation has to repeat.
@@ -145,6 +154,10 @@ impl Stack {
     /// `None` if it has no service role, and also if that was not read.
     pub fn role(&self) -> Option<&str> {
         self.described()?.role.as_deref()
+    }
+
+    pub fn tool(&self) -> Option<Tool> {
+        Tool::of(self.described()?)
     }
 
     /// The update succeeded, but its cleanup gave up on something.

@@ -24,6 +24,28 @@ pub trait Evidence {
     async fn not_allowed(&self, principal: &str, actions: &[Masked], resource: Option<&str>) -> Called<Vec<Masked>>;
     async fn importers(&self, region: &str, export: &str) -> Called<Vec<Masked>>;
     async fn validation_errors(&self, stack: &StackId, operation: Option<&str>) -> Called<Vec<ValidationError>>;
+    /// The `aws:cdk:path` in the resource's metadata.
+    async fn construct_path(&self, stack: &StackId, logical_id: &str) -> Called<Option<Masked>>;
+}
+
+/// Only the command line asks, as a call takes some minutes to show in CloudTrail.
+pub trait FailedCalls {
+    /// Those by this user or role session, or by anyone.
+    async fn failed_calls(&self, region: &str, user: Option<&str>, from: Time, to: Time) -> Called<Vec<FailedCall>>;
+}
+
+#[derive(Clone)]
+pub struct FailedCall {
+    /// As in `sagemaker.amazonaws.com`, without the domain.
+    pub service: Masked,
+    pub name: Masked,
+    pub time: Time,
+    pub code: Masked,
+    pub message: Unmasked,
+    pub request_id: Option<Masked>,
+    pub role: Option<Masked>,
+    pub is_by_cloudformation: bool,
+    pub is_read_only: bool,
 }
 
 pub struct TrailEvent {

@@ -8,7 +8,7 @@ mod stacks;
 mod templates;
 
 pub use call::{CallError, Called, ErrorKind, Page, all_pages, within};
-pub use evidence::{Evidence, Probes, TrailEvent, ValidationError};
+pub use evidence::{Evidence, FailedCall, FailedCalls, Probes, TrailEvent, ValidationError};
 pub use own::{Clock, Item, Store, Topics};
 pub use rate_limits::RateLimits;
 pub use stacks::{Continued, Events, Rollbacks, Stacks};

@@ -200,8 +200,8 @@ impl Writer<'_> {
                 diagnosis.opened.as_ref().map_or("", |opened| &opened.id)
             )),
             since: diagnosis.since(stack),
-            stack: Subject::new(id, stack.status()),
-            cause: leading.map(|failure| failure.cause),
+            stack: Subject::new(id, stack.status(), stack.tool()),
+            cause: leading.map(Failure::cause),
             way_out: None,
             root: diagnosis.root().map(Finding::from),
             other_failures: diagnosis.failures.iter().skip(1).take(MAX_OTHERS).map(Finding::from).collect(),
@@ -227,7 +227,7 @@ impl Writer<'_> {
     }
 
     fn headline(&self, failure: &Failure) -> String {
-        if failure.cause == Cause::InvalidConfiguration && failure.resource.is_the_stack_itself() {
+        if failure.cause() == Cause::InvalidConfiguration && failure.resource.is_the_stack_itself() {
             return "its template is not valid".to_owned();
         }
         let id = without_cdk_hash(&failure.resource.logical_id);
@@ -236,13 +236,9 @@ impl Writer<'_> {
         }
         let mut variables = Variables::of_failure(self.stack, failure);
         variables.set("id", id);
-        failure
-            .cause
-            .entry()
-            .headlines
-            .iter()
-            .find_map(|headline| variables.fill(headline))
-            .unwrap_or_else(|| failure.cause.to_string())
+        let headline = failure.cause().entry().headlines.iter().find_map(|headline| variables.fill(headline));
+        let headline = headline.unwrap_or_else(|| failure.cause().to_string());
+        if failure.judgement.is_guess() { format!("{headline} (a guess)") } else { headline }
     }
 
     fn notes(&self) -> Vec<String> {

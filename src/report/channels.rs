@@ -2,13 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{Detail, Extra, Form, Report, Severity};
+use super::{Block, Detail, Extra, Form, Report, Severity};
+use crate::catalogue::Risk;
 use crate::text::shorten;
 
 /// SNS takes 256 KiB, attributes included.
 pub const MAX_BODY: usize = 250_000;
 /// Amazon Q's limits are in characters, so counting bytes is on the safe side.
 pub const MAX_DESCRIPTION: usize = 8_000;
+/// Slack shows this much as one piece.
+pub const FIRST_SECTION: usize = 3_000;
 const MAX_CHAT_TITLE: usize = 250;
 /// As long as the list in an advised command, so that a button skips only what the alert shows.
 const MAX_SKIP_BYTES: usize = 1_400;
@@ -84,12 +87,15 @@ impl Report {
         metadata
     }
 
+    /// With as much detail as leaves the next move on the first screen, and room for all the steps.
     fn description(&self) -> String {
-        let fitting = CHAT_DETAIL
-            .iter()
-            .map(|&detail| Form::Slack.render(&self.page(detail)))
-            .find(|text| text.len() <= MAX_DESCRIPTION);
-        fitting.unwrap_or_else(|| Form::Slack.render_within(&self.page(CHAT_DETAIL[2]), MAX_DESCRIPTION))
+        let [.., least] = CHAT_DETAIL;
+        let fits = |page: &Vec<Block>| {
+            Form::Slack.render(through_next_move(page)).len() <= FIRST_SECTION
+                && Form::Slack.render(page).len() <= MAX_DESCRIPTION
+        };
+        let page = CHAT_DETAIL.iter().map(|&detail| self.page(detail)).find(fits).unwrap_or_else(|| self.page(least));
+        Form::Slack.render_within(&page, MAX_DESCRIPTION)
     }
 
     /// Halves the lists until it fits. The counts beside them keep the totals.
@@ -115,6 +121,12 @@ impl Report {
             }
         }
     }
+}
+
+/// Up to the first step that changes something. Nothing, if no step does.
+fn through_next_move(page: &[Block]) -> &[Block] {
+    let next_move = page.iter().position(|block| matches!(block, Block::Step(_, step) if step.risk != Risk::ReadOnly));
+    next_move.map_or(&[], |position| &page[..=position])
 }
 
 pub fn subject(severity: Severity, title: &str) -> String {

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 
-use crate::catalogue::{Cause, Facts, Reason};
+use crate::catalogue::{Cause, Facts, Problem, Reason};
 use crate::diagnosis::{Failure, Resource};
 use crate::model::Time;
-use crate::text::{Masked, joined};
+use crate::text::{Masked, joined, shorten};
 
 const MAX_EVIDENCE_LINES: usize = 12;
+const MAX_CONSTRUCT: usize = 200;
 
 /// A resource that was skipped or is being waited on.
 #[derive(Clone, Debug, Serialize)]
@@ -15,6 +16,8 @@ pub struct Pending {
     pub stack: String,
     pub path: Vec<Masked>,
     pub logical_id: Masked,
+    /// Its path in a CDK app.
+    pub construct: Option<Masked>,
     pub resource_type: Masked,
     pub status: Masked,
     pub time: Time,
@@ -30,7 +33,15 @@ pub struct Finding {
     pub message: Masked,
     pub request_id: Option<Masked>,
     pub cause: Cause,
+    /// A known problem's id.
+    pub problem: Option<&'static str>,
+    /// AWS's page on that problem.
+    pub problem_link: Option<String>,
+    /// False for a guess.
+    pub certain: bool,
     pub transient: bool,
+    #[serde(skip)]
+    pub explanation: String,
     pub facts: Facts,
     /// The paths of the properties that the update changed.
     pub changed: Vec<Masked>,
@@ -46,6 +57,7 @@ impl From<&Resource> for Pending {
             stack: resource.stack.name().to_owned(),
             path: resource.path.clone(),
             logical_id: resource.logical_id.clone(),
+            construct: resource.construct.clone(),
             resource_type: resource.resource_type.clone(),
             status: resource.status.clone(),
             time: resource.time,
@@ -58,13 +70,18 @@ impl From<&Failure> for Finding {
     fn from(failure: &Failure) -> Self {
         let reason = Reason::parse(&failure.reason);
         let message = reason.plain();
+        let judgement = &failure.judgement;
         Self {
             resource: Pending::from(&failure.resource),
             reason: failure.reason.masked(),
             request_id: reason.request_id,
-            cause: failure.cause,
+            cause: failure.cause(),
+            problem: judgement.problem.map(|problem| problem.id.as_str()),
+            problem_link: judgement.problem.map(Problem::link),
+            certain: judgement.certain,
+            explanation: judgement.explanation(),
             transient: failure.is_transient(),
-            facts: failure.cause.entry().facts(&message),
+            facts: judgement.facts(&message),
             changed: failure.changed.clone(),
             message,
         }
@@ -72,8 +89,13 @@ impl From<&Failure> for Finding {
 }
 
 impl Pending {
-    /// `Data > Jobs (AWS::SQS::Queue)`
+    /// `Data > Jobs (AWS::SQS::Queue)`, or `Shop/Jobs (Jobs1A2B3C4D, AWS::SQS::Queue)` for a construct.
     pub fn label(&self) -> String {
-        format!("{} ({})", joined(self.path.iter().chain([&self.logical_id]), " > "), self.resource_type)
+        match &self.construct {
+            Some(construct) => {
+                format!("{} ({}, {})", shorten(construct, MAX_CONSTRUCT), self.logical_id, self.resource_type)
+            }
+            None => format!("{} ({})", joined(self.path.iter().chain([&self.logical_id]), " > "), self.resource_type),
+        }
     }
 }

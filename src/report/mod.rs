@@ -26,7 +26,7 @@ use serde::Serialize;
 use crate::advice::Step;
 use crate::assess::{Action, Hold, Kind, WayOut};
 use crate::catalogue::{Cause, Risk};
-use crate::model::{Drift, StackId, Status, Time};
+use crate::model::{Drift, StackId, Status, Time, Tool};
 
 pub const SCHEMA: u8 = 1;
 
@@ -102,16 +102,18 @@ pub struct Subject {
     pub status: Status,
     pub region: String,
     pub account: String,
+    pub tool: Option<Tool>,
 }
 
 impl Subject {
-    pub fn new(id: &StackId, status: Status) -> Self {
+    pub fn new(id: &StackId, status: Status, tool: Option<Tool>) -> Self {
         Self {
             name: id.name().into(),
             id: id.arn().into(),
             status,
             region: id.region().into(),
             account: id.account().into(),
+            tool,
         }
     }
 }

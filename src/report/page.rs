@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::{Extra, Finding, Pending, Report};
 use crate::advice::Step;
 use crate::assess::Kind;
-use crate::catalogue::Cause;
 use crate::model::{Drift, Status};
 use crate::text::{joined, listed, shorten, when};
 
@@ -32,6 +31,10 @@ impl Block {
         Self::Item { title, quoted: Vec::new(), remark: None }
     }
 
+    pub fn aws_page(url: String) -> Self {
+        Self::Link { label: "AWS's page on this", url }
+    }
+
     pub fn steps(steps: &[Step]) -> impl Iterator<Item = Self> {
         let heading = steps.first().map(|_| Self::Heading("What to do".into()));
         heading.into_iter().chain(steps.iter().zip(1..).map(|(step, number)| Self::Step(number, step.clone())))
@@ -53,7 +56,7 @@ impl Detail {
 struct Page {
     blocks: Vec<Block>,
     detail: Detail,
-    explained: HashSet<Cause>,
+    explained: HashSet<String>,
 }
 
 impl Report {
@@ -61,11 +64,10 @@ impl Report {
         let mut blocks = self.findings(detail);
         blocks.extend(Some(self.decision.explanation.clone()).filter(|text| !text.is_empty()).map(Block::Paragraph));
         blocks.extend(Block::steps(&self.steps));
-        blocks.extend(
-            self.link
-                .clone()
-                .map(|url| Block::Link { label: if self.kind == Kind::Drift { "Drift" } else { "Events" }, url }),
-        );
+        let on_problem = self.blockers.first().or(self.root.as_ref()).and_then(|leading| leading.problem_link.clone());
+        blocks.extend(on_problem.map(Block::aws_page));
+        let label = if self.kind == Kind::Drift { "Drift in the console" } else { "Events in the console" };
+        blocks.extend(self.link.clone().map(|url| Block::Link { label, url }));
         blocks
     }
 
@@ -168,7 +170,7 @@ impl Page {
         Block::Item {
             title: format!("{}: {}", finding.resource.label(), finding.cause),
             quoted: self.quote(lines),
-            remark: self.explained.insert(finding.cause).then(|| finding.cause.entry().explanation.clone()),
+            remark: self.explained.insert(finding.explanation.clone()).then(|| finding.explanation.clone()),
         }
     }
 

@@ -92,8 +92,8 @@ impl Form {
                 let text = self.escape(&format!("{number}. {}{}", risk_label(step), step.text));
                 format!("{gap}{text}\n{}", self.command(step.command.as_deref().unwrap_or_default()))
             }
-            Block::Link { label, url } if self == Self::Slack => format!("\n<{url}|{label} in the console>\n"),
-            Block::Link { label, url } => format!("\n[{label} in the console]({url})\n"),
+            Block::Link { label, url } if self == Self::Slack => format!("\n<{url}|{label}>\n"),
+            Block::Link { label, url } => format!("\n[{label}]({url})\n"),
         }
     }
 

@@ -144,3 +144,16 @@ async fn a_subject_leaves_out_the_cdks_hash_and_the_body_keeps_it() {
     assert!(mail(&world).starts_with("Subject: [critical] shop cannot roll back: AccessLogsBucket is not empty\n"));
     assert!(mail(&world).contains("--resources-to-skip AccessLogsBucket83982689 "));
 }
+
+#[tokio::test(start_paused = true)]
+async fn in_chat_the_cause_and_the_next_move_are_in_the_first_section() {
+    let world = world();
+    let reason = format!("{} {}", MISSING.2, "It was looked for high and low. ".repeat(18)).leak();
+    let blockers: Vec<Fault> = (0..5).map(|n| Fault(format!("Queue{n}").leak(), MISSING.1, reason)).collect();
+    world.deliver(&world.blocked("shop", &blockers)).await.unwrap();
+    let chat: serde_json::Value = serde_json::from_str(&world.sent(Topic::Chat)[0].body).unwrap();
+    let first_section = crate::text::shorten(chat["content"]["description"].as_str().unwrap(), channels::FIRST_SECTION);
+    for part in ["Queue0", "resource-missing", "Recreate what is missing"] {
+        assert!(first_section.contains(part), "{part}");
+    }
+}

@@ -83,7 +83,7 @@ impl ServiceState {
 
 /// After any other cause the old version may never have been put back.
 pub fn must_settle(blocker: &Failure) -> Option<&'static MustSettle> {
-    let applies = matches!(blocker.cause, Cause::NotStabilized | Cause::CredentialsExpired)
+    let applies = matches!(blocker.cause(), Cause::NotStabilized | Cause::CredentialsExpired)
         && blocker.resource.resource_type == SERVICE;
     applies.then_some(&MustSettle {
         sign: "ECS shows the service steady",

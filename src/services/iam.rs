@@ -15,7 +15,7 @@ pub struct Right {
 impl Right {
     /// What a denial names. If it names no caller, that was the stack's service role.
     pub fn denied_in(failure: &Failure, stack_role: Option<&str>) -> Option<Self> {
-        if failure.cause != Cause::PermissionDenied {
+        if failure.cause() != Cause::PermissionDenied {
             return None;
         }
         let mut facts = failure.facts();

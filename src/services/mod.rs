@@ -1,5 +1,6 @@
 //! What is known about the services behind particular resource types, one file each.
 
+pub mod cloudtrail;
 pub mod ecs;
 pub mod iam;
 mod lambda;

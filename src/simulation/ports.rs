@@ -254,4 +254,8 @@ impl Evidence for World {
     async fn validation_errors(&self, _: &StackId, _: Option<&str>) -> Called<Vec<ValidationError>> {
         self.call("evidence", "", absent).await
     }
+
+    async fn construct_path(&self, _: &StackId, _: &str) -> Called<Option<Masked>> {
+        self.call("evidence", "", absent).await
+    }
 }

@@ -95,6 +95,8 @@ impl World {
             express: None,
             parameters: Vec::new(),
             capabilities: Vec::new(),
+            description: None,
+            change_set: None,
         };
         self.stacks.borrow_mut().insert(id.clone(), Simulated { stack, events: Vec::new(), drifts: Vec::new() });
     }

@@ -9,11 +9,13 @@ use crate::aws::{self, Aws};
 use crate::cli::args::AwsOptions;
 use crate::cli::examine::{Examined, READING};
 use crate::cli::output::say;
-use crate::engine::{EVIDENCE_BUDGET, Examination, attach_evidence, describe};
+use crate::engine::{Examination, attach_evidence, attach_hidden_errors, describe};
 use crate::model::{DescribedStack, Gap, Stack, StackId, Status};
 use crate::settings::environment;
 
 const REREADS: usize = 2;
+/// A person can wait longer for evidence than an alert may.
+const LOOK_UP_BUDGET: Duration = Duration::from_secs(9);
 
 pub struct Session {
     pub aws: Aws,
@@ -73,14 +75,9 @@ impl Session {
         }
         let assessment = examination.probe_and_assess(&self.aws, Caller::CommandLine, &self.policy).await;
         if with_evidence && self.policy.gathers_evidence {
-            attach_evidence(
-                &self.aws,
-                &examination.stack,
-                &mut examination.diagnosis,
-                examination.time,
-                3 * EVIDENCE_BUDGET,
-            )
-            .await;
+            let Examination { stack, diagnosis, time, .. } = &mut examination;
+            attach_evidence(&self.aws, stack, diagnosis, *time, LOOK_UP_BUDGET).await;
+            attach_hidden_errors(&self.aws, stack, diagnosis, LOOK_UP_BUDGET).await;
         }
         Ok(Examined::new(examination, assessment, &self.policy))
     }

@@ -1,6 +1,8 @@
 //! What a person would otherwise look up. Each source may fail or run late without harming the alert.
 
+mod constructs;
 mod exports;
+mod hidden;
 mod logs;
 mod rights;
 #[cfg(test)]
@@ -10,7 +12,9 @@ mod validation;
 
 use std::time::Duration;
 
+use constructs::Constructs;
 use futures_util::future::join_all;
+pub use hidden::attach_hidden_errors;
 
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
@@ -34,9 +38,10 @@ pub async fn attach_evidence(
     now: Time,
     budget: Duration,
 ) {
+    let mut constructs = Constructs::wanted(stack, diagnosis);
     let Diagnosis { failures, blockers, wait, .. } = diagnosis;
     let same = |a: &Failure, b: &Failure| {
-        (&a.resource.stack, &a.resource.logical_id, a.cause) == (&b.resource.stack, &b.resource.logical_id, b.cause)
+        (&a.resource.stack, &a.resource.logical_id, a.cause()) == (&b.resource.stack, &b.resource.logical_id, b.cause())
     };
     // A root that also blocks the rollback in the same way would get the same evidence twice.
     let root =
@@ -56,7 +61,8 @@ pub async fn attach_evidence(
         let lines = within(budget, about_resource(sources, resource, &Unmasked::default(), now)).await;
         add(resource, lines);
     });
-    tokio::join!(join_all(failed), join_all(waiting));
+    tokio::join!(join_all(failed), join_all(waiting), constructs.look_up(sources, budget));
+    constructs.attach(diagnosis);
 }
 
 fn add(resource: &mut Resource, lines: Called<Vec<String>>) {
@@ -67,7 +73,7 @@ fn add(resource: &mut Resource, lines: Called<Vec<String>>) {
 }
 
 async fn about_failure(sources: &impl Evidence, failure: &Failure) -> Called<Vec<String>> {
-    match failure.cause {
+    match failure.cause() {
         _ if validation::applies(failure) => validation::details(sources, failure).await,
         Cause::ResourceMissing => trail::deletion(sources, failure).await,
         Cause::ExportInUse => exports::importers(sources, failure).await,

@@ -1,6 +1,6 @@
 use super::*;
 use crate::model::StackId;
-use crate::ports::{CallError, Clock, ErrorKind, TrailEvent, ValidationError};
+use crate::ports::{CallError, Clock, ErrorKind, FailedCall, FailedCalls, TrailEvent, ValidationError};
 use crate::simulation::script::*;
 use crate::text::{Masked, Unmasked};
 
@@ -53,6 +53,16 @@ impl Evidence for Canned {
             path: Some(Masked::new("/Resources/A")),
             reason: Masked::new("Unsupported property"),
         }])
+    }
+
+    async fn construct_path(&self, _: &StackId, logical_id: &str) -> Called<Option<Masked>> {
+        Ok(Some(Masked::new(&format!("shop/{logical_id}/Resource"))))
+    }
+}
+
+impl FailedCalls for Vec<FailedCall> {
+    async fn failed_calls(&self, region: &str, _: Option<&str>, _: Time, _: Time) -> Called<Vec<FailedCall>> {
+        Ok(self.iter().filter(|call| (call.service == "cloudfront") == (region == "us-east-1")).cloned().collect())
     }
 }
 
@@ -122,4 +132,53 @@ async fn early_validation_gets_its_details() {
     let found =
         evidence(&Canned::default(), &[Fault("A", "AWS::S3::Bucket", "Validation failed with 1 error(s).")]).await;
     assert_eq!(found.concat(), ["/Resources/A: Unsupported property"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_cdk_stack_is_asked_for_its_constructs() {
+    for (parameter, expected) in [("BootstrapVersion", Some("shop/Logs")), ("Stage", None)] {
+        let world = world();
+        let shop = world.blocked("shop", &[FULL]);
+        world.edit(&shop, |shop| shop.stack.parameters = vec![Masked::name(parameter)]);
+        let mut diagnosis = world.diagnosis(&shop).await;
+        attach_evidence(&Canned::default(), &world.described(&shop), &mut diagnosis, world.now(), EVIDENCE_BUDGET)
+            .await;
+        assert_eq!(diagnosis.blockers[0].resource.construct.as_deref(), expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_hidden_error_is_a_write_or_a_denial_of_the_stacks_own_role_in_the_services_trail() {
+    let world = world();
+    let shop = world.blocked("shop", &[Fault("Cdn", EXPIRED.1, "Internal Failure")]);
+    let stack = world.described(&shop);
+    let call = |service, name: &str, code| FailedCall {
+        service: Masked::new(service),
+        name: Masked::new(name),
+        time: world.now(),
+        code: Masked::new(code),
+        message: "no: password=a1b2".into(),
+        request_id: None,
+        role: stack.role().map(Masked::new),
+        is_by_cloudformation: true,
+        is_read_only: name.starts_with("Get"),
+    };
+    let others = vec![
+        FailedCall { role: Some(Masked::new("another")), ..call("cloudfront", "UpdateFunction", "InvalidArgument") },
+        call("cloudfront", "GetDistribution", "NoSuchDistribution"),
+        call("sqs", "TagQueue", "AccessDenied"),
+    ];
+    let ours = vec![
+        call("cloudfront", "UpdateDistribution", "InvalidArgument"),
+        call("cloudfront", "TagResource", "Throttling"),
+    ];
+    let found = [
+        "CloudTrail: cloudfront:UpdateDistribution failed with InvalidArgument on 2026-03-02 at 03:00 UTC.",
+        "no: password=[redacted]",
+    ];
+    for (trail, expected) in [(others.clone(), &[][..]), ([ours, others].concat(), &found)] {
+        let mut diagnosis = world.diagnosis(&shop).await;
+        attach_hidden_errors(&trail, &stack, &mut diagnosis, EVIDENCE_BUDGET).await;
+        assert_eq!(diagnosis.blockers[0].resource.evidence, expected);
+    }
 }

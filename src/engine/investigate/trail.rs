@@ -3,6 +3,7 @@
 use crate::diagnosis::Failure;
 use crate::model::NESTED_STACK;
 use crate::ports::{Called, Evidence, TrailEvent};
+use crate::services::cloudtrail;
 use crate::text::{Masked, Unmasked, when};
 
 const DELETING: [&str; 5] = ["Delete", "Terminate", "Deregister", "Release", "ScheduleKeyDeletion"];
@@ -18,8 +19,6 @@ const PARTS: [&str; 9] = [
     "Cors",
     "Lifecycle",
 ];
-/// These log to one region, wherever the stack is.
-const GLOBAL_SERVICES: [&str; 3] = ["AWS::IAM::", "AWS::CloudFront::", "AWS::Route53::"];
 
 /// What the message says is missing, or else the resource itself.
 fn missing_name(failure: &Failure) -> Option<Masked> {
@@ -36,9 +35,8 @@ fn missing_name(failure: &Failure) -> Option<Masked> {
 pub async fn deletion(sources: &impl Evidence, failure: &Failure) -> Called<Vec<String>> {
     let Some(name) = missing_name(failure) else { return Ok(Vec::new()) };
     let resource = &failure.resource;
-    let is_global = resource.stack.partition() == "aws"
-        && GLOBAL_SERVICES.iter().any(|prefix| resource.resource_type.starts_with(prefix));
-    let region = if is_global { "us-east-1" } else { resource.stack.region() };
+    let subject = if name.starts_with("arn:") { &name } else { &resource.resource_type };
+    let region = cloudtrail::region_of(subject, resource.stack.partition(), resource.stack.region());
     // CloudTrail files some resources under their ARN or URL, and others under the bare name.
     let bare = name.rsplit(['/', ':']).next().filter(|bare| name != *bare && bare.len() > 2);
     for candidate in [&*name].into_iter().chain(bare) {

@@ -20,6 +20,7 @@ use super::session::Session;
 use crate::cli::args::{AwsOptions, CheckOptions};
 use crate::cli::{Found, output, overview};
 use crate::model::Status;
+use crate::model::Tool;
 use crate::report::{Block, Report, SCHEMA, Subject};
 use crate::text::counted;
 
@@ -86,7 +87,7 @@ pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
     blocks.extend(examination.iter().flat_map(overview::page));
     let outcome = Outcome {
         schema: SCHEMA,
-        stack: Subject::new(&stack.id, stack.state.status),
+        stack: Subject::new(&stack.id, stack.state.status, Tool::of(&stack)),
         passed,
         findings: &concerns,
         notes: &notes,

@@ -203,7 +203,7 @@ impl Plan<'_> {
         }
         let is_named = |blocker: &Failure| self.chosen.names([blocker]).iter().any(|name| self.names.contains(name));
         let unsolved = diagnosis.blockers.iter().filter(|blocker| !blocker.is_transient() && !is_named(blocker));
-        let unsolved = listed(unsolved.map(|blocker| format!("{} ({})", blocker.resource.logical_id, blocker.cause)));
+        let unsolved = listed(unsolved.map(|blocker| format!("{} ({})", blocker.resource.logical_id, blocker.cause())));
         if !unsolved.is_empty() && stack.state.status.is_blocked() {
             lines.push(format!("It will fail again unless you have fixed {unsolved}."));
         }

@@ -1,18 +1,30 @@
-//! Generates `docs/causes.md`.
+//! Generates `docs/causes.md` and `docs/problems.md`.
 
 use std::fmt::Write;
 
 use super::Step;
 use crate::assess::remediation;
-use crate::catalogue::{Recipe, catalogue, one_way_changes};
+use crate::catalogue::{Recipe, catalogue, one_way_changes, services};
 
 const INTRODUCTION: &str = "\
 # Causes
 
 This page is generated from `src/catalogue/causes/`. To add a phrase, edit a file there and run `make generated`.
 
-A transient cause is retried and any other is not. Words in capitals are filled in from the stack and the reason, and a
+A transient cause is retried only if the reason passes [the gate](safety.md#the-gate), and no other cause is.
+A [known problem](problems.md) has steps of its own, in place of its cause's.
+
+Words in capitals are filled in from the stack and the reason, and a
 step that cannot be filled in is left out. The [moves for the stack's status](reports.md#steps) follow these steps.
+";
+
+const PROBLEMS: &str = "\
+# Known problems
+
+This page is generated from `src/catalogue/problems/`. To add a problem, edit a file there and run `make generated`.
+
+Each heading is a report's `problem`. Where a problem has no fix for a rollback or a delete, [its cause's](causes.md) steps
+apply. Words in capitals are filled in. The fixes are model-written, and none has been tried on real AWS.
 ";
 
 const ONE_WAY: &str = "
@@ -48,22 +60,20 @@ fn step(recipe: &Recipe) -> String {
         .chain(recipe.otherwise.then(|| "otherwise".into()))
         .collect();
     let command = recipe.command.as_ref().map(|command| shlex::split(&placeholders(command)).unwrap());
-    let command = command.and_then(|words| Step::new(recipe.risk, "").run(words, "REGION").command);
+    let command = command.and_then(|words| Step::new(recipe.risk, "").run_as_it_is(words).command);
     let command = command.map(|command| format!("\n  `{command}`")).unwrap_or_default();
     format!("- ({}) {}{command}\n", labels.join(", "), placeholders(&recipe.text))
 }
 
 #[test]
 fn the_causes_page_is_current() {
-    let mut entries: Vec<_> = catalogue().iter().collect();
-    entries.sort_by_key(|entry| entry.id);
     let mut page = INTRODUCTION.to_owned();
-    for entry in entries {
+    for entry in catalogue() {
         write!(page, "\n## {}\n\n{}\n\n", entry.id, entry.explanation).unwrap();
         if let Some([first, second, third]) = remediation().wait_minutes.get(&entry.id) {
             write!(page, "Transient: tried again after {first}, {second} and {third} minutes.\n\n").unwrap();
         }
-        if let Some(example) = entry.examples.first() {
+        if let Some((_, example)) = entry.rules().next() {
             write!(page, "```text\n{example}\n```\n\n").unwrap();
         }
         page.extend(entry.fixes.iter().map(step));
@@ -73,4 +83,32 @@ fn the_causes_page_is_current() {
         writeln!(page, "| `{}` | {} | {} |", change.examples[0].1, change.why, change.realign).unwrap();
     }
     crate::simulation::script::assert_generated("docs/causes.md", &page);
+}
+
+#[test]
+fn the_problems_page_is_current() {
+    let mut page = PROBLEMS.to_owned();
+    for service in services() {
+        write!(page, "\n## {}\n", service.name).unwrap();
+        for problem in &service.problems {
+            let example = problem.says.values().next().unwrap();
+            write!(page, "\n### {}\n\n```text\n{example}\n```\n\n", problem.id).unwrap();
+            write!(page, "{} Its cause is `{}`. [AWS's page]({})\n\n", problem.means, problem.cause, problem.link())
+                .unwrap();
+            if problem.hides_error {
+                page.push_str("- `cfn-medic diagnose` looks for the service's own error in CloudTrail.\n");
+            }
+            let fixes = [
+                ("", &problem.fix),
+                ("(in a deploy) ", &problem.deploy),
+                ("(in a rollback) ", &problem.rollback),
+                ("(in a delete) ", &problem.delete),
+            ];
+            page.extend(
+                fixes.iter().filter_map(|(when, fix)| Some(format!("- {when}{}\n", placeholders(fix.as_ref()?)))),
+            );
+            page.extend(problem.steps.iter().map(step));
+        }
+    }
+    crate::simulation::script::assert_generated("docs/problems.md", &page);
 }

@@ -1,0 +1,74 @@
+//! The same moves, in the commands of the tool that deploys the stack.
+
+use super::Step;
+use crate::catalogue::Risk;
+use crate::diagnosis::Diagnosis;
+use crate::model::{Stack, Tool};
+use crate::text::{Masked, Unmasked};
+
+/// `None` if the tool is not known, or its command could go to another stack.
+pub fn deploy(stack: &Stack, diagnosis: &Diagnosis) -> Option<Step> {
+    let (name, region) = (stack.id().name(), stack.id().region());
+    let step =
+        |text: &str| Step::new(Risk::Safe, format!("Deploy the fix, through your pipeline if it has one. {text}"));
+    let described = stack.described()?;
+    match stack.tool()? {
+        Tool::Cdk => Some(cdk("deploy", step("cdk diff previews it."), stack, diagnosis)),
+        Tool::Sam => {
+            let step = step("Run sam build first, and add the --config-env that this stack is deployed with.");
+            Some(step.run(["sam", "deploy", "--stack-name", name, "--confirm-changeset"], region))
+        }
+        Tool::Serverless => {
+            let stage = described.tag("STAGE").map(Unmasked::masked).filter(is_argument)?;
+            Some(step("Run this in the service's folder.").run(["serverless", "deploy", "--stage", &stage], region))
+        }
+        Tool::Amplify => match described.tag("amplify:deployment-type").map(Unmasked::expose) {
+            None => Some(step("First check out this stack's environment.").run_as_it_is(["amplify", "push"])),
+            Some("sandbox") => {
+                Some(Step::new(Risk::Safe, "Deploy the fix to your sandbox.").run_as_it_is(["npx", "ampx", "sandbox"]))
+            }
+            Some(_) => Some(Step::new(Risk::Safe, "Push the fix to this stack's branch, and Amplify deploys it.")),
+        },
+    }
+}
+
+/// For a stack that was left half-deployed, which takes only another deployment of that kind.
+pub fn deploy_without_rollback(stack: &Stack, diagnosis: &Diagnosis) -> Option<Step> {
+    let flag = match stack.tool()? {
+        Tool::Cdk => "--no-rollback",
+        Tool::Sam => "--disable-rollback",
+        Tool::Serverless | Tool::Amplify => return None,
+    };
+    let Step { text, command, risk } = deploy(stack, diagnosis)?;
+    Some(Step {
+        text: format!("Or the cause is in the template. {text}"),
+        command: Some(format!("{} {flag}", command?)),
+        risk,
+    })
+}
+
+/// Of these tools, only the CDK can continue a rollback.
+pub fn continue_rollback(stack: &Stack, diagnosis: &Diagnosis) -> Option<Step> {
+    let step = Step::new(Risk::Safe, "Or do the same from the CDK app, if its bootstrap is of version 23 or later.");
+    (stack.tool() == Some(Tool::Cdk)).then(|| cdk("rollback", step, stack, diagnosis))
+}
+
+/// The CDK knows a stack by its path in the app. Unless the app names it, its name is that path with hyphens.
+fn cdk(verb: &str, step: Step, stack: &Stack, diagnosis: &Diagnosis) -> Step {
+    let name = stack.id().name();
+    let failures = diagnosis.blockers.iter().chain(diagnosis.root());
+    let mut paths =
+        failures.filter_map(|failure| failure.resource.construct.as_ref()?.get(..=name.len())?.strip_suffix('/'));
+    match paths.find(|path| path.replace('/', "-") == name) {
+        Some(path) => step.run_as_it_is(["cdk", verb, path]),
+        None => Step {
+            text: format!("{} If the app has another name for the stack, cdk list shows it.", step.text),
+            ..step
+        }
+        .run_as_it_is(["cdk", verb, name]),
+    }
+}
+
+fn is_argument(value: &Masked) -> bool {
+    value.is_whole() && value.starts_with(|c: char| c.is_ascii_alphanumeric())
+}

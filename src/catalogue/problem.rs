@@ -1,0 +1,104 @@
+//! Known problems: this message from this service means that mistake, and has this fix.
+//!
+//! `problems/` has a file for each service, and `docs/development.md` says what each field means.
+
+use std::cmp::Reverse;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::entry::Patterns;
+use super::facts::FactPatterns;
+use super::words::{Phrases, Words};
+use super::{Cause, Recipe, When, is_type};
+
+const AWS_DOCS: &str = "https://docs.aws.amazon.com/";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    #[cfg_attr(not(test), expect(dead_code, reason = "the generated page reads it"))]
+    pub name: String,
+    #[serde(rename = "problem")]
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Problem {
+    pub id: String,
+    pub cause: Cause,
+    #[serde(default)]
+    pub types: Vec<String>,
+    pub says: Patterns,
+    #[serde(default)]
+    pub unless: Patterns,
+    #[serde(default)]
+    pub facts: FactPatterns,
+    pub means: String,
+    /// The service's own error is missing from the reason, and CloudTrail has it.
+    #[serde(default)]
+    pub hides_error: bool,
+    pub fix: Option<String>,
+    pub deploy: Option<String>,
+    pub rollback: Option<String>,
+    pub delete: Option<String>,
+    #[serde(default, rename = "step")]
+    pub steps: Vec<Recipe>,
+    link: String,
+}
+
+impl Problem {
+    pub fn fix_in(&self, when: When) -> Option<&str> {
+        let particular = match when {
+            When::Deploy => &self.deploy,
+            When::Rollback => &self.rollback,
+            When::Delete => &self.delete,
+        };
+        particular.as_deref().or(self.fix.as_deref())
+    }
+
+    /// Whether its advice is only for other times, so that its cause's has to serve.
+    pub fn is_silent_in(&self, when: When) -> bool {
+        self.fix_in(when).is_none() && [&self.deploy, &self.rollback, &self.delete].iter().any(|fix| fix.is_some())
+    }
+
+    pub fn link(&self) -> String {
+        format!("{AWS_DOCS}{}", self.link)
+    }
+}
+
+pub fn services() -> &'static [Service] {
+    static PARSED: LazyLock<Vec<Service>> = LazyLock::new(|| {
+        let json = include_str!(concat!(env!("OUT_DIR"), "/problems.json"));
+        serde_json::from_str(json).expect("the problems are compiled in and tested")
+    });
+    &PARSED
+}
+
+pub fn problems() -> impl Iterator<Item = &'static Problem> {
+    services().iter().flat_map(|service| &service.problems)
+}
+
+/// Each problem by its phrases, with the number of plain words in the phrase.
+pub struct Problems(Phrases<(usize, &'static Problem)>);
+
+impl Problems {
+    pub fn new(phrases: impl Iterator<Item = (&'static str, &'static Problem)>) -> Self {
+        let length = |phrase: &str| phrase.split(' ').filter(|word| word.starts_with(char::is_alphanumeric)).count();
+        Self(Phrases::new(phrases.map(|(phrase, problem)| (phrase, (length(phrase), problem)))))
+    }
+
+    /// The one with the longest phrase in the message. If the cause is settled, only a problem with that cause.
+    pub fn find(&self, message: &str, resource_type: Option<&str>, settled: Option<Cause>) -> Option<&'static Problem> {
+        let words = Words::of(message);
+        let is_of_type = |known: &String| resource_type.is_some_and(|actual| is_type(known, actual));
+        let fits = |problem: &Problem| {
+            settled.is_none_or(|cause| cause == problem.cause)
+                && (problem.types.is_empty() || problem.types.iter().any(is_of_type))
+                && !problem.unless.keys().any(|phrase| words.has(phrase))
+        };
+        let fitting = self.0.found_in(&words).filter(|(_, problem)| fits(problem));
+        fitting.min_by_key(|&(length, problem)| (Reverse(length), &problem.id)).map(|(_, problem)| problem)
+    }
+}
