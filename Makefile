@@ -53,7 +53,7 @@ lint: .venv/dev/installed
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/mypy
-	$(SEALED) $(VENV)/cfn-lint template.yaml
+	$(SEALED) $(VENV)/cfn-lint template.yaml deploy/*.yaml
 
 # Rewrites docs/causes.md, docs/problems.md, tests/commands.tsv and the snapshots. Read the diff.
 generated:

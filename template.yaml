@@ -24,6 +24,13 @@ Parameters:
     Default: ""
     AllowedPattern: '^$|^[^@\s]+@[^@\s]+$'
     Description: An address for alerts. It gets nothing until its owner confirms the subscription.
+  PagerUrl:
+    Type: String
+    Default: ""
+    NoEcho: true
+    AllowedPattern: '^$|^https://\S+$'
+    ConstraintDescription: must be an https address
+    Description: The address of a pager's CloudWatch integration. It gets an ALARM for each critical failure, and an OK when that is over.
   SlackWorkspaceId:
     Type: String
     Default: ""
@@ -71,6 +78,15 @@ Parameters:
     Default: ""
     AllowedPattern: '^\s*([-A-Za-z0-9*?!\[\]]+\s*(,\s*|$))*$'
     Description: Root stacks to neither report nor continue, as globs separated by commas, such as pr-*.
+  Quiet:
+    Type: String
+    Default: ""
+    AllowedPattern: '^\s*([-A-Za-z0-9*?!\[\]]+\s*(,\s*|$))*$'
+    Description: Root stacks that are recovered but never page, and are only named in an hourly digest, as globs such as pr-*.
+  TeamTag:
+    Type: String
+    Default: ""
+    Description: The stack tag that names a team, such as team. That team's alerts go to the topics that deploy/team.yaml makes.
   Evidence:
     Type: String
     Default: "on"
@@ -109,6 +125,7 @@ Conditions:
   UsesOwnPolicy: !And [!Condition ActsOnRoleless, !Not [!Equals [!Ref RolelessPolicyArn, ""]]]
   GathersEvidence: !Equals [!Ref Evidence, "on"]
   HasEmail: !Not [!Equals [!Ref Email, ""]]
+  HasPager: !Not [!Equals [!Ref PagerUrl, ""]]
   HasSlack: !Not [!Equals [!Ref SlackChannelId, ""]]
   HasButtons: !And [!Condition HasSlack, !Equals [!Ref ChatButtons, "on"]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
@@ -129,12 +146,16 @@ Globals:
         MEDIC_TEXT_TOPIC: !Ref TextTopic
         MEDIC_CHAT_TOPIC: !Ref ChatTopic
         MEDIC_JSON_TOPIC: !Ref JsonTopic
+        MEDIC_PAGE_TOPIC: !Ref PageTopic
+        MEDIC_TEAM_TAG: !Ref TeamTag
+        MEDIC_TEAM_TOPICS: !Sub arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:cfn-medic-
         MEDIC_LEDGER_TABLE: !Ref Ledger
         MEDIC_MODE: !Ref Mode
         MEDIC_ROLELESS: !Ref Roleless
         MEDIC_REGIONS: !Ref Regions
         MEDIC_NOTIFY_ONLY: !Ref NotifyOnly
         MEDIC_IGNORE: !Ref Ignore
+        MEDIC_QUIET: !Ref Quiet
         MEDIC_EVIDENCE: !Ref Evidence
         MEDIC_AFTER_FIX: !Ref AfterFix
         MEDIC_CHAT_BUTTONS: !Ref ChatButtons
@@ -220,7 +241,7 @@ Resources:
 
   Ledger:
     Type: AWS::DynamoDB::Table
-    # It holds only who was told what. Without it, broken stacks are reported once more.
+    # It holds only who was told what, and the pauses. Without it, broken stacks are reported once more.
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
@@ -271,6 +292,20 @@ Resources:
     Properties:
       DisplayName: cfn-medic
       KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  PageTopic:
+    Type: AWS::SNS::Topic
+    Properties:
+      DisplayName: cfn-medic
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  PagerSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasPager
+    Properties:
+      TopicArn: !Ref PageTopic
+      Protocol: https
+      Endpoint: !Ref PagerUrl
 
   # No filter policy: it would drop the alarms, which carry no attributes.
   EmailSubscription:
@@ -451,6 +486,16 @@ Resources:
           Name: AWS::Include
           Parameters: {Location: policies/roleless-called-via.json}
 
+  # Attached to nothing. It is for whoever is on call.
+  OperatorPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets a person run cfn-medic pause, unpause and history
+      PolicyDocument:
+        Fn::Transform:
+          Name: AWS::Include
+          Parameters: {Location: policies/operator.json}
+
   EventLostAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -466,7 +511,8 @@ Resources:
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: ignore
-      AlarmActions: [!Ref TextTopic, !Ref ChatTopic]
+      AlarmActions: [!Ref TextTopic, !Ref ChatTopic, !Ref PageTopic]
+      OKActions: [!Ref PageTopic]
 
   SweepFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -483,7 +529,8 @@ Resources:
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref TextTopic, !Ref ChatTopic]
+      AlarmActions: [!Ref TextTopic, !Ref ChatTopic, !Ref PageTopic]
+      OKActions: [!Ref PageTopic]
 
   SweepStoppedAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -500,11 +547,12 @@ Resources:
       ComparisonOperator: LessThanThreshold
       Threshold: 1
       TreatMissingData: breaching
-      AlarmActions: [!Ref TextTopic, !Ref ChatTopic]
+      AlarmActions: [!Ref TextTopic, !Ref ChatTopic, !Ref PageTopic]
+      OKActions: [!Ref PageTopic]
 
 Outputs:
   TextTopic:
-    Description: Plain text with a subject, for email and pagers
+    Description: Plain text with a subject, for email
     Value: !Ref TextTopic
   ChatTopic:
     Description: Amazon Q Developer custom notifications, for Slack
@@ -512,6 +560,15 @@ Outputs:
   JsonTopic:
     Description: Every report as JSON, for programs
     Value: !Ref JsonTopic
+  PageTopic:
+    Description: ALARM and OK in the shape of a CloudWatch alarm, for pagers
+    Value: !Ref PageTopic
+  LedgerTable:
+    Description: Where cfn-medic pause keeps its pauses
+    Value: !Ref Ledger
+  OperatorPolicy:
+    Description: The least that a person needs for cfn-medic pause, unpause and history
+    Value: !Ref OperatorPolicy
   FailedEventsQueue:
     Description: Stack events that could not be handled
     Value: !Ref FailedEvents

@@ -7,21 +7,39 @@ use glob::Pattern;
 
 use crate::assess::{Mode, Policy};
 use crate::model::StackId;
-use crate::report::Topic;
+use crate::report::{Address, Topic};
+
+/// Leaves a topic's name room for a team's.
+const MAX_PREFIX: usize = 100;
 
 pub struct Settings {
     pub policy: Policy,
-    pub topics: BTreeMap<Topic, TopicArn>,
+    pub topics: TopicArns,
     pub table: String,
     /// Where the function and its ledger are.
     pub home: String,
     pub regions: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Default)]
+pub struct TopicArns {
+    pub default: BTreeMap<Topic, TopicArn>,
+    /// What the ARN of each team's topic starts with.
+    pub team_prefix: Option<TopicArn>,
+}
+
+#[derive(Clone, Debug)]
 pub struct TopicArn {
     pub arn: String,
     pub region: String,
+}
+
+impl TopicArns {
+    pub fn of(&self, Address { topic, team }: &Address) -> Option<TopicArn> {
+        let Some(team) = team else { return self.default.get(topic).cloned() };
+        let prefix = self.team_prefix.clone()?;
+        Some(TopicArn { arn: format!("{}{team}-{topic}", prefix.arn), ..prefix })
+    }
 }
 
 /// Looks a variable up by name.
@@ -34,15 +52,17 @@ pub fn environment() -> Variables<impl Fn(&str) -> Option<String>> {
 impl<F: Fn(&str) -> Option<String>> Variables<F> {
     pub fn settings(&self) -> Result<Settings> {
         let mut topics = BTreeMap::from([(Topic::Text, self.required("MEDIC_TEXT_TOPIC", topic)?)]);
-        for (name, kind) in [("MEDIC_CHAT_TOPIC", Topic::Chat), ("MEDIC_JSON_TOPIC", Topic::Json)] {
+        for (name, kind) in
+            [("MEDIC_CHAT_TOPIC", Topic::Chat), ("MEDIC_JSON_TOPIC", Topic::Json), ("MEDIC_PAGE_TOPIC", Topic::Page)]
+        {
             topics.extend(self.optional(name, topic)?.map(|arn| (kind, arn)));
         }
         let home = self.required("AWS_REGION", region)?;
         let regions = self.regions()?;
         let regions = if regions.is_empty() { vec![home.clone()] } else { regions };
         Ok(Settings {
-            policy: self.policy()?,
-            topics,
+            policy: Policy { home: Some(home.clone()), ..self.policy()? },
+            topics: TopicArns { default: topics, team_prefix: self.optional("MEDIC_TEAM_TOPICS", topic_prefix)? },
             table: self.required("MEDIC_LEDGER_TABLE", table)?,
             home,
             regions,
@@ -58,6 +78,9 @@ impl<F: Fn(&str) -> Option<String>> Variables<F> {
             chat_buttons: self.optional("MEDIC_CHAT_BUTTONS", switch)?.unwrap_or(default.chat_buttons),
             notify_only: self.list("MEDIC_NOTIFY_ONLY", pattern)?,
             ignore: self.list("MEDIC_IGNORE", pattern)?,
+            quiet: self.list("MEDIC_QUIET", pattern)?,
+            team_tag: self.optional("MEDIC_TEAM_TAG", |key| Ok(key.to_owned()))?,
+            home: None,
             own_stack: self.optional("MEDIC_OWN_STACK_ID", |arn| Ok(StackId::try_from(arn.to_owned())?))?,
             gathers_evidence: self.optional("MEDIC_EVIDENCE", switch)?.unwrap_or(default.gathers_evidence),
         })
@@ -107,10 +130,10 @@ pub fn region(value: &str) -> Result<String> {
     Ok(value.to_owned())
 }
 
-fn pattern(value: &str) -> Result<Pattern> {
+pub fn pattern(value: &str) -> Result<Pattern> {
     // A pattern that can match no name would leave a stack unprotected without a word.
     ensure!(
-        value.chars().all(|c| c.is_ascii_alphanumeric() || "-*?[]!".contains(c)),
+        !value.is_empty() && value.chars().all(|c| c.is_ascii_alphanumeric() || "-*?[]!".contains(c)),
         "{value:?} can match no stack name: use letters, digits, -, *, ? and [...]"
     );
     Pattern::new(value).with_context(|| format!("{value:?} is not a glob"))
@@ -123,6 +146,15 @@ fn topic(value: &str) -> Result<TopicArn> {
         }
         _ => bail!("it must be the ARN of a standard SNS topic"),
     }
+}
+
+fn topic_prefix(value: &str) -> Result<TopicArn> {
+    let name = value.rsplit(':').next().unwrap_or_default();
+    let is_name = name.len() <= MAX_PREFIX && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    topic(value)
+        .ok()
+        .filter(|_| is_name)
+        .context("it must be the start of a topic's ARN, such as arn:aws:sns:eu-west-1:111122223333:cfn-medic-")
 }
 
 fn table(value: &str) -> Result<String> {
@@ -158,7 +190,7 @@ mod tests {
         ])
         .unwrap();
         assert_eq!((settings.policy.mode, settings.policy.roleless), (Mode::Act, Mode::Notify));
-        assert_eq!(settings.topics.len(), 1);
+        assert_eq!(settings.topics.default.len(), 1);
         assert_eq!(settings.regions, ["us-east-1", "us-gov-west-1"]);
         assert_eq!(read(&[]).unwrap().regions, ["eu-west-1"]);
     }
@@ -176,6 +208,10 @@ mod tests {
             ("MEDIC_NOTIFY_ONLY", "prod-* billing-*"),
             ("MEDIC_OWN_STACK_ID", "medic"),
             ("MEDIC_EVIDENCE", "false"),
+            ("MEDIC_QUIET", "pr_*"),
+            ("MEDIC_PAGE_TOPIC", "https://events.example.com"),
+            ("MEDIC_TEAM_TOPICS", "cfn-medic-"),
+            ("MEDIC_TEAM_TOPICS", "arn:aws:sns:eu-west-1:1:cfn-medic-*"),
             ("MEDIC_AFTER_FIX", "on"),
             ("MEDIC_CHAT_BUTTONS", "act"),
         ] {

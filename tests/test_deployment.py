@@ -20,7 +20,7 @@ ARNS = {
     "StackEvents": "events:{}:rule/events",
     "KmsKeyArn": "kms:{}:key/1",
     "AWS::StackId": "cloudformation:{}:stack/medic/1",
-    **{f"{topic.title()}Topic": f"sns:{{}}:{topic}" for topic in TOPICS},
+    **{f"{topic.title()}Topic": f"sns:{{}}:{topic}" for topic in (*TOPICS, "page")},
 }
 
 
@@ -34,7 +34,8 @@ def with_policies_included():
 
 def resolve(node):
     if "Fn::Sub" in node:
-        return node["Fn::Sub"].replace("${AWS::Partition}", "aws").replace("${AWS::AccountId}", ACCOUNT)
+        known = {"Partition": "aws", "Region": REGION, "AccountId": ACCOUNT}
+        return re.sub(r"\$\{AWS::(\w+)\}", lambda name: known[name[1]], node["Fn::Sub"])
     name = node.get("Ref") or node.get("Fn::GetAtt", [None])[0]
     return "arn:aws:" + ARNS[name].format(f"{REGION}:{ACCOUNT}") if name else node
 

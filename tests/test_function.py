@@ -37,6 +37,7 @@ def test_a_transient_failure_is_continued_with_only_a_token_and_then_recovered(a
     assert [(name, line[name], line["cause"]) for name, line in metrics] == [
         ("Attempts", 1, "credentials-expired"),
         ("Recovered", 1, "credentials-expired"),
+        ("RecoveredByMedic", 1, "credentials-expired"),
     ]
 
 
@@ -47,7 +48,9 @@ def test_a_flat_incident_takes_two_reads_of_the_stack_and_reaches_each_topic(acc
     for topic in TOPICS:
         (sent,) = account.receive(topic)
         attributes = {name: value["Value"] for name, value in sent["MessageAttributes"].items()}
+        assert len(attributes.pop("incident")) == 32
         assert attributes == {
+            "account": ACCOUNT,
             "kind": "needs-human",
             "severity": "critical",
             "stack": "shop",
@@ -187,7 +190,9 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
     allowed = [s["Action"] for document in documents for s in document["Statement"] if s["Effect"] == "Allow"]
     granted = {action for actions in allowed for action in ([actions] if isinstance(actions, str) else actions)}
     assert {name for name, _ in account.calls} == granted
-    adapters = [path for path in (PROJECT / "src/aws").rglob("*.rs") if path.stem not in ("operator", "inspect")]
+    adapters = [
+        path for path in (PROJECT / "src/aws").rglob("*.rs") if path.stem not in ("operator", "inspect", "deployment")
+    ]
     in_the_code = {name for path in adapters for name in re.findall(r'failed\("(\w+)"\)', path.read_text())}
     assert in_the_code == {action.partition(":")[2] for action in granted}
 

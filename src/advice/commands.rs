@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::Step;
-use crate::assess::Move;
+use crate::assess::{Move, Policy};
 use crate::catalogue::Risk;
 use crate::model::Stack;
 use crate::text::Masked;
 
 pub const FAILED_EVENTS: &str =
     "StackEvents[?ResourceStatusReason].[Timestamp,LogicalResourceId,ResourceStatus,ResourceStatusReason]|[:30]";
+pub const USUAL_DEPLOYMENT: &str = "cfn-medic";
 /// A longer list would not fit a chat message, and a command is never cut.
 const MAX_LIST_BYTES: usize = 1_500;
 
@@ -24,6 +25,17 @@ pub fn cloudformation(step: Step, stack: &Stack, verb: &str, arguments: &[String
 
 fn medic(step: Step, stack: &Stack, verb: &str) -> Step {
     step.run(["cfn-medic", verb, stack.id().name()], stack.id().region())
+}
+
+/// `None` on the command line, which knows of no deployment.
+pub fn pause(stack: &Stack, policy: &Policy) -> Option<Step> {
+    let deployment = policy.own_stack.as_ref().map_or(USUAL_DEPLOYMENT, |own| own.name());
+    let step =
+        Step::new(Risk::Safe, "To keep cfn-medic from continuing it, pause it. This failure is then left to you.");
+    Some(step.run(
+        ["cfn-medic", "pause", stack.id().name(), "--for", "4h", "--deployment", deployment],
+        policy.home.as_ref()?,
+    ))
 }
 
 pub fn words(text: &str) -> Vec<String> {

@@ -16,6 +16,7 @@ mod variables;
 
 use std::collections::HashSet;
 
+pub use commands::{USUAL_DEPLOYMENT, pause};
 pub use drift::for_drift;
 pub use rollback::while_recovering;
 pub use step::Step;

@@ -55,7 +55,7 @@ fn explained(reason: &str) -> Vec<Step> {
 fn assessed(stack: &Stack, diagnosis: &Diagnosis, answer: Option<&Answer>) -> Assessment {
     let (probes, policy) = (&BTreeMap::new(), &Policy::default());
     let now = diagnosis.reached.as_ref().map_or_else(Time::default, |reached| reached.time);
-    assess(&Facts { stack, diagnosis, probes, answer, caller: Caller::CommandLine, policy, now })
+    assess(&Facts { stack, diagnosis, probes, answer, pauses: Some(&[]), caller: Caller::CommandLine, policy, now })
 }
 
 fn advice(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {

@@ -62,6 +62,8 @@ pub fn decide(facts: &Facts, memory: &Memory, attempts: Attempts) -> Decision {
     }
     match gates().filter_map(|(blocker, gate)| not_before(blocker, gate, attempts, failed)).max() {
         Some(until) if facts.now < until => Decision::Wait { attempt, until },
+        // There may be a pause.
+        _ if facts.pauses.is_none() => Decision::Wait { attempt, until: facts.now },
         _ => Decision::Continue { attempt },
     }
 }
@@ -97,6 +99,7 @@ pub fn holds(facts: &Facts, memory: &Memory, attempts: Attempts) -> Vec<Hold> {
         (Hold::NotTransient, !all_transient),
         (Hold::ManagedElsewhere, policy.is_managed_elsewhere(stack.id())),
         (Hold::NotifyOnly, policy.is_notify_only(stack.id(), tags)),
+        (Hold::Paused, facts.pause().is_some()),
         (Hold::NoServiceRole, !has_role && policy.roleless == Mode::Notify),
         (Hold::SomeoneElseActing, attempts.by_others > 0),
         (Hold::AttemptsExhausted, attempts.ours >= MAX_ATTEMPTS),

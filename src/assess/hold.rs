@@ -1,10 +1,10 @@
 use serde::Serialize;
 
-use super::{MAX_ATTEMPTS, minutes, owner_of, remediation};
+use super::{MAX_ATTEMPTS, Pause, minutes, owner_of, remediation};
 use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{StackId, Time};
 use crate::services::{MustSettle, must_settle};
-use crate::text::when;
+use crate::text::{Masked, when};
 
 /// A reason not to act. Once a person has been told of one it stands for that failed state, unless its fix is watched for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -15,6 +15,7 @@ pub enum Hold {
     NotTransient,
     ManagedElsewhere,
     NotifyOnly,
+    Paused,
     NoServiceRole,
     SomeoneElseActing,
     AttemptsExhausted,
@@ -25,7 +26,7 @@ pub enum Hold {
 
 impl Hold {
     /// Completes "cfn-medic changed nothing: ...".
-    pub fn explain(self, stack: &StackId, diagnosis: &Diagnosis, now: Time) -> String {
+    pub fn explain(self, stack: &StackId, diagnosis: &Diagnosis, pause: Option<&Pause>, now: Time) -> String {
         let rules = remediation();
         match self {
             Self::IncompleteHistory if diagnosis.gaps.is_empty() => "it could not read the whole incident at first, and alerted you without the cause. You may be mid-repair by now".into(),
@@ -37,6 +38,7 @@ impl Hold {
                 None => "this stack is cfn-medic's own".into(),
             },
             Self::NotifyOnly => "the cause looks transient, but the mode, a name pattern or the cfn-medic tag says only to report".into(),
+            Self::Paused => why_paused(pause),
             Self::NoServiceRole => "the cause looks transient, but the stack has no service role, so the rollback would run with cfn-medic's own rights. \
                                     Deploy with --role-arn, or set Roleless to act, to have it continued next time"
                 .into(),
@@ -47,6 +49,14 @@ impl Hold {
             Self::CallRefused => "CloudFormation refused its call to continue the rollback".into(),
         }
     }
+}
+
+fn why_paused(pause: Option<&Pause>) -> String {
+    let paused = pause.map_or("it was paused when it would have continued".to_owned(), |pause| {
+        let reason = pause.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+        format!("it is paused for {} until {}{reason}", Masked::new(&pause.pattern), when(pause.until))
+    });
+    format!("the cause looks transient, but {paused}. It will not take this failure up when the pause ends")
 }
 
 fn why_not_transient(diagnosis: &Diagnosis) -> String {

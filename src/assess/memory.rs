@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::{Attempt, Facts, Hold, MAX_ATTEMPTS};
 use crate::diagnosis::Diagnosis;
-use crate::model::{MentionedStack, Stack, State, Status, Time};
+use crate::model::{MentionedStack, Stack, State, Status, Team, Time};
 use crate::services::Probe;
 use crate::text::Masked;
 
@@ -27,6 +27,10 @@ pub struct Memory {
     pub not_yet: Option<NotYet>,
     /// When a blocking service was first seen down in this incident.
     pub outage: Option<Time>,
+    /// As of the last description, for the reports that have none to go on.
+    pub team: Option<Team>,
+    /// It was broken under a mute, so it needs a look when that ends.
+    pub is_muted: bool,
 }
 
 /// The probes that have said not yet about one failed state.
@@ -127,6 +131,14 @@ impl Memory {
     pub fn note_no_incident(&mut self) {
         self.seen = None;
         self.unreadable_since = None;
+        self.is_muted = false;
+    }
+
+    pub(super) fn note_audience(&mut self, facts: &Facts) {
+        if let Some(stack) = facts.stack.described() {
+            self.team = facts.policy.team_of(stack);
+        }
+        self.is_muted = facts.is_muted() && facts.stack.status().refuses_deployment();
     }
 
     pub(super) fn note_attempt(&mut self, attempt: Attempt) {

@@ -6,6 +6,7 @@ mod hold;
 mod memory;
 mod moves;
 mod notice;
+mod pause;
 mod policy;
 mod readiness;
 mod reread;
@@ -22,7 +23,8 @@ pub use decision::{Action, Decision};
 pub use hold::Hold;
 pub use memory::{Held, Memory, NotYet, Seen};
 pub use moves::Move;
-pub use notice::{Kind, Notice};
+pub use notice::{Audience, Incident, Kind, Notice};
+pub use pause::{Pause, muted_until};
 pub use policy::{MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, remediation};
 use readiness::Gate;
 pub use reread::{Reread, back_off};
@@ -42,9 +44,29 @@ pub struct Facts<'a> {
     pub probes: &'a BTreeMap<Probe, Readiness>,
     /// What CloudFormation answered, once the attempt that these same facts called for has been made.
     pub answer: Option<&'a Answer>,
+    /// `None` if they could not be read.
+    pub pauses: Option<&'a [Pause]>,
     pub caller: Caller<'a>,
     pub policy: &'a Policy,
     pub now: Time,
+}
+
+impl Facts<'_> {
+    fn pause(&self) -> Option<&Pause> {
+        pause::pause_on(self.pauses?, self.stack.id(), self.now)
+    }
+
+    /// Not if the pauses could not be read, as no alert may be lost.
+    fn is_muted(&self) -> bool {
+        muted_until(self.pauses.unwrap_or_default(), self.stack.id(), self.now).is_some()
+    }
+
+    /// Its description and its events both show that it accepts a deployment, or is deleted.
+    fn is_out(&self) -> bool {
+        self.stack.described().is_some()
+            && !self.stack.status().refuses_deployment()
+            && self.diagnosis.reached.is_some()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +94,10 @@ pub struct Assessment {
     pub watch: Option<Watch>,
     /// Whether the chat alert may offer to continue it.
     pub has_buttons: bool,
+    pub pause: Option<Pause>,
+    /// Whether whatever incident it had is over.
+    pub is_out: bool,
+    pub is_quiet: bool,
     pub notice: Option<Notice>,
     /// What the ledger should remember from now on.
     pub memory: Memory,
@@ -88,6 +114,7 @@ pub fn assess(facts: &Facts) -> Assessment {
     };
     memory.observe(stack, diagnosis, now);
     memory.note_probes(facts);
+    memory.note_audience(facts);
     let attempts = match caller {
         Caller::Function(_) | Caller::CommandLine => Attempts::count(&diagnosis.continues, &memory.attempts),
         Caller::FunctionWithoutLedger => Attempts::count_without_ledger(&diagnosis.continues),
@@ -102,6 +129,9 @@ pub fn assess(facts: &Facts) -> Assessment {
         needs: Vec::new(),
         watch: None,
         has_buttons: false,
+        pause: facts.pause().cloned(),
+        is_out: false,
+        is_quiet: facts.policy.is_quiet(stack.id()),
         notice: None,
         memory,
         look_again: None,
@@ -116,6 +146,7 @@ pub fn assess(facts: &Facts) -> Assessment {
     }
     assessment.way_out = WayOut::of(&assessment, facts);
     assessment.has_buttons = assessment.may_have_buttons(facts);
+    assessment.is_out = facts.is_out();
     assessment.notice = Notice::of(&assessment, facts);
     let next_watch = assessment.held().filter(|_| assessment.watch.is_some()).map(|held| Watch::look_again(held, now));
     assessment.look_again = match assessment.situation {
@@ -202,7 +233,11 @@ impl Assessment {
             |blocker: &Failure| blocker.is_transient() && !Gate::of(blocker, facts, &self.memory).is_open();
         facts.policy.chat_buttons
             && Move::Continue.is_allowed_in(facts.stack.status())
-            && self.held().is_some_and(|held| !matches!(held.hold, Hold::IncompleteHistory | Hold::ServiceUnsteady))
+            && self.held().is_some_and(|held| {
+                !matches!(held.hold, Hold::IncompleteHistory | Hold::ServiceUnsteady | Hold::Paused)
+            })
+            && facts.pauses.is_some()
+            && self.pause.is_none()
             && is_whole
             && !facts.diagnosis.blockers.iter().any(is_unsettled)
             && facts.stack.role().is_some()

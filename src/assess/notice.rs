@@ -1,8 +1,11 @@
 //! What people are to be told, and how the ledger knows that they were.
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::{Assessment, Decision, Facts, Hold, OLD, Situation};
+use crate::diagnosis::{Diagnosis, Failure};
+use crate::model::{StackId, Status, Team, stable_hash};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -12,18 +15,50 @@ pub enum Kind {
     Drift,
     Recovering,
     Recovered,
+    Resolved,
     Digest,
     /// This and `Healthy` are only ever printed, by the command line.
     Running,
     Healthy,
 }
 
+/// The same in every report about one incident.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Incident {
+    pub id: String,
+    /// False if the event that began it could not be read. It may then be any of the stack's incidents.
+    pub is_known: bool,
+}
+
+impl Incident {
+    pub fn of(stack: &StackId, diagnosis: &Diagnosis) -> Self {
+        let opened = diagnosis.opened.as_ref().map_or("", |opened| &opened.id);
+        Self { id: stable_hash(&format!("{} {opened}", stack.arn())), is_known: diagnosis.opened.is_some() }
+    }
+}
+
+/// Which people a report is for, and whether they want it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Audience {
+    pub team: Option<Team>,
+    /// They read of it only in a digest.
+    pub is_quiet: bool,
+    pub is_muted: bool,
+}
+
 /// A report that people should have. They may have it already.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Notice {
     pub kind: Kind,
     /// Tells it from the stack's other reports of this kind.
     pub key: String,
+    pub incident: Incident,
+    pub audience: Audience,
+    /// The stack is out, so this report closes its incident.
+    pub is_last: bool,
+    /// For a warning that can be a repeat: what a repeat has in common with it.
+    pub sameness: Option<String>,
     /// It lacks something that may yet be read. Whoever gets it is sent the whole report afterwards.
     pub is_bare: bool,
     pub is_critical: bool,
@@ -32,6 +67,31 @@ pub struct Notice {
 }
 
 impl Notice {
+    /// Whole, fresh and not critical.
+    pub fn new(kind: Kind, key: String, incident: Incident, audience: Audience) -> Self {
+        let is_last = kind == Kind::Resolved;
+        Self {
+            kind,
+            key,
+            incident,
+            audience,
+            is_last,
+            sameness: None,
+            is_bare: false,
+            is_critical: false,
+            is_old: false,
+        }
+    }
+
+    /// Whether its readers will wait to hear how it ends.
+    pub fn opens_incident(&self) -> bool {
+        self.is_critical || matches!(self.kind, Kind::Recovering | Kind::Stuck)
+    }
+
+    pub fn pages(&self) -> bool {
+        self.is_critical && !self.is_old
+    }
+
     pub(super) fn of(assessment: &Assessment, facts: &Facts) -> Option<Self> {
         let &Facts { stack, diagnosis, now, .. } = facts;
         let (kind, since) = match assessment.situation {
@@ -42,14 +102,34 @@ impl Notice {
             Situation::Recovered => (Kind::Recovered, None),
         };
         let needs_a_person_now = kind == Kind::NeedsHuman && stack.status().is_failed_rollback();
+        let is_critical = (needs_a_person_now || assessment.is_outage()) && !assessment.is_quiet;
+        let is_bare = kind != Kind::Recovering && diagnosis.could_show_more();
+        let can_repeat = kind == Kind::NeedsHuman && !is_critical && !is_bare && !assessment.is_quiet;
         Some(Self {
             kind,
             key: key(kind, assessment, facts),
-            is_bare: kind != Kind::Recovering && diagnosis.could_show_more(),
-            is_critical: needs_a_person_now || assessment.is_outage(),
+            incident: Incident::of(stack.id(), diagnosis),
+            audience: Audience {
+                team: assessment.memory.team.clone(),
+                is_quiet: assessment.is_quiet,
+                is_muted: facts.is_muted(),
+            },
+            is_last: assessment.is_out,
+            sameness: diagnosis.leading().filter(|_| can_repeat).map(|leading| sameness(stack.status(), leading)),
+            is_bare,
+            is_critical,
             is_old: since.is_some_and(|since| now - since > OLD),
         })
     }
+}
+
+/// A physical id and a nested stack's name are left out, as each new create has others.
+fn sameness(status: Status, failure: &Failure) -> String {
+    let problem = failure.judgement.problem.map(|problem| &problem.id);
+    let resource = &failure.resource;
+    stable_hash(
+        &json!([status, resource.path, resource.logical_id, failure.cause(), problem, failure.facts()]).to_string(),
+    )
 }
 
 /// A hold is told once for each failed state, and the rest once for each incident.

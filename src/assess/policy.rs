@@ -8,7 +8,7 @@ use glob::Pattern;
 use serde::Deserialize;
 
 use crate::catalogue::Cause;
-use crate::model::StackId;
+use crate::model::{DescribedStack, StackId, Team};
 use crate::text::Unmasked;
 
 pub const MAX_ATTEMPTS: usize = 3;
@@ -82,7 +82,11 @@ pub struct Policy {
     pub chat_buttons: bool,
     pub notify_only: Vec<Pattern>,
     pub ignore: Vec<Pattern>,
+    pub quiet: Vec<Pattern>,
+    pub team_tag: Option<String>,
     pub own_stack: Option<StackId>,
+    /// The region of the function and its ledger. The command line has none.
+    pub home: Option<String>,
     pub gathers_evidence: bool,
 }
 
@@ -95,7 +99,10 @@ impl Default for Policy {
             chat_buttons: false,
             notify_only: Vec::new(),
             ignore: Vec::new(),
+            quiet: Vec::new(),
+            team_tag: None,
             own_stack: None,
+            home: None,
             gathers_evidence: true,
         }
     }
@@ -104,6 +111,16 @@ impl Default for Policy {
 impl Policy {
     pub fn ignores(&self, root: &StackId) -> bool {
         self.ignore.iter().any(|pattern| pattern.matches(root.name()))
+    }
+
+    pub fn is_quiet(&self, root: &StackId) -> bool {
+        self.quiet.iter().any(|pattern| pattern.matches(root.name()))
+    }
+
+    pub fn team_of(&self, root: &DescribedStack) -> Option<Team> {
+        let wanted = self.team_tag.as_ref()?;
+        let (_, value) = root.tags.iter().find(|(key, _)| key.expose().trim().eq_ignore_ascii_case(wanted))?;
+        Team::named(value.expose())
     }
 
     pub fn is_managed_elsewhere(&self, root: &StackId) -> bool {

@@ -13,6 +13,7 @@ struct Inputs {
     diagnosis: Diagnosis,
     probes: BTreeMap<Probe, Readiness>,
     attempts: Attempts,
+    pauses: Vec<Pause>,
     policy: Policy,
     now: Time,
 }
@@ -26,6 +27,7 @@ impl Inputs {
             diagnosis: world.diagnosis(&id).await,
             probes: BTreeMap::new(),
             attempts: Attempts::default(),
+            pauses: Vec::new(),
             policy: Policy::default(),
             now: world.now(),
         }
@@ -33,7 +35,16 @@ impl Inputs {
 
     fn facts<'a>(&'a self, stack: &'a Stack) -> Facts<'a> {
         let Self { diagnosis, probes, policy, now, .. } = self;
-        Facts { stack, diagnosis, probes, answer: None, caller: Caller::CommandLine, policy, now: *now }
+        Facts {
+            stack,
+            diagnosis,
+            probes,
+            answer: None,
+            pauses: Some(&self.pauses),
+            caller: Caller::CommandLine,
+            policy,
+            now: *now,
+        }
     }
 
     fn decide(&self) -> Decision {
@@ -52,12 +63,15 @@ impl Inputs {
 #[tokio::test(start_paused = true)]
 async fn each_hold_outranks_those_after_it() {
     type Change = fn(&mut Inputs);
-    let weakest_first: [(Hold, Change); 10] = [
+    let weakest_first: [(Hold, Change); 11] = [
         (Hold::ServiceUnsteady, |it| it.now += TimeDelta::minutes(60)),
         (Hold::Stale, |it| it.now += TimeDelta::minutes(61)),
         (Hold::AttemptsExhausted, |it| it.attempts.ours = 3),
         (Hold::SomeoneElseActing, |it| it.attempts.by_others = 1),
         (Hold::NoServiceRole, |it| it.stack.role = None),
+        (Hold::Paused, |it| {
+            it.pauses.push(Pause { pattern: "sh*".into(), until: it.now + OLD, reason: None, mutes: false });
+        }),
         (Hold::NotifyOnly, |it| it.stack.tags.push(("cfn-medic".into(), "notify".into()))),
         (Hold::ManagedElsewhere, |it| it.policy.own_stack = Some(it.stack.id.clone())),
         (Hold::NotTransient, |it| it.diagnosis.blockers[0].judgement.retried_as = None),

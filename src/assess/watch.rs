@@ -83,6 +83,7 @@ pub fn is_over(held: &Held, facts: &Facts, memory: &Memory, attempts: Attempts) 
         }
     };
     Watch::of(held, facts, memory, attempts).is_some_and(|watch| !watch.fixes.is_empty())
+        && facts.pauses.is_some()
         && !holds(facts, memory, attempts).contains(&Hold::IncompleteHistory)
         && facts.diagnosis.blockers.iter().all(is_seen)
 }

@@ -1,6 +1,5 @@
 //! The SDK's standard settings, with our time-outs and connection pool.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use aws_config::profile::ProfileFileCredentialsProvider;
@@ -12,8 +11,7 @@ use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_smithy_runtime_api::client::http::SharedHttpClient;
 
 use super::{Aws, http};
-use crate::report::Topic;
-use crate::settings::TopicArn;
+use crate::settings::TopicArns;
 
 fn loader(http: SharedHttpClient) -> ConfigLoader {
     let timeouts = TimeoutConfig::builder()
@@ -26,7 +24,7 @@ fn loader(http: SharedHttpClient) -> ConfigLoader {
         .retry_config(RetryConfig::standard().with_max_attempts(4).with_initial_backoff(Duration::from_millis(300)))
 }
 
-pub async fn for_function(home: String, table: String, topics: BTreeMap<Topic, TopicArn>) -> Aws {
+pub async fn for_function(home: String, table: String, topics: TopicArns) -> Aws {
     Aws::new(loader(http::client()).region(Region::new(home)).load().await, table, topics)
 }
 
@@ -48,5 +46,5 @@ pub async fn for_operator(profile: Option<&str>, region: Option<&str>) -> Option
         let only = ProfileFileCredentialsProvider::builder().configure(&settings).profile_name(profile).build();
         config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(only)).build();
     }
-    Some((Aws::new(config, String::new(), BTreeMap::new()), region.to_string()))
+    Some((Aws::new(config, String::new(), TopicArns::default()), region.to_string()))
 }

@@ -2,6 +2,7 @@
 
 mod cloudformation;
 mod config;
+mod deployment;
 mod dynamodb;
 mod error;
 mod evidence;
@@ -13,7 +14,7 @@ mod probes;
 mod sns;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use aws_config::{Region, SdkConfig};
 pub use config::{for_function, for_operator};
@@ -22,14 +23,13 @@ pub use operator::{Detection, Operator};
 
 use crate::model::Time;
 use crate::ports::{Clock, Page, RateLimits};
-use crate::report::Topic;
-use crate::settings::TopicArn;
+use crate::settings::TopicArns;
 
 /// Clients are built on first use, as most invocations need few of them.
 pub struct Aws {
     config: SdkConfig,
     table: String,
-    topics: BTreeMap<Topic, TopicArn>,
+    topics: TopicArns,
     limits: RateLimits,
     cloudformation: Clients<aws_sdk_cloudformation::Client>,
     sns: Clients<aws_sdk_sns::Client>,
@@ -40,7 +40,7 @@ pub struct Aws {
 type Clients<C> = RefCell<HashMap<String, C>>;
 
 impl Aws {
-    fn new(config: SdkConfig, table: String, topics: BTreeMap<Topic, TopicArn>) -> Self {
+    fn new(config: SdkConfig, table: String, topics: TopicArns) -> Self {
         Self {
             config,
             table,

@@ -3,18 +3,16 @@ use aws_sdk_sns::types::MessageAttributeValue;
 
 use super::{Aws, failed};
 use crate::ports::{CallError, Called, ErrorKind, Topics};
-use crate::report::{Message, Topic};
+use crate::report::{Address, Message, Topic};
 
 impl Topics for Aws {
     fn topics(&self) -> Vec<Topic> {
-        self.topics.keys().copied().collect()
+        self.topics.default.keys().copied().collect()
     }
 
-    async fn publish(&self, topic: Topic, message: Message) -> Called<()> {
-        let target = self
-            .topics
-            .get(&topic)
-            .ok_or_else(|| CallError::new(ErrorKind::Refused, &format!("there is no {topic:?} topic")))?;
+    async fn publish(&self, address: &Address, message: Message) -> Called<()> {
+        let unset = || CallError::new(ErrorKind::Refused, &format!("no {} topic is set for it", address.topic));
+        let target = self.topics.of(address).ok_or_else(unset)?;
         let attribute = |(name, value): (&str, String)| {
             Some((
                 name.to_owned(),

@@ -1,6 +1,12 @@
 use std::path::PathBuf;
 
+use anyhow::{Context, ensure};
+use chrono::TimeDelta;
 use clap::{Args, Parser, Subcommand};
+use glob::Pattern;
+
+use crate::advice::USUAL_DEPLOYMENT;
+use crate::settings::pattern;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -83,6 +89,31 @@ pub enum Command {
         after_help = "Examples:\n  cfn-medic check shop --change-set release-42\n  cfn-medic check shop --detect-drift --strict"
     )]
     Check(CheckOptions),
+    /// Keep the deployed function from continuing some stacks, or all, for a while. By itself it lists the pauses
+    #[command(after_help = "Examples:
+  cfn-medic pause shop --for 4h
+  cfn-medic pause --for 2d --reason 'change freeze'
+  cfn-medic pause 'dev-*' --for 1h --mute")]
+    Pause(PauseOptions),
+    /// End pauses early
+    Unpause {
+        /// Lifts each pause that has this pattern or that it matches. With none, lifts them all
+        #[arg(value_name = "GLOB", value_parser = pattern)]
+        pattern: Option<Pattern>,
+        #[command(flatten)]
+        deployment: Deployment,
+    },
+    /// Show what broke, why, and who recovered it, from the deployed function's log. Only reads
+    History {
+        /// How far back, such as 12h or 30d
+        #[arg(long, value_name = "TIME", default_value = "30d", value_parser = length)]
+        since: TimeDelta,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        deployment: Deployment,
+    },
     /// Give the cause and the fix for one status reason
     #[command(
         after_help = "Example:\n  cfn-medic explain --type AWS::S3::Bucket -- 'The bucket you tried to delete is not empty'"
@@ -106,6 +137,31 @@ pub enum Command {
     /// Print shell completions
     #[command(after_help = "Example:\n  source <(cfn-medic completions bash)")]
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Deployment {
+    /// cfn-medic's own stack, in --region
+    #[arg(long = "deployment", id = "deployment", value_name = "NAME", default_value = USUAL_DEPLOYMENT)]
+    pub name: String,
+}
+
+#[derive(Args)]
+pub struct PauseOptions {
+    /// Root stack names, such as shop or 'prod-*', in every region. With none, every stack
+    #[arg(value_name = "GLOB", value_parser = pattern, requires = "length")]
+    pub pattern: Option<Pattern>,
+    /// How long, such as 30m, 4h or 2d. At most 30d
+    #[arg(long = "for", value_name = "TIME", value_parser = length)]
+    pub length: Option<TimeDelta>,
+    /// Shown in the alerts about the stacks that it holds
+    #[arg(long, value_name = "TEXT", requires = "length")]
+    pub reason: Option<String>,
+    /// Also keep people from being told. When it ends, they hear of each stack that is still broken
+    #[arg(long, requires = "length")]
+    pub mute: bool,
+    #[command(flatten)]
+    pub deployment: Deployment,
 }
 
 #[derive(Args)]
@@ -154,6 +210,12 @@ pub struct NamedMove {
     /// Cancel an update that is running
     #[arg(long)]
     pub cancel: bool,
+}
+
+fn length(text: &str) -> anyhow::Result<TimeDelta> {
+    let length = humantime::parse_duration(text).context("it must be a length of time, such as 30m, 4h or 2d")?;
+    ensure!(length.as_secs() > 0, "it must be a second or more");
+    Ok(TimeDelta::from_std(length)?)
 }
 
 fn role_arn(text: &str) -> Result<String, &'static str> {

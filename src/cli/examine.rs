@@ -19,7 +19,7 @@ pub struct Examined {
 impl Examined {
     pub fn new(examination: Examination, assessment: Assessment, policy: &Policy) -> Self {
         let Examination { stack, diagnosis, time, .. } = &examination;
-        let mut report = Writer { stack, diagnosis, voice: Voice::Would, now: *time }.report(&assessment);
+        let mut report = Writer { stack, diagnosis, policy, voice: Voice::Would, now: *time }.report(&assessment);
         if policy.ignores(stack.id()) {
             report.notes.push(
                 "MEDIC_IGNORE names this stack, so the function would neither report nor continue it.".to_owned(),

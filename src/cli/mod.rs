@@ -62,8 +62,20 @@ async fn run(cli: Cli) -> Result<Found> {
         Command::Recover(options) => live::recover(&cli.aws, &options).await,
         #[cfg(feature = "aws")]
         Command::Check(options) => live::check(&cli.aws, &options).await,
+        #[cfg(feature = "aws")]
+        Command::Pause(options) => live::pause(&cli.aws, &options).await,
+        #[cfg(feature = "aws")]
+        Command::Unpause { pattern, deployment } => live::unpause(&cli.aws, pattern.as_ref(), &deployment).await,
+        #[cfg(feature = "aws")]
+        Command::History { since, json, deployment } => live::history(&cli.aws, &deployment, since, json).await,
         #[cfg(not(feature = "aws"))]
-        Command::Diagnose { .. } | Command::Scan { .. } | Command::Recover(_) | Command::Check(_) => {
+        Command::Diagnose { .. }
+        | Command::Scan { .. }
+        | Command::Recover(_)
+        | Command::Check(_)
+        | Command::Pause(_)
+        | Command::Unpause { .. }
+        | Command::History { .. } => {
             anyhow::bail!("this build has no AWS SDK. For the whole product, run: cargo install --locked --path .")
         }
         Command::Explain { reason, resource_type, json } => explain::run(&reason, resource_type.as_deref(), json),

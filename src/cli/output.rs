@@ -11,6 +11,7 @@ use tracing_subscriber::util::SubscriberInitExt;
 
 use super::args::Format;
 use crate::report::{Block, Form};
+use crate::text::joined;
 
 pub fn print(text: &str) -> Result<()> {
     match writeln!(anstream::stdout(), "{text}") {
@@ -45,4 +46,15 @@ pub fn print_as(format: Format, value: &impl Serialize, blocks: &[Block]) -> Res
         Format { markdown: true, .. } => print(&Form::Markdown.render(blocks)),
         _ => print_page(blocks),
     }
+}
+
+pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows: Vec<[String; N]> = [headings.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or_default());
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
+        joined(cells, "  ").trim_end().to_owned()
+    };
+    joined(rows.iter().map(line), "\n")
 }

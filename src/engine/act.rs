@@ -1,12 +1,11 @@
-//! Carries out an assessment under a lease: continue the rollback, tell people, release the case.
+//! Carries out an assessment under a lease: continue the rollback, clear a page, tell people, release the case.
 
 use anyhow::Result;
 
 use super::ledger::{Case, Stored};
 use super::run::TO_REPORT;
-use super::{EVIDENCE_BUDGET, Examination, Outcome, Run, attach_evidence, log, notify};
+use super::{EVIDENCE_BUDGET, Examination, Outcome, Run, attach_evidence, log, notify, page};
 use crate::assess::{Answer, Assessment, Caller, Memory};
-use crate::diagnosis::Failure;
 use crate::model::StackId;
 use crate::ports::{Clock, Continued, ErrorKind, Evidence, Rollbacks, Store, Topics, within};
 use crate::report::{Report, Voice, Writer};
@@ -29,21 +28,29 @@ pub async fn carry_out(
         Some(token) => {
             let answer = continue_rollback(run, ports, &id, token).await;
             if answer == Answer::Started {
-                log::attempt(&id, assessment.attempts.ours + 1, examination.diagnosis.leading().map(Failure::cause));
+                log::attempt(&id, &examination.diagnosis, assessment.attempts.ours + 1);
             }
             let answered = examination.assess(Caller::Function(before), run.policy, Some(&answer));
             // A hold has to be in the ledger before anyone hears of it.
-            case.amend(ports, |case| case.record_answer(run.lease(), answered.memory.clone())).await?;
+            let record = |case: &mut Case| {
+                case.record_answer(run.lease(), answered.memory.clone());
+                if let Some(notice) = &answered.notice {
+                    case.expect(notice, &notify::owed(run, ports, case, notice));
+                }
+            };
+            case.amend(ports, record).await?;
             answered
         }
     };
     log::decision(&examination.stack, &examination.diagnosis, &assessment);
+    let cleared = if assessment.is_out { page::clear(run, ports, &mut case, &examination.stack).await } else { Ok(()) };
     let Some(notice) = &assessment.notice else {
         case.amend(ports, |case| case.release(run.lease(), None, assessment.look_again, ports.now())).await?;
-        return Ok(Outcome::of(assessment.look_again));
+        return cleared.map(|()| Outcome::of(assessment.look_again));
     };
     let write = async |with_evidence| report(run, ports, examination, &assessment, with_evidence).await;
-    notify::deliver(run, ports, case, &id, notice, assessment.look_again, write).await
+    let outcome = notify::deliver(run, ports, case, &id, notice, assessment.look_again, write).await?;
+    cleared.map(|()| outcome)
 }
 
 async fn continue_rollback(run: &Run<'_>, rollbacks: &impl Rollbacks, stack: &StackId, token: &str) -> Answer {
@@ -78,5 +85,5 @@ pub async fn report(
     if with_evidence && run.policy.gathers_evidence {
         attach_evidence(evidence, stack, diagnosis, *time, EVIDENCE_BUDGET.min(run.budget(TO_REPORT / 2))).await;
     }
-    Writer { stack, diagnosis, voice: Voice::Did, now: *time }.report(assessment)
+    Writer { stack, diagnosis, policy: run.policy, voice: Voice::Did, now: *time }.report(assessment)
 }

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 
 use super::ledger::{Case, Stored, Subject};
 use super::run::{Round, in_rounds};
-use super::{Outcome, Run, describe, notify};
-use crate::assess::{Kind, Memory, Notice};
+use super::{Outcome, Run, describe, notify, read_pauses};
+use crate::assess::{Audience, Incident, Kind, Memory, Notice, muted_until};
 use crate::diagnosis::Diagnosis;
 use crate::model::{Drift, Stack, StackId, Status, drift_identity};
 use crate::ports::{Clock, Stacks, Store, Topics};
@@ -51,13 +51,19 @@ async fn round(
         let is_saved = is_empty || case.try_change(ports, Case::forget_drift).await?;
         return Ok(if is_saved { Round::Over(Outcome::Done) } else { Round::StartOver });
     };
-    if !case.try_change(ports, |case| case.claim(Memory::default(), run.lease(), ports.now())).await? {
+    let (now, diagnosis) = (ports.now(), &Diagnosis::default());
+    let mute_ends = muted_until(&read_pauses(ports).await.unwrap_or_default(), root.id(), now);
+    let team = root.described().and_then(|root| run.policy.team_of(root));
+    let memory = Memory { team: team.clone(), ..Memory::default() };
+    if !case.try_change(ports, |case| case.claim(memory, run.lease(), now)).await? {
         return Ok(Round::StartOver);
     }
-    let notice =
-        Notice { kind: Kind::Drift, key: drift_identity(&drifts), is_bare: false, is_critical: false, is_old: false };
-    let writer = Writer { stack: &stack, diagnosis: &Diagnosis::default(), voice: Voice::Did, now: ports.now() };
-    notify::deliver(run, ports, case, id, &notice, None, async |_| writer.drift(&root, &drifts)).await.map(Round::Over)
+    let audience = Audience { team, is_quiet: run.policy.is_quiet(root.id()), is_muted: mute_ends.is_some() };
+    let notice = Notice::new(Kind::Drift, drift_identity(&drifts), Incident::of(id, diagnosis), audience);
+    let writer = Writer { stack: &stack, diagnosis, policy: run.policy, voice: Voice::Did, now };
+    notify::deliver(run, ports, case, id, &notice, mute_ends, async |_| writer.drift(&root, &drifts))
+        .await
+        .map(Round::Over)
 }
 
 /// `None` if there is nothing to report.

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::gather::{gather, unreadable};
 use super::{EVIDENCE_BUDGET, Reading, log_failed_look_up};
-use crate::assess::{Answer, Assessment, Caller, Facts, Policy, assess};
+use crate::assess::{Answer, Assessment, Caller, Facts, Pause, Policy, assess};
 use crate::diagnosis::{Diagnosis, diagnose};
 use crate::model::{DescribedStack, Gap, History, ListedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::{CallError, Called, Clock, ErrorKind, Events, Probes, Stacks, within};
@@ -40,6 +40,8 @@ pub struct Examination {
     pub tree: Tree,
     pub diagnosis: Diagnosis,
     pub probes: BTreeMap<Probe, Readiness>,
+    /// `None` if they could not be read.
+    pub pauses: Option<Vec<Pause>>,
     pub time: Time,
 }
 
@@ -90,12 +92,19 @@ impl Examination {
     }
 
     fn of(stack: Stack, tree: Tree, time: Time) -> Self {
-        Self { diagnosis: diagnose(&stack, &tree, time), stack, tree, probes: BTreeMap::new(), time }
+        Self {
+            diagnosis: diagnose(&stack, &tree, time),
+            stack,
+            tree,
+            probes: BTreeMap::new(),
+            pauses: Some(Vec::new()),
+            time,
+        }
     }
 
     pub fn assess(&self, caller: Caller, policy: &Policy, answer: Option<&Answer>) -> Assessment {
-        let Self { stack, diagnosis, probes, time, .. } = self;
-        assess(&Facts { stack, diagnosis, probes, answer, caller, policy, now: *time })
+        let Self { stack, diagnosis, probes, pauses, time, .. } = self;
+        assess(&Facts { stack, diagnosis, probes, answer, pauses: pauses.as_deref(), caller, policy, now: *time })
     }
 
     /// Asks the services whose answers could change the decision, and assesses with those.

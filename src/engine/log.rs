@@ -2,13 +2,14 @@
 
 use std::fmt::Display;
 
+use tracing::field::display;
 use tracing::{info, warn};
 
-use crate::assess::{Assessment, Kind};
-use crate::catalogue::Cause;
+use crate::assess::{Assessment, Incident, Kind};
 use crate::diagnosis::Diagnosis;
 use crate::model::{Stack, StackId};
 use crate::ports::CallError;
+use crate::report::{Report, Rescuer};
 use crate::text::Masked;
 
 /// Once for each look at a stack with an incident.
@@ -24,19 +25,28 @@ pub fn decision(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) {
 }
 
 /// CloudFormation accepted a continue.
-pub fn attempt(stack: &StackId, attempt: usize, cause: Option<Cause>) {
-    info!(event = "attempt", metric = "Attempts", stack = stack.arn(), attempt, cause = cause.map(display));
+pub fn attempt(stack: &StackId, diagnosis: &Diagnosis, attempt: usize) {
+    let (incident, cause) =
+        (Incident::of(stack, diagnosis).id, diagnosis.leading().map(|failure| display(failure.cause())));
+    info!(event = "attempt", metric = "Attempts", stack = stack.arn(), incident, attempt, cause);
 }
 
 /// A report went out for the first time.
-pub fn outcome(stack: &StackId, kind: Kind, cause: Option<Cause>, in_digest: bool) {
+pub fn outcome(report: &Report, in_digest: bool) {
+    let Report { kind, incident, recovered_by, .. } = report;
     let metric = match kind {
         Kind::Recovered => Some("Recovered"),
         Kind::NeedsHuman => Some("NeedsHuman"),
         Kind::Stuck => Some("Stuck"),
-        Kind::Drift | Kind::Recovering | Kind::Digest | Kind::Running | Kind::Healthy => None,
+        Kind::Drift | Kind::Recovering | Kind::Resolved | Kind::Digest | Kind::Running | Kind::Healthy => None,
     };
-    info!(event = "outcome", metric, stack = stack.arn(), %kind, cause = cause.map(display), folded = in_digest);
+    // A recovery is counted under the cause that had blocked the rollback.
+    let cause = report.cleared.first().map(|finding| finding.cause).or(report.cause).map(display);
+    let (stack, by) = (&report.stack.id, recovered_by.map(display));
+    info!(event = "outcome", metric, stack, incident, %kind, cause, recovered_by = by, folded = in_digest);
+    if *recovered_by == Some(Rescuer::CfnMedic) {
+        info!(event = "rescue", metric = "RecoveredByMedic", stack, incident, cause);
+    }
 }
 
 /// Something failed that the run can do without.

@@ -1,20 +1,35 @@
-//! Publishes a report under a lease, and marks each topic that took it. A crash in between
+//! Sends a report under a lease, and marks each topic that took it. A crash in between
 //! repeats the report, which is better than losing it.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result};
-use futures_util::future::join_all;
+use anyhow::Result;
 
 use super::ledger::{Case, Delivery, Stored, admit};
-use super::{Outcome, Run, log};
+use super::repeats::Repeat;
+use super::{Outcome, Run, log, post};
 use crate::assess::Notice;
-use crate::model::{StackId, Time};
-use crate::ports::{Clock, Store, Topics, within};
-use crate::report::{DigestLine, DigestReason, Message, Report, Topic};
+use crate::model::{StackId, Team, Time};
+use crate::ports::{Clock, Store, Topics};
+use crate::report::{DigestLine, DigestReason, Report, Topic};
 
-/// Kept back from publishing, to mark what was sent.
-const TO_MARK: Duration = Duration::from_secs(2);
+/// Under a mute, only the report of a stack that is broken is kept for later.
+pub fn topics_for(notice: &Notice, configured: Vec<Topic>) -> Vec<Topic> {
+    let is_kept_back = notice.audience.is_muted && !notice.is_last;
+    let is_wanted = |topic: &Topic| match topic {
+        Topic::Json => true,
+        Topic::Text | Topic::Chat => !is_kept_back,
+        Topic::Page => notice.pages() && !is_kept_back,
+    };
+    configured.into_iter().filter(is_wanted).collect()
+}
+
+/// The topics that this run has to send the report to.
+pub fn owed(run: &Run<'_>, sns: &impl Topics, case: &Case, notice: &Notice) -> Vec<Topic> {
+    let mut owed = case.untold(notice, &topics_for(notice, sns.topics()));
+    owed.extend(case.in_storm_digest(notice, run.in_place_of_digest()));
+    owed.sort();
+    owed.dedup();
+    owed
+}
 
 /// Sends the report to each topic that lacks it, or queues it for a digest, and releases the case.
 /// `write` is told whether people will read it.
@@ -27,52 +42,75 @@ pub async fn deliver(
     look_again: Option<Time>,
     write: impl AsyncFnOnce(bool) -> Report,
 ) -> Result<Outcome> {
-    let untold = case.untold(notice, &ports.topics());
-    if untold.is_empty() {
+    let owed = owed(run, ports, &case, notice);
+    if owed.is_empty() {
         case.amend(ports, |case| case.release(run.lease(), None, look_again, ports.now())).await?;
         return Ok(Outcome::of(look_again));
     }
-    let admitted = if notice.is_old {
-        Vec::new()
-    } else {
-        admit(ports, stack, notice, &untold).await.unwrap_or_else(|error| {
-            // With no count of recent mail, sending could suspend the subscription. The digest names the stack.
-            log::setback(&error);
-            Vec::new()
-        })
-    };
-    let (direct, queued): (Vec<Topic>, Vec<Topic>) =
-        untold.iter().partition(|topic| !topic.is_read_by_people() || admitted.contains(topic));
-    let report = write(!admitted.is_empty()).await;
-    let (sent, result) = publish(run, ports, &direct, |topic| report.message(topic)).await;
+    let people: Vec<Topic> = owed.iter().copied().filter(|topic| topic.is_read_by_people()).collect();
+    let repeat = Repeat::look_up(ports, stack, notice, &case).await;
+    let (alone, others): (Vec<Topic>, Vec<Topic>) =
+        people.iter().partition(|topic| run.in_place_of_digest().contains(topic));
+    let (passed_over, news): (Vec<Topic>, Vec<Topic>) =
+        others.into_iter().partition(|&topic| notice.audience.is_muted || repeat.is_known_to(topic));
+    let team = notice.audience.team.as_ref();
+    let admitted = [places(ports, stack, notice, team, &news).await, alone.clone()].concat();
 
-    let reached_anyone = !sent.is_empty() || !queued.is_empty();
-    if reached_anyone && !case.has_told_anyone(notice) {
-        // A recovery is counted under the cause that had blocked the rollback.
-        let counted_as = report.cleared.first().map(|finding| finding.cause).or(report.cause);
-        log::outcome(stack, notice.kind, counted_as, !queued.is_empty());
+    let mut report = write(!admitted.is_empty() || owed.contains(&Topic::Page)).await;
+    report.stack.team = team.cloned();
+    repeat.add_count(&mut report);
+    if !alone.is_empty() {
+        report.notes.push("This was held back for a moment, as many alerts came at once.".to_owned());
     }
+    let by_default = async |refused: &[Topic]| places(ports, stack, notice, None, refused).await;
+    let direct: Vec<Topic> =
+        owed.iter().copied().filter(|topic| !topic.is_read_by_people() || admitted.contains(topic)).collect();
+    let posted = post::report(run, ports, &report, &direct, by_default).await;
+
+    let queued: Vec<Topic> =
+        news.into_iter().filter(|topic| !admitted.contains(topic)).chain(posted.no_place).collect();
     let delivery = Delivery {
         notice,
         line: DigestLine::of(stack, &report),
-        sent,
+        sent: posted.sent,
+        why_queued: digest_reason(notice),
         queued,
-        why_queued: if notice.is_old { DigestReason::Old } else { DigestReason::Storm },
-        some_failed: result.is_err(),
+        passed_over,
+        alarms: posted.alarms,
+        some_failed: posted.result.is_err(),
     };
+    let reached_anyone =
+        [&delivery.sent, &delivery.queued, &delivery.passed_over].iter().any(|topics| !topics.is_empty());
+    if reached_anyone && !case.has_told_anyone(notice) {
+        log::outcome(&report, !delivery.queued.is_empty());
+    }
     case.amend(ports, |case| case.release(run.lease(), Some(&delivery), look_again, ports.now())).await?;
-    result.map(|()| Outcome::of(look_again))
+    repeat.record(ports, &delivery).await;
+    posted.result.map(|()| Outcome::of(look_again))
 }
 
-/// The topics that took their message, and the first error. One topic's failure does not hold up another.
-pub async fn publish(
-    run: &Run<'_>,
-    sns: &impl Topics,
+fn digest_reason(notice: &Notice) -> DigestReason {
+    match (notice.audience.is_quiet, notice.is_old) {
+        (true, _) => DigestReason::Quiet,
+        (false, true) => DigestReason::Old,
+        (false, false) => DigestReason::Storm,
+    }
+}
+
+/// Those of the team's topics that may get the report by itself.
+async fn places(
+    ledger: &(impl Store + Clock),
+    stack: &StackId,
+    notice: &Notice,
+    team: Option<&Team>,
     topics: &[Topic],
-    message: impl Fn(Topic) -> Message,
-) -> (Vec<Topic>, Result<()>) {
-    let results =
-        join_all(topics.iter().map(|&topic| within(run.budget(TO_MARK), sns.publish(topic, message(topic))))).await;
-    let sent = topics.iter().zip(&results).filter(|(_, result)| result.is_ok()).map(|(&topic, _)| topic).collect();
-    (sent, results.into_iter().collect::<Result<(), _>>().context("the report could not be published"))
+) -> Vec<Topic> {
+    if digest_reason(notice) != DigestReason::Storm {
+        return Vec::new();
+    }
+    admit(ledger, stack, notice, team, topics).await.unwrap_or_else(|error| {
+        // With no count of recent mail, sending could suspend the subscription. The sweep sends it.
+        log::setback(&error);
+        Vec::new()
+    })
 }

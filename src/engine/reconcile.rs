@@ -5,11 +5,11 @@
 
 use anyhow::{Result, anyhow};
 
-use super::ledger::{Case, Stored, Subject};
+use super::ledger::{Case, Pauses, Stored, Subject};
 use super::run::{Round, TO_REPORT, in_rounds};
-use super::{Examination, Outcome, Run, act, describe, log, log_failed_look_up, unrecorded};
-use crate::assess::{Caller, Memory, Reread};
-use crate::model::{Gap, ListedStack, MentionedStack, Stack, StackId, Time};
+use super::{Examination, Outcome, Run, act, describe, log, log_failed_look_up, notify, resolve, unrecorded};
+use crate::assess::{Caller, Memory, Pause, Reread};
+use crate::model::{DescribedStack, Gap, ListedStack, MentionedStack, Stack, StackId, Time};
 use crate::ports::{CallError, Called, Clock, Events, Evidence, Probes, Rollbacks, Stacks, Store, Topics, within};
 
 /// Why we look at a stack. What it says of the stack is used only if the stack cannot be described.
@@ -50,8 +50,10 @@ impl Trigger {
 
 enum Found {
     Incident(Box<Examination>),
-    /// It is healthy, deleted, nested or ignored.
-    NoIncident,
+    /// It is healthy or deleted. `None` if CloudFormation knows no such stack.
+    Out(Option<Box<DescribedStack>>),
+    /// It is nested or ignored.
+    NotOurs,
     Unconfirmed(CallError),
 }
 
@@ -63,7 +65,7 @@ where
     if let Trigger::Event(event) = trigger {
         // The reason is optional, so only a description shows whether an update left something behind.
         let says_nothing = !Stack::Mentioned(event.clone()).has_incident();
-        if run.policy.ignores(id) || (says_nothing && root_with_incident(run, ports, id).await?.is_none()) {
+        if run.policy.ignores(id) || (says_nothing && !has_incident(run, ports, id).await?) {
             return Ok(Outcome::Done);
         }
     }
@@ -88,9 +90,10 @@ where
         return Ok(Round::StartOver);
     }
     let memory = case.memory().clone();
-    let mut examination = match look(run, ports, trigger, &memory).await {
+    let mut examination = match look(run, ports, trigger, &case).await {
         Found::Incident(examination) => examination,
-        Found::NoIncident => return close(ports, case).await,
+        Found::Out(described) => return close(run, ports, case, trigger.id(), described.map(|stack| *stack)).await,
+        Found::NotOurs => return forget(ports, case).await,
         Found::Unconfirmed(error) => return confirm_later(ports, case, error).await,
     };
     if examination.diagnosis.gaps.contains(&Gap::NoTurn) {
@@ -101,14 +104,33 @@ where
         return Ok(Round::StartOver);
     }
 
+    // As late as possible, so that a pause takes effect within seconds.
+    examination.pauses = read_pauses(ports).await;
     let assessment = examination.probe_and_assess(ports, Caller::Function(&memory), run.policy).await;
-    let untold = assessment.notice.as_ref().is_some_and(|notice| !case.untold(notice, &ports.topics()).is_empty());
-    let has_work = untold || assessment.continue_with.is_some();
+    let owed = assessment.notice.as_ref().map(|notice| notify::owed(run, ports, &case, notice)).unwrap_or_default();
+    let untold = assessment.notice.as_ref().filter(|_| !owed.is_empty());
+    if assessment.is_out
+        && let Some(resolved) = resolve::owed(run, ports, &case, trigger.id(), untold)
+    {
+        let stack = &examination.stack;
+        if untold.is_none() {
+            return resolve::send(run, ports, case, stack, Some(resolved), assessment.memory, assessment.look_again)
+                .await;
+        }
+        // An earlier incident's end comes before this one's news.
+        resolve::send(run, ports, case, stack, Some(resolved), memory, Some(ports.now())).await?;
+        return Ok(Round::StartOver);
+    }
+    let untold = untold.is_some();
+    let has_work = untold || assessment.continue_with.is_some() || (assessment.is_out && case.is_paged());
     let record = |case: &mut Case| {
         if has_work {
             case.claim(assessment.memory.clone(), run.lease(), ports.now());
         } else {
             case.settle(assessment.memory.clone(), assessment.look_again, ports.now());
+        }
+        if let Some(notice) = &assessment.notice {
+            case.expect(notice, &owed);
         }
     };
     match case.try_change(ports, record).await {
@@ -130,33 +152,68 @@ where
     }
 }
 
-async fn look(run: &Run<'_>, ports: &(impl Stacks + Events + Clock), trigger: &Trigger, memory: &Memory) -> Found {
-    match root_with_incident(run, ports, trigger.id()).await {
-        Ok(Some(mut stack)) => {
-            if let (Stack::Described(described), Trigger::Listed(listed)) = (&mut stack, trigger) {
-                // If a description shows less than the listing, the listing would look changed for ever.
-                described.state.fill_in_from(&listed.state);
-            }
-            Found::Incident(Box::new(Examination::live(ports, stack, run.reading()).await))
+async fn look(run: &Run<'_>, ports: &(impl Stacks + Events + Clock), trigger: &Trigger, case: &Case) -> Found {
+    let is_ignored = run.policy.ignores(trigger.id());
+    // What was opened before a stack came to be ignored is still closed.
+    if is_ignored && !case.is_open() {
+        return Found::NotOurs;
+    }
+    let mut described = match within(run.budget(TO_REPORT), describe(ports, trigger.id())).await {
+        Ok(Some(described)) => described,
+        Ok(None) => return Found::Out(None),
+        Err(error) => {
+            return match trigger.stand_in(case.memory(), ports.now()).filter(|_| !is_ignored) {
+                Some(stack) => Found::Incident(Box::new(Examination::unread(stack, error, ports.now()))),
+                None => Found::Unconfirmed(error),
+            };
         }
-        Ok(None) => Found::NoIncident,
-        Err(error) => match trigger.stand_in(memory, ports.now()) {
-            Some(stack) => Found::Incident(Box::new(Examination::unread(stack, error, ports.now()))),
-            None => Found::Unconfirmed(error),
-        },
+    };
+    // A nested stack's root has an event of its own.
+    if described.root.is_some() || (is_ignored && described.state.status.refuses_deployment()) {
+        return Found::NotOurs;
     }
+    if is_ignored || !Stack::Described(described.clone()).has_incident() {
+        return Found::Out(Some(Box::new(described)));
+    }
+    if let Trigger::Listed(listed) = trigger {
+        // If a description shows less than the listing, the listing would look changed for ever.
+        described.state.fill_in_from(&listed.state);
+    }
+    Found::Incident(Box::new(Examination::live(ports, Stack::Described(described), run.reading()).await))
 }
 
-/// A nested stack's root has an event of its own, and a stack that has moved on needs nothing.
-async fn root_with_incident(run: &Run<'_>, stacks: &impl Stacks, id: &StackId) -> Called<Option<Stack>> {
-    if run.policy.ignores(id) {
-        return Ok(None);
-    }
+async fn has_incident(run: &Run<'_>, stacks: &impl Stacks, id: &StackId) -> Called<bool> {
     let found = within(run.budget(TO_REPORT), describe(stacks, id)).await?;
-    Ok(found.filter(|stack| stack.root.is_none()).map(Stack::Described).filter(Stack::has_incident))
+    Ok(found.is_some_and(|stack| stack.root.is_none() && Stack::Described(stack).has_incident()))
 }
 
-async fn close(ledger: &(impl Store + Clock), mut case: Stored<Case>) -> Result<Round> {
+/// `None` if they cannot be read.
+pub async fn read_pauses(ledger: &impl Store) -> Option<Vec<Pause>> {
+    Pauses::read(ledger).await.inspect_err(log::setback).ok()
+}
+
+async fn close(
+    run: &Run<'_>,
+    ports: &(impl Events + Store + Topics + Clock),
+    case: Stored<Case>,
+    id: &StackId,
+    described: Option<DescribedStack>,
+) -> Result<Round> {
+    let resolved = resolve::owed(run, ports, &case, id, None);
+    if resolved.is_none() && !case.is_open() {
+        return forget(ports, case).await;
+    }
+    match resolve::confirm(run, ports, id, described).await {
+        Ok(stack) => {
+            let mut memory = case.memory().clone();
+            memory.note_no_incident();
+            resolve::send(run, ports, case, &stack, resolved, memory, None).await
+        }
+        Err(error) => confirm_later(ports, case, error).await,
+    }
+}
+
+async fn forget(ledger: &(impl Store + Clock), mut case: Stored<Case>) -> Result<Round> {
     if case.is_closed() {
         return Ok(Round::Over(Outcome::Done));
     }
@@ -185,11 +242,12 @@ where
     if !matches!(trigger, Trigger::Event(_)) {
         return Err(error);
     }
-    match look(run, ports, trigger, &Memory::default()).await {
+    match look(run, ports, trigger, &Case::default()).await {
         Found::Incident(mut examination) => {
+            examination.pauses = read_pauses(ports).await;
             unrecorded::alert(run, ports, &mut examination, error).await.map(Round::Over)
         }
-        Found::NoIncident => Ok(Round::Over(Outcome::Done)),
+        Found::Out(_) | Found::NotOurs => Ok(Round::Over(Outcome::Done)),
         Found::Unconfirmed(_) => Err(error),
     }
 }

@@ -12,6 +12,7 @@ use super::gather::Turn;
 use super::ledger::Lease;
 use crate::assess::Policy;
 use crate::model::{StackId, Time};
+use crate::report::Topic;
 
 /// Kept back from reading, so that there is always time to report.
 pub const TO_REPORT: Duration = Duration::from_secs(15);
@@ -26,6 +27,8 @@ pub struct Run<'a> {
     scale: f64,
     /// Set where several stacks are read at once.
     turn: Option<Turn>,
+    /// The topics whose digest would name only this run's stack, and that get its report instead.
+    in_place_of_digest: Vec<Topic>,
 }
 
 /// How a run that did not fail left a stack.
@@ -52,7 +55,7 @@ impl<'a> Run<'a> {
             until: deadline + TimeDelta::seconds(2),
         };
         let scale = (time.as_secs_f64() / 60.0).min(1.0);
-        Self { policy, lease, deadline: Instant::now() + time, scale, turn: None }
+        Self { policy, lease, deadline: Instant::now() + time, scale, turn: None, in_place_of_digest: Vec::new() }
     }
 
     pub(super) fn lease(&self) -> &Lease {
@@ -71,7 +74,21 @@ impl<'a> Run<'a> {
     /// For one region's work, which has to leave `reserve` to what follows it.
     pub(super) fn leaving(&self, reserve: Duration) -> Self {
         let deadline = Instant::now() + self.budget(reserve);
-        Self { deadline, lease: self.lease.clone(), turn: Some(Turn::default()), ..*self }
+        Self {
+            deadline,
+            lease: self.lease.clone(),
+            turn: Some(Turn::default()),
+            in_place_of_digest: Vec::new(),
+            ..*self
+        }
+    }
+
+    pub(super) fn sending_in_place_of_digest(self, topics: Vec<Topic>) -> Self {
+        Self { in_place_of_digest: topics, ..self }
+    }
+
+    pub(super) fn in_place_of_digest(&self) -> &[Topic] {
+        &self.in_place_of_digest
     }
 }
 

@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::ledger::admit;
 use super::run::TO_REPORT;
-use super::{Examination, Outcome, Run, act, log, notify};
+use super::{Examination, Outcome, Run, act, log, notify, post};
 use crate::assess::Caller;
 use crate::ports::{Clock, Evidence, Store, Topics};
+use crate::report::Topic;
 
 /// With no ledger to pace a storm, only chance keeps it under ten emails a second.
 const MAX_DELAY: Duration = Duration::from_secs(15);
@@ -24,10 +25,11 @@ pub async fn alert(
     let Some(notice) = assessment.notice.as_ref().filter(|notice| notice.is_critical) else {
         return Err(error);
     };
-    let mut topics = ports.topics();
-    match admit(ports, examination.stack.id(), notice, &topics).await {
-        // Over the limit, with no case to queue it in. The error brings a retry, and then an alarm.
-        Ok(admitted) if admitted.is_empty() => return Err(error),
+    let stack = examination.stack.id().clone();
+    let mut topics = notify::topics_for(notice, ports.topics());
+    match admit(ports, &stack, notice, notice.audience.team.as_ref(), &topics).await {
+        // Over the limit or muted, with no case to queue it in. The error brings a retry, and then an alarm.
+        Ok(admitted) if admitted.is_empty() && !topics.contains(&Topic::Page) => return Err(error),
         Ok(admitted) => topics.retain(|topic| !topic.is_read_by_people() || admitted.contains(topic)),
         // The whole ledger is down.
         Err(_) => tokio::time::sleep(MAX_DELAY.min(run.budget(TO_REPORT)).mul_f64(fastrand::f64())).await,
@@ -35,8 +37,18 @@ pub async fn alert(
     log::setback(&error);
     log::decision(&examination.stack, &examination.diagnosis, &assessment);
     let mut report = act::report(run, ports, examination, &assessment, true).await;
-    report.notes.push("cfn-medic cannot use its ledger, so you may get this alert again.".to_owned());
-    let (sent, result) = notify::publish(run, ports, &topics, |topic| report.message(topic)).await;
-    // An error brings a retry, and with it a repeat. That is worth it only if no person has heard.
-    if sent.iter().any(|topic| topic.is_read_by_people()) { Ok(Outcome::Done) } else { result.map(|()| Outcome::Done) }
+    // First, as a page has room for one note.
+    report.notes.insert(
+        0,
+        "cfn-medic cannot use its ledger, so you may get this alert again, and may not hear of its end.".to_owned(),
+    );
+    let by_default =
+        async |refused: &[Topic]| admit(ports, &stack, notice, None, refused).await.unwrap_or(refused.to_vec());
+    let posted = post::report(run, ports, &report, &topics, by_default).await;
+    // An error brings a retry, and with it a repeat. That is worth it only if no person has read it.
+    if posted.sent.iter().any(|topic| topic.is_read_by_people()) {
+        Ok(Outcome::Done)
+    } else {
+        posted.result.and(Err(error))
+    }
 }

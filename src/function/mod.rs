@@ -33,7 +33,8 @@ async fn serve() -> Result<()> {
     let aws = aws::for_function(home, table, topics).await;
     let handler = service_fn(|event: LambdaEvent<Value>| {
         let span = info_span!("run", request = event.context.request_id);
-        async { handle(&aws, &policy, &regions, event).await.map_err(|error| diagnostic(&error)) }.instrument(span)
+        async { Box::pin(handle(&aws, &policy, &regions, event)).await.map_err(|error| diagnostic(&error)) }
+            .instrument(span)
     });
     lambda_runtime::run(handler).await.map_err(anyhow::Error::from_boxed)
 }

@@ -8,6 +8,7 @@ mod recording;
 mod stack;
 mod stack_id;
 mod status;
+mod team;
 mod tool;
 
 pub use drift::{Drift, drift_identity};
@@ -19,6 +20,7 @@ use sha2::{Digest, Sha256};
 pub use stack::{DeploymentConfig, DescribedStack, ListedStack, MentionedStack, SavedStack, Stack, State};
 pub use stack_id::StackId;
 pub use status::Status;
+pub use team::Team;
 pub use tool::Tool;
 
 pub type Time = chrono::DateTime<chrono::Utc>;

@@ -27,6 +27,11 @@ impl CallError {
         Self { kind, detail: Masked::new(detail) }
     }
 
+    /// CloudFormation has no code of its own for this.
+    pub fn is_about_a_missing_stack(&self) -> bool {
+        self.kind == ErrorKind::Refused && self.detail.contains("does not exist")
+    }
+
     /// Whether the same call may work later.
     pub fn is_passing(&self) -> bool {
         matches!(self.kind, ErrorKind::Throttled | ErrorKind::Unanswered)

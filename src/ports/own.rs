@@ -2,7 +2,7 @@
 
 use super::{Called, Page};
 use crate::model::Time;
-use crate::report::{Message, Topic};
+use crate::report::{Address, Message, Topic};
 
 #[derive(Clone, Debug)]
 pub struct Item {
@@ -23,9 +23,9 @@ pub trait Store {
 }
 
 pub trait Topics {
-    /// The topics that are configured.
+    /// The default topics that are configured.
     fn topics(&self) -> Vec<Topic>;
-    async fn publish(&self, topic: Topic, message: Message) -> Called<()>;
+    async fn publish(&self, address: &Address, message: Message) -> Called<()>;
 }
 
 pub trait Clock {

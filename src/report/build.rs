@@ -3,12 +3,12 @@
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::standing::standing;
-use super::{Buttons, Extra, Finding, Pending, Report, SCHEMA, Severity, Subject, Verdict};
+use super::{Buttons, Extra, Finding, Pending, Report, Rescuer, SCHEMA, Severity, Subject, Verdict};
 use crate::advice::{self, Variables};
-use crate::assess::{Action, Assessment, Attempts, Decision, Kind, Situation, WayOut};
+use crate::assess::{Action, Assessment, Attempts, Decision, Incident, Kind, Policy, Situation, WayOut};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
-use crate::model::{Drift, Gap, Stack, StackId, Status, Time, stable_hash};
+use crate::model::{Drift, Gap, Stack, StackId, Status, Time};
 use crate::text::{Masked, counted, listed, shorten, span, when};
 
 /// A stack holds at most 500 resources. No channel has room for more.
@@ -27,13 +27,14 @@ pub enum Voice {
 pub struct Writer<'a> {
     pub stack: &'a Stack,
     pub diagnosis: &'a Diagnosis,
+    pub policy: &'a Policy,
     pub voice: Voice,
     pub now: Time,
 }
 
 impl Writer<'_> {
     pub fn report(&self, assessment: &Assessment) -> Report {
-        let report = match assessment.situation {
+        let mut report = match assessment.situation {
             Situation::Healthy => self.healthy(),
             Situation::Running { our_attempt: Some(attempt), .. } if self.voice == Voice::Did => {
                 self.failed(Decision::Continue { attempt }, assessment)
@@ -43,7 +44,12 @@ impl Writer<'_> {
             Situation::Recovered => self.recovered(assessment),
             Situation::Failed(decision) => self.failed(decision, assessment),
         };
-        Report { way_out: assessment.way_out, ..report }
+        report.way_out = assessment.way_out;
+        report.stack.team.clone_from(&assessment.memory.team);
+        if assessment.is_quiet {
+            report.severity = report.severity.min(Severity::Warning);
+        }
+        report
     }
 
     /// `needs-human` for a hold, and otherwise `recovering`.
@@ -62,6 +68,9 @@ impl Writer<'_> {
         } else {
             advice::for_failure(self.stack, self.diagnosis, assessment)
         };
+        if report.kind == Kind::Recovering || assessment.watch.is_some() {
+            report.steps.extend(advice::pause(self.stack, self.policy));
+        }
         report
     }
 
@@ -122,6 +131,8 @@ impl Writer<'_> {
             }
             _ => "Someone continued the rollback.".to_owned(),
         };
+        report.recovered_by =
+            Some(if assessment.attempts.by_others == 0 { Rescuer::CfnMedic } else { Rescuer::Person });
         report.extra = Some(Extra::Skipped { skipped: pending(skipped), skipped_count: skipped.len() });
         report.steps = advice::for_failure(self.stack, self.diagnosis, assessment);
         report
@@ -175,7 +186,7 @@ impl Writer<'_> {
         report
     }
 
-    fn base(&self, kind: Kind, severity: Severity, state: &str, consequence: &str) -> Report {
+    pub(super) fn base(&self, kind: Kind, severity: Severity, state: &str, consequence: &str) -> Report {
         let Self { stack, diagnosis, .. } = self;
         let id = stack.id();
         let is_blocked = stack.status().is_blocked() || kind == Kind::Recovering;
@@ -194,11 +205,7 @@ impl Writer<'_> {
             severity,
             title: shorten(&format!("{state}{headline}"), MAX_TITLE),
             summary: format!("{id} ({}, {}) is in {}{as_of}. {consequence}", id.account(), id.region(), stack.status()),
-            incident: stable_hash(&format!(
-                "{} {}",
-                id.arn(),
-                diagnosis.opened.as_ref().map_or("", |opened| &opened.id)
-            )),
+            incident: Incident::of(id, diagnosis).id,
             since: diagnosis.since(stack),
             stack: Subject::new(id, stack.status(), stack.tool()),
             cause: leading.map(Failure::cause),
@@ -222,6 +229,8 @@ impl Writer<'_> {
             notes: self.notes(),
             steps: Vec::new(),
             link: console_link(id, "events"),
+            written: self.now,
+            recovered_by: None,
             buttons: None,
         }
     }

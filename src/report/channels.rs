@@ -1,9 +1,11 @@
 //! A report as each topic takes it, within that channel's limits.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Block, Detail, Extra, Form, Report, Severity};
 use crate::catalogue::Risk;
+use crate::model::Team;
 use crate::text::shorten;
 
 /// SNS takes 256 KiB, attributes included.
@@ -24,16 +26,25 @@ const CHAT_DETAIL: [Detail; 3] = [
     Detail { items: 1, lines: 2, line_bytes: 250 },
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Topic {
     Text,
     Chat,
     Json,
+    Page,
+}
+
+/// A team's own topic, or the default one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Address {
+    pub topic: Topic,
+    pub team: Option<Team>,
 }
 
 impl Topic {
     pub fn is_read_by_people(self) -> bool {
-        self != Self::Json
+        matches!(self, Self::Text | Self::Chat)
     }
 }
 
@@ -55,13 +66,17 @@ impl Report {
             ("severity", self.severity.to_string()),
             ("stack", self.stack.name.clone()),
             ("region", self.stack.region.clone()),
+            ("account", self.stack.account.clone()),
+            ("incident", self.incident.clone()),
         ];
+        attributes.extend(self.stack.team.as_ref().map(|team| ("team", team.to_string())));
         attributes.extend(self.cause.map(|cause| ("cause", cause.to_string())));
         let short_title = format!("{} {}", shorten(&self.stack.name, MAX_NAME_IN_SUBJECT), self.title);
         let body = match topic {
             Topic::Text => Form::Plain.render_within(&self.page(Detail::FULL), MAX_BODY),
             Topic::Chat => chat(self.severity, &short_title, &self.description(), self.chat_metadata()),
             Topic::Json => self.json_within(MAX_BODY),
+            Topic::Page => return Message { attributes, ..self.alarm() },
         };
         Message { subject: (topic == Topic::Text).then(|| subject(self.severity, &short_title)), body, attributes }
     }
@@ -130,8 +145,12 @@ fn through_next_move(page: &[Block]) -> &[Block] {
 }
 
 pub fn subject(severity: Severity, title: &str) -> String {
-    let ascii: String = title.chars().map(|c| if c.is_ascii_graphic() || c == ' ' { c } else { '?' }).collect();
-    shorten(&format!("[{severity}] {ascii}"), MAX_SUBJECT)
+    fit_subject(&format!("[{severity}] {title}"))
+}
+
+pub fn fit_subject(text: &str) -> String {
+    let ascii: String = text.chars().map(|c| if c.is_ascii_graphic() || c == ' ' { c } else { '?' }).collect();
+    shorten(&ascii, MAX_SUBJECT)
 }
 
 /// An Amazon Q Developer custom notification. Commands go in the description, as a next step holds only 350 characters.

@@ -1,7 +1,7 @@
 //! One message in place of many. It names every stack, in several parts if a channel needs them.
 
 use super::channels::{MAX_BODY, MAX_DESCRIPTION, chat, subject};
-use super::{Block, Form, Message, Report, Severity, Topic};
+use super::{Address, Block, Form, Message, Report, Severity, Topic};
 use crate::assess::Kind;
 use crate::model::{StackId, Status};
 use crate::text::counted;
@@ -14,6 +14,7 @@ const FRAME_BYTES: usize = 600;
 pub enum DigestReason {
     Storm,
     Old,
+    Quiet,
     Reminder,
 }
 
@@ -47,7 +48,11 @@ impl DigestLine {
 }
 
 /// The messages for one topic, each with the positions in `members` of the stacks that it names.
-pub fn digest(topic: Topic, members: &[(DigestReason, &DigestLine)]) -> Vec<(Message, Vec<usize>)> {
+pub fn digest(
+    Address { topic, team }: &Address,
+    members: &[(DigestReason, &DigestLine)],
+) -> Vec<(Message, Vec<usize>)> {
+    let topic = *topic;
     let (form, limit) = if topic == Topic::Chat { (Form::Slack, MAX_DESCRIPTION) } else { (Form::Plain, MAX_BODY) };
     let mut order: Vec<usize> = (0..members.len()).collect();
     order.sort_by_key(|&index| {
@@ -77,14 +82,22 @@ pub fn digest(topic: Topic, members: &[(DigestReason, &DigestLine)]) -> Vec<(Mes
     let write = |(part, nth): (Vec<usize>, usize)| {
         let chosen: Vec<_> = part.iter().map(|&index| members[index]).collect();
         let numbering = if count > 1 { format!(" (part {nth} of {count})") } else { String::new() };
-        (message(topic, &title(members, &numbering), &form.render(&page(&chosen, in_full)), &chosen), part)
+        let mut message = message(topic, &title(members, &numbering), &form.render(&page(&chosen, in_full)), &chosen);
+        message.attributes.extend(chosen.first().map(|(_, line)| ("account", line.stack.account().to_owned())));
+        message.attributes.extend(team.as_ref().map(|team| ("team", team.to_string())));
+        (message, part)
     };
     parts.into_iter().zip(1..).map(write).collect()
 }
 
 fn title(members: &[(DigestReason, &DigestLine)], numbering: &str) -> String {
-    let state =
-        if members.iter().all(|(why, _)| *why == DigestReason::Reminder) { "still blocked" } else { "to look at" };
+    let state = if members.iter().all(|(why, _)| *why == DigestReason::Reminder) {
+        "still blocked"
+    } else if members.iter().all(|(why, line)| *why == DigestReason::Quiet || line.severity == Severity::Info) {
+        "to know about"
+    } else {
+        "to look at"
+    };
     let critical = members.iter().filter(|(_, line)| line.severity == Severity::Critical).count();
     let worst = if critical > 0 { format!(", {critical} critical") } else { String::new() };
     format!("{} {state}{worst}{numbering}", counted(members.len(), "stack"))
@@ -99,7 +112,8 @@ fn page(members: &[(DigestReason, &DigestLine)], in_full: bool) -> Vec<Block> {
         blocks.push(Block::Heading(
             match group[0].0 {
                 DigestReason::Storm => "Too many at once to send one by one",
-                DigestReason::Old => "Over a day old when first seen, and left untouched",
+                DigestReason::Old => "Over a day old, and left untouched",
+                DigestReason::Quiet => "Quiet stacks, which are only mentioned",
                 DigestReason::Reminder => "Still blocked (a weekly reminder)",
             }
             .into(),

@@ -2,12 +2,14 @@
 //!
 //! Outside text can get into a report only as `Masked`, so a form has only its own markup to escape.
 
+mod alarm;
 mod build;
 mod channels;
 mod digest;
 mod finding;
 mod page;
 mod render;
+mod resolved;
 mod standing;
 #[cfg(test)]
 mod tests;
@@ -15,18 +17,19 @@ mod verdict;
 
 use std::fmt;
 
+pub use alarm::all_clear;
 pub use build::{Voice, Writer};
-pub use channels::{Message, Topic};
+pub use channels::{Address, Message, Topic};
 pub use digest::{DigestLine, DigestReason, digest};
 pub use finding::{Finding, Pending};
 pub use page::{Block, Detail};
 pub use render::Form;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::advice::Step;
 use crate::assess::{Action, Hold, Kind, WayOut};
 use crate::catalogue::{Cause, Risk};
-use crate::model::{Drift, StackId, Status, Time, Tool};
+use crate::model::{Drift, StackId, Status, Team, Time, Tool};
 
 pub const SCHEMA: u8 = 1;
 
@@ -75,7 +78,19 @@ pub struct Report {
     pub steps: Vec<Step>,
     pub link: Option<String>,
     #[serde(skip)]
+    pub written: Time,
+    #[serde(skip)]
+    pub recovered_by: Option<Rescuer>,
+    #[serde(skip)]
     pub buttons: Option<Buttons>,
+}
+
+/// Who got a stack out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rescuer {
+    CfnMedic,
+    Person,
 }
 
 /// What the chat alert offers to run.
@@ -102,6 +117,7 @@ pub struct Subject {
     pub status: Status,
     pub region: String,
     pub account: String,
+    pub team: Option<Team>,
     pub tool: Option<Tool>,
 }
 
@@ -113,6 +129,7 @@ impl Subject {
             status,
             region: id.region().into(),
             account: id.account().into(),
+            team: None,
             tool,
         }
     }
@@ -138,4 +155,4 @@ macro_rules! display_as_serialized {
     )*};
 }
 
-display_as_serialized!(Kind, Severity, Action, Cause, Hold, Risk);
+display_as_serialized!(Kind, Severity, Action, Cause, Hold, Risk, Topic, Rescuer);

@@ -127,7 +127,7 @@ proptest! {
         let lines: Vec<DigestLine> = (0..count).map(line).collect();
         let members: Vec<_> = lines.iter().zip([DigestReason::Storm, DigestReason::Old, DigestReason::Reminder].into_iter().cycle()).map(|(line, why)| (why, line)).collect();
         for topic in [Topic::Text, Topic::Chat] {
-            let parts = digest(topic, &members);
+            let parts = digest(&Address { topic, team: None }, &members);
             prop_assert_eq!(parts.iter().map(|(_, named)| named.len()).sum::<usize>(), count);
             for (message, named) in parts {
                 assert_fits(topic, &message);

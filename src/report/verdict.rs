@@ -38,8 +38,10 @@ impl Writer<'_> {
             (Voice::Did, 0) => "leaves this to you".to_owned(),
             (Voice::Did, made) => format!("has stopped after {}", counted(made, "attempt")),
         };
-        let mut sentences =
-            vec![format!("cfn-medic {opening}: {}.", hold.explain(self.stack.id(), self.diagnosis, self.now))];
+        let mut sentences = vec![format!(
+            "cfn-medic {opening}: {}.",
+            hold.explain(self.stack.id(), self.diagnosis, assessment.pause.as_ref(), self.now)
+        )];
         let watch = assessment.watch.as_ref().filter(|watch| !watch.fixes.is_empty());
         if let Some(watch) = watch {
             sentences.push(format!(

@@ -13,7 +13,7 @@ use crate::ports::{
     CallError, Called, Clock, Continued, ErrorKind, Events, Evidence, Item, Page, Probes, Rollbacks, Stacks, Store,
     Topics, TrailEvent, ValidationError,
 };
-use crate::report::{Message, Topic};
+use crate::report::{Address, Message, Topic};
 use crate::services::{Probe, Readiness, ecs};
 use crate::text::{Masked, Unmasked};
 
@@ -26,8 +26,11 @@ impl World {
         let name = format!("{action} {about}");
         self.travel(&name).await?;
         let answer = effect();
-        self.travel(&name).await?;
-        answer
+        // A call that took effect can lose its answer, but was not refused.
+        match self.travel(&name).await {
+            Err(error) if error.is_passing() => Err(error),
+            Ok(()) | Err(_) => answer,
+        }
     }
 
     async fn travel(&self, call: &str) -> Called<()> {
@@ -116,7 +119,9 @@ impl Events for World {
     async fn events(&self, stack: &StackId, page: Option<String>) -> Called<Page<Event>> {
         let answer = || {
             let stacks = self.stacks.borrow();
-            let Some(Simulated { events, .. }) = stacks.get(stack) else { return absent() };
+            let Some(Simulated { events, .. }) = stacks.get(stack) else {
+                return Err(CallError::new(ErrorKind::Refused, "it does not exist in the saved events"));
+            };
             if page.is_none() && self.is_odd() {
                 return Ok(Page { items: Vec::new(), next: None });
             }
@@ -198,15 +203,16 @@ impl Store for World {
 
 impl Topics for World {
     fn topics(&self) -> Vec<Topic> {
-        vec![Topic::Text, Topic::Chat, Topic::Json]
+        vec![Topic::Text, Topic::Chat, Topic::Json, Topic::Page]
     }
 
-    async fn publish(&self, topic: Topic, message: Message) -> Called<()> {
+    async fn publish(&self, address: &Address, message: Message) -> Called<()> {
         let deliver = || {
-            self.happen(Happening::Published(topic, message));
+            self.happen(Happening::Published(address.clone(), message));
             Ok(())
         };
-        self.call("Publish", &format!("{topic:?}"), deliver).await
+        let team = address.team.as_ref().map_or("default".to_owned(), ToString::to_string);
+        self.call("Publish", &format!("{team} {:?}", address.topic), deliver).await
     }
 }
 

@@ -109,7 +109,9 @@ impl Replay<'_> {
     fn observe(&mut self) {
         for (time, happening) in self.world.happenings.take() {
             match happening {
-                Happening::Published(Topic::Text, message) => self.lines.push((time, Line::Sent(message))),
+                Happening::Published(to, message) if to.topic == Topic::Text => {
+                    self.lines.push((time, Line::Sent(message)));
+                }
                 Happening::Continued(stack) if stack == *self.root => {
                     self.lines.push((time, Line::Continued));
                     self.answer_continue(time);

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Happening, World};
 use crate::diagnosis::Diagnosis;
-use crate::engine::{Examination, Outcome, Reading, Trigger, reconcile, sweep};
-use crate::model::{Event, NESTED_STACK, RawEvent, Stack, StackId, Status};
-use crate::ports::Clock;
-use crate::report::{Message, Topic};
+use crate::engine::{Examination, Outcome, Pauses, Reading, Trigger, reconcile, sweep};
+use crate::model::{Event, NESTED_STACK, RawEvent, Stack, StackId, Status, Team, Time};
+use crate::ports::{Clock, Item};
+use crate::report::{Address, Message, Topic};
 use crate::services::Readiness;
 
 pub const REGIONS: [&str; 2] = ["eu-west-1", "us-east-1"];
@@ -233,10 +233,38 @@ impl World {
 
     pub fn sent(&self, topic: Topic) -> Vec<Message> {
         let on_topic = |(_, happening): &(_, Happening)| match happening {
-            Happening::Published(to, message) if *to == topic => Some(message.clone()),
+            Happening::Published(to, message) if to.topic == topic => Some(message.clone()),
             _ => None,
         };
         self.happenings.borrow().iter().filter_map(on_topic).collect()
+    }
+
+    /// What one team's topic got, or the default one.
+    pub fn sent_to(&self, team: Option<&str>, topic: Topic) -> Vec<Message> {
+        let address = Address { topic, team: team.and_then(Team::named) };
+        let to_address = |(_, happening): &(_, Happening)| match happening {
+            Happening::Published(to, message) if *to == address => Some(message.clone()),
+            _ => None,
+        };
+        self.happenings.borrow().iter().filter_map(to_address).collect()
+    }
+
+    pub fn give_to_team(&self, id: &StackId, team: &str) {
+        self.policy.borrow_mut().team_tag = Some("team".into());
+        self.edit(id, |simulated| simulated.stack.tags = vec![("team".into(), team.into())]);
+    }
+
+    /// Replaces the pauses, whatever the weather.
+    pub fn set_pauses(&self, pauses: &[(&str, Time, bool)]) {
+        let stored = |(pattern, until, mute): &(&str, Time, bool)| json!({"pattern": pattern, "until": until, "reason": "a freeze", "mute": mute});
+        let item = Item {
+            key: Pauses::KEY.into(),
+            format: 1,
+            revision: fastrand::u64(..).to_string(),
+            expires: self.now() + Pauses::LONGEST,
+            body: json!({"pauses": pauses.iter().map(stored).collect::<Vec<_>>()}).to_string(),
+        };
+        self.items.borrow_mut().insert(item.key.clone(), item);
     }
 
     pub fn reports(&self) -> Vec<Value> {
@@ -256,7 +284,7 @@ impl World {
     }
 
     pub fn assert_within_limits(&self) {
-        for topic in [Topic::Text, Topic::Chat, Topic::Json] {
+        for topic in [Topic::Text, Topic::Chat, Topic::Json, Topic::Page] {
             self.sent(topic).iter().for_each(|message| assert_fits(topic, message));
         }
     }

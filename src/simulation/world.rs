@@ -13,7 +13,7 @@ use crate::model::{
     DescribedStack, Drift, Event, MentionedStack, NESTED_STACK, RawEvent, StackId, State, Status, Time,
 };
 use crate::ports::{Clock, Item, RateLimits};
-use crate::report::{Message, Topic};
+use crate::report::{Address, Message};
 use crate::services::Readiness;
 use crate::text::Masked;
 
@@ -30,7 +30,7 @@ pub enum Happening {
     Probed(String, Readiness),
     /// Another run had written this item first.
     WriteLost(String),
-    Published(Topic, Message),
+    Published(Address, Message),
     /// A call failed, or got an odd answer.
     Failed(String),
     Throttled,

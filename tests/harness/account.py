@@ -91,11 +91,14 @@ class Account:
         moto("dynamodb").create_table(TableName=self.name, **keys)
         self.environment = sealed(self.web.url) | {"MEDIC_LEDGER_TABLE": self.name}
         self._inboxes: dict[str, str] = {}
-        for topic in TOPICS:
-            arn = moto("sns").create_topic(Name=f"{self.name}-{topic}")["TopicArn"]
-            self._inboxes[topic] = moto("sqs").create_queue(QueueName=f"{self.name}-{topic}")["QueueUrl"]
-            moto("sns").subscribe(TopicArn=arn, Protocol="sqs", Endpoint=arn.replace(":sns:", ":sqs:"))
-            self.environment[f"MEDIC_{topic.upper()}_TOPIC"] = arn
+        for topic in (*TOPICS, "page"):
+            self.environment[f"MEDIC_{topic.upper()}_TOPIC"] = self.add_topic(topic)
+
+    def add_topic(self, name: str) -> str:
+        arn: str = moto("sns").create_topic(Name=f"{self.name}-{name}")["TopicArn"]
+        self._inboxes[name] = moto("sqs").create_queue(QueueName=f"{self.name}-{name}")["QueueUrl"]
+        moto("sns").subscribe(TopicArn=arn, Protocol="sqs", Endpoint=arn.replace(":sns:", ":sqs:"))
+        return arn
 
     def stack(self, name: str, root: Stack | None = None, minutes_ago: float = 1) -> Stack:
         self.cloudformation.stacks.append(Stack(name, root, minutes_ago))

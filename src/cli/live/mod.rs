@@ -1,6 +1,8 @@
 //! The commands that speak to AWS.
 
 mod check;
+mod history;
+mod pause;
 mod progress;
 mod recover;
 mod scan;
@@ -13,6 +15,8 @@ use super::{Found, diagnose};
 use crate::cli::args::{AwsOptions, Format};
 
 pub use check::run as check;
+pub use history::run as history;
+pub use pause::{pause, unpause};
 pub use recover::run as recover;
 pub use scan::run as scan;
 

@@ -95,25 +95,9 @@ fn table(reports: &[Report], now: Time) -> String {
             report.title.clone(),
         ]
     };
-    let rows: Vec<[String; 6]> = [["STACK", "REGION", "STATUS", "AGE", "CAUSE", "WHAT HAPPENED"].map(str::to_owned)]
-        .into_iter()
-        .chain(reports.iter().map(row))
-        .collect();
-    let widths: [usize; 6] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or_default());
-    let line = |row: &[String; 6]| {
-        row.iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}"))
-            .collect::<Vec<_>>()
-            .join("  ")
-            .trim_end()
-            .to_owned()
-    };
-    let lines: Vec<String> = rows.iter().map(line).collect();
     format!(
         "{}\n\n{}. For one in full: cfn-medic diagnose STACK --region REGION",
-        lines.join("\n"),
+        output::table(["STACK", "REGION", "STATUS", "AGE", "CAUSE", "WHAT HAPPENED"], reports.iter().map(row)),
         counted(reports.len(), "stack")
     )
 }

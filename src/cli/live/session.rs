@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::assess::{Caller, Policy};
 use crate::aws::{self, Aws};
-use crate::cli::args::AwsOptions;
+use crate::cli::args::{AwsOptions, Deployment};
 use crate::cli::examine::{Examined, READING};
 use crate::cli::output::say;
 use crate::engine::{Examination, attach_evidence, attach_hidden_errors, describe};
@@ -37,13 +37,16 @@ impl Session {
         Ok(Self { aws, region, policy })
     }
 
-    /// Connects, and finds the root of the stack with this name or ARN. An ARN brings its own region.
-    pub async fn with_root(options: &AwsOptions, name: &str) -> Result<(Self, DescribedStack)> {
+    /// An ARN brings its own region.
+    async fn for_stack(options: &AwsOptions, name: &str) -> Result<Self> {
         ensure!(options.region.len() <= 1, "only scan takes more than one region.");
         let id = StackId::parse(name);
-        let session =
-            Self::open(options, id.as_ref().map(StackId::region).or(options.region.first().map(String::as_str)))
-                .await?;
+        Self::open(options, id.as_ref().map(StackId::region).or(options.region.first().map(String::as_str))).await
+    }
+
+    /// Connects, and finds the root of the stack with this name or ARN.
+    pub async fn with_root(options: &AwsOptions, name: &str) -> Result<(Self, DescribedStack)> {
+        let session = Self::for_stack(options, name).await?;
         let region = &session.region;
         let stack = session.aws.describe_named(region, name).await?;
         let stack = stack.with_context(|| format!("there is no stack {name} in {region}: check the name, --region and --profile, or give a deleted stack's ARN."))?;
@@ -56,6 +59,20 @@ impl Session {
         say(&format!("{} is a nested stack, so this is about its root, {root}.", stack.id));
         let root = session.reread(root).await?;
         Ok((session, root))
+    }
+
+    /// Connects, and reads one output of cfn-medic's own stack.
+    pub async fn with_output(
+        options: &AwsOptions,
+        Deployment { name }: &Deployment,
+        key: &str,
+    ) -> Result<(Self, String)> {
+        let session = Self::for_stack(options, name).await?;
+        let region = &session.region;
+        let value = session.aws.output(region, name, key).await?.with_context(|| {
+            format!("there is no stack {name} with the output {key} in {region}: name cfn-medic's own stack with --deployment and its --region, and upgrade it if it is old.")
+        })?;
+        Ok((session, value))
     }
 
     pub async fn reread(&self, id: &StackId) -> Result<DescribedStack> {

@@ -2,12 +2,13 @@
 
 use chrono::TimeDelta;
 
-use super::Lease;
 use super::format::StoredCase;
+use super::open::{Open, is_closed_by};
 use super::stored::Record;
-use crate::assess::{Kind, Memory, Notice, back_off};
+use super::{Alarm, Lease, add_topics};
+use crate::assess::{Incident, Kind, Memory, Notice, back_off};
 use crate::model::Time;
-use crate::report::{DigestLine, DigestReason, Topic};
+use crate::report::{DigestLine, DigestReason, Severity, Topic};
 
 /// Drift can go back and forth between a few sets of properties.
 const DRIFTS_REMEMBERED: usize = 10;
@@ -30,6 +31,9 @@ pub struct Case {
     pub(super) queued: Option<Queued>,
     /// Kept apart, so that a report that waits for one broken topic cannot hold up the others' reminder.
     pub(super) reminder: Option<Queued>,
+    pub(super) open: Open,
+    /// A release that closed no incidents wrote it last. Only a look can tell whether its incident is still open.
+    pub(super) is_inherited: bool,
 }
 
 /// One report, and the topics that have it or will get it in a digest.
@@ -59,6 +63,9 @@ pub struct Delivery<'a> {
     pub sent: Vec<Topic>,
     pub queued: Vec<Topic>,
     pub why_queued: DigestReason,
+    /// Those that are never to get it, as it is a repeat or is muted.
+    pub passed_over: Vec<Topic>,
+    pub alarms: Vec<Alarm>,
     pub some_failed: bool,
 }
 
@@ -71,7 +78,7 @@ impl Record for Case {
         if self.has_drift() {
             // Long enough for a quarterly detection to find the same drift remembered.
             TimeDelta::days(100)
-        } else if is_broken || awaits_digest || self.due.is_some() {
+        } else if is_broken || awaits_digest || self.due.is_some() || self.is_open() {
             // The sweep renews these for as long as the stack stays broken.
             TimeDelta::days(35)
         } else {
@@ -108,7 +115,43 @@ impl Case {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.memory.seen.is_none() && self.due.is_none()
+        self.memory.seen.is_none() && self.due.is_none() && !self.is_open()
+    }
+
+    /// Whether someone is waiting to hear that it is over.
+    pub fn is_open(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    pub fn is_inherited(&self) -> bool {
+        self.is_inherited
+    }
+
+    pub fn is_paged(&self) -> bool {
+        self.open.is_paged()
+    }
+
+    pub fn alarms(&self) -> &[Alarm] {
+        &self.open.alarms
+    }
+
+    /// For a stack that is out: an incident that needs a `resolved`, as `next`, which is about to be told, does not close it.
+    pub fn to_resolve(&self, next: Option<&Notice>) -> Option<Incident> {
+        let open = self.open.incidents.iter().find(|open| next.is_none_or(|next| !is_closed_by(open, next)));
+        // Some topic may still lack it.
+        let last = self.told.first().filter(|told| told.kind == Kind::Resolved && next.is_none());
+        open.cloned().or(last.map(|told| Incident { id: told.key.clone(), is_known: true }))
+    }
+
+    pub fn open_incidents(&self) -> usize {
+        self.open.incidents.len()
+    }
+
+    /// Only a warning that follows another, or nothing, and that closes no incident can be a repeat.
+    pub fn could_repeat(&self) -> bool {
+        let last = self.told.first().zip(self.last_report.as_ref());
+        !self.is_open()
+            && last.is_none_or(|(told, (line, _))| told.kind == Kind::NeedsHuman && line.severity == Severity::Warning)
     }
 
     pub fn has_drift(&self) -> bool {
@@ -120,6 +163,13 @@ impl Case {
         let Some(told) = self.told.iter().find(|told| told.is(notice)) else { return topics.to_vec() };
         let has_it = |topic: &Topic| told.topics.contains(topic) && (notice.is_bare || !told.bare.contains(topic));
         topics.iter().copied().filter(|topic| !has_it(topic)).collect()
+    }
+
+    /// Those of `topics` that are to get this report in a storm's digest.
+    pub fn in_storm_digest(&self, notice: &Notice, topics: &[Topic]) -> Vec<Topic> {
+        let is_latest = self.told.first().is_some_and(|told| told.is(notice));
+        let queued = self.queued.iter().filter(|queued| is_latest && queued.why == DigestReason::Storm);
+        queued.flat_map(|queued| &queued.topics).copied().filter(|topic| topics.contains(topic)).collect()
     }
 
     pub fn has_told_anyone(&self, notice: &Notice) -> bool {
@@ -136,6 +186,25 @@ impl Case {
         self.examined = Some(now);
         self.lease = None;
         self.missed_event = false;
+        self.is_inherited = false;
+        self.open.assume_paged();
+    }
+
+    /// Before the report goes out, so that a run that is killed after sending it still leaves its end to be told.
+    pub fn expect(&mut self, notice: &Notice, owed: &[Topic]) {
+        if notice.opens_incident() {
+            self.open.open(&notice.incident);
+        }
+        if owed.contains(&Topic::Page) {
+            self.open.expect_page(notice.audience.team.as_ref());
+        }
+    }
+
+    /// An OK went to each topic that had an ALARM, but for `left`.
+    pub fn record_oks(&mut self, lease: &Lease, left: &[Alarm], now: Time) {
+        if self.is_held_by(lease) {
+            self.open.clear_alarms(left, now);
+        }
     }
 
     /// A look found something to do. If the run is killed, the case falls due when the lease ends.
@@ -158,9 +227,12 @@ impl Case {
         if !self.is_held_by(lease) {
             return;
         }
+        self.open.expected.clear();
+        self.open.add_alarms(delivery.iter().flat_map(|delivery| delivery.alarms.clone()));
         let retry = delivery.and_then(|delivery| self.record_delivery(delivery, now));
         let for_missed_event = self.missed_event.then_some(now);
-        self.due = [look_again, retry, for_missed_event].into_iter().flatten().min();
+        let for_ok = self.open.ok_failing_since.map(|since| back_off(since, now));
+        self.due = [look_again, retry, for_missed_event, for_ok].into_iter().flatten().min();
         self.lease = None;
     }
 
@@ -206,22 +278,33 @@ impl Case {
         self.lease.as_ref().is_some_and(|held| held.owner == lease.owner)
     }
 
+    /// A newer report replaces whatever an older one still had queued, except where it is itself passed over.
+    fn record_queued(&mut self, delivery: &Delivery, is_newer: bool, now: Time) {
+        let mut queued =
+            self.queued.take().unwrap_or(Queued { why: delivery.why_queued, topics: Vec::new(), since: now });
+        queued
+            .topics
+            .retain(|topic| !delivery.sent.contains(topic) && (!is_newer || delivery.passed_over.contains(topic)));
+        // A quiet stack that keeps failing must not keep putting its digest off.
+        let keeps_its_turn = queued.why == DigestReason::Quiet && delivery.why_queued == DigestReason::Quiet;
+        if queued.topics.is_empty() && !keeps_its_turn {
+            queued = Queued { why: delivery.why_queued, topics: Vec::new(), since: now };
+        }
+        add_topics(&mut queued.topics, &delivery.queued);
+        self.queued = (!queued.topics.is_empty()).then_some(queued);
+    }
+
     /// Gives when to try again the topics that failed.
     fn record_delivery(&mut self, delivery: &Delivery, now: Time) -> Option<Time> {
         let notice = delivery.notice;
         let earlier = self.told.iter().find(|told| told.is(notice)).cloned();
         if earlier.is_none() {
-            // A newer report replaces whatever an older one still had queued.
             self.last_report = None;
-            self.queued = None;
             self.reminder = None;
         }
+        self.record_queued(delivery, earlier.is_none(), now);
         let first_sent = self.last_report.as_ref().map_or(now, |(_, time)| *time);
         self.last_report = Some((delivery.line.clone(), first_sent));
-        if !delivery.queued.is_empty() {
-            let new = Queued { why: delivery.why_queued, topics: Vec::new(), since: now };
-            add_topics(&mut self.queued.get_or_insert(new).topics, &delivery.queued);
-        }
 
         let new = Told {
             kind: notice.kind,
@@ -231,10 +314,15 @@ impl Case {
             failing_since: None,
         };
         let mut told = earlier.unwrap_or(new);
-        let reached = [&delivery.sent[..], &delivery.queued].concat();
+        let reached = [&delivery.sent[..], &delivery.queued, &delivery.passed_over].concat();
+        if !reached.is_empty() {
+            self.open.close(notice);
+        }
         add_topics(&mut told.topics, &reached);
         if notice.is_bare {
             add_topics(&mut told.bare, &reached);
+            // Once woken is enough.
+            told.bare.retain(|&topic| topic != Topic::Page);
         } else {
             told.bare.retain(|topic| !reached.contains(topic));
         }
@@ -245,12 +333,6 @@ impl Case {
         self.told.truncate(DRIFTS_REMEMBERED);
         retry
     }
-}
-
-fn add_topics(topics: &mut Vec<Topic>, more: &[Topic]) {
-    topics.extend(more);
-    topics.sort();
-    topics.dedup();
 }
 
 impl Told {

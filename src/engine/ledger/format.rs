@@ -1,16 +1,17 @@
 //! The stored format. Every name in an item is written here and nowhere else, so no rename elsewhere can change it.
 //!
-//! A field may be added, with a default. Any other change needs a new `FORMAT` and a migration.
+//! A field may be added, with a default, and so may a name to an enum. Any other change needs a new `FORMAT` and a migration.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use super::case::Told;
+use super::open::Open;
 use super::pace::Pace;
-use super::{Case, Digests, Lease, Queued};
-use crate::assess::{Attempt, Held, Hold, Kind, Memory, NotYet, Seen};
-use crate::model::{StackId, State, Status, Time};
+use super::{Alarm, Case, Digests, Lease, Pauses, Queued, Repeats};
+use crate::assess::{Attempt, Held, Hold, Incident, Kind, Memory, NotYet, Pause, Seen};
+use crate::model::{StackId, State, Status, Team, Time};
 use crate::report::{DigestLine, DigestReason, Severity, Topic};
 use crate::text::Masked;
 
@@ -44,6 +45,7 @@ stored_enum!(StoredHold for Hold {
     NotTransient = "not-transient",
     ManagedElsewhere = "managed-elsewhere",
     NotifyOnly = "notify-only",
+    Paused = "paused",
     NoServiceRole = "no-service-role",
     SomeoneElseActing = "someone-else-acting",
     AttemptsExhausted = "attempts-exhausted",
@@ -57,13 +59,14 @@ stored_enum!(StoredKind for Kind {
     Drift = "drift",
     Recovering = "recovering",
     Recovered = "recovered",
+    Resolved = "resolved",
     Digest = "digest",
     Running = "running",
     Healthy = "healthy",
 });
-stored_enum!(StoredTopic for Topic { Text = "text", Chat = "chat", Json = "json", });
+stored_enum!(StoredTopic for Topic { Text = "text", Chat = "chat", Json = "json", Page = "page", });
 stored_enum!(StoredSeverity for Severity { Info = "info", Warning = "warning", Critical = "critical", });
-stored_enum!(StoredReason for DigestReason { Storm = "storm", Old = "old", Reminder = "reminder", });
+stored_enum!(StoredReason for DigestReason { Storm = "storm", Old = "old", Quiet = "quiet", Reminder = "reminder", });
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -91,6 +94,30 @@ pub struct StoredCase {
     #[serde(rename = "owed")]
     queued: Option<StoredQueued>,
     reminder: Option<StoredQueued>,
+    team: Option<String>,
+    muted: bool,
+    /// Missing where a release that closed no incidents wrote it last.
+    open: Option<StoredOpen>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredOpen {
+    incidents: Vec<StoredIncident>,
+    alarms: Vec<StoredAlarm>,
+    expected: Vec<StoredAlarm>,
+    ok_failing_since: Option<Time>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredIncident {
+    id: String,
+    known: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredAlarm {
+    team: Option<String>,
+    sure: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -131,6 +158,8 @@ struct StoredNotice {
     #[serde(default)]
     bare: Vec<StoredTopic>,
     failing_since: Option<Time>,
+    /// In place of `page` in `topics`. Missing if it was told before there were pages, and then it is never paged.
+    paged: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -166,6 +195,29 @@ pub struct StoredDigests {
     reminded: Option<Time>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct StoredPauses {
+    pauses: Vec<StoredPause>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredPause {
+    pattern: String,
+    until: Time,
+    reason: Option<String>,
+    mute: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredRepeats {
+    sameness: String,
+    told: String,
+    told_at: Time,
+    topics: Vec<StoredTopic>,
+    count: usize,
+    counted: String,
+}
+
 fn each<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
     items.into_iter().map(Into::into).collect()
 }
@@ -192,6 +244,8 @@ impl From<StoredCase> for Case {
                 held: stored.held.map(Into::into),
                 not_yet: stored.not_yet.map(|StoredNotYet { event, probes }| NotYet { event, probes }),
                 outage: stored.outage,
+                team: stored.team.as_deref().and_then(Team::named),
+                is_muted: stored.muted,
             },
             due: stored.due,
             examined: stored.examined,
@@ -201,13 +255,15 @@ impl From<StoredCase> for Case {
             last_report: stored.last_report.map(Into::into).zip(stored.last_report_at),
             queued: stored.queued.map(Into::into),
             reminder: stored.reminder.map(Into::into),
+            is_inherited: stored.open.is_none(),
+            open: stored.open.map(Into::into).unwrap_or_default(),
         }
     }
 }
 
 impl From<Case> for StoredCase {
     fn from(case: Case) -> Self {
-        let Memory { seen, unreadable_since, attempts, held, not_yet, outage } = case.memory;
+        let Memory { seen, unreadable_since, attempts, held, not_yet, outage, team, is_muted } = case.memory;
         let (last_report, last_report_at) = case.last_report.unzip();
         let (lease, lease_owner) = case.lease.map(|lease| (lease.until, lease.owner)).unzip();
         Self {
@@ -230,6 +286,9 @@ impl From<Case> for StoredCase {
             last_report_at,
             queued: case.queued.map(Into::into),
             reminder: case.reminder.map(Into::into),
+            team: team.map(|team| team.to_string()),
+            muted: is_muted,
+            open: (!case.is_inherited).then(|| case.open.into()),
         }
     }
 }
@@ -261,14 +320,20 @@ impl From<Held> for StoredHeld {
 }
 
 impl From<StoredNotice> for Told {
-    fn from(StoredNotice { kind, key, topics, bare, failing_since }: StoredNotice) -> Self {
-        Self { kind: kind.into(), key, topics: each(topics), bare: each(bare), failing_since }
+    fn from(StoredNotice { kind, key, topics, bare, failing_since, paged }: StoredNotice) -> Self {
+        let mut topics = each(topics);
+        if paged != Some(false) {
+            topics.push(Topic::Page);
+        }
+        Self { kind: kind.into(), key, topics, bare: each(bare), failing_since }
     }
 }
 
 impl From<Told> for StoredNotice {
-    fn from(Told { kind, key, topics, bare, failing_since }: Told) -> Self {
-        Self { kind: kind.into(), key, topics: each(topics), bare: each(bare), failing_since }
+    fn from(Told { kind, key, mut topics, bare, failing_since }: Told) -> Self {
+        let paged = Some(topics.contains(&Topic::Page));
+        topics.retain(|&topic| topic != Topic::Page);
+        Self { kind: kind.into(), key, topics: each(topics), bare: each(bare), failing_since, paged }
     }
 }
 
@@ -318,5 +383,67 @@ impl From<Digests> for StoredDigests {
     fn from(Digests { lease, reminded }: Digests) -> Self {
         let (lease, lease_owner) = lease.map(|lease| (lease.until, lease.owner)).unzip();
         Self { lease, lease_owner, reminded }
+    }
+}
+
+impl From<StoredOpen> for Open {
+    fn from(StoredOpen { incidents, alarms, expected, ok_failing_since }: StoredOpen) -> Self {
+        let incidents = incidents.into_iter().map(|StoredIncident { id, known }| Incident { id, is_known: known });
+        Self { incidents: incidents.collect(), alarms: each(alarms), expected: each(expected), ok_failing_since }
+    }
+}
+
+impl From<Open> for StoredOpen {
+    fn from(Open { incidents, alarms, expected, ok_failing_since }: Open) -> Self {
+        let incidents = incidents.into_iter().map(|Incident { id, is_known }| StoredIncident { id, known: is_known });
+        Self { incidents: incidents.collect(), alarms: each(alarms), expected: each(expected), ok_failing_since }
+    }
+}
+
+impl From<StoredAlarm> for Alarm {
+    fn from(StoredAlarm { team, sure }: StoredAlarm) -> Self {
+        Self { team: team.as_deref().and_then(Team::named), is_sure: sure }
+    }
+}
+
+impl From<Alarm> for StoredAlarm {
+    fn from(Alarm { team, is_sure }: Alarm) -> Self {
+        Self { team: team.map(|team| team.to_string()), sure: is_sure }
+    }
+}
+
+impl From<StoredPauses> for Pauses {
+    fn from(stored: StoredPauses) -> Self {
+        let pause = |StoredPause { pattern, until, reason, mute }| Pause {
+            pattern,
+            until,
+            reason: reason.as_deref().map(Masked::new),
+            mutes: mute,
+        };
+        Self(stored.pauses.into_iter().map(pause).collect())
+    }
+}
+
+impl From<Pauses> for StoredPauses {
+    fn from(Pauses(pauses): Pauses) -> Self {
+        let pause = |Pause { pattern, until, reason, mutes }| StoredPause {
+            pattern,
+            until,
+            reason: reason.map(|text| text.to_string()),
+            mute: mutes,
+        };
+        Self { pauses: pauses.into_iter().map(pause).collect() }
+    }
+}
+
+impl From<StoredRepeats> for Repeats {
+    fn from(StoredRepeats { sameness, told, told_at, topics, count, counted }: StoredRepeats) -> Self {
+        Self { sameness, told, told_at, topics: each(topics), count, counted }
+    }
+}
+
+impl From<Repeats> for StoredRepeats {
+    fn from(Repeats { sameness, told, told_at, topics, count, counted }: Repeats) -> Self {
+        Self { sameness, told, told_at, topics: each(topics), count, counted }
     }
 }

@@ -5,17 +5,24 @@
 mod case;
 mod digests;
 mod format;
+mod open;
 mod pace;
+mod pauses;
+mod repeats;
 mod stored;
 #[cfg(test)]
 mod tests;
 
 pub use case::{Case, Delivery, Queued};
 pub use digests::Digests;
+pub use open::{Alarm, pagers};
 pub use pace::admit;
+pub use pauses::Pauses;
+pub use repeats::Repeats;
 pub use stored::Stored;
 
 use crate::model::{StackId, Time};
+use crate::report::Topic;
 
 /// One run is working on a record, and cannot live past `until`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +32,7 @@ pub struct Lease {
 }
 
 /// What a case is about. A stack's failures and its drift have a case each.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     Failures(StackId),
     Drift(StackId),
@@ -46,4 +53,10 @@ impl Subject {
             _ => None,
         }
     }
+}
+
+fn add_topics(topics: &mut Vec<Topic>, more: &[Topic]) {
+    topics.extend(more);
+    topics.sort();
+    topics.dedup();
 }

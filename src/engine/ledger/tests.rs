@@ -3,7 +3,7 @@ use serde_json::Value;
 
 use super::stored::Record;
 use super::*;
-use crate::assess::{Kind, Memory, Notice};
+use crate::assess::{Audience, Incident, Kind, Memory, Notice};
 use crate::ports::{Clock, Item};
 use crate::report::Topic;
 use crate::simulation::script::*;
@@ -34,6 +34,8 @@ fn every_field_of_format_1_is_still_read() {
         let read = match (Subject::from_key(key), key) {
             (Some(subject), _) if subject.key() == key => reread::<Case>(body),
             (_, Digests::KEY) => reread::<Digests>(body),
+            (_, Pauses::KEY) => reread::<Pauses>(body),
+            _ if key.starts_with("repeats#") => reread::<Repeats>(body),
             _ => reread::<pace::Pace>(body),
         };
         assert!(keeps(&read, body), "{key} became {read}");
@@ -82,9 +84,12 @@ fn a_run_that_outlived_its_lease_cannot_touch_the_next_ones() {
 async fn lesser_news_leaves_room_for_the_critical_and_each_topic_has_its_own_places() {
     let world = world();
     let is_admitted = async |n: usize, topic| {
-        let notice =
-            Notice { kind: Kind::NeedsHuman, key: n.to_string(), is_bare: false, is_critical: n >= 10, is_old: false };
-        admit(&world, &stack_id("shop", REGIONS[0]), &notice, &[topic]).await.unwrap() == [topic]
+        let incident = Incident { id: String::new(), is_known: true };
+        let notice = Notice {
+            is_critical: n >= 10,
+            ..Notice::new(Kind::NeedsHuman, n.to_string(), incident, Audience::default())
+        };
+        admit(&world, &stack_id(&format!("shop{n}"), REGIONS[0]), &notice, None, &[topic]).await.unwrap() == [topic]
     };
     let mut admitted = Vec::new();
     for n in 0..20 {

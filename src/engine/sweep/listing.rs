@@ -7,13 +7,15 @@ use anyhow::anyhow;
 use futures_util::future::join_all;
 
 use crate::assess::Policy;
-use crate::engine::list_roots;
+use crate::engine::{Trigger, list_roots};
 use crate::model::{ListedStack, StackId};
 use crate::ports::{Stacks, within};
 
 #[derive(Default)]
 pub struct Listing {
     stacks: BTreeMap<StackId, ListedStack>,
+    /// Those that are ignored and refuse a deployment.
+    ignored: BTreeSet<StackId>,
     /// The regions that answered.
     regions: BTreeSet<String>,
 }
@@ -31,8 +33,11 @@ impl Listing {
         for (region, answer) in regions.iter().zip(answers) {
             match answer {
                 Ok(roots) => {
-                    let watched = roots.into_iter().filter(|stack| !policy.ignores(&stack.id));
-                    listing.stacks.extend(watched.map(|stack| (stack.id.clone(), stack)));
+                    let (ignored, watched): (Vec<_>, Vec<_>) =
+                        roots.into_iter().partition(|stack| policy.ignores(&stack.id));
+                    listing.stacks.extend(watched.into_iter().map(|stack| (stack.id.clone(), stack)));
+                    let broken = ignored.into_iter().filter(|stack| stack.state.status.refuses_deployment());
+                    listing.ignored.extend(broken.map(|stack| stack.id));
                     listing.regions.insert(region.clone());
                 }
                 Err(error) => errors.push(anyhow!(error).context(format!("cannot list the stacks in {region}"))),
@@ -47,6 +52,19 @@ impl Listing {
 
     pub fn get(&self, id: &StackId) -> Option<&ListedStack> {
         self.stacks.get(id)
+    }
+
+    pub fn is_broken_and_ignored(&self, id: &StackId) -> bool {
+        self.ignored.contains(id)
+    }
+
+    /// Why a sweep looks at this stack.
+    pub fn trigger(&self, id: &StackId) -> Trigger {
+        match self.get(id) {
+            Some(stack) => Trigger::Listed(stack.clone()),
+            None if self.covers(id.region()) => Trigger::Unlisted(id.clone()),
+            None => Trigger::Remembered(id.clone()),
+        }
     }
 
     pub fn covers(&self, region: &str) -> bool {

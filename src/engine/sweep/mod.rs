@@ -4,6 +4,7 @@
 
 mod digests;
 mod listing;
+mod queues;
 mod reminders;
 mod select;
 mod survey;
@@ -15,10 +16,12 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use listing::Listing;
 use select::Task;
-use survey::Survey;
+use survey::{Survey, View};
 
-use super::{Outcome, Run, reconcile, reconcile_drift};
+use super::ledger::{Pauses, Subject};
+use super::{Outcome, Run, log, reconcile, reconcile_drift};
 use crate::ports::{Clock, Events, Evidence, Probes, Rollbacks, Stacks, Store, Topics};
+use crate::report::Topic;
 use crate::text::{Masked, counted};
 
 /// Enough to keep the rate limiters busy. More would only lengthen the time between a read and its call.
@@ -35,7 +38,13 @@ where
 {
     // One slow region must not use up the others' time.
     let (listing, mut errors) = Listing::read(ports, regions, run.policy, run.budget(TO_FINISH + TO_DIGEST) / 2).await;
-    let Survey { selection, chores, damaged } = Survey::read(ports, &listing).await?;
+    // With none, people hear of a muted stack, which is the lesser harm. Each look reads them again before it acts.
+    let pauses = Pauses::read(ports).await.unwrap_or_else(|error| {
+        errors.push(error);
+        Vec::new()
+    });
+    let view = View { listing: &listing, pauses: &pauses, policy: run.policy };
+    let Survey { selection, chores, damaged } = Survey::read(ports, view).await?;
     errors.extend(damaged);
 
     let by_region = selection.by_region();
@@ -47,8 +56,13 @@ where
     errors.extend(results.into_iter().filter_map(Result::err));
 
     let finish = async {
-        let chores = if examined > 0 { Survey::read(ports, &listing).await?.chores } else { chores };
-        digests::attend(run, ports, chores, &listing, postponed > 0).await
+        let mut chores = if examined > 0 { Survey::read(ports, view).await?.chores } else { chores };
+        let lone = chores.queues.lone_in_storm(postponed > 0);
+        if !lone.is_empty() && !run.budget(TO_FINISH + TO_DIGEST).is_zero() {
+            send_in_full(run, ports, lone, &listing).await;
+            chores = Survey::read(ports, view).await?.chores;
+        }
+        digests::attend(run, ports, chores, view, postponed > 0).await
     };
     errors.extend(finish.await.err());
     for error in &errors {
@@ -60,6 +74,23 @@ where
         Some(first) => Err(first.context(format!("the sweep had {}, the first", counted(failed, "error")))),
         None => Ok(()),
     }
+}
+
+/// A storm's digest of one is sent as that report. Whatever cannot be, as for a stack that has moved on, stays in the digest.
+async fn send_in_full<P>(run: &Run<'_>, ports: &P, lone: Vec<(Subject, Vec<Topic>)>, listing: &Listing)
+where
+    P: Stacks + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock,
+{
+    let send = async |(subject, topics): (Subject, Vec<Topic>)| {
+        let run = &run.leaving(TO_DIGEST).sending_in_place_of_digest(topics);
+        let result = match &subject {
+            Subject::Failures(id) => reconcile(run, ports, &listing.trigger(id)).await,
+            Subject::Drift(id) => reconcile_drift(run, ports, id, false).await,
+        };
+        result.inspect_err(log::setback).ok();
+    };
+    let in_time = lone.into_iter().take_while(|_| !run.budget(TO_FINISH + TO_DIGEST).is_zero());
+    stream::iter(in_time).for_each_concurrent(STACKS_AT_ONCE, send).await;
 }
 
 /// One region's tasks, in order, for as long as time allows.

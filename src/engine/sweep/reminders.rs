@@ -21,11 +21,14 @@ pub struct StillBroken {
 }
 
 impl StillBroken {
-    pub fn consider(&mut self, key: &str, stack: &ListedStack, case: &Case, expires: Time, now: Time) {
+    pub fn keep(&mut self, key: &str, stack: &ListedStack, case: &Case, expires: Time, now: Time) {
         // A closed case is left to expire: its stack is being deployed to again.
         if stack.state.status.refuses_deployment() && !case.is_closed() && expires < now + RENEW_WITHIN {
             self.expiring.push(key.to_owned());
         }
+    }
+
+    pub fn remind_of(&mut self, key: &str, stack: &ListedStack, case: &Case, now: Time) {
         let blocked_for = told_at(stack, case).map(|told| now - told);
         if blocked_for >= Some(OLD) {
             self.blocked.push(key.to_owned());

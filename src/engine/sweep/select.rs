@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::TimeDelta;
 
 use super::listing::Listing;
-use crate::assess::{OLD, Reread, is_evidently_fine, is_too_young_to_hang};
+use crate::assess::{OLD, Pause, Reread, is_evidently_fine, is_too_young_to_hang, muted_until};
 use crate::engine::Trigger;
 use crate::engine::ledger::{Case, Subject};
 use crate::model::{ListedStack, StackId, State, Status, Time};
@@ -14,6 +14,8 @@ use crate::model::{ListedStack, StackId, State, Status, Time};
 const BACKLOG_YIELDS: TimeDelta = TimeDelta::minutes(3);
 /// How often to check on a stack where no listing would show that it has changed or gone.
 const CHECK_EVERY: TimeDelta = TimeDelta::days(1);
+/// The same, for a stack whose readers are waiting to hear that it is out.
+const CHECK_OPEN_EVERY: TimeDelta = TimeDelta::minutes(15);
 /// Such checks can wait, so they never make a sweep long.
 const MAX_CHECKS: usize = 50;
 
@@ -35,6 +37,7 @@ enum Rank {
 
 pub struct Selection<'a> {
     listing: &'a Listing,
+    pauses: &'a [Pause],
     now: Time,
     ranked: Vec<(Rank, Task)>,
     /// The listed stacks that have no open case.
@@ -43,8 +46,15 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(listing: &'a Listing, now: Time) -> Self {
-        Self { listing, now, ranked: Vec::new(), unknown: listing.stacks().map(|stack| &stack.id).collect(), checks: 0 }
+    pub fn new(listing: &'a Listing, pauses: &'a [Pause], now: Time) -> Self {
+        Self {
+            listing,
+            pauses,
+            now,
+            ranked: Vec::new(),
+            unknown: listing.stacks().map(|stack| &stack.id).collect(),
+            checks: 0,
+        }
     }
 
     /// Nothing can be done for a stack whose case cannot be read.
@@ -57,6 +67,10 @@ impl<'a> Selection<'a> {
     pub fn consider(&mut self, subject: &Subject, case: &Case) {
         match subject {
             Subject::Failures(_) if case.is_closed() => {}
+            Subject::Failures(id) if self.was_left_waiting(id, case) => {
+                self.unknown.remove(id);
+                self.add(case, Task::Failures(self.listing.trigger(id)));
+            }
             Subject::Failures(id) => match self.listing.get(id) {
                 Some(stack) => self.consider_listed(stack, case),
                 None => self.consider_unlisted(id, case),
@@ -67,6 +81,15 @@ impl<'a> Selection<'a> {
             }
             Subject::Drift(_) => {}
         }
+    }
+
+    /// Its mute has ended, or it is not known whether its incident is open. One that cannot be read has its own time.
+    fn was_left_waiting(&self, id: &StackId, case: &Case) -> bool {
+        let memory = case.memory();
+        let is_unmuted = memory.is_muted && muted_until(self.pauses, id, self.now).is_none();
+        let may_be_open =
+            case.is_inherited() && self.listing.get(id).is_some_and(|stack| stack.state.status.refuses_deployment());
+        (is_unmuted || may_be_open) && memory.unreadable_since.is_none()
     }
 
     fn consider_listed(&mut self, stack: &ListedStack, case: &Case) {
@@ -89,13 +112,14 @@ impl<'a> Selection<'a> {
     /// A cleanup's leftover, another region's stack, or one that has moved on.
     fn consider_unlisted(&mut self, id: &StackId, case: &Case) {
         let is_covered = self.listing.covers(id.region());
-        let task =
-            Task::Failures(if is_covered { Trigger::Unlisted(id.clone()) } else { Trigger::Remembered(id.clone()) });
+        let task = Task::Failures(self.listing.trigger(id));
         let memory = case.memory();
         let was_broken = memory.seen.as_ref().is_some_and(|seen| seen.state.status.refuses_deployment());
         // One that could not be read has its own, later, time.
         let may_be_over = was_broken && memory.unreadable_since.is_none();
-        if self.is_due(case) {
+        let is_time_to_check = case.examined().is_none_or(|examined| self.now - examined >= CHECK_OPEN_EVERY);
+        let may_close = case.is_open() && case.due().is_none() && !self.listing.is_broken_and_ignored(id);
+        if self.is_due(case) || (may_close && (is_covered || is_time_to_check)) {
             self.add(case, task);
         } else if may_be_over && (is_covered || self.is_unchecked(case)) {
             self.add_check(task);

@@ -186,6 +186,22 @@ impl Scenario {
         answer_all(|_| Ready);
     }
 
+    /// An operator pauses one stack at a time, and sometimes lifts that early.
+    pub async fn pause(&self, stacks: &[StackId]) {
+        while chance(40) {
+            pass(fastrand::u64(..2_400)).await;
+            if !self.is_stormy() {
+                return;
+            }
+            let (stack, from, mutes) = (stacks[fastrand::usize(..stacks.len())].clone(), self.world.now(), chance(40));
+            let until = from + TimeDelta::minutes(fastrand::i64(1..40));
+            self.world.set_pauses(&[(stack.name(), until, mutes)]);
+            pass(fastrand::u64(..3_600)).await;
+            self.world.set_pauses(&[]);
+            self.pauses.borrow_mut().push(Paused { stack, from, until: until.min(self.world.now()), mutes });
+        }
+    }
+
     /// Also changes the weather, which can last for several sweeps.
     pub async fn sweep(&self) {
         while !self.is_over() {

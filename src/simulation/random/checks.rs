@@ -3,14 +3,15 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::report::{Message, Topic};
+use crate::model::Team;
+use crate::report::{Address, Message, Topic};
 use crate::simulation::Happening;
 
 /// What a run has read can be this old by the time it is published.
 pub const ONE_RUN: TimeDelta = TimeDelta::seconds(90);
-const WITHOUT_LEDGER: &str = "cannot use its ledger";
+pub const WITHOUT_LEDGER: &str = "cannot use its ledger";
 
-fn attribute<'a>(message: &'a Message, name: &str) -> &'a str {
+pub fn attribute<'a>(message: &'a Message, name: &str) -> &'a str {
     message.attributes.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
 }
 
@@ -28,12 +29,12 @@ impl Scenario {
 
     fn published(&self, topic: Topic) -> Vec<(Time, Message)> {
         self.times(|happening| match happening {
-            Happening::Published(to, message) if *to == topic => Some(message.clone()),
+            Happening::Published(to, message) if to.topic == topic => Some(message.clone()),
             _ => None,
         })
     }
 
-    fn continued(&self) -> Vec<(Time, StackId)> {
+    pub fn continued(&self) -> Vec<(Time, StackId)> {
         self.times(|happening| if let Happening::Continued(id) = happening { Some(id.clone()) } else { None })
     }
 
@@ -47,7 +48,7 @@ impl Scenario {
         alerts.map(parse).collect()
     }
 
-    fn failed_between(&self, from: Time, to: Time, call: &str) -> bool {
+    pub fn failed_between(&self, from: Time, to: Time, call: &str) -> bool {
         let failures =
             self.times(|happening| matches!(happening, Happening::Failed(name) if name.contains(call)).then_some(()));
         failures.iter().any(|(at, ())| (from..=to).contains(at))
@@ -129,8 +130,19 @@ impl Scenario {
             self.times(|happening| matches!(happening, Happening::Throttled).then_some(())).is_empty(),
             "AWS throttled it"
         );
-        let mut mails = self.published(Topic::Text);
-        mails.retain(|(_, mail)| attribute(mail, "kind") != "digest" && !mail.body.contains(WITHOUT_LEDGER));
+        for team in TEAMS.map(Team::named).into_iter().chain([None]) {
+            self.check_mail_limit(&Address { topic: Topic::Text, team });
+        }
+    }
+
+    fn check_mail_limit(&self, address: &Address) {
+        let mut mails = self.times(|happening| match happening {
+            Happening::Published(to, mail) if to == address => Some(mail.clone()),
+            _ => None,
+        });
+        let is_from_the_sweep =
+            |mail: &Message| attribute(mail, "kind") == "digest" || mail.body.contains("held back for a moment");
+        mails.retain(|(_, mail)| !is_from_the_sweep(mail) && !mail.body.contains(WITHOUT_LEDGER));
         // A run that is killed, or whose reply is lost, repeats its report, in other words if it can now read less.
         let mut seen = std::collections::HashSet::new();
         mails.retain(|(_, mail)| {
@@ -158,6 +170,7 @@ impl Scenario {
         if !last.status.is_watched() {
             return;
         }
+        let was_blocked = rests.iter().any(|rest| rest.incident == last.incident && rest.status.is_blocked());
         let digest_line = format!("{id} (eu-west-1, {})", last.status);
         let tells = |message: &Message| {
             let is_final = attribute(message, "kind") != "recovering" && attribute(message, "stack") == id.name();
@@ -167,7 +180,14 @@ impl Scenario {
         for topic in
             [Topic::Text, Topic::Chat, Topic::Json].into_iter().filter(|&topic| Some(topic) != self.luck.broken_topic)
         {
-            let heard = self.published(topic).iter().any(|(at, message)| *at >= last.at && tells(message));
+            let is_healthy_news = topic.is_read_by_people() && last.status.is_clean_rollback();
+            let is_muted = |pause: &Paused| pause.mutes && pause.stack == *id && pause.until > last.at;
+            if is_healthy_news && self.pauses.borrow().iter().any(is_muted) {
+                continue;
+            }
+            // A clean rollback can be a repeat.
+            let since = if is_healthy_news && !was_blocked { self.start } else { last.at };
+            let heard = self.published(topic).iter().any(|(at, message)| *at >= since && tells(message));
             assert!(heard, "{id} was left in {} and {topic:?} never heard why", last.status);
         }
     }
@@ -182,7 +202,7 @@ impl Scenario {
         if self.luck.broken_topic.is_some() {
             assert!(calls.get("DescribeStacks").is_none_or(|&reads| reads <= stacks.len()), "it does not back off");
         } else {
-            assert!(calls.into_keys().eq(["ListStacks", "ledger:Scan"]), "the sweep still has work");
+            assert!(calls.into_keys().eq(["ListStacks", "ledger:GetItem", "ledger:Scan"]), "the sweep still has work");
         }
         for id in stacks {
             world.deliver(id).await.ok();

@@ -4,7 +4,7 @@ use crate::report::Topic;
 use crate::simulation::weather::Weather;
 
 /// These leave every run able to record what it saw.
-const MILD_OUTAGES: [&[&str]; 8] = [
+const MILD_OUTAGES: [&[&str]; 11] = [
     &["Publish"],
     &["Chat"],
     &["DescribeStackEvents"],
@@ -13,8 +13,14 @@ const MILD_OUTAGES: [&[&str]; 8] = [
     &["DescribeStack", "ListStacks"],
     &["pace"],
     &["probe"],
+    &["pauses"],
+    &["Page"],
+    &["Publish whole"],
 ];
 const HARSH_OUTAGES: [&[&str]; 4] = [&["ledger"], &["PutItem"], &["stack#"], &["Continue"]];
+
+pub const TEAMS: [&str; 3] = ["whole", "pagerless", "absent"];
+const MISSING_TOPICS: [&str; 2] = ["Publish pagerless Page", "Publish absent"];
 
 pub fn chance(percent: u8) -> bool {
     fastrand::u8(..100) < percent
@@ -52,7 +58,7 @@ impl Luck {
     pub fn calm(&self) -> Weather {
         let topic = self.broken_topic.map(|topic| if topic == Topic::Chat { "Chat" } else { "Json" });
         Weather {
-            denied: topic.into_iter().chain(self.broken_item).collect(),
+            denied: topic.into_iter().chain(self.broken_item).chain(MISSING_TOPICS).collect(),
             // A run that is killed cannot strike out its note, and the docs own to that.
             race_rate: if self.is_harsh { 0.0 } else { 0.1 },
             max_latency_ms: 60,

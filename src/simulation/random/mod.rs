@@ -2,6 +2,7 @@
 
 mod actors;
 mod checks;
+mod closings;
 mod fixes;
 mod luck;
 
@@ -10,10 +11,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use chrono::TimeDelta;
 use futures_util::future::join_all;
-use luck::{Luck, chance};
+use luck::{Luck, TEAMS, chance};
 
-use super::World;
 use super::script::*;
+use super::{Happening, World};
 use crate::assess::Mode;
 use crate::engine::Trigger;
 use crate::model::{StackId, Status, Time};
@@ -36,6 +37,13 @@ struct Rest {
     person_acted: bool,
 }
 
+struct Paused {
+    stack: StackId,
+    from: Time,
+    until: Time,
+    mutes: bool,
+}
+
 struct Scenario {
     world: World,
     luck: Luck,
@@ -44,6 +52,7 @@ struct Scenario {
     /// Events on their way, and when each arrives.
     post: RefCell<Vec<(Time, Trigger)>>,
     incidents: Cell<usize>,
+    pauses: RefCell<Vec<Paused>>,
 }
 
 impl Scenario {
@@ -56,6 +65,31 @@ impl Scenario {
     }
 }
 
+/// Tells the story of a case that broke a promise.
+struct Dump<'a>(&'a Scenario);
+
+impl Drop for Dump<'_> {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            return;
+        }
+        let Scenario { world, rests, .. } = self.0;
+        let mut lines: Vec<(Time, String)> =
+            rests.borrow().iter().map(|rest| (rest.at, format!("{} rests in {}", rest.stack, rest.status))).collect();
+        lines.extend(self.0.times(|happening| match happening {
+            Happening::Published(to, message) => {
+                Some(format!("{to:?} got {:?} {:?}", message.subject, message.attributes))
+            }
+            other => Some(format!("{other:?}")),
+        }));
+        lines.sort_by_key(|(at, _)| *at);
+        for (at, line) in lines {
+            eprintln!("{} {line}", at.time());
+        }
+        eprintln!("{:#?}", world.items.borrow());
+    }
+}
+
 /// Gives the number of continues, and of those that followed a fix.
 async fn run(seed: u64) -> [usize; 2] {
     let world = world();
@@ -64,10 +98,18 @@ async fn run(seed: u64) -> [usize; 2] {
     let crowd: Vec<StackId> = (0..if chance(8) { 12 } else { 0 }).map(|n| world.root(&format!("crowd{n}x"))).collect();
     busy.iter().filter(|_| chance(10)).for_each(|id| world.edit(id, |stack| stack.stack.role = None));
     if chance(50) {
+        busy.iter()
+            .chain(&crowd)
+            .filter(|_| chance(75))
+            .for_each(|id| world.give_to_team(id, TEAMS[fastrand::usize(..TEAMS.len())]));
+    }
+    if chance(50) {
         world.policy.borrow_mut().after_fix = Mode::Act;
     }
-    let (rests, post, incidents) = Default::default();
-    let scenario = Scenario { start: world.now(), world, luck: Luck::draw(), rests, post, incidents };
+    let (rests, post, incidents, pauses) = Default::default();
+    let scenario = Scenario { start: world.now(), world, luck: Luck::draw(), rests, post, incidents, pauses };
+    scenario.world.weather.replace(scenario.luck.calm());
+    let _dump = Dump(&scenario);
     tokio::join!(
         biased;
         join_all(busy.iter().map(|id| scenario.operate(id))),
@@ -75,6 +117,7 @@ async fn run(seed: u64) -> [usize; 2] {
         scenario.deliver_events(),
         scenario.deliver_events(),
         scenario.fix(&busy),
+        scenario.pause(&busy),
         scenario.sweep(),
     );
 
@@ -86,8 +129,11 @@ async fn run(seed: u64) -> [usize; 2] {
     let after_a_fix = scenario.check_continues();
     scenario.check_reports();
     scenario.check_limits();
+    scenario.check_pauses();
     for id in &stacks {
         scenario.check_told(id);
+        scenario.check_pages(id);
+        scenario.check_closings(id);
     }
     scenario.check_that_it_goes_quiet(&stacks).await;
     scenario.check_what_stays(&stacks).await;

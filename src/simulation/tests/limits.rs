@@ -56,7 +56,7 @@ async fn a_listing_that_says_less_keeps_the_sweep_quiet() {
     world.deliver(&world.blocked("shop", &[MISSING])).await.unwrap();
     world.calls.take();
     world.wait(2, 2).await;
-    assert!(world.calls.take().into_keys().eq(["ListStacks", "ledger:Scan"]));
+    assert!(world.calls.take().into_keys().eq(["ListStacks", "ledger:GetItem", "ledger:Scan"]));
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,7 +1,11 @@
 //! `reconcile` and the sweep, one situation at a time.
 
+mod closing;
 mod faults;
 mod limits;
+mod noise;
+mod pauses;
+mod teams;
 mod way_out;
 
 use futures_util::future::join_all;
@@ -13,12 +17,17 @@ use crate::engine::{Run, reconcile_drift};
 use crate::model::Status::*;
 use crate::model::{Drift, Recording};
 use crate::ports::Clock;
-use crate::report::Topic;
+use crate::report::{Message, Topic};
 
 const DAY: u64 = 24 * 60;
 
 fn kinds(world: &World, topic: Topic) -> Vec<String> {
     world.sent(topic).into_iter().map(|message| message.attributes[0].1.clone()).collect()
+}
+
+fn pages(world: &World, team: Option<&str>) -> Vec<String> {
+    let state = |page: Message| page.subject.unwrap().split(':').next().unwrap().to_owned();
+    world.sent_to(team, Topic::Page).into_iter().map(state).collect()
 }
 
 fn people(world: &World) -> [usize; 2] {
@@ -150,7 +159,7 @@ async fn a_quiet_sweep_lists_each_region_scans_once_and_reads_no_stack() {
     world.wait(2, 2).await;
     world.calls.take();
     world.wait(2, 2).await;
-    assert_eq!(world.calls.take(), [("ledger:Scan", 1), ("ListStacks", REGIONS.len())].into());
+    assert_eq!(world.calls.take(), [("ledger:GetItem", 1), ("ledger:Scan", 1), ("ListStacks", REGIONS.len())].into());
 }
 
 #[tokio::test(start_paused = true)]

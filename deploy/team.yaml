@@ -1,0 +1,127 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: One team's topics for cfn-medic, with its email, Slack channel and pager. Deploy it in cfn-medic's own region.
+
+Metadata:
+  cfn-lint:
+    config:
+      # It checks SlackWorkspaceId's empty default against a resource that exists only when the id is set.
+      ignore_checks: [W1030]
+
+Parameters:
+  Team:
+    Type: String
+    AllowedPattern: "^[a-z0-9_-]{1,128}$"
+    ConstraintDescription: must be the tag's value in lower case, with - for anything but letters, digits and _
+    Description: The value of the stacks' team tag, in lower case, with - for anything but letters, digits and _.
+  Email:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^[^@\s]+@[^@\s]+$'
+    Description: An address for the team's alerts. It gets nothing until its owner confirms the subscription.
+  SlackWorkspaceId:
+    Type: String
+    Default: ""
+    AllowedPattern: "^[0-9A-Z]*$"
+    Description: A Slack workspace that is already authorized in Amazon Q Developer in chat applications.
+  SlackChannelId:
+    Type: String
+    Default: ""
+    AllowedPattern: "^[0-9A-Z]*$"
+    Description: The id, not the name, of the team's channel. It must not be configured in this account already.
+  PagerUrl:
+    Type: String
+    Default: ""
+    NoEcho: true
+    AllowedPattern: '^$|^https://\S+$'
+    ConstraintDescription: must be an https address
+    Description: The address of the team's pager's CloudWatch integration. With none, its pages go to the default pager.
+  KmsKeyArn:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/.+$'
+    Description: The key that cfn-medic was given, if any. It can use no other.
+
+Rules:
+  SlackNeedsBothIds:
+    RuleCondition: !Or [!Not [!Equals [!Ref SlackWorkspaceId, ""]], !Not [!Equals [!Ref SlackChannelId, ""]]]
+    Assertions:
+      - Assert: !And [!Not [!Equals [!Ref SlackWorkspaceId, ""]], !Not [!Equals [!Ref SlackChannelId, ""]]]
+        AssertDescription: Set both SlackWorkspaceId and SlackChannelId, or neither.
+
+Conditions:
+  HasEmail: !Not [!Equals [!Ref Email, ""]]
+  HasSlack: !Not [!Equals [!Ref SlackChannelId, ""]]
+  HasPager: !Not [!Equals [!Ref PagerUrl, ""]]
+  HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+
+Resources:
+  TextTopic:
+    Type: AWS::SNS::Topic
+    Properties:
+      TopicName: !Sub cfn-medic-${Team}-text
+      DisplayName: cfn-medic
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  ChatTopic:
+    Type: AWS::SNS::Topic
+    Properties:
+      TopicName: !Sub cfn-medic-${Team}-chat
+      DisplayName: cfn-medic
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  # Only for a pager: a topic that nobody listens to would swallow the team's pages.
+  PageTopic:
+    Type: AWS::SNS::Topic
+    Condition: HasPager
+    Properties:
+      TopicName: !Sub cfn-medic-${Team}-page
+      DisplayName: cfn-medic
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  EmailSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasEmail
+    Properties:
+      TopicArn: !Ref TextTopic
+      Protocol: email
+      Endpoint: !Ref Email
+
+  PagerSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasPager
+    Properties:
+      TopicArn: !Ref PageTopic
+      Protocol: https
+      Endpoint: !Ref PagerUrl
+
+  SlackChannel:
+    Type: AWS::Chatbot::SlackChannelConfiguration
+    Condition: HasSlack
+    Properties:
+      ConfigurationName: !Sub ${AWS::StackName}-${AWS::Region}
+      SlackWorkspaceId: !Ref SlackWorkspaceId
+      SlackChannelId: !Ref SlackChannelId
+      SnsTopicArns: [!Ref ChatTopic]
+      IamRoleArn: !GetAtt SlackRole.Arn
+      # The default is AdministratorAccess.
+      GuardrailPolicies: [!Sub "arn:${AWS::Partition}:iam::aws:policy/AWSDenyAll"]
+
+  SlackRole:
+    Type: AWS::IAM::Role
+    Condition: HasSlack
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: chatbot.amazonaws.com}, Action: sts:AssumeRole}]
+
+Outputs:
+  TextTopic:
+    Description: Plain text with a subject, for email
+    Value: !Ref TextTopic
+  ChatTopic:
+    Description: Amazon Q Developer custom notifications, for Slack
+    Value: !Ref ChatTopic
+  PageTopic:
+    Condition: HasPager
+    Description: ALARM and OK in the shape of a CloudWatch alarm, for the pager
+    Value: !Ref PageTopic

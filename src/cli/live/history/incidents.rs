@@ -1,0 +1,121 @@
+//! Incidents, from the lines that the function logged about them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalogue::Cause;
+use crate::model::{StackId, Time};
+use crate::report::Rescuer;
+
+/// For CloudWatch Logs, which then sends only the lines that count.
+pub const FILTER: &str = r#"{ $.event = "outcome" || $.event = "attempt" }"#;
+
+#[derive(Deserialize)]
+struct Line {
+    event: String,
+    stack: StackId,
+    incident: String,
+    kind: Option<String>,
+    cause: Option<Cause>,
+    attempt: Option<usize>,
+    recovered_by: Option<Rescuer>,
+}
+
+#[derive(Serialize)]
+pub struct Incident {
+    pub stack: String,
+    pub region: String,
+    pub cause: Cause,
+    /// cfn-medic's own.
+    pub attempts: usize,
+    pub recovered_by: Option<Rescuer>,
+    pub first_reported: Time,
+    /// Until it was reported over.
+    pub minutes_to_recover: Option<i64>,
+    #[serde(skip)]
+    was_handed_over: bool,
+}
+
+#[derive(Default, Serialize)]
+pub struct Totals {
+    pub incidents: usize,
+    pub attempts: usize,
+    pub recovered_by_medic: usize,
+    pub recovered_by_person: usize,
+    pub median_minutes_to_recover: Option<i64>,
+}
+
+#[derive(Default)]
+pub struct Log(Vec<(Time, Line)>);
+
+impl Log {
+    /// Any other line is passed over.
+    pub fn add(&mut self, time: Time, text: &str) {
+        let is_wanted = |line: &Line| {
+            ["outcome", "attempt"].contains(&line.event.as_str()) && line.kind.as_deref() != Some("drift")
+        };
+        self.0.extend(serde_json::from_str(text).ok().filter(is_wanted).map(|line| (time, line)));
+    }
+
+    /// Oldest first.
+    pub fn incidents(mut self) -> Vec<Incident> {
+        self.0.sort_by_key(|&(time, _)| time);
+        let mut by_id: BTreeMap<&str, Incident> = BTreeMap::new();
+        for (time, line) in &self.0 {
+            by_id
+                .entry(&line.incident)
+                .or_insert_with(|| Incident::first_seen(&line.stack, *time))
+                .take_in(*time, line);
+        }
+        let mut incidents: Vec<Incident> = by_id.into_values().collect();
+        incidents.sort_by_key(|incident| incident.first_reported);
+        incidents
+    }
+}
+
+impl Incident {
+    fn first_seen(stack: &StackId, time: Time) -> Self {
+        Self {
+            stack: stack.name().to_owned(),
+            region: stack.region().to_owned(),
+            cause: Cause::Unknown,
+            attempts: 0,
+            recovered_by: None,
+            first_reported: time,
+            minutes_to_recover: None,
+            was_handed_over: false,
+        }
+    }
+
+    fn take_in(&mut self, time: Time, line: &Line) {
+        self.attempts = self.attempts.max(line.attempt.unwrap_or_default());
+        self.cause = line.cause.filter(|&cause| cause != Cause::Unknown).unwrap_or(self.cause);
+        self.recovered_by = match line.kind.as_deref() {
+            Some("recovered") => line.recovered_by,
+            // A hang can end by itself, but a failure that was handed over cannot.
+            Some("resolved") => self.was_handed_over.then_some(Rescuer::Person),
+            kind => {
+                self.was_handed_over |= kind == Some("needs-human");
+                return;
+            }
+        };
+        // With no earlier line, it is not known when it began.
+        self.minutes_to_recover = (time > self.first_reported).then(|| (time - self.first_reported).num_minutes());
+    }
+}
+
+impl Totals {
+    pub fn of(incidents: &[&Incident]) -> Self {
+        let by = |who| incidents.iter().filter(|incident| incident.recovered_by == Some(who)).count();
+        let mut minutes: Vec<i64> = incidents.iter().filter_map(|incident| incident.minutes_to_recover).collect();
+        minutes.sort_unstable();
+        Self {
+            incidents: incidents.len(),
+            attempts: incidents.iter().map(|incident| incident.attempts).sum(),
+            recovered_by_medic: by(Rescuer::CfnMedic),
+            recovered_by_person: by(Rescuer::Person),
+            median_minutes_to_recover: minutes.get(minutes.len() / 2).copied(),
+        }
+    }
+}

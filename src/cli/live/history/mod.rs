@@ -1,0 +1,91 @@
+//! `history`: what broke, and who got it out.
+
+mod incidents;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use chrono::TimeDelta;
+use incidents::{FILTER, Incident, Log, Totals};
+use serde_json::json;
+
+use super::session::Session;
+use crate::catalogue::Cause;
+use crate::cli::args::{AwsOptions, Deployment};
+use crate::cli::{Found, output};
+use crate::model::Time;
+use crate::ports::Clock;
+use crate::report::SCHEMA;
+use crate::text::{counted, span, when};
+
+/// A screenful. `--json` has them all.
+const MAX_ROWS: usize = 20;
+
+pub async fn run(aws: &AwsOptions, deployment: &Deployment, length: TimeDelta, as_json: bool) -> Result<Found> {
+    let (session, group) = Session::with_output(aws, deployment, "LogGroup").await?;
+    let since = session.aws.now().checked_sub_signed(length).unwrap_or_default().max(Time::default());
+    let mut log = Log::default();
+    session.aws.each_log_line(&session.region, &group, FILTER, since, |time, line| log.add(time, line)).await?;
+    let incidents = log.incidents();
+    let totals = Totals::of(&incidents.iter().collect::<Vec<_>>());
+    let by_cause = totals_by(&incidents, |incident| incident.cause);
+    if as_json {
+        let causes: BTreeMap<&Cause, &Totals> = by_cause.iter().map(|(cause, totals)| (cause, totals)).collect();
+        output::print_json(
+            &json!({"schema": SCHEMA, "since": since, "totals": totals, "causes": causes, "incidents": incidents}),
+        )?;
+        return Ok(Found::Nothing);
+    }
+    let mut parts = vec![format!(
+        "{} since {}. cfn-medic recovered {} with {}, and people {}.",
+        counted(totals.incidents, "incident"),
+        when(since),
+        totals.recovered_by_medic,
+        counted(totals.attempts, "attempt"),
+        totals.recovered_by_person
+    )];
+    if !incidents.is_empty() {
+        let by_stack = totals_by(&incidents, |incident| format!("{} ({})", incident.stack, incident.region));
+        parts.extend([totals_table("CAUSE", &by_cause), totals_table("STACK", &by_stack), latest(&incidents)]);
+    }
+    output::print(&parts.join("\n\n")).map(|()| Found::Nothing)
+}
+
+/// The commonest first.
+fn totals_by<K: Ord>(incidents: &[Incident], key: impl Fn(&Incident) -> K) -> Vec<(K, Totals)> {
+    let mut groups: BTreeMap<K, Vec<&Incident>> = BTreeMap::new();
+    for incident in incidents {
+        groups.entry(key(incident)).or_default().push(incident);
+    }
+    let mut totals: Vec<(K, Totals)> = groups.into_iter().map(|(key, group)| (key, Totals::of(&group))).collect();
+    totals.sort_by_key(|(_, totals)| Reverse(totals.incidents));
+    totals
+}
+
+fn length(minutes: Option<i64>) -> String {
+    minutes.map_or("-".to_owned(), |minutes| span(TimeDelta::minutes(minutes)))
+}
+
+fn totals_table(heading: &str, rows: &[(impl ToString, Totals)]) -> String {
+    let rows = rows.iter().take(MAX_ROWS).map(|(name, totals)| {
+        let [all, ours, theirs] =
+            [totals.incidents, totals.recovered_by_medic, totals.recovered_by_person].map(|count| count.to_string());
+        [name.to_string(), all, ours, theirs, length(totals.median_minutes_to_recover)]
+    });
+    output::table([heading, "INCIDENTS", "BY CFN-MEDIC", "BY PEOPLE", "MEDIAN RECOVERY"], rows)
+}
+
+fn latest(incidents: &[Incident]) -> String {
+    let rows = incidents.iter().rev().take(MAX_ROWS).map(|incident| {
+        [
+            when(incident.first_reported),
+            incident.stack.clone(),
+            incident.cause.to_string(),
+            incident.attempts.to_string(),
+            incident.recovered_by.map_or("-".to_owned(), |who| who.to_string()),
+            length(incident.minutes_to_recover),
+        ]
+    });
+    output::table(["LATEST", "STACK", "CAUSE", "ATTEMPTS", "RECOVERED BY", "IN"], rows)
+}

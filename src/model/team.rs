@@ -1,0 +1,45 @@
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::text::Masked;
+
+/// Leaves a topic's name, of at most 256 characters, room for the prefix and the ending.
+const MAX_LENGTH: usize = 128;
+
+/// Who owns a stack. It comes from a tag, so it holds only what can stand inside a topic's name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Team(String);
+
+impl Team {
+    pub fn named(value: &str) -> Option<Self> {
+        let fit = |c: char| if c.is_ascii_alphanumeric() || c == '_' { c.to_ascii_lowercase() } else { '-' };
+        let name: String = Masked::new(value).chars().take(MAX_LENGTH).map(fit).collect();
+        (!name.is_empty()).then_some(Self(name))
+    }
+}
+
+impl fmt::Display for Team {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tag_can_name_only_a_topic() {
+        let long = "a ".repeat(128);
+        for (value, expected) in [
+            (" Payments ", Some("payments")),
+            ("Data & ML_ops", Some("data---ml_ops")),
+            ("x:444455556666:é.fifo", Some("x-444455556666---fifo")),
+            (&long, Some(&"a-".repeat(64))),
+            (" ", None),
+        ] {
+            assert_eq!(Team::named(value).map(|team| team.0).as_deref(), expected);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! A page, in the shape of a CloudWatch alarm's notification, which pagers already read.
+
+use serde_json::json;
+
+use super::channels::fit_subject;
+use super::{Detail, Form, Message, Report, Subject};
+use crate::model::{Time, stable_hash};
+
+/// CloudWatch's own limit, which a pager may rely on.
+const MAX_DESCRIPTION: usize = 1_024;
+const MAX_REASON: usize = 4_000;
+
+impl Report {
+    pub(super) fn alarm(&self) -> Message {
+        let description = crate::text::shorten(&format!("{}. {}", self.headline(), self.summary), MAX_DESCRIPTION);
+        let page = self.page(Detail { items: 1, lines: 2, line_bytes: 250 });
+        let reason = format!("{}\n\n{}", self.headline(), Form::Plain.render_within(&page, MAX_REASON));
+        notification(&self.stack, ["OK", "ALARM"], &description, &reason, self.written)
+    }
+}
+
+pub fn all_clear(stack: &Subject, now: Time) -> Message {
+    let text = format!("{} is in {}, and needs nobody now.", stack.name, stack.status);
+    let attributes =
+        vec![("stack", stack.name.clone()), ("region", stack.region.clone()), ("account", stack.account.clone())];
+    Message { attributes, ..notification(stack, ["ALARM", "OK"], &text, &text, now) }
+}
+
+fn notification(stack: &Subject, [old, new]: [&str; 2], description: &str, reason: &str, time: Time) -> Message {
+    let Subject { name, id, region, account, .. } = stack;
+    // A pager pairs ALARM and OK by this. The hash keeps a deleted stack's OK from closing its successor's page.
+    let alarm = format!("{name} ({region}, {account}) cfn-medic {}", &stable_hash(id)[..8]);
+    let partition = id.split(':').nth(1).unwrap_or_default();
+    let body = json!({
+        "AlarmName": alarm,
+        "AlarmArn": format!("arn:{partition}:cloudwatch:{region}:{account}:alarm:{alarm}"),
+        "AlarmDescription": description,
+        "AWSAccountId": account,
+        "Region": region,
+        "OldStateValue": old,
+        "NewStateValue": new,
+        "NewStateReason": reason,
+        "StateChangeTime": time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true).replace('Z', "+0000"),
+        "Trigger": {
+            "Namespace": "cfn-medic", "MetricName": "NeedsHuman", "Dimensions": [{"name": "StackName", "value": name}],
+            "Statistic": "SUM", "Period": 60, "EvaluationPeriods": 1, "ComparisonOperator": "GreaterThanThreshold", "Threshold": 0,
+        },
+    });
+    Message {
+        subject: Some(fit_subject(&format!("{new}: \"{alarm}\""))),
+        body: body.to_string(),
+        attributes: Vec::new(),
+    }
+}

@@ -1,0 +1,19 @@
+//! Says that an incident is over, where no other report does.
+
+use super::{Report, Severity, Writer};
+use crate::assess::{Incident, Kind};
+use crate::model::Status;
+
+impl Writer<'_> {
+    pub fn resolved(&self, incident: &Incident) -> Report {
+        let (title, consequence) = match self.stack.status() {
+            Status::DeleteComplete => ("is resolved: it was deleted", "Nothing more is needed."),
+            status if status.is_clean_rollback() => (
+                "is resolved: it can be deployed to",
+                "The earlier incident is over. Its last deployment was rolled back.",
+            ),
+            _ => ("is resolved: it was deployed", "The incident is over, and nothing more is needed."),
+        };
+        Report { incident: incident.id.clone(), ..self.base(Kind::Resolved, Severity::Info, title, consequence) }
+    }
+}

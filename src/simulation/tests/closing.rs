@@ -1,0 +1,147 @@
+//! Every incident closes, and every page with it.
+
+use serde_json::Value;
+
+use super::*;
+use crate::model::StackId;
+
+async fn paged(world: &World) -> StackId {
+    let shop = world.blocked("shop", &[MISSING]);
+    world.deliver(&shop).await.unwrap();
+    shop
+}
+
+fn free(world: &World, shop: &StackId) {
+    world.person_continues(shop);
+    world.end_rollback(shop, &[]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_incident_closes_once_however_the_stack_gets_out() {
+    type Ending = fn(&World, &StackId);
+    let endings: [(Ending, &str); 4] = [
+        (free, "recovered"),
+        (
+            |world, shop| {
+                free(world, shop);
+                world.deploy(shop);
+            },
+            "resolved",
+        ),
+        (World::delete, "resolved"),
+        (|world, shop| drop(world.stacks.borrow_mut().remove(shop)), "resolved"),
+    ];
+    for (end, kind) in endings {
+        let world = world();
+        end(&world, &paged(&world).await);
+        world.wait(60, 2).await;
+        assert_eq!(kinds(&world, Topic::Text), ["needs-human", kind]);
+        assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+        assert_eq!(world.reports()[0]["incident"], world.reports()[1]["incident"]);
+        let names: Vec<Value> = world
+            .sent(Topic::Page)
+            .iter()
+            .map(|page| serde_json::from_str::<Value>(&page.body).unwrap()["AlarmName"].take())
+            .collect();
+        assert_eq!(names[0], names[1]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_end_that_was_missed_is_told_before_the_next_failure() {
+    let world = world();
+    let shop = paged(&world).await;
+    free(&world, &shop);
+    pass(600).await;
+    world.fail_update(&shop, &own(&[INVALID]));
+    world.end_rollback(&shop, &[]);
+    world.deliver(&shop).await.unwrap();
+    assert_eq!(kinds(&world, Topic::Text), ["needs-human", "resolved", "needs-human"]);
+    assert_eq!(world.reports()[0]["incident"], world.reports()[1]["incident"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_description_alone_closes_nothing() {
+    let world = world();
+    let shop = paged(&world).await;
+    world.edit(&shop, |shop| shop.stack.state.status = UpdateComplete);
+    world.wait(30, 2).await;
+    assert_eq!((pages(&world, None), world.told().len()), (vec!["ALARM".to_owned()], 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_stays_open_while_the_stack_is_being_worked_on() {
+    let world = world();
+    let shop = paged(&world).await;
+    world.start(&shop, DeleteInProgress);
+    world.wait(10, 2).await;
+    world.fail(&shop, &own(&[FULL]), DeleteInProgress, DeleteFailed);
+    world.wait(10, 2).await;
+    assert_eq!(pages(&world, None), ["ALARM"]);
+    world.delete(&shop);
+    world.wait(2, 2).await;
+    assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ok_and_a_resolved_that_were_refused_are_sent_later() {
+    let world = world();
+    world.delete(&paged(&world).await);
+    world.outage(&["Page", "Chat"]);
+    world.wait(20, 2).await;
+    world.outage(&[]);
+    world.wait(20, 2).await;
+    assert_eq!((pages(&world, None).len(), people(&world)), (2, [2, 2]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_is_killed_after_paging_still_leaves_its_ok_owed() {
+    let world = world();
+    world.weather.borrow_mut().max_latency_ms = 50;
+    let shop = world.blocked("shop", &[MISSING]);
+    let has_paged = async {
+        while pages(&world, None).is_empty() {
+            tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+        }
+    };
+    tokio::select! { _ = world.deliver(&shop) => panic!("it was not killed"), () = has_paged => {} }
+    world.delete(&shop);
+    world.wait(4, 2).await;
+    assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_that_comes_to_be_ignored_is_not_read_until_it_is_out_and_then_closes() {
+    let world = world();
+    let shop = paged(&world).await;
+    world.policy.borrow_mut().ignore = vec![glob::Pattern::new("shop").unwrap()];
+    world.wait(4, 2).await;
+    world.calls.take();
+    world.wait(4, 2).await;
+    assert!(!world.calls.take().contains_key("DescribeStacks"));
+    world.delete(&shop);
+    world.wait(2, 2).await;
+    assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_an_upgrade_only_what_is_still_open_closes_and_nothing_is_paged() {
+    let world = world();
+    let [open, ended] = ["open", "ended"].map(|name| world.blocked(name, &[MISSING]));
+    world.wait(2, 2).await;
+    for item in world.items.borrow_mut().values_mut().filter(|item| item.key.starts_with("stack#")) {
+        let mut body: Value = serde_json::from_str(&item.body).unwrap();
+        body.as_object_mut().unwrap().remove("open");
+        body["notices"][0].as_object_mut().unwrap().remove("paged");
+        item.body = body.to_string();
+    }
+    let incident =
+        world.reports().into_iter().find(|report| report["stack"]["name"] == "open").unwrap()["incident"].take();
+    world.happenings.take();
+    world.delete(&ended);
+    world.wait(4, 2).await;
+    world.delete(&open);
+    world.wait(4, 2).await;
+    assert_eq!((world.told(), pages(&world, None).len()), (vec!["resolved".to_owned()], 0));
+    assert_eq!(world.reports()[0]["incident"], incident);
+}

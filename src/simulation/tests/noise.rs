@@ -1,0 +1,85 @@
+//! Noise is bounded, and news is not.
+
+use super::*;
+use crate::model::StackId;
+
+async fn roll_back(world: &World, id: &StackId, fault: Fault<'static>) {
+    world.fail_update(id, &own(&[fault]));
+    world.end_rollback(id, &[]);
+    world.deliver(id).await.ok();
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_same_warning_is_counted_for_six_hours_and_another_is_told_at_once() {
+    let world = world();
+    let dev = world.root("dev");
+    for _ in 0..19 {
+        roll_back(&world, &dev, INVALID).await;
+        world.wait(20, 20).await;
+    }
+    assert_eq!((people(&world), world.told().len()), ([2, 2], 19));
+    assert!(world.sent(Topic::Text)[1].body.contains("in the same way 17 more times since"));
+    roll_back(&world, &dev, MISSING).await;
+    assert_eq!(people(&world), [3, 3]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_warning_that_nobody_got_does_not_silence_the_next() {
+    let world = world();
+    let dev = world.root("dev");
+    world.outage(&["Text"]);
+    roll_back(&world, &dev, INVALID).await;
+    world.outage(&[]);
+    pass(60).await;
+    roll_back(&world, &dev, INVALID).await;
+    assert_eq!(people(&world), [1, 1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_loop_of_creates_is_one_stack_by_its_name() {
+    let world = world();
+    for n in 0..5 {
+        let dev = StackId::parse(&format!("arn:aws:cloudformation:{}:111122223333:stack/dev/{n}", REGIONS[0])).unwrap();
+        world.add(&dev, None);
+        world.start(&dev, CreateInProgress);
+        world.fail(&dev, &own(&[INVALID]), CreateInProgress, RollbackInProgress);
+        world.mark(&dev, RollbackComplete, None, None);
+        world.wait(20, 20).await;
+        world.delete(&dev);
+    }
+    assert_eq!((people(&world), world.told().len()), ([1, 1], 5));
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_stack_takes_two_places_and_its_next_report_comes_in_full_with_the_sweep() {
+    let world = world();
+    let dev = world.blocked("dev", &[MISSING]);
+    for _ in 0..6 {
+        world.deliver(&dev).await.unwrap();
+        pass(10).await;
+        world.person_continues(&dev);
+        world.end_rollback(&dev, &own(&[MISSING]));
+    }
+    world.deliver(&dev).await.unwrap();
+    assert_eq!(people(&world), [2, 2]);
+    world.wait(6, 2).await;
+    assert_eq!(kinds(&world, Topic::Text), ["needs-human"; 3]);
+    assert!(world.sent(Topic::Text)[2].body.contains("--resources-to-skip Jobs"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_quiet_stack_is_recovered_never_pages_and_is_mentioned_hourly_even_if_it_loops() {
+    let world = world();
+    world.policy.borrow_mut().quiet = vec![glob::Pattern::new("pr-*").unwrap()];
+    world.blocked("pr-1", &[MISSING]);
+    world.blocked("pr-2", &[EXPIRED]);
+    let looping = world.root("pr-3");
+    for _ in 0..16 {
+        roll_back(&world, &looping, INVALID).await;
+        world.wait(10, 2).await;
+    }
+    assert_eq!((world.continues(), pages(&world, None).len()), (1, 0));
+    assert_eq!(kinds(&world, Topic::Text), ["digest"; 2]);
+    assert!(world.sent(Topic::Text).iter().all(|digest| digest.body.contains("pr-3")));
+    assert!(world.reports().iter().all(|report| report["severity"] != "critical"));
+}

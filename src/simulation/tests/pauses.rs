@@ -1,0 +1,88 @@
+//! A pause stops it acting, and a mute keeps people from being told.
+
+use chrono::TimeDelta;
+
+use super::*;
+use crate::assess::Mode;
+use crate::services::Readiness;
+
+fn pause(world: &World, pattern: &str, mutes: bool) {
+    world.set_pauses(&[(pattern, world.now() + TimeDelta::hours(1), mutes)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pause_holds_a_retry_that_is_waiting_for_good_and_no_other_stack() {
+    let world = world();
+    world.policy.borrow_mut().chat_buttons = true;
+    world.deliver(&world.blocked("shop", &[THROTTLED])).await.unwrap();
+    pause(&world, "sh*", false);
+    world.wait(20, 2).await;
+    assert_eq!(world.told(), ["recovering", "paused"]);
+    assert!(
+        world.sent(Topic::Text)[1].body.contains("(a freeze)")
+            && !world.sent(Topic::Chat)[1].body.contains("medicStack")
+    );
+    world.deliver(&world.blocked("billing", &[EXPIRED])).await.unwrap();
+    world.wait(60, 2).await;
+    assert_eq!(world.continues(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pause_ends_the_watch_for_a_fix_whose_alert_gave_the_command() {
+    let world = world();
+    world.policy.replace(Policy { after_fix: Mode::Act, home: Some("us-east-1".into()), ..Policy::default() });
+    let shop = world.blocked("shop", &[DENIED]);
+    world.answer(&shop, DENIED, Readiness::NotYet);
+    world.deliver(&shop).await.unwrap();
+    assert!(
+        world.sent(Topic::Text)[0]
+            .body
+            .contains("cfn-medic pause shop --for 4h --deployment cfn-medic --region us-east-1")
+    );
+    pause(&world, "shop", false);
+    world.answer(&shop, DENIED, Readiness::Ready);
+    world.wait(120, 2).await;
+    assert_eq!(world.continues(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn pauses_that_cannot_be_read_put_a_continue_off_and_hold_nothing() {
+    let world = world();
+    world.outage(&["pauses"]);
+    world.deliver(&world.blocked("shop", &[EXPIRED])).await.unwrap();
+    world.deliver(&world.blocked("lasting", &[MISSING])).await.unwrap();
+    world.wait(10, 2).await;
+    assert_eq!((world.continues(), people(&world)), (0, [2, 2]));
+    world.outage(&[]);
+    world.wait(2, 2).await;
+    assert_eq!(world.continues(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn when_a_mute_ends_people_hear_of_what_is_still_broken_and_of_nothing_else() {
+    for is_lifted in [true, false] {
+        let world = world();
+        pause(&world, "*", true);
+        world.blocked("broken", &[MISSING]);
+        world.blocked("rolled-back", &[]);
+        world.wait(20, 2).await;
+        assert_eq!((world.told().len(), people(&world), pages(&world, None).len()), (2, [0, 0], 0));
+        if is_lifted {
+            world.set_pauses(&[]);
+        }
+        world.wait(if is_lifted { 2 } else { 44 }, 2).await;
+        assert_eq!((world.told().len(), people(&world), pages(&world, None).len()), (2, [1, 1], 1));
+        assert!(world.sent(Topic::Text)[0].body.starts_with("broken"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ok_is_never_muted() {
+    let world = world();
+    let shop = world.blocked("shop", &[MISSING]);
+    world.deliver(&shop).await.unwrap();
+    pause(&world, "*", true);
+    world.delete(&shop);
+    world.wait(10, 2).await;
+    assert_eq!((pages(&world, None).len(), people(&world)), (2, [1, 1]));
+}

@@ -1,0 +1,118 @@
+"""Pages, teams, pauses and history, through the real binaries."""
+
+import json
+import shlex
+import time
+
+import pytest
+from harness.account import PROJECT, SWEEP, template
+from harness.stacks import ACCOUNT, DENIED, EXPIRED, REGION
+
+
+def deploy(account, name="cfn-medic"):
+    outputs = {"LedgerTable": account.name, "LogGroup": "medic-log"}
+    stack = account.stack(name)
+    stack.settings["Outputs"] = [{"OutputKey": key, "OutputValue": value} for key, value in outputs.items()]
+    account.environment["MEDIC_OWN_STACK_ID"] = stack.arn
+
+
+def test_a_page_has_the_shape_of_a_cloudwatch_alarm_and_is_cleared(account):
+    shop = account.stack("shop").block(DENIED)
+    account.invoke(shop.announcement())
+    shop.enter("DELETE_COMPLETE")
+    account.invoke(SWEEP)
+    pages = [(page["Subject"], json.loads(page["Message"])) for page in account.receive("page")]
+    assert [(subject.split(": ")[0], body["NewStateValue"]) for subject, body in pages] == [("ALARM",) * 2, ("OK",) * 2]
+    (name,) = {body["AlarmName"] for _, body in pages}
+    assert name.startswith(f"shop ({REGION}, {ACCOUNT})") and "dynamodb:UpdateTable" in pages[0][1]["NewStateReason"]
+
+
+def test_a_team_gets_what_it_has_topics_for_and_the_default_gets_the_rest(account):
+    prefix = account.add_topic("data---ml-text").removesuffix("data---ml-text")
+    account.environment |= {"MEDIC_TEAM_TAG": "team", "MEDIC_TEAM_TOPICS": prefix}
+    shop = account.stack("shop").block(DENIED)
+    shop.settings["Tags"] = [{"Key": "Team", "Value": "Data : ML"}]
+    assert account.invoke(shop.announcement()).error is None
+    counts = [len(account.receive(topic)) for topic in ("data---ml-text", "text", "chat", "page")]
+    assert (counts, account.reports()[0]["stack"]["team"]) == ([1, 0, 1, 1], "data---ml")
+
+
+def test_the_command_in_an_alert_pauses_that_stack_with_the_operators_rights_alone(account):
+    deploy(account, "medic-prod")
+    shop = account.stack("shop").block(EXPIRED)
+    account.invoke(shop.announcement())
+    command = shlex.split(account.reports()[0]["steps"][-1]["command"])
+    account.calls.clear()
+    assert account.cli(*command[1:], "--reason", "freeze, token=a1b2").returncode == 0
+    statements = json.loads((PROJECT / "policies/operator.json").read_text())["Statement"]
+    assert {name for name, _ in account.calls} == {statements[0]["Action"], *statements[1]["Action"]}
+    keys = {(request.get("Key") or request["Item"])["id"]["S"] for name, request in account.calls if "Item" in name}
+    assert [*keys] == statements[1]["Condition"]["ForAllValues:StringEquals"]["dynamodb:LeadingKeys"]
+
+    shop.fail([EXPIRED], "UPDATE_ROLLBACK_FAILED")
+    account.invoke(shop.announcement())
+    decision = account.reports()[-1]["decision"]
+    assert decision["hold"] == "paused" and "freeze, token=[redacted]" in decision["explanation"]
+
+
+def test_pauses_are_listed_and_lifted_and_a_wider_one_is_pointed_out(account):
+    deploy(account)
+    for pattern in ("shop", "s*", "billing"):
+        account.cli("pause", pattern, "--for", "1h")
+    still_paused = account.cli("unpause", "shop")
+    assert still_paused.returncode == 1 and "still under the pause of s*" in still_paused.stdout
+    assert [line.split()[0] for line in account.cli("pause").stdout.splitlines()] == ["s*", "billing"]
+    assert account.cli("unpause").returncode == 0
+    assert account.cli("pause").stdout == "Nothing is paused.\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ("pause shop", "--for"),
+        ("pause shop --for soon", "soon"),
+        ("pause shop --for 0s", "0s"),
+        ("pause shop --for 31d", "31 days"),
+        ("pause shop --for 300000000000y", "300000000000y"),
+        ("pause 'a b' --for 1h", "a b"),
+        ("unpause 'pr-['", "pr-["),
+        ("history --since yesterday", "yesterday"),
+        ("pause --for 1h --deployment medic", "--deployment"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(account, arguments, named):
+    deploy(account)
+    result = account.cli(*shlex.split(arguments))
+    assert result.returncode == 2 and named in result.stderr and not account.requests("PutItem")
+
+
+def test_history_says_who_recovered_each_incident_and_how_fast(account):
+    deploy(account)
+    ours, theirs, left = (
+        account.stack(name).block(fault) for name, fault in (("ours", EXPIRED), ("theirs", DENIED), ("left", DENIED))
+    )
+    began = account.invoke(SWEEP).log
+    ours.enter("UPDATE_ROLLBACK_COMPLETE")
+    theirs.enter("DELETE_COMPLETE")
+    ended = account.invoke(SWEEP).log
+
+    def page(log, minutes_ago, **more):
+        at = int(time.time() - minutes_ago * 60) * 1000
+        return {"events": [{"timestamp": at, "message": line} for line in ["START", *log.splitlines()]], **more}
+
+    pages = {None: page(began, 30, nextToken="2"), "2": page(ended, 10)}
+    account.canned["FilterLogEvents"] = lambda request: pages[request.get("nextToken")]
+    history = json.loads(account.cli("history", "--json").stdout)
+    fields = ("cause", "attempts", "recovered_by", "minutes_to_recover")
+    assert {incident["stack"]: [incident[field] for field in fields] for incident in history["incidents"]} == {
+        "ours": ["credentials-expired", 1, "cfn-medic", 20],
+        "theirs": ["permission-denied", 0, "person", 20],
+        left.name: ["permission-denied", 0, None, None],
+    }
+    assert history["causes"]["permission-denied"]["incidents"] == 2
+    assert account.cli("history").stdout.startswith("3 incidents since")
+
+
+def test_its_own_alarms_page_and_clear():
+    alarms = [r["Properties"] for r in template()["Resources"].values() if r["Type"] == "AWS::CloudWatch::Alarm"]
+    assert alarms and all({"Ref": "PageTopic"} in alarm[on] for alarm in alarms for on in ("AlarmActions", "OKActions"))
