@@ -11,6 +11,7 @@ import pytest
 import trustme
 from harness.account import PROJECT, SWEEP, TARGET, TOPICS, Account
 from harness.stacks import ACCOUNT, DENIED, EXPIRED, REGION, Refusal
+from test_stack_sets import operate
 
 PROBED = ("AWS::RDS::DBInstance", "AWS::RDS::DBCluster", "AWS::ElastiCache::ReplicationGroup", "AWS::DynamoDB::Table")
 
@@ -178,7 +179,7 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
         "DescribeStackResourceDrifts": {"StackResourceDrifts": []},
     }
     account.canned = {action: lambda _, reply=reply: reply for action, reply in replies.items()}
-    for event in (SWEEP, shop.announcement("Drift Detection Status Change")):
+    for event in (SWEEP, shop.announcement("Drift Detection Status Change"), operate(account)):
         assert account.invoke(event).error is None
     reports = json.dumps(account.reports())
     for evidence in ("web exited with 137", "no route, password=[redacted]", "by script", "by: billing", "Typo"):
@@ -189,6 +190,8 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
     documents = [json.loads((PROJECT / f"policies/{name}.json").read_text()) for name in policies]
     allowed = [s["Action"] for document in documents for s in document["Statement"] if s["Effect"] == "Allow"]
     granted = {action for actions in allowed for action in ([actions] if isinstance(actions, str) else actions)}
+    # CloudFormation makes this one for a delegated administrator.
+    granted.remove("organizations:ListDelegatedAdministrators")
     assert {name for name, _ in account.calls} == granted
     adapters = [
         path for path in (PROJECT / "src/aws").rglob("*.rs") if path.stem not in ("operator", "inspect", "deployment")

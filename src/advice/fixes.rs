@@ -14,7 +14,7 @@ use crate::services::iam::Right;
 use crate::text::{Masked, joined};
 
 /// More different fixes than this bury the command that ends the incident.
-const MAX_FIXED: usize = 3;
+pub const MAX_FIXED: usize = 3;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

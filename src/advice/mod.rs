@@ -8,6 +8,7 @@ mod moves;
 mod pages;
 mod recipe;
 mod rollback;
+mod stack_set;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ use std::collections::HashSet;
 pub use commands::{USUAL_DEPLOYMENT, pause};
 pub use drift::for_drift;
 pub use rollback::while_recovering;
+pub use stack_set::{for_stack_set, for_unread_stack_set};
 pub use step::Step;
 pub use variables::Variables;
 

@@ -6,8 +6,10 @@ use super::fixes::BY_RESOURCE;
 use super::*;
 use crate::assess::{Answer, Caller, Facts, Policy, assess};
 use crate::catalogue::{Recipe, Risk, catalogue, judge, problems};
+use crate::engine::examine_stack_set;
 use crate::model::Status::*;
 use crate::model::{DeploymentConfig, DescribedStack, Gap, MentionedStack, State, Time};
+use crate::model::{SetAction, StackSet};
 use crate::simulation::script::*;
 use crate::text::Masked;
 
@@ -223,6 +225,16 @@ async fn the_list_of_every_command_is_current() {
     steps.extend(while_recovering(&shop, &nothing, &assessed(&shop, &nothing, None)));
     steps.extend(advice_in_express_mode(Some(true)).await);
     steps.extend(advice_after_a_refused_role().await);
+    for (action, is_in_organization) in
+        [(SetAction::Update, false), (SetAction::Create, true), (SetAction::Delete, true)]
+    {
+        let id = world.fail_operation("baseline", &[(2, "Rate exceeded")]);
+        let set = world.operations.borrow()[0].set.clone();
+        let set = StackSet { is_service_managed: is_in_organization, is_delegated: is_in_organization, ..set };
+        let mut diagnosis = examine_stack_set(&world, set, &id).await.unwrap();
+        diagnosis.operation.action = action;
+        steps.extend([for_stack_set(&diagnosis), for_unread_stack_set(&id)].concat());
+    }
     let lines: BTreeSet<String> =
         steps.into_iter().filter_map(|step| Some(format!("{}\t{}\n", step.risk, step.command?))).collect();
     assert_generated("tests/commands.tsv", &lines.into_iter().collect::<String>());

@@ -40,6 +40,20 @@ impl Variables {
         variables
     }
 
+    /// StackSets does not name an instance's stack, so the steps that need it are left out.
+    pub fn of_instance(failure: &Failure, region: &str) -> Self {
+        let resource = &failure.resource;
+        let mut variables = Self::of_reason(&failure.judgement, &failure.reason);
+        variables.set("deployer", "the StackSet's execution role");
+        variables.set("id", &resource.logical_id);
+        variables.set_type(&resource.resource_type);
+        variables.set("region", region);
+        variables.set_trail_region(resource.stack.partition());
+        variables.set_time("began", resource.began - MARGIN);
+        variables.set_time("ended", resource.time + MARGIN);
+        variables
+    }
+
     pub fn of_resource(stack: &Stack, resource: &Resource) -> Self {
         let mut variables = Self::default();
         variables.add_resource(stack, resource, &Unmasked::default());

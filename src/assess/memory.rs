@@ -136,7 +136,7 @@ impl Memory {
 
     pub(super) fn note_audience(&mut self, facts: &Facts) {
         if let Some(stack) = facts.stack.described() {
-            self.team = facts.policy.team_of(stack);
+            self.team = facts.policy.team_of(&stack.tags);
         }
         self.is_muted = facts.is_muted() && facts.stack.status().refuses_deployment();
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Assessment, Decision, Facts, Hold, OLD, Situation};
 use crate::diagnosis::{Diagnosis, Failure};
-use crate::model::{StackId, Status, Team, stable_hash};
+use crate::model::{OperationId, StackId, Status, Team, stable_hash};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -13,6 +13,7 @@ pub enum Kind {
     NeedsHuman,
     Stuck,
     Drift,
+    StackSet,
     Recovering,
     Recovered,
     Resolved,
@@ -34,6 +35,10 @@ impl Incident {
     pub fn of(stack: &StackId, diagnosis: &Diagnosis) -> Self {
         let opened = diagnosis.opened.as_ref().map_or("", |opened| &opened.id);
         Self { id: stable_hash(&format!("{} {opened}", stack.arn())), is_known: diagnosis.opened.is_some() }
+    }
+
+    pub fn of_operation(operation: &OperationId) -> Self {
+        Self { id: stable_hash(&format!("{} {}", operation.set().arn(), operation.id())), is_known: true }
     }
 }
 

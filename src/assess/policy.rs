@@ -8,7 +8,7 @@ use glob::Pattern;
 use serde::Deserialize;
 
 use crate::catalogue::Cause;
-use crate::model::{DescribedStack, StackId, Team};
+use crate::model::{StackId, Team};
 use crate::text::Unmasked;
 
 pub const MAX_ATTEMPTS: usize = 3;
@@ -39,11 +39,18 @@ pub struct Hangs {
 pub struct Owner {
     pub name: String,
     prefixes: Vec<String>,
+    #[serde(default)]
+    stack_set_prefixes: Vec<String>,
     pub repair: String,
 }
 
 pub fn owner_of(root: &StackId) -> Option<&'static Owner> {
     remediation().owners.iter().find(|owner| owner.prefixes.iter().any(|prefix| root.name().starts_with(prefix)))
+}
+
+pub fn owner_of_stack_set(set: &StackId) -> Option<&'static Owner> {
+    let owns = |owner: &&Owner| owner.stack_set_prefixes.iter().any(|prefix| set.name().starts_with(prefix));
+    remediation().owners.iter().find(owns)
 }
 
 pub fn remediation() -> &'static Remediation {
@@ -117,9 +124,9 @@ impl Policy {
         self.quiet.iter().any(|pattern| pattern.matches(root.name()))
     }
 
-    pub fn team_of(&self, root: &DescribedStack) -> Option<Team> {
+    pub fn team_of(&self, tags: &[(Unmasked, Unmasked)]) -> Option<Team> {
         let wanted = self.team_tag.as_ref()?;
-        let (_, value) = root.tags.iter().find(|(key, _)| key.expose().trim().eq_ignore_ascii_case(wanted))?;
+        let (_, value) = tags.iter().find(|(key, _)| key.expose().trim().eq_ignore_ascii_case(wanted))?;
         Team::named(value.expose())
     }
 

@@ -136,17 +136,17 @@ fn described(stack: &sdk::Stack) -> Option<DescribedStack> {
         rollback_disabled: stack.disable_rollback == Some(true) || disable_rollback == Some(true) || is_express,
         express: is_express.then_some(DeploymentConfig { disable_rollback }),
         role: stack.role_arn().filter(|role| !role.is_empty()).map(Masked::new),
-        tags: stack
-            .tags()
-            .iter()
-            .filter_map(|tag| Some((tag.key()?.into(), tag.value().unwrap_or_default().into())))
-            .collect(),
+        tags: tags(stack.tags()),
         parameters: stack.parameters().iter().filter_map(sdk::Parameter::parameter_key).map(Masked::name).collect(),
         capabilities: stack.capabilities.iter().flatten().map(|capability| Masked::name(capability.as_str())).collect(),
         description: stack.description().map(Unmasked::from),
         change_set: stack.change_set_id().map(Unmasked::from),
         id,
     })
+}
+
+pub(super) fn tags(tags: &[sdk::Tag]) -> Vec<(Unmasked, Unmasked)> {
+    tags.iter().filter_map(|tag| Some((tag.key()?.into(), tag.value().unwrap_or_default().into()))).collect()
 }
 
 fn drift(found: &sdk::StackResourceDrift) -> Option<Drift> {

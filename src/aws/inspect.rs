@@ -1,11 +1,12 @@
-//! What `check` reads: templates, nested stacks and change sets.
+//! What only the command line reads: templates, nested stacks, change sets and a StackSet's operations.
 
 use aws_sdk_cloudformation::types::{
     self as sdk, ChangeAction, ChangeSetStatus, PolicyAction, Replacement, RequiresRecreation, TemplateStage,
 };
 
+use super::stack_sets::call_as;
 use super::{Aws, failed, page};
-use crate::model::{NESTED_STACK, StackId};
+use crate::model::{NESTED_STACK, OperationId, StackId, StackSet};
 use crate::ports::{CallError, Called, Change, ChangeSet, Effect, ErrorKind, Inspector, all_pages};
 use crate::text::Masked;
 
@@ -108,5 +109,23 @@ fn change(change: &sdk::ResourceChange) -> Change {
         }),
         child: change.physical_resource_id().and_then(StackId::parse),
         child_change_set: change.change_set_id().map(str::to_owned),
+    }
+}
+
+impl Aws {
+    /// The newest that was to change anything.
+    pub async fn latest_operation(&self, set: &StackSet) -> Called<Option<OperationId>> {
+        let operations = all_pages(async |next| {
+            let client = self.cloudformation(set.id.region(), "ListStackSetOperations").await;
+            let request = client.list_stack_set_operations().stack_set_name(set.id.unique_name()).set_next_token(next);
+            let output = request.set_call_as(call_as(set.is_delegated)).send().await;
+            let output = output.map_err(failed("ListStackSetOperations"))?;
+            Ok(page(output.summaries().to_vec(), output.next_token()))
+        });
+        let operations = operations.await?;
+        let changes =
+            operations.iter().filter(|found| found.action() != Some(&sdk::StackSetOperationAction::DetectDrift));
+        let latest = changes.max_by_key(|found| found.creation_timestamp());
+        Ok(latest.and_then(|found| OperationId::new(set.id.clone(), found.operation_id()?)))
     }
 }

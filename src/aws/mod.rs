@@ -12,6 +12,7 @@ mod inspect;
 mod operator;
 mod probes;
 mod sns;
+mod stack_sets;
 
 use std::cell::RefCell;
 use std::collections::HashMap;

@@ -58,12 +58,16 @@ pub enum Command {
     /// Show why a stack failed and what to do. Only reads
     #[command(after_help = "Examples:
   cfn-medic diagnose shop --region eu-west-1
+  cfn-medic diagnose --stack-set baseline
   cfn-medic diagnose shop --markdown >> \"$GITHUB_STEP_SUMMARY\"
   aws cloudformation describe-stack-events --stack-name shop --output json | cfn-medic diagnose --from -")]
     Diagnose {
         /// A name or an ARN. A nested stack leads to its root
-        #[arg(required_unless_present = "from", conflicts_with = "from")]
+        #[arg(required_unless_present_any = ["from", "stack_set"], conflicts_with_all = ["from", "stack_set"])]
         stack: Option<String>,
+        /// Diagnose this StackSet's latest operation instead. It works for a delegated administrator too
+        #[arg(long, value_name = "NAME", conflicts_with = "from")]
+        stack_set: Option<String>,
         /// Read saved describe-stack-events output, one file for each stack of a tree, or - for standard input
         #[arg(long, value_name = "FILE", num_args = 1..)]
         from: Vec<PathBuf>,

@@ -53,7 +53,9 @@ pub fn main() -> ExitCode {
 
 async fn run(cli: Cli) -> Result<Found> {
     match cli.command {
-        Command::Diagnose { stack: None, from, format } => diagnose::saved(&from, format).await,
+        Command::Diagnose { stack: None, stack_set: None, from, format } => diagnose::saved(&from, format).await,
+        #[cfg(feature = "aws")]
+        Command::Diagnose { stack_set: Some(name), format, .. } => live::stack_set(&cli.aws, &name, format).await,
         #[cfg(feature = "aws")]
         Command::Diagnose { stack: Some(stack), format, .. } => live::diagnose(&cli.aws, &stack, format).await,
         #[cfg(feature = "aws")]

@@ -20,8 +20,12 @@ pub fn page(Examined { examination, report, .. }: &Examined) -> Vec<Block> {
         .flat_map(|(heading, lines)| [Block::Heading(heading.into()), Block::Figure(lines)]);
     // After the summary, so that the fix stays at the bottom of the screen.
     blocks.splice(1..1, figures);
-    blocks.insert(0, Block::Heading(format!("[{}] {}", report.severity, report.headline())));
+    blocks.insert(0, heading(report));
     blocks
+}
+
+pub fn heading(report: &Report) -> Block {
+    Block::Heading(format!("[{}] {}", report.severity, report.headline()))
 }
 
 #[derive(Default)]

@@ -4,6 +4,7 @@ mod changes;
 mod failures;
 mod hang;
 mod lag;
+mod stack_set;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +12,7 @@ use std::collections::HashSet;
 
 use failures::{Phase, Place, trails};
 pub use hang::Wait;
+pub use stack_set::{Group, SetDiagnosis};
 
 use crate::catalogue::{Cause, Facts, Judgement, OneWay, Reason, one_way, stated_time};
 use crate::model::{Event, Gap, History, NESTED_STACK, Stack, StackId, Status, Time, Tree, is_custom_resource};

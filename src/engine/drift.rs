@@ -53,7 +53,7 @@ async fn round(
     };
     let (now, diagnosis) = (ports.now(), &Diagnosis::default());
     let mute_ends = muted_until(&read_pauses(ports).await.unwrap_or_default(), root.id(), now);
-    let team = root.described().and_then(|root| run.policy.team_of(root));
+    let team = root.described().and_then(|root| run.policy.team_of(&root.tags));
     let memory = Memory { team: team.clone(), ..Memory::default() };
     if !case.try_change(ports, |case| case.claim(memory, run.lease(), now)).await? {
         return Ok(Round::StartOver);

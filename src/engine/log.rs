@@ -38,7 +38,13 @@ pub fn outcome(report: &Report, in_digest: bool) {
         Kind::Recovered => Some("Recovered"),
         Kind::NeedsHuman => Some("NeedsHuman"),
         Kind::Stuck => Some("Stuck"),
-        Kind::Drift | Kind::Recovering | Kind::Resolved | Kind::Digest | Kind::Running | Kind::Healthy => None,
+        Kind::Drift
+        | Kind::StackSet
+        | Kind::Recovering
+        | Kind::Resolved
+        | Kind::Digest
+        | Kind::Running
+        | Kind::Healthy => None,
     };
     // A recovery is counted under the cause that had blocked the rollback.
     let cause = report.cleared.first().map(|finding| finding.cause).or(report.cause).map(display);

@@ -14,6 +14,7 @@ mod reconcile;
 mod repeats;
 mod resolve;
 mod run;
+mod stack_set;
 mod sweep;
 mod unrecorded;
 
@@ -28,4 +29,5 @@ pub use log::log_failed_look_up;
 use reconcile::read_pauses;
 pub use reconcile::{Trigger, reconcile};
 pub use run::{Outcome, Run};
+pub use stack_set::{examine_stack_set, reconcile_stack_set};
 pub use sweep::sweep;

@@ -2,7 +2,7 @@ use anyhow::{Context, Result, bail};
 use aws_lambda_events::eventbridge::EventBridgeEvent;
 use serde_json::Value;
 
-use crate::model::{MentionedStack, StackId, Status};
+use crate::model::{MentionedStack, OperationId, StackId, Status};
 use crate::text::Unmasked;
 
 /// What a payload asks for.
@@ -13,8 +13,9 @@ pub enum Payload {
         stack: StackId,
         in_sync: bool,
     },
+    FailedOperation(OperationId),
     Sweep,
-    /// A drift detection that is still running.
+    /// A drift detection that is still running, or a StackSet's operation that has not failed.
     Nothing,
 }
 
@@ -40,6 +41,17 @@ impl Payload {
                 let is_running = optional("/status-details/detection-status") == Some("DETECTION_IN_PROGRESS");
                 let in_sync = optional("/status-details/stack-drift-status") == Some("IN_SYNC");
                 Ok(if is_running { Self::Nothing } else { Self::Drift { stack, in_sync } })
+            }
+            "CloudFormation StackSet Operation Status Change" => {
+                let set = StackId::of_stack_set(required("/stack-set-arn")?);
+                let set = set.context("the event's detail/stack-set-arn is not a StackSet's ARN")?;
+                let id = OperationId::new(set, required("/stack-set-operation-id")?);
+                let id = id.context("the event's detail/stack-set-operation-id is not an operation's id")?;
+                Ok(if required("/status-details/status")? == "FAILED" {
+                    Self::FailedOperation(id)
+                } else {
+                    Self::Nothing
+                })
             }
             other => bail!("cfn-medic does not handle events of type {other:?}"),
         }

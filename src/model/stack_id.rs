@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// A stack's ARN. Each part is checked, so it is safe in a message, a command or a host name.
+/// A stack's ARN, or a StackSet's. Each part is checked, so it is safe in a message, a command or a host name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct StackId(String);
@@ -15,21 +15,32 @@ impl TryFrom<String> for StackId {
     type Error = NotAStackId;
 
     fn try_from(arn: String) -> Result<Self, NotAStackId> {
-        // A nested stack's generated name can pass the 128 characters that a root may have.
-        let plain = |part: &&str| {
-            (1..=255).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
-        };
-        let parts: Vec<&str> = arn.splitn(9, [':', '/']).collect();
-        match parts[..] {
-            ["arn", _, "cloudformation", _, _, "stack", _, _] if parts.iter().all(plain) => Ok(Self(arn)),
-            _ => Err(NotAStackId),
-        }
+        Self::of_kind("stack", arn).ok_or(NotAStackId)
     }
 }
 
 impl StackId {
     pub fn parse(arn: &str) -> Option<Self> {
-        arn.to_owned().try_into().ok()
+        Self::of_kind("stack", arn.to_owned())
+    }
+
+    pub fn of_stack_set(arn: &str) -> Option<Self> {
+        Self::of_kind("stackset", arn.to_owned())
+    }
+
+    fn of_kind(kind: &str, arn: String) -> Option<Self> {
+        // A nested stack's generated name can pass the 128 characters that a root may have.
+        let plain = |part: &&str| {
+            (1..=255).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+        };
+        let parts: Vec<&str> = arn.splitn(9, [':', '/']).collect();
+        let has_shape = matches!(parts[..], ["arn", _, "cloudformation", _, _, found, _, _] if found == kind);
+        (has_shape && parts.iter().all(plain)).then_some(Self(arn))
+    }
+
+    /// What StackSets' calls take in place of a name, which a later StackSet could have too.
+    pub fn unique_name(&self) -> &str {
+        self.0.split_once('/').map_or("", |(_, rest)| rest)
     }
 
     pub fn arn(&self) -> &str {
@@ -80,6 +91,7 @@ mod tests {
     fn an_arn_that_could_carry_markup_or_a_host_is_refused() {
         for arn in [
             "shop",
+            "arn:aws:cloudformation:us-east-1:1:stackset/shop:1",
             "arn:aws:s3:us-east-1:1:stack/shop/1",
             "arn:aws:cloudformation:example.com#:1:stack/shop/1",
             "arn:aws:cloudformation:us-east-1:1:stack/<!here>/1",

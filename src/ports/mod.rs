@@ -11,5 +11,5 @@ pub use call::{CallError, Called, ErrorKind, Page, all_pages, within};
 pub use evidence::{Evidence, FailedCall, FailedCalls, Probes, TrailEvent, ValidationError};
 pub use own::{Clock, Item, Store, Topics};
 pub use rate_limits::RateLimits;
-pub use stacks::{Continued, Events, Rollbacks, Stacks};
+pub use stacks::{Continued, Events, Rollbacks, StackSets, Stacks};
 pub use templates::{Change, ChangeSet, Effect, Inspector};

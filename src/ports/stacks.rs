@@ -1,7 +1,7 @@
 //! CloudFormation, in the watched account.
 
 use super::{Called, Page};
-use crate::model::{DescribedStack, Drift, Event, ListedStack, StackId, Status};
+use crate::model::{DescribedStack, Drift, Event, FailedInstance, ListedStack, Operation, StackId, StackSet, Status};
 
 pub trait Stacks {
     /// `None` when there is no such stack.
@@ -14,6 +14,13 @@ pub trait Stacks {
 pub trait Events {
     /// Newest first.
     async fn events(&self, stack: &StackId, page: Option<String>) -> Called<Page<Event>>;
+}
+
+pub trait StackSets {
+    /// This account's own, or else the organization's. `None` when there is no such StackSet.
+    async fn stack_set(&self, region: &str, name: &str) -> Called<Option<StackSet>>;
+    async fn operation(&self, set: &StackSet, id: &str) -> Called<Operation>;
+    async fn failed_instances(&self, set: &StackSet, id: &str, page: Option<String>) -> Called<Page<FailedInstance>>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

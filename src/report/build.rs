@@ -3,7 +3,7 @@
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::standing::standing;
-use super::{Buttons, Extra, Finding, Pending, Report, Rescuer, SCHEMA, Severity, Subject, Verdict};
+use super::{Buttons, Extra, Finding, Pending, Report, Rescuer, Severity, Subject};
 use crate::advice::{self, Variables};
 use crate::assess::{Action, Assessment, Attempts, Decision, Incident, Kind, Policy, Situation, WayOut};
 use crate::catalogue::Cause;
@@ -14,8 +14,8 @@ use crate::text::{Masked, counted, listed, shorten, span, when};
 /// A stack holds at most 500 resources. No channel has room for more.
 const MAX_LISTED: usize = 500;
 /// Failures beside the root are context, and a few give it.
-const MAX_OTHERS: usize = 20;
-const MAX_TITLE: usize = 200;
+pub(super) const MAX_OTHERS: usize = 20;
+pub(super) const MAX_TITLE: usize = 200;
 
 /// The function says what it did, and the command line what the function would do.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -199,17 +199,12 @@ impl Writer<'_> {
             .unwrap_or_default();
         let as_of =
             diagnosis.reached.as_ref().map(|reached| format!(", since {}", when(reached.time))).unwrap_or_default();
+        let subject = Subject::new(id, stack.status(), stack.tool());
         Report {
-            schema: SCHEMA,
-            kind,
-            severity,
             title: shorten(&format!("{state}{headline}"), MAX_TITLE),
             summary: format!("{id} ({}, {}) is in {}{as_of}. {consequence}", id.account(), id.region(), stack.status()),
-            incident: Incident::of(id, diagnosis).id,
             since: diagnosis.since(stack),
-            stack: Subject::new(id, stack.status(), stack.tool()),
             cause: leading.map(Failure::cause),
-            way_out: None,
             root: diagnosis.root().map(Finding::from),
             other_failures: diagnosis.failures.iter().skip(1).take(MAX_OTHERS).map(Finding::from).collect(),
             failure_count: diagnosis.failures.len(),
@@ -218,20 +213,9 @@ impl Writer<'_> {
             cleared: lasting_first(cleared, MAX_OTHERS),
             abandoned: lasting_first(&diagnosis.abandoned, MAX_OTHERS),
             retained: pending(&diagnosis.retained),
-            extra: None,
-            decision: Verdict {
-                action: Action::None,
-                hold: None,
-                attempt: None,
-                waiting_for: None,
-                explanation: String::new(),
-            },
             notes: self.notes(),
-            steps: Vec::new(),
             link: console_link(id, "events"),
-            written: self.now,
-            recovered_by: None,
-            buttons: None,
+            ..Report::blank(kind, severity, subject, Incident::of(id, diagnosis), self.now)
         }
     }
 
@@ -239,15 +223,10 @@ impl Writer<'_> {
         if failure.cause() == Cause::InvalidConfiguration && failure.resource.is_the_stack_itself() {
             return "its template is not valid".to_owned();
         }
-        let id = without_cdk_hash(&failure.resource.logical_id);
         if self.stack.status() == Status::UpdateRollbackFailed && failure.one_way().is_some() {
-            return format!("{id} cannot go back, and needs a skip");
+            return format!("{} cannot go back, and needs a skip", without_cdk_hash(&failure.resource.logical_id));
         }
-        let mut variables = Variables::of_failure(self.stack, failure);
-        variables.set("id", id);
-        let headline = failure.cause().entry().headlines.iter().find_map(|headline| variables.fill(headline));
-        let headline = headline.unwrap_or_else(|| failure.cause().to_string());
-        if failure.judgement.is_guess() { format!("{headline} (a guess)") } else { headline }
+        headline(failure, Variables::of_failure(self.stack, failure))
     }
 
     fn notes(&self) -> Vec<String> {
@@ -268,6 +247,13 @@ impl Writer<'_> {
     }
 }
 
+pub(super) fn headline(failure: &Failure, mut variables: Variables) -> String {
+    variables.set("id", without_cdk_hash(&failure.resource.logical_id));
+    let headline = failure.cause().entry().headlines.iter().find_map(|headline| variables.fill(headline));
+    let headline = headline.unwrap_or_else(|| failure.cause().to_string());
+    if failure.judgement.is_guess() { format!("{headline} (a guess)") } else { headline }
+}
+
 /// A subject has 99 characters, and the CDK's eight hex digits tell a person nothing.
 fn without_cdk_hash(logical_id: &str) -> &str {
     let is_hash = |hash: &str| hash.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'F'));
@@ -285,8 +271,13 @@ fn pending(resources: &[Resource]) -> Vec<Pending> {
     resources.iter().take(MAX_LISTED).map(Pending::from).collect()
 }
 
+fn console_link(id: &StackId, tab: &str) -> Option<String> {
+    let arn = utf8_percent_encode(id.arn(), &const { NON_ALPHANUMERIC.remove(b'-') });
+    Some(format!("{}#/stacks/{tab}?stackId={arn}", console(id)?))
+}
+
 /// `None` in the partitions whose console address is not known.
-pub fn console_link(id: &StackId, tab: &str) -> Option<String> {
+pub(super) fn console(id: &StackId) -> Option<String> {
     let region = id.region();
     let host = match id.partition() {
         "aws" => format!("{region}.console.aws.amazon.com"),
@@ -294,6 +285,5 @@ pub fn console_link(id: &StackId, tab: &str) -> Option<String> {
         "aws-cn" => "console.amazonaws.cn".to_owned(),
         _ => return None,
     };
-    let arn = utf8_percent_encode(id.arn(), &const { NON_ALPHANUMERIC.remove(b'-') });
-    Some(format!("https://{host}/cloudformation/home?region={region}#/stacks/{tab}?stackId={arn}"))
+    Some(format!("https://{host}/cloudformation/home?region={region}"))
 }

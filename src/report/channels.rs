@@ -132,6 +132,7 @@ impl Report {
                     list.truncate(keep);
                 }
                 Some(Extra::Drifted { drifted, .. }) => drifted.truncate(keep),
+                Some(Extra::Instances { instances, .. }) => instances.truncate(keep),
                 None => {}
             }
         }

@@ -3,7 +3,7 @@
 use super::channels::{MAX_BODY, MAX_DESCRIPTION, chat, subject};
 use super::{Address, Block, Form, Message, Report, Severity, Topic};
 use crate::assess::Kind;
-use crate::model::{StackId, Status};
+use crate::model::{AnyStatus, StackId};
 use crate::text::counted;
 
 /// Room for the headings and the closing line.
@@ -22,7 +22,7 @@ pub enum DigestReason {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DigestLine {
     pub stack: StackId,
-    pub status: Status,
+    pub status: AnyStatus,
     pub severity: Severity,
     pub title: String,
 }
@@ -105,8 +105,10 @@ fn title(members: &[(DigestReason, &DigestLine)], numbering: &str) -> String {
 
 fn page(members: &[(DigestReason, &DigestLine)], in_full: bool) -> Vec<Block> {
     let account = members.first().map(|(_, line)| line.stack.account()).unwrap_or_default();
+    let has_set = members.iter().any(|(_, line)| line.status.of_stack().is_none());
+    let for_sets = if has_set { " (for a StackSet, --stack-set NAME)" } else { "" };
     let mut blocks = vec![Block::Paragraph(format!(
-        "Account {account}. For a stack's diagnosis and next steps, run: cfn-medic diagnose NAME --region REGION"
+        "Account {account}. For a stack's diagnosis and next steps, run: cfn-medic diagnose NAME --region REGION{for_sets}"
     ))];
     for group in members.chunk_by(|a, b| a.0 == b.0) {
         blocks.push(Block::Heading(

@@ -10,6 +10,7 @@ mod finding;
 mod page;
 mod render;
 mod resolved;
+mod stack_set;
 mod standing;
 #[cfg(test)]
 mod tests;
@@ -25,11 +26,12 @@ pub use finding::{Finding, Pending};
 pub use page::{Block, Detail};
 pub use render::Form;
 use serde::{Deserialize, Serialize};
+use stack_set::Instance;
 
 use crate::advice::Step;
-use crate::assess::{Action, Hold, Kind, WayOut};
+use crate::assess::{Action, Hold, Incident, Kind, WayOut};
 use crate::catalogue::{Cause, Risk};
-use crate::model::{Drift, StackId, Status, Team, Time, Tool};
+use crate::model::{AnyStatus, Drift, StackId, Team, Time, Tool};
 
 pub const SCHEMA: u8 = 1;
 
@@ -85,6 +87,46 @@ pub struct Report {
     pub buttons: Option<Buttons>,
 }
 
+impl Report {
+    /// One that says nothing yet.
+    fn blank(kind: Kind, severity: Severity, stack: Subject, incident: Incident, now: Time) -> Self {
+        Self {
+            schema: SCHEMA,
+            kind,
+            severity,
+            title: String::new(),
+            summary: String::new(),
+            incident: incident.id,
+            since: None,
+            stack,
+            cause: None,
+            way_out: None,
+            root: None,
+            other_failures: Vec::new(),
+            failure_count: 0,
+            blockers: Vec::new(),
+            blocker_count: 0,
+            cleared: Vec::new(),
+            abandoned: Vec::new(),
+            retained: Vec::new(),
+            extra: None,
+            decision: Verdict {
+                action: Action::None,
+                hold: None,
+                attempt: None,
+                waiting_for: None,
+                explanation: String::new(),
+            },
+            notes: Vec::new(),
+            steps: Vec::new(),
+            link: None,
+            written: now,
+            recovered_by: None,
+            buttons: None,
+        }
+    }
+}
+
 /// Who got a stack out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -108,13 +150,14 @@ pub enum Extra {
     Skipped { skipped: Vec<Pending>, skipped_count: usize },
     Waiting { waiting_on: Vec<Pending>, waiting_count: usize },
     Drifted { drifted: Vec<Drift>, drifted_count: usize },
+    Instances { instances: Vec<Instance>, instance_count: usize },
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Subject {
     pub name: String,
     pub id: String,
-    pub status: Status,
+    pub status: AnyStatus,
     pub region: String,
     pub account: String,
     pub team: Option<Team>,
@@ -122,11 +165,11 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn new(id: &StackId, status: Status, tool: Option<Tool>) -> Self {
+    pub fn new(id: &StackId, status: impl Into<AnyStatus>, tool: Option<Tool>) -> Self {
         Self {
             name: id.name().into(),
             id: id.arn().into(),
-            status,
+            status: status.into(),
             region: id.region().into(),
             account: id.account().into(),
             team: None,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Extra, Finding, Pending, Report};
 use crate::advice::Step;
 use crate::assess::Kind;
-use crate::model::{Drift, Status};
+use crate::model::{AnyStatus, Drift, Status};
 use crate::text::{joined, listed, shorten, when};
 
 pub enum Block {
@@ -66,7 +66,11 @@ impl Report {
         blocks.extend(Block::steps(&self.steps));
         let on_problem = self.blockers.first().or(self.root.as_ref()).and_then(|leading| leading.problem_link.clone());
         blocks.extend(on_problem.map(Block::aws_page));
-        let label = if self.kind == Kind::Drift { "Drift in the console" } else { "Events in the console" };
+        let label = match (self.kind, self.stack.status) {
+            (_, AnyStatus::Operation(_)) => "Operations in the console",
+            (Kind::Drift, _) => "Drift in the console",
+            _ => "Events in the console",
+        };
         blocks.extend(self.link.clone().map(|url| Block::Link { label, url }));
         blocks
     }
@@ -74,7 +78,7 @@ impl Report {
     /// What is wrong, without what to do about it.
     pub fn findings(&self, detail: Detail) -> Vec<Block> {
         let mut page = Page { blocks: vec![Block::Paragraph(self.summary.clone())], detail, explained: HashSet::new() };
-        let status = self.stack.status;
+        let status = self.stack.status.of_stack();
         match &self.extra {
             Some(Extra::Skipped { skipped, skipped_count }) => {
                 page.list("Skipped, so no longer as in the template", skipped, *skipped_count, |_, item| {
@@ -85,9 +89,9 @@ impl Report {
                 page.list("Waiting on", waiting_on, *waiting_count, Page::waiting);
             }
             Some(Extra::Drifted { drifted, drifted_count }) => page.drifted(drifted, *drifted_count),
-            None => {}
+            Some(Extra::Instances { .. }) | None => {}
         }
-        let is_delete = status == Status::DeleteFailed;
+        let is_delete = status == Some(Status::DeleteFailed);
         page.list(
             if is_delete { "Blocking the delete" } else { "Blocking the rollback" },
             &self.blockers,
@@ -128,11 +132,14 @@ impl Page {
 
     fn failures(&mut self, report: &Report) {
         let Some(root) = &report.root else { return };
-        if report.stack.status == Status::UpdateComplete {
-            let all: Vec<&Finding> = [root].into_iter().chain(&report.other_failures).collect();
-            return self.list("Left behind", &all, report.failure_count, |page, item| page.failure(item));
-        }
-        self.blocks.push(Block::Heading(format!("Why the {} failed", report.stack.status.operation())));
+        let all: Vec<&Finding> = [root].into_iter().chain(&report.other_failures).collect();
+        let mut list_all = |heading| self.list(heading, &all, report.failure_count, |page, item| page.failure(item));
+        let status = match report.stack.status {
+            AnyStatus::Operation(_) => return list_all("What failed, and where"),
+            AnyStatus::Stack(Status::UpdateComplete) => return list_all("Left behind"),
+            AnyStatus::Stack(status) => status,
+        };
+        self.blocks.push(Block::Heading(format!("Why the {} failed", status.operation())));
         let is_shown =
             |blocker: &Finding| blocker.resource.label() == root.resource.label() && blocker.message == root.message;
         let block = if report.blockers.iter().take(self.detail.items).any(is_shown) {

@@ -7,6 +7,8 @@ mod replay;
 #[cfg(test)]
 pub mod script;
 #[cfg(test)]
+pub mod stack_sets;
+#[cfg(test)]
 mod tests;
 mod weather;
 mod world;

@@ -8,10 +8,12 @@ use tokio::time::sleep;
 
 use super::world::Simulated;
 use super::{Happening, World};
-use crate::model::{DescribedStack, Drift, Event, ListedStack, StackId, State, Status, Time};
+use crate::model::{
+    DescribedStack, Drift, Event, FailedInstance, ListedStack, Operation, StackId, StackSet, State, Status, Time,
+};
 use crate::ports::{
-    CallError, Called, Clock, Continued, ErrorKind, Events, Evidence, Item, Page, Probes, Rollbacks, Stacks, Store,
-    Topics, TrailEvent, ValidationError,
+    CallError, Called, Clock, Continued, ErrorKind, Events, Evidence, Item, Page, Probes, Rollbacks, StackSets, Stacks,
+    Store, Topics, TrailEvent, ValidationError,
 };
 use crate::report::{Address, Message, Topic};
 use crate::services::{Probe, Readiness, ecs};
@@ -112,6 +114,34 @@ impl Stacks for World {
     async fn drifts(&self, stack: &StackId) -> Called<Vec<Drift>> {
         let answer = || self.stacks.borrow().get(stack).map_or_else(absent, |simulated| Ok(simulated.drifts.clone()));
         self.cloudformation(stack.region(), "DescribeStackResourceDrifts", answer).await
+    }
+}
+
+impl StackSets for World {
+    async fn stack_set(&self, region: &str, name: &str) -> Called<Option<StackSet>> {
+        let answer = || {
+            let operations = self.operations.borrow();
+            Ok(operations.iter().find(|known| known.set.id.unique_name() == name).map(|known| known.set.clone()))
+        };
+        self.cloudformation(region, "DescribeStackSet", answer).await
+    }
+
+    async fn operation(&self, set: &StackSet, id: &str) -> Called<Operation> {
+        let answer = || {
+            let operations = self.operations.borrow();
+            operations.iter().find(|known| known.id.id() == id).map_or_else(absent, |known| Ok(known.operation.clone()))
+        };
+        self.cloudformation(set.id.region(), "DescribeStackSetOperation", answer).await
+    }
+
+    async fn failed_instances(&self, set: &StackSet, id: &str, page: Option<String>) -> Called<Page<FailedInstance>> {
+        let answer = || {
+            let (operations, start) = (self.operations.borrow(), page.and_then(|page| page.parse().ok()).unwrap_or(0));
+            let failed = operations.iter().filter(|known| known.id.id() == id).flat_map(|known| &known.failed);
+            let items: Vec<FailedInstance> = failed.skip(start).take(PAGE).cloned().collect();
+            Ok(Page { next: (items.len() == PAGE).then(|| (start + PAGE).to_string()), items })
+        };
+        self.cloudformation(set.id.region(), "ListStackSetOperationResults", answer).await
     }
 }
 

@@ -10,7 +10,8 @@ use super::weather::{Buckets, Weather};
 use crate::assess::Policy;
 use crate::engine::{Run, Trigger};
 use crate::model::{
-    DescribedStack, Drift, Event, MentionedStack, NESTED_STACK, RawEvent, StackId, State, Status, Time,
+    DescribedStack, Drift, Event, FailedInstance, MentionedStack, NESTED_STACK, Operation, OperationId, RawEvent,
+    StackId, StackSet, State, Status, Time,
 };
 use crate::ports::{Clock, Item, RateLimits};
 use crate::report::{Address, Message};
@@ -43,10 +44,18 @@ pub struct Simulated {
     pub drifts: Vec<Drift>,
 }
 
+pub struct SimulatedOperation {
+    pub set: StackSet,
+    pub id: OperationId,
+    pub operation: Operation,
+    pub failed: Vec<FailedInstance>,
+}
+
 pub struct World {
     epoch: Time,
     started: Instant,
     pub stacks: RefCell<BTreeMap<StackId, Simulated>>,
+    pub operations: RefCell<Vec<SimulatedOperation>>,
     pub items: RefCell<BTreeMap<String, Item>>,
     pub happenings: RefCell<Vec<(Time, Happening)>>,
     pub calls: RefCell<BTreeMap<&'static str, usize>>,
@@ -63,12 +72,13 @@ pub struct World {
 
 impl World {
     pub fn new(epoch: Time) -> Self {
-        let (stacks, items, happenings, calls, weather, readiness, policy, tokens, limits, buckets) =
+        let (stacks, operations, items, happenings, calls, weather, readiness, policy, tokens, limits, buckets) =
             Default::default();
         Self {
             epoch,
             started: Instant::now(),
             stacks,
+            operations,
             items,
             happenings,
             calls,

@@ -7,6 +7,7 @@ mod progress;
 mod recover;
 mod scan;
 mod session;
+mod stack_set;
 
 use anyhow::Result;
 use session::Session;
@@ -19,6 +20,7 @@ pub use history::run as history;
 pub use pause::{pause, unpause};
 pub use recover::run as recover;
 pub use scan::run as scan;
+pub use stack_set::run as stack_set;
 
 pub async fn diagnose(options: &AwsOptions, name: &str, format: Format) -> Result<Found> {
     let (session, stack) = Session::with_root(options, name).await?;

@@ -78,7 +78,7 @@ fn needs_attention(examined: &Examined) -> bool {
 }
 
 fn urgency(report: &Report) -> [bool; 4] {
-    let status = report.stack.status;
+    let Some(status) = report.stack.status.of_stack() else { return [false; 4] };
     [status.is_failed_rollback(), status.is_running(), status.is_failed(), !status.is_clean_rollback()]
 }
 

@@ -38,9 +38,9 @@ impl Session {
     }
 
     /// An ARN brings its own region.
-    async fn for_stack(options: &AwsOptions, name: &str) -> Result<Self> {
+    pub async fn for_stack(options: &AwsOptions, name: &str) -> Result<Self> {
         ensure!(options.region.len() <= 1, "only scan takes more than one region.");
-        let id = StackId::parse(name);
+        let id = StackId::parse(name).or_else(|| StackId::of_stack_set(name));
         Self::open(options, id.as_ref().map(StackId::region).or(options.region.first().map(String::as_str))).await
     }
 

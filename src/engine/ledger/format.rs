@@ -4,14 +4,15 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::case::Told;
 use super::open::Open;
 use super::pace::Pace;
 use super::{Alarm, Case, Digests, Lease, Pauses, Queued, Repeats};
 use crate::assess::{Attempt, Held, Hold, Incident, Kind, Memory, NotYet, Pause, Seen};
-use crate::model::{StackId, State, Status, Team, Time};
+use crate::model::{AnyStatus, StackId, State, Status, Team, Time};
 use crate::report::{DigestLine, DigestReason, Severity, Topic};
 use crate::text::Masked;
 
@@ -57,6 +58,7 @@ stored_enum!(StoredKind for Kind {
     NeedsHuman = "needs-human",
     Stuck = "stuck",
     Drift = "drift",
+    StackSet = "stack-set",
     Recovering = "recovering",
     Recovered = "recovered",
     Resolved = "resolved",
@@ -165,6 +167,7 @@ struct StoredNotice {
 #[derive(Serialize, Deserialize)]
 struct StoredLine {
     /// Its ARN.
+    #[serde(deserialize_with = "stack_or_stack_set")]
     stack: StackId,
     status: String,
     severity: StoredSeverity,
@@ -216,6 +219,11 @@ pub struct StoredRepeats {
     topics: Vec<StoredTopic>,
     count: usize,
     counted: String,
+}
+
+fn stack_or_stack_set<'de, D: Deserializer<'de>>(deserializer: D) -> Result<StackId, D::Error> {
+    let arn = String::deserialize(deserializer)?;
+    StackId::of_stack_set(&arn).map_or_else(|| arn.try_into().map_err(Error::custom), Ok)
 }
 
 fn each<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
@@ -339,13 +347,13 @@ impl From<Told> for StoredNotice {
 
 impl From<StoredLine> for DigestLine {
     fn from(StoredLine { stack, status, severity, title }: StoredLine) -> Self {
-        Self { stack, status: Status::parse(&status), severity: severity.into(), title }
+        Self { stack, status: AnyStatus::parse(&status), severity: severity.into(), title }
     }
 }
 
 impl From<DigestLine> for StoredLine {
     fn from(DigestLine { stack, status, severity, title }: DigestLine) -> Self {
-        Self { stack, status: status.name().to_owned(), severity: severity.into(), title }
+        Self { stack, status: status.to_string(), severity: severity.into(), title }
     }
 }
 

@@ -21,7 +21,7 @@ pub use pauses::Pauses;
 pub use repeats::Repeats;
 pub use stored::Stored;
 
-use crate::model::{StackId, Time};
+use crate::model::{OperationId, StackId, Time};
 use crate::report::Topic;
 
 /// One run is working on a record, and cannot live past `until`.
@@ -31,11 +31,12 @@ pub struct Lease {
     pub until: Time,
 }
 
-/// What a case is about. A stack's failures and its drift have a case each.
+/// What a case is about. A stack's failures and its drift have a case each, and so has each failed operation of a StackSet.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     Failures(StackId),
     Drift(StackId),
+    Operation(OperationId),
 }
 
 impl Subject {
@@ -43,6 +44,14 @@ impl Subject {
         match self {
             Self::Failures(stack) => format!("stack#{}", stack.arn()),
             Self::Drift(stack) => format!("drift#{}", stack.arn()),
+            Self::Operation(operation) => format!("operation#{}#{}", operation.set().arn(), operation.id()),
+        }
+    }
+
+    pub fn id(&self) -> &StackId {
+        match self {
+            Self::Failures(stack) | Self::Drift(stack) => stack,
+            Self::Operation(operation) => operation.set(),
         }
     }
 
@@ -50,6 +59,10 @@ impl Subject {
         match key.split_once('#')? {
             ("stack", arn) => StackId::parse(arn).map(Self::Failures),
             ("drift", arn) => StackId::parse(arn).map(Self::Drift),
+            ("operation", rest) => {
+                let (arn, id) = rest.split_once('#')?;
+                OperationId::new(StackId::of_stack_set(arn)?, id).map(Self::Operation)
+            }
             _ => None,
         }
     }

@@ -43,7 +43,7 @@ impl Chores {
     }
 
     pub fn consider(&mut self, subject: &Subject, case: &Case, expires: Time, view: View) {
-        let (Subject::Failures(id) | Subject::Drift(id)) = subject;
+        let id = subject.id();
         let is_muted = muted_until(view.pauses, id, self.now).is_some();
         if let (Subject::Failures(_), Some(stack)) = (subject, view.listing.get(id)) {
             self.broken.keep(&subject.key(), stack, case, expires, self.now);

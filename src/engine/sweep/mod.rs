@@ -19,8 +19,8 @@ use select::Task;
 use survey::{Survey, View};
 
 use super::ledger::{Pauses, Subject};
-use super::{Outcome, Run, log, reconcile, reconcile_drift};
-use crate::ports::{Clock, Events, Evidence, Probes, Rollbacks, Stacks, Store, Topics};
+use super::{Outcome, Run, log, reconcile, reconcile_drift, reconcile_stack_set};
+use crate::ports::{Clock, Events, Evidence, Probes, Rollbacks, StackSets, Stacks, Store, Topics};
 use crate::report::Topic;
 use crate::text::{Masked, counted};
 
@@ -34,7 +34,7 @@ const TO_DIGEST: Duration = Duration::from_secs(8);
 /// A region or a stack that fails does not stop the others, but the sweep then ends in an error.
 pub async fn sweep<P>(run: &Run<'_>, ports: &P, regions: &[String]) -> Result<()>
 where
-    P: Stacks + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock,
+    P: Stacks + StackSets + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock,
 {
     // One slow region must not use up the others' time.
     let (listing, mut errors) = Listing::read(ports, regions, run.policy, run.budget(TO_FINISH + TO_DIGEST) / 2).await;
@@ -79,13 +79,14 @@ where
 /// A storm's digest of one is sent as that report. Whatever cannot be, as for a stack that has moved on, stays in the digest.
 async fn send_in_full<P>(run: &Run<'_>, ports: &P, lone: Vec<(Subject, Vec<Topic>)>, listing: &Listing)
 where
-    P: Stacks + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock,
+    P: Stacks + StackSets + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock,
 {
     let send = async |(subject, topics): (Subject, Vec<Topic>)| {
         let run = &run.leaving(TO_DIGEST).sending_in_place_of_digest(topics);
         let result = match &subject {
             Subject::Failures(id) => reconcile(run, ports, &listing.trigger(id)).await,
             Subject::Drift(id) => reconcile_drift(run, ports, id, false).await,
+            Subject::Operation(id) => reconcile_stack_set(run, ports, id).await,
         };
         result.inspect_err(log::setback).ok();
     };
@@ -96,12 +97,13 @@ where
 /// One region's tasks, in order, for as long as time allows.
 async fn work_through<P>(run: &Run<'_>, ports: &P, tasks: &[Task]) -> Vec<Result<Outcome>>
 where
-    P: Stacks + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock,
+    P: Stacks + StackSets + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock,
 {
     let run = &run.leaving(TO_DIGEST);
     let work = async |task: &Task| match task {
         Task::Failures(trigger) => reconcile(run, ports, trigger).await,
         Task::Drift(stack) => reconcile_drift(run, ports, stack, false).await,
+        Task::Operation(id) => reconcile_stack_set(run, ports, id).await,
     };
     let in_time = tasks.iter().take_while(|_| !run.budget(TO_FINISH).is_zero());
     stream::iter(in_time).map(work).buffer_unordered(STACKS_AT_ONCE).collect().await

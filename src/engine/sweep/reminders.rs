@@ -45,7 +45,7 @@ impl StillBroken {
 fn told_at(stack: &ListedStack, case: &Case) -> Option<Time> {
     let (line, told) = case.last_report()?;
     let status = stack.state.status;
-    let was_told = line.severity > Severity::Info && line.status == status;
+    let was_told = line.severity > Severity::Info && line.status == status.into();
     let is_unchanged = !stack.state.has_changed_from(&case.memory().seen.as_ref()?.state);
     (was_told && is_unchanged && (status.is_blocked() || status.is_running())).then_some(*told)
 }

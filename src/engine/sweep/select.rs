@@ -8,7 +8,7 @@ use super::listing::Listing;
 use crate::assess::{OLD, Pause, Reread, is_evidently_fine, is_too_young_to_hang, muted_until};
 use crate::engine::Trigger;
 use crate::engine::ledger::{Case, Subject};
-use crate::model::{ListedStack, StackId, State, Status, Time};
+use crate::model::{ListedStack, OperationId, StackId, State, Status, Time};
 
 /// An old failure that is new to us waits behind any case that has not been examined for this long.
 const BACKLOG_YIELDS: TimeDelta = TimeDelta::minutes(3);
@@ -22,6 +22,7 @@ const MAX_CHECKS: usize = 50;
 pub enum Task {
     Failures(Trigger),
     Drift(StackId),
+    Operation(OperationId),
 }
 
 /// The lowest goes first.
@@ -79,7 +80,8 @@ impl<'a> Selection<'a> {
             Subject::Drift(id) if case.has_drift() && self.is_unchecked(case) => {
                 self.add_check(Task::Drift(id.clone()));
             }
-            Subject::Drift(_) => {}
+            Subject::Operation(id) if self.is_due(case) => self.add(case, Task::Operation(id.clone())),
+            Subject::Drift(_) | Subject::Operation(_) => {}
         }
     }
 
@@ -164,6 +166,7 @@ impl<'a> Selection<'a> {
             let id = match &task {
                 Task::Failures(trigger) => trigger.id(),
                 Task::Drift(id) => id,
+                Task::Operation(operation) => operation.set(),
             };
             by_region.entry(id.region().to_owned()).or_default().push(task);
         }

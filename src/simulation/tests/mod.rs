@@ -5,6 +5,7 @@ mod faults;
 mod limits;
 mod noise;
 mod pauses;
+mod stack_sets;
 mod teams;
 mod way_out;
 

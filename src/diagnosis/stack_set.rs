@@ -1,0 +1,104 @@
+//! Groups the instances in which a StackSet's operation failed by what went wrong in them.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use super::{Failure, HiddenError, Resource};
+use crate::catalogue::{Cause, judge};
+use crate::model::{FailedInstance, Operation, OperationId, OperationStatus, StackSet};
+use crate::text::{Masked, Unmasked};
+
+const STACK_SET: &str = "AWS::CloudFormation::StackSet";
+
+pub struct SetDiagnosis {
+    pub set: StackSet,
+    pub id: OperationId,
+    pub operation: Operation,
+    /// The largest first.
+    pub groups: Vec<Group>,
+    /// False if there were more failed instances than are read.
+    pub is_whole: bool,
+}
+
+pub struct Group {
+    /// As the first of them words it.
+    pub failure: Failure,
+    /// Empty if the operation failed before it reached any.
+    pub instances: Vec<FailedInstance>,
+}
+
+impl SetDiagnosis {
+    pub fn new(
+        set: StackSet,
+        id: OperationId,
+        operation: Operation,
+        failed: Vec<FailedInstance>,
+        is_whole: bool,
+    ) -> Self {
+        let mut groups: Vec<Group> = Vec::new();
+        let mut positions = HashMap::new();
+        for instance in failed {
+            let failure = failure(&id, &operation, &instance.reason);
+            let problem = failure.judgement.problem.map(|problem| &problem.id);
+            let kind = (failure.cause(), problem, failure.resource.logical_id.clone());
+            let position = *positions.entry(kind).or_insert(groups.len());
+            match groups.get_mut(position) {
+                Some(group) => group.instances.push(instance),
+                None => groups.push(Group { failure, instances: vec![instance] }),
+            }
+        }
+        // StackSets can name a resource that was only cancelled, which says less than any other.
+        groups.sort_by_key(|group| (group.failure.cause() == Cause::Cancelled, Reverse(group.instances.len())));
+        if let Some(reason) = &operation.reason
+            && groups.is_empty()
+            && operation.status == OperationStatus::Failed
+        {
+            groups.push(Group { failure: failure(&id, &operation, reason), instances: Vec::new() });
+        }
+        Self { set, id, operation, groups, is_whole }
+    }
+
+    pub fn instance_count(&self) -> usize {
+        self.groups.iter().map(|group| group.instances.len()).sum()
+    }
+
+    /// An operation succeeds in spite of as many failures as it was told to tolerate.
+    pub fn has_problem(&self) -> bool {
+        !self.groups.is_empty() || matches!(self.operation.status, OperationStatus::Failed | OperationStatus::Stopped)
+    }
+}
+
+fn failure(id: &OperationId, operation: &Operation, text: &Unmasked) -> Failure {
+    let named = names_a_resource(text.expose());
+    let (logical_id, resource_type, reason) = named.unwrap_or((id.set().name(), STACK_SET, text.expose()));
+    let reason = Unmasked::from(reason);
+    Failure {
+        resource: Resource {
+            stack: id.set().clone(),
+            path: Vec::new(),
+            logical_id: Masked::name(logical_id),
+            construct: None,
+            physical_id: None,
+            resource_type: Masked::name(resource_type),
+            status: Masked::name("FAILED"),
+            began: operation.began,
+            time: operation.ended.unwrap_or(operation.began),
+            handler: None,
+            evidence: Vec::new(),
+        },
+        judgement: judge(&reason, named.map(|_| resource_type)),
+        reason,
+        hidden_error: HiddenError::NotSought,
+        changed: Vec::new(),
+        also_lacks: Vec::new(),
+        operation: None,
+        skippable: false,
+    }
+}
+
+/// Its logical id, type and reason. StackSets adds a full stop of its own.
+fn names_a_resource(text: &str) -> Option<(&str, &str, &str)> {
+    let (logical_id, rest) = text.trim().strip_prefix("ResourceLogicalId:")?.split_once(", ResourceType:")?;
+    let (resource_type, reason) = rest.split_once(", ResourceStatusReason:")?;
+    Some((logical_id, resource_type, reason.strip_suffix('.').unwrap_or(reason)))
+}

@@ -1,0 +1,143 @@
+//! The report on one operation of a StackSet.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::build::{MAX_OTHERS, MAX_TITLE, console, headline};
+use super::{Extra, Finding, Report, Severity, Subject};
+use crate::advice::{self, Variables};
+use crate::assess::{Action, Incident, Kind, WayOut, owner_of_stack_set};
+use crate::catalogue::Cause;
+use crate::diagnosis::{Failure, Group, SetDiagnosis};
+use crate::model::{AnyStatus, OperationId, OperationStatus, SetAction, Time};
+use crate::text::{Masked, counted, joined, shorten, when};
+
+const MAX_INSTANCES: usize = 100;
+const MAX_ACCOUNTS_SHOWN: usize = 10;
+const MAX_REGIONS_SHOWN: usize = 6;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Instance {
+    pub account: Masked,
+    pub region: Masked,
+    pub cause: Cause,
+}
+
+impl Report {
+    pub fn of_stack_set(diagnosis: &SetDiagnosis, now: Time) -> Self {
+        let SetDiagnosis { id, operation, groups, .. } = diagnosis;
+        let (kind, severity) = match (diagnosis.has_problem(), operation.status.is_over()) {
+            (true, _) => (Kind::StackSet, Severity::Warning),
+            (false, true) => (Kind::Healthy, Severity::Info),
+            (false, false) => (Kind::Running, Severity::Info),
+        };
+        let action = match operation.action {
+            SetAction::Create => "create",
+            SetAction::Update => "update",
+            SetAction::Delete => "delete",
+            SetAction::Other => "operation",
+        };
+        let count = diagnosis.instance_count();
+        let (state, consequence) = standing(operation.status, count);
+        let leading = groups.first().map(|group| &group.failure);
+        let why = leading.map(|failure| format!(": {}", headline(failure, Variables::of_instance(failure, ""))));
+        let mut findings = groups.iter().map(finding);
+        let instances = groups.iter().flat_map(|Group { failure, instances }| {
+            instances.iter().map(|failed| Instance {
+                account: failed.account.clone(),
+                region: failed.region.clone(),
+                cause: failure.cause(),
+            })
+        });
+        let blank = blank(id, operation.status, now);
+        let mut report = Self {
+            kind,
+            severity,
+            title: shorten(&format!("StackSet {action} {state}{}", why.unwrap_or_default()), MAX_TITLE),
+            summary: format!("{} Its {action} of {} {state}. {consequence}", blank.summary, when(operation.began)),
+            since: operation.ended,
+            cause: leading.map(Failure::cause),
+            root: findings.next(),
+            other_failures: findings.take(MAX_OTHERS).collect(),
+            failure_count: groups.len(),
+            extra: Some(Extra::Instances { instances: instances.take(MAX_INSTANCES).collect(), instance_count: count }),
+            ..blank
+        };
+        if !diagnosis.is_whole {
+            report.notes.push(format!("More than {count} instances failed, and the rest were not read."));
+        }
+        if diagnosis.has_problem() {
+            report.way_out = owner_of_stack_set(id.set()).map(|_| WayOut::Owner);
+            report.steps = advice::for_stack_set(diagnosis);
+        } else {
+            report.decision.action = Action::None;
+        }
+        report
+    }
+
+    /// For an operation that an event called failed, and that cannot be read.
+    pub fn of_unread_stack_set(operation: &OperationId, why: &Masked, now: Time) -> Self {
+        let blank = blank(operation, OperationStatus::Failed, now);
+        Self {
+            title: "StackSet operation failed".to_owned(),
+            summary: format!("{} Its operation {} failed.", blank.summary, operation.id()),
+            notes: vec![format!("It could not be read: {why}")],
+            steps: advice::for_unread_stack_set(operation),
+            ..blank
+        }
+    }
+}
+
+fn blank(operation: &OperationId, status: OperationStatus, now: Time) -> Report {
+    let set = operation.set();
+    let subject = Subject::new(set, AnyStatus::Operation(status), None);
+    let mut report = Report::blank(Kind::StackSet, Severity::Warning, subject, Incident::of_operation(operation), now);
+    report.summary = format!("{set} ({}, {}) is a StackSet.", set.account(), set.region());
+    report.extra = Some(Extra::Instances { instances: Vec::new(), instance_count: 0 });
+    report.decision.action = Action::Alert;
+    report.link = console(set).map(|console| format!("{console}#/stacksets/{}/operations", set.unique_name()));
+    report
+}
+
+fn standing(status: OperationStatus, failed: usize) -> (String, &'static str) {
+    let (state, consequence) = match status {
+        OperationStatus::Failed => ("failed", "Any instance that had not begun was cancelled, so they may now differ."),
+        OperationStatus::Stopped => {
+            ("was stopped", "Any instance that had not begun was cancelled, so they may now differ.")
+        }
+        OperationStatus::Succeeded if failed > 0 => {
+            ("failed", "That is within its failure tolerance, so it counts as a success.")
+        }
+        OperationStatus::Succeeded => ("succeeded", "This says nothing of instances that it did not touch."),
+        _ if failed > 0 => ("has so far failed", "It is not over yet."),
+        OperationStatus::Queued | OperationStatus::Running | OperationStatus::Stopping => {
+            ("is in progress", "No instance has failed so far.")
+        }
+    };
+    let place = match (failed, status) {
+        (0, _) => String::new(),
+        (_, OperationStatus::Stopped) => format!(" after it failed in {}", counted(failed, "instance")),
+        _ => format!(" in {}", counted(failed, "instance")),
+    };
+    (format!("{state}{place}"), consequence)
+}
+
+/// Its evidence is where it happened, one line for each region.
+fn finding(Group { failure, instances }: &Group) -> Finding {
+    let mut by_region: BTreeMap<&Masked, Vec<&Masked>> = BTreeMap::new();
+    for instance in instances {
+        by_region.entry(&instance.region).or_default().push(&instance.account);
+    }
+    let line = |(region, accounts): (&&Masked, &Vec<&Masked>)| {
+        let more = accounts.len().saturating_sub(MAX_ACCOUNTS_SHOWN);
+        let rest = if more > 0 { format!(" and {more} more") } else { String::new() };
+        Masked::new(&format!("In {region}: {}{rest}", joined(accounts.iter().take(MAX_ACCOUNTS_SHOWN), ", ")))
+    };
+    let mut finding = Finding::from(failure);
+    finding.resource.evidence = by_region.iter().take(MAX_REGIONS_SHOWN).map(line).collect();
+    if by_region.len() > MAX_REGIONS_SHOWN {
+        finding.resource.evidence.push(Masked::new(&format!("In all, {} regions.", by_region.len())));
+    }
+    finding
+}
