@@ -1,4 +1,4 @@
-# x86_64 or arm64. The build and the deployment both take it from here.
+# x86_64 or arm64. An upgrade keeps the deployed one, unless this is given.
 ARCH ?= x86_64
 PYTHON ?= python3
 
@@ -8,15 +8,14 @@ SAM_VENV := .venv/sam/bin
 SEALED := AWS_ENDPOINT_URL=http://127.0.0.1:9 AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy \
 	AWS_EC2_METADATA_DISABLED=true AWS_DEFAULT_REGION=us-east-1 SAM_CLI_TELEMETRY=0
 
-# A value that `sam deploy --guided` saved.
-saved = $(if $(wildcard samconfig.toml),$(shell sed -n 's/^$(1) = "\(.*\)"$$/\1/p' samconfig.toml | head -n 1))
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing. $(2)" >&2; exit 1; }
 NEED_CARGO = $(call need,cargo,Install Rust 1.95 or later: https://rustup.rs)
+NEED_AWS = $(call need,aws,Install the AWS CLI: https://aws.amazon.com/cli/)
+NEED_PYTHON = @$(PYTHON) -c 'import tomllib' 2>/dev/null || { echo "Python 3.11 or later is missing. Name it with PYTHON=." >&2; exit 1; }
+# The pinned SAM and Cargo Lambda, with settings in which SAM has just looked for a newer version.
+PINNED_SAM = PATH="$(CURDIR)/$(SAM_VENV):$$PATH" __SAM_CLI_APP_DIR="$(CURDIR)/.venv/sam" $(SEALED)
 
-STACK ?= $(or $(call saved,stack_name),cfn-medic)
-GUIDED ?= $(if $(wildcard samconfig.toml),,yes)
-
-.PHONY: demo build deploy test-alert test lint generated simulation mutations bench test-package
+.PHONY: demo build deploy test-alert drill dist test lint generated simulation mutations bench test-package test-emulator
 
 demo:
 	$(NEED_CARGO)
@@ -28,15 +27,26 @@ build:
 	$(call need,cargo-lambda,Install Cargo Lambda: pip install cargo-lambda)
 	sam build --parameter-overrides Architecture=$(ARCH)
 
-# Overrides on the command line replace all the saved ones, so those are passed again.
-deploy: build
-	sam deploy $(if $(GUIDED),--guided) --stack-name $(STACK) --capabilities CAPABILITY_IAM CAPABILITY_AUTO_EXPAND \
-		--parameter-overrides "$(call saved,parameter_overrides) Architecture=$(ARCH)"
-	@echo "Confirm the email subscription, then run: make test-alert"
+# docs/deploying.md has the variables of these three.
+deploy:
+	$(NEED_PYTHON)
+	$(NEED_AWS)
+	@$(PYTHON) scripts/deploy.py
 
 test-alert:
-	$(call need,aws,Install the AWS CLI: https://aws.amazon.com/cli/)
-	@scripts/test-alert $(STACK) $(addprefix --region ,$(call saved,region)) $(addprefix --profile ,$(call saved,profile))
+	$(NEED_PYTHON)
+	$(NEED_AWS)
+	@$(PYTHON) scripts/try_alerts.py
+
+drill:
+	$(NEED_PYTHON)
+	$(NEED_AWS)
+	@exec $(PYTHON) scripts/drill.py
+
+dist: .venv/sam/installed
+	@echo "{\"lastVersionCheck\": $$(date +%s)}" > .venv/sam/metadata.json
+	$(PINNED_SAM) $(MAKE) build
+	@$(SEALED) $(SAM_VENV)/python scripts/dist.py $(ARCH)
 
 test: lint
 	cargo test --locked
@@ -69,9 +79,11 @@ bench: .venv/dev/installed
 	cargo build --locked --release --bin cfn-medic-lambda
 	PYTHONPATH=tests $(SEALED) $(VENV)/python bench/run.py
 
-test-package: .venv/sam/installed
-	PATH="$(CURDIR)/$(SAM_VENV):$$PATH" $(SEALED) $(MAKE) build
+test-package: dist
 	scripts/check-glibc .aws-sam/build/*/bootstrap
+
+test-emulator: test-package .venv/dev/installed .venv/emulator/installed
+	$(SEALED) $(VENV)/pytest tests/on_emulator.py
 
 .venv/%/installed: requirements-%.txt
 	$(call need,$(PYTHON),Install Python 3.11 or later.)

@@ -87,6 +87,11 @@ Parameters:
     Type: String
     Default: ""
     Description: The stack tag that names a team, such as team. That team's alerts go to the topics that deploy/team.yaml makes.
+  AlertsAccount:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^\d{12}$'
+    Description: The account that holds the teams' topics, in this region. Its team default gets whatever has no team.
   Evidence:
     Type: String
     Default: "on"
@@ -100,6 +105,16 @@ Parameters:
     Default: ""
     AllowedPattern: '^$|^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/.+$'
     Description: A customer managed key for the topics and the ledger. Its policy must let cloudwatch.amazonaws.com use it, or alarms are lost.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^arn:[a-z-]+:iam::(\d{12}|aws):policy/.+$'
+    Description: A permissions boundary for every role.
+  PermissionsBoundaryName:
+    Type: String
+    Default: ""
+    AllowedPattern: '^[\w+=,.@/-]*$'
+    Description: With no PermissionsBoundaryArn, the name of such a policy in this account. One StackSet can give it to many accounts.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -109,7 +124,7 @@ Parameters:
     Type: String
     Default: x86_64
     AllowedValues: [x86_64, arm64]
-    Description: Must be what the function was built for. make deploy sets both from ARCH, so keep the value that it offers.
+    Description: Must be what the function was built for. make deploy sets both from ARCH.
 
 Rules:
   SlackNeedsBothIds:
@@ -117,6 +132,11 @@ Rules:
     Assertions:
       - Assert: !And [!Not [!Equals [!Ref SlackWorkspaceId, ""]], !Not [!Equals [!Ref SlackChannelId, ""]]]
         AssertDescription: Set both SlackWorkspaceId and SlackChannelId, or neither.
+  OneAccountHasTheSubscribers:
+    RuleCondition: !Not [!Equals [!Ref AlertsAccount, ""]]
+    Assertions:
+      - Assert: !And [!Equals [!Ref Email, ""], !Equals [!Ref SlackChannelId, ""], !Equals [!Ref PagerUrl, ""]]
+        AssertDescription: With AlertsAccount, give Email, Slack and PagerUrl to that account's team default, and leave them empty here.
 
 Conditions:
   Acts: !Equals [!Ref Mode, act]
@@ -129,6 +149,9 @@ Conditions:
   HasSlack: !Not [!Equals [!Ref SlackChannelId, ""]]
   HasButtons: !And [!Condition HasSlack, !Equals [!Ref ChatButtons, "on"]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasAlertsAccount: !Not [!Equals [!Ref AlertsAccount, ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
+  HasBoundaryName: !Not [!Equals [!Ref PermissionsBoundaryName, ""]]
 
 Globals:
   Function:
@@ -143,12 +166,14 @@ Globals:
       LogGroup: !Ref Log
     Environment:
       Variables:
-        MEDIC_TEXT_TOPIC: !Ref TextTopic
-        MEDIC_CHAT_TOPIC: !Ref ChatTopic
+        MEDIC_TEXT_TOPIC: !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-text", !Ref TextTopic]
+        MEDIC_CHAT_TOPIC: !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-chat", !Ref ChatTopic]
         MEDIC_JSON_TOPIC: !Ref JsonTopic
-        MEDIC_PAGE_TOPIC: !Ref PageTopic
+        MEDIC_PAGE_TOPIC: !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-page", !Ref PageTopic]
         MEDIC_TEAM_TAG: !Ref TeamTag
-        MEDIC_TEAM_TOPICS: !Sub arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:cfn-medic-
+        MEDIC_TEAM_TOPICS: !Sub
+          - arn:${AWS::Partition}:sns:${AWS::Region}:${Account}:cfn-medic-
+          - Account: !If [HasAlertsAccount, !Ref AlertsAccount, !Ref AWS::AccountId]
         MEDIC_LEDGER_TABLE: !Ref Ledger
         MEDIC_MODE: !Ref Mode
         MEDIC_ROLELESS: !Ref Roleless
@@ -190,12 +215,14 @@ Resources:
         detail-type:
           - CloudFormation Stack Status Change
           - CloudFormation Drift Detection Status Change
+          - CloudFormation StackSet Operation Status Change
         detail:
           status-details:
             $or:
               - status:
                   - CREATE_FAILED
                   - DELETE_FAILED
+                  - FAILED  # of a StackSet's operation
                   - IMPORT_ROLLBACK_COMPLETE
                   - IMPORT_ROLLBACK_FAILED
                   - ROLLBACK_COMPLETE
@@ -379,6 +406,10 @@ Resources:
     Type: AWS::IAM::Role
     Condition: HasSlack
     Properties:
+      PermissionsBoundary: !If
+        - HasBoundary
+        - !Ref PermissionsBoundaryArn
+        - !If [HasBoundaryName, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundaryName}", !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: chatbot.amazonaws.com}, Action: sts:AssumeRole}]
@@ -395,6 +426,10 @@ Resources:
   Role:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If
+        - HasBoundary
+        - !Ref PermissionsBoundaryArn
+        - !If [HasBoundaryName, !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundaryName}", !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
@@ -511,8 +546,12 @@ Resources:
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: ignore
-      AlarmActions: [!Ref TextTopic, !Ref ChatTopic, !Ref PageTopic]
-      OKActions: [!Ref PageTopic]
+      AlarmActions:
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-text", !Ref TextTopic]
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-chat", !Ref ChatTopic]
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-page", !Ref PageTopic]
+      OKActions:
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-page", !Ref PageTopic]
 
   SweepFailingAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -529,8 +568,12 @@ Resources:
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: notBreaching
-      AlarmActions: [!Ref TextTopic, !Ref ChatTopic, !Ref PageTopic]
-      OKActions: [!Ref PageTopic]
+      AlarmActions:
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-text", !Ref TextTopic]
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-chat", !Ref ChatTopic]
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-page", !Ref PageTopic]
+      OKActions:
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-page", !Ref PageTopic]
 
   SweepStoppedAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -547,22 +590,26 @@ Resources:
       ComparisonOperator: LessThanThreshold
       Threshold: 1
       TreatMissingData: breaching
-      AlarmActions: [!Ref TextTopic, !Ref ChatTopic, !Ref PageTopic]
-      OKActions: [!Ref PageTopic]
+      AlarmActions:
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-text", !Ref TextTopic]
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-chat", !Ref ChatTopic]
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-page", !Ref PageTopic]
+      OKActions:
+        - !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-page", !Ref PageTopic]
 
 Outputs:
   TextTopic:
     Description: Plain text with a subject, for email
-    Value: !Ref TextTopic
+    Value: !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-text", !Ref TextTopic]
   ChatTopic:
     Description: Amazon Q Developer custom notifications, for Slack
-    Value: !Ref ChatTopic
+    Value: !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-chat", !Ref ChatTopic]
   JsonTopic:
     Description: Every report as JSON, for programs
     Value: !Ref JsonTopic
   PageTopic:
     Description: ALARM and OK in the shape of a CloudWatch alarm, for pagers
-    Value: !Ref PageTopic
+    Value: !If [HasAlertsAccount, !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-page", !Ref PageTopic]
   LedgerTable:
     Description: Where cfn-medic pause keeps its pauses
     Value: !Ref Ledger

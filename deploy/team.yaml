@@ -40,6 +40,16 @@ Parameters:
     Default: ""
     AllowedPattern: '^$|^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/.+$'
     Description: The key that cfn-medic was given, if any. It can use no other.
+  OrganizationId:
+    Type: String
+    Default: ""
+    AllowedPattern: "^$|^o-[a-z0-9]{10,32}$"
+    Description: In the AlertsAccount, the organization whose accounts may publish here. With none, only this account may.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^arn:[a-z-]+:iam::(\d{12}|aws):policy/.+$'
+    Description: A permissions boundary for every role.
 
 Rules:
   SlackNeedsBothIds:
@@ -53,6 +63,9 @@ Conditions:
   HasSlack: !Not [!Equals [!Ref SlackChannelId, ""]]
   HasPager: !Not [!Equals [!Ref PagerUrl, ""]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasOrganization: !Not [!Equals [!Ref OrganizationId, ""]]
+  HasPageTopic: !Or [!Condition HasPager, !And [!Condition HasOrganization, !Equals [!Ref Team, default]]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
 
 Resources:
   TextTopic:
@@ -69,14 +82,35 @@ Resources:
       DisplayName: cfn-medic
       KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
-  # Only for a pager: a topic that nobody listens to would swallow the team's pages.
+  # Only for a pager: a topic that nobody listens to would swallow the team's pages. An organization's last resort needs one anyway.
   PageTopic:
     Type: AWS::SNS::Topic
-    Condition: HasPager
+    Condition: HasPageTopic
     Properties:
       TopicName: !Sub cfn-medic-${Team}-page
       DisplayName: cfn-medic
       KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  OrganizationMayPublish:
+    Type: AWS::SNS::TopicPolicy
+    Condition: HasOrganization
+    Properties:
+      Topics: [!Ref TextTopic, !Ref ChatTopic, !If [HasPageTopic, !Ref PageTopic, !Ref AWS::NoValue]]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: Reports
+            Effect: Allow
+            Principal: {AWS: "*"}
+            Action: sns:Publish
+            Resource: "*"
+            Condition: {StringEquals: {aws:PrincipalOrgID: !Ref OrganizationId}}
+          - Sid: OwnAlarms
+            Effect: Allow
+            Principal: {Service: cloudwatch.amazonaws.com}
+            Action: sns:Publish
+            Resource: "*"
+            Condition: {StringEquals: {aws:SourceOrgID: !Ref OrganizationId}}
 
   EmailSubscription:
     Type: AWS::SNS::Subscription
@@ -110,6 +144,7 @@ Resources:
     Type: AWS::IAM::Role
     Condition: HasSlack
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: chatbot.amazonaws.com}, Action: sts:AssumeRole}]
@@ -122,6 +157,6 @@ Outputs:
     Description: Amazon Q Developer custom notifications, for Slack
     Value: !Ref ChatTopic
   PageTopic:
-    Condition: HasPager
+    Condition: HasPageTopic
     Description: ALARM and OK in the shape of a CloudWatch alarm, for the pager
     Value: !Ref PageTopic

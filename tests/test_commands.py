@@ -18,7 +18,9 @@ def reaches_the_server(words):
     """The CLI sends nothing unless the flags, the shorthand, the query and the values all pass."""
     requests = []
     web = Web(lambda *request: requests.append(request) or (400, {}, b""))
-    subprocess.run([sys.executable, "-m", "awscli", *words[1:]], env=sealed(web.url), capture_output=True)
+    # It passes over AWS_ENDPOINT_URL for a few services.
+    endpoint = ["--endpoint-url", web.url]
+    subprocess.run([sys.executable, "-m", "awscli", *words[1:], *endpoint], env=sealed(web.url), capture_output=True)
     web.stop()
     return bool(requests)
 

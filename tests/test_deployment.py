@@ -1,18 +1,20 @@
-"""The template, the policies and the scripts around them."""
+"""The templates and the policies."""
 
 import json
-import os
 import re
 import subprocess
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
+import botocore.session
 import parliament
 import pytest
 from harness.account import PROJECT, TOPICS, template
 from harness.stacks import ACCOUNT, REGION
 
 POLICIES = sorted(PROJECT.glob("policies/*.json"))
+TEMPLATES = ["template.yaml", *sorted(f"deploy/{path.name}" for path in PROJECT.glob("deploy/*.yaml"))]
 ARNS = {
     "Ledger": "dynamodb:{}:table/ledger",
     "Log": "logs:{}:log-group:medic:*",
@@ -33,9 +35,14 @@ def with_policies_included():
 
 
 def resolve(node):
+    known = {"AWS::Partition": "aws", "AWS::Region": REGION, "AWS::AccountId": ACCOUNT, "AlertsAccount": ACCOUNT}
+    if "Fn::If" in node:
+        return node["Fn::If"][1]
     if "Fn::Sub" in node:
-        known = {"Partition": "aws", "Region": REGION, "AccountId": ACCOUNT}
-        return re.sub(r"\$\{AWS::(\w+)\}", lambda name: known[name[1]], node["Fn::Sub"])
+        text, own = [node["Fn::Sub"], {}] if isinstance(node["Fn::Sub"], str) else node["Fn::Sub"]
+        return re.sub(r"\$\{(.+?)\}", lambda name: (known | own)[name[1]], text)
+    if node.get("Ref") in known:
+        return known[node["Ref"]]
     name = node.get("Ref") or node.get("Fn::GetAtt", [None])[0]
     return "arn:aws:" + ARNS[name].format(f"{REGION}:{ACCOUNT}") if name else node
 
@@ -50,8 +57,11 @@ def test_cfn_lint_passes_with_the_policies_in_place(tmp_path):
 def test_the_policy_linter_finds_nothing(path):
     document = json.loads(path.read_text(), object_hook=resolve)
     findings = parliament.analyze_policy_string(json.dumps(document)).findings
-    # DescribeEvents is newer than the linter's list of actions. ListTasks has no resource for a Fargate service.
-    known = ["Unknown action cloudformation:DescribeEvents", ["ecs:ListTasks"]]
+    # These are newer than the linter's list of actions. ListTasks has no resource for a Fargate service.
+    known = [
+        *(f"Unknown action cloudformation:{name}" for name in ("DescribeEvents", "Put*", "Remove*")),
+        ["ecs:ListTasks"],
+    ]
     assert [(finding.issue, finding.detail) for finding in findings if finding.detail not in known] == []
 
 
@@ -80,17 +90,61 @@ def test_the_template_sets_every_setting_and_the_docs_name_every_parameter():
     assert [name for name in [*template()["Parameters"], *read] if f"`{name}`" not in page] == []
 
 
-def test_test_alert_reaches_each_topic_and_says_who_is_not_listening(account):
-    outputs = [
-        {"OutputKey": f"{topic.title()}Topic", "OutputValue": account.environment[f"MEDIC_{topic.upper()}_TOPIC"]}
-        for topic in TOPICS
-    ]
-    account.canned["DescribeStacks"] = lambda _: {"Stacks": [{"Outputs": outputs}]}
-    pending = {"Subscriptions": [{"SubscriptionArn": "PendingConfirmation", "Endpoint": "ops@example.com"}]}
-    account.canned["ListSubscriptionsByTopic"] = lambda _: pending
-    environment = account.environment | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    result = subprocess.run(["make", "test-alert"], cwd=PROJECT, env=environment, capture_output=True, text=True)
-    assert result.returncode != 0 and "ops@example.com has not confirmed" in result.stderr
-    text, chat, report = (account.receive(topic)[0] for topic in TOPICS)
-    assert "test" in text["Subject"] and json.loads(chat["Message"])["source"] == "custom"
-    assert json.loads(report["Message"])["kind"] == "test"
+def test_the_function_is_denied_every_call_that_changes_anything_but_its_one():
+    (statement,) = json.loads((PROJECT / "policies/never-deploy.json").read_text())["Statement"]
+    operations = botocore.session.get_session().get_service_model("cloudformation").operation_names
+    denied = {name for name in operations if any(fnmatch(f"cloudformation:{name}", a) for a in statement["Action"])}
+    reads = {name for name in operations if re.match("BatchDescribe|Describe|Estimate|Get|List|Validate", name)}
+    assert set(operations) - reads - denied == {"ContinueUpdateRollback"} and not reads & denied
+
+
+@pytest.mark.parametrize("path", TEMPLATES)
+def test_every_role_has_the_boundary(path):
+    expected = ["HasBoundary", {"Ref": "PermissionsBoundaryArn"}]
+    for resource in template(path)["Resources"].values():
+        if resource["Type"] == "AWS::IAM::Role":
+            assert resource["Properties"]["PermissionsBoundary"]["Fn::If"][:2] == expected
+        # SAM would make it a role of its own.
+        assert resource["Type"] != "AWS::Serverless::Function" or "Role" in resource["Properties"]
+
+
+def test_what_is_forwarded_is_what_the_function_takes():
+    forwarded = template("deploy/forward.yaml")["Resources"]["Forward"]["Properties"]["EventPattern"]
+    assert forwarded == template()["Resources"]["StackEvents"]["Properties"]["EventPattern"]
+
+
+def test_with_an_alerts_account_nothing_goes_to_the_topics_that_nobody_reads():
+    """Not even where that account is the deployment's own."""
+    whole = template()
+    alarms = [found["Properties"] for found in whole["Resources"].values() if found["Type"].endswith("::Alarm")]
+    variables = whole["Globals"]["Function"]["Environment"]["Variables"]
+    for kind in ("Text", "Chat", "Page"):
+        central = "arn:${AWS::Partition}:sns:${AWS::Region}:${AlertsAccount}:cfn-medic-default-" + kind.lower()
+        chosen = {"Fn::If": ["HasAlertsAccount", {"Fn::Sub": central}, {"Ref": f"{kind}Topic"}]}
+        assert variables[f"MEDIC_{kind.upper()}_TOPIC"] == whole["Outputs"][f"{kind}Topic"]["Value"] == chosen
+        assert [chosen in alarm["AlarmActions"] for alarm in alarms] == [True] * 3
+    assert [alarm["OKActions"] for alarm in alarms] == [[chosen]] * 3
+
+
+def test_an_organization_starts_in_notify_mode_and_passes_on_each_setting():
+    organization, own = template("deploy/organization.yaml"), template()["Parameters"]
+    passed = organization["Resources"]["Deployments"]["Properties"]["Parameters"]
+    offered = {name: found.get("Default") for name, found in organization["Parameters"].items() if name in own}
+    assert {pair["ParameterKey"]: pair["ParameterValue"]["Ref"] for pair in passed} == {
+        "CodeBucket": "Bucket",
+        **{name: name for name in offered},
+    }
+    differing = {name: default for name, default in offered.items() if default != own[name]["Default"]}
+    assert differing == {"Mode": "notify", "AlertsAccount": None}
+
+
+@pytest.mark.parametrize(
+    ("path", "policy", "action"),
+    [("organization", "OrganizationMayRead", "s3:GetObject"), ("team", "OrganizationMayPublish", "sns:Publish")],
+)
+def test_only_the_organization_is_let_in_and_only_for_one_action(path, policy, action):
+    statements = template(f"deploy/{path}.yaml")["Resources"][policy]["Properties"]["PolicyDocument"]["Statement"]
+    for statement in (statement for statement in statements if statement["Effect"] == "Allow"):
+        key = "aws:SourceOrgID" if "Service" in statement["Principal"] else "aws:PrincipalOrgID"
+        assert statement["Condition"] == {"StringEquals": {key: {"Ref": "OrganizationId"}}}
+        assert statement["Action"] == action

@@ -46,8 +46,8 @@ def sealed(endpoint: str) -> dict[str, str]:
 
 
 @cache
-def template() -> Any:
-    return cfn_yaml.load(str(PROJECT / "template.yaml"))
+def template(path: str = "template.yaml") -> Any:
+    return cfn_yaml.load(str(PROJECT / path))
 
 
 @cache
@@ -139,9 +139,9 @@ class Account:
 
     def _answer(self, path: str, headers: Headers, body: bytes) -> Reply:
         service = headers["authorization"].split("/")[3]
-        is_json = "x-amz-target" in headers
+        is_json = "json" in headers["content-type"]
         request = json.loads(body) if is_json else dict(parse_qsl(body.decode()))
-        action = headers["x-amz-target"].split(".")[-1] if is_json else request["Action"]
+        action = headers.get("x-amz-target", path).split(".")[-1] if is_json else request["Action"]
         self.calls.append((f"{service}:{action}", request))
         if service in ("dynamodb", "sns") and action not in self.canned:
             # moto's conditional writes are not atomic.

@@ -1,18 +1,21 @@
-"""The command line, on a pseudo-terminal."""
+"""A command, on a pseudo-terminal."""
 
 import os
 import pty
 import select
 import subprocess
+from pathlib import Path
 
 from .account import TARGET, Account
 
+CLI = str(TARGET / "debug/cfn-medic")
+
 
 class Terminal:
-    def __init__(self, account: Account, *arguments: str) -> None:
+    def __init__(self, account: Account, *arguments: str, program: str = CLI, folder: Path | None = None) -> None:
         self.keyboard, tty = pty.openpty()
-        command, environment = [str(TARGET / "debug/cfn-medic"), *arguments], account.environment | {"TERM": "xterm"}
-        self.process = subprocess.Popen(command, env=environment, stdin=tty, stdout=tty, stderr=tty)
+        command, environment = [program, *arguments], account.environment | {"TERM": "xterm"}
+        self.process = subprocess.Popen(command, env=environment, cwd=folder, stdin=tty, stdout=tty, stderr=tty)
         os.close(tty)
         self.screen = b""
 

@@ -1,0 +1,145 @@
+"""make deploy. The deployed stack is the record of its settings, so only what is named now is passed to SAM."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from account import SAMCONFIG, Account, AwsError, Stack, Stop, is_yes, run, saved_options, say, warn
+from questions import ask
+
+Values = dict[str, str]
+ARCHITECTURES = ("x86_64", "arm64")
+# CloudFormation shows this in place of a NoEcho value.
+HIDDEN = "****"
+
+
+def parameter_names() -> list[str]:
+    section = Path("template.yaml").read_text().partition("\nParameters:\n")[2].partition("\nRules:\n")[0]
+    return re.findall(r"^  (\w+):", section, re.MULTILINE)
+
+
+def read_values(written: object, source: str) -> Values:
+    """From `Name=value` words. SAM would pass over a misspelled name in silence."""
+    if isinstance(written, list):
+        return {name: value for item in written for name, value in read_values(item, source).items()}
+    try:
+        words = [f"{k}={v}" for k, v in written.items()] if isinstance(written, dict) else shlex.split(str(written))
+    except ValueError as error:
+        raise Stop(f"{source} cannot be read: {error}.") from error
+    values, known = {}, parameter_names()
+    for position, word in enumerate(words, 1):
+        name, equals, value = re.sub(r"^ParameterKey=(\w+),ParameterValue", r"\1", word).partition("=")
+        if not equals or name not in known:
+            # Any other word may be part of a secret.
+            which = name if equals and name.isalnum() else f"Word {position}"
+            raise Stop(f"{which} in {source} is not Name=value for a parameter. They are: {', '.join(known)}.")
+        values[name] = value
+    return values
+
+
+def check_target(account: Account, stack: Stack | None) -> None:
+    name = account.stack_name
+    if name.startswith("StackSet-"):
+        raise Stop(f"{name} belongs to a StackSet. Upgrade it there, as docs/organizations.md says.")
+    if stack and stack.status in ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED"):
+        delete = shlex.join(["aws", "cloudformation", "delete-stack", "--stack-name", name, *account.options])
+        raise Stop(f"The first create of {name} failed, so it can only be deleted. Read its events, then: {delete}")
+    if stack is None and not is_yes("ANOTHER") and (others := account.other_deployments()):
+        raise Stop(
+            f"Account {account.id} has cfn-medic already, and a second would repeat its alerts. To upgrade it, run "
+            f"make deploy {' or '.join(others)}. To make {name} in {account.region} all the same, add ANOTHER=yes."
+        )
+
+
+def check_slack_channel(account: Account, channel: str) -> None:
+    """A channel can have one configuration in an account, and a second fails the whole stack."""
+    try:
+        # The configurations are the account's, and only a few regions answer for them.
+        found = replace(account, region="us-east-2").aws("chatbot", "describe-slack-channel-configurations")
+    except AwsError as error:
+        warn(f"If channel {channel} is already configured in this account, the deployment will fail. {error}")
+        return
+    for other in found.get("SlackChannelConfigurations", []):
+        if other["SlackChannelId"] == channel:
+            raise Stop(
+                f"Channel {channel} already has the configuration {other.get('ConfigurationName')}, and can have only "
+                "one. Deploy without SlackWorkspaceId and SlackChannelId. Then add the stack's output ChatTopic to "
+                "that configuration's SNS topics, in Amazon Q Developer or in the template that made it."
+            )
+
+
+def choose_values(stack: Stack | None, saved: Values, is_guided: bool) -> Values:
+    deployed = stack.parameters if stack else {}
+    named = read_values(os.environ.get("SET", ""), "SET")
+    values = named if stack else saved | named
+    if architecture := os.environ.get("ARCH"):
+        values["Architecture"] = architecture
+    if values.setdefault("Architecture", deployed.get("Architecture", "x86_64")) not in ARCHITECTURES:
+        raise Stop(f"ARCH is {values['Architecture']!r}, and must be x86_64 or arm64.")
+    if is_guided and not sys.stdin.isatty():
+        raise Stop('There is no terminal to ask in. Use: make deploy GUIDED=no SET="Email=ADDRESS Mode=notify"')
+    return values | ask(deployed | values) if is_guided else values
+
+
+def as_sam_words(values: Values) -> list[str]:
+    return ['{}="{}"'.format(name, value.replace('"', '\\"')) for name, value in values.items()]
+
+
+def sam_deploy(account: Account, stack: Stack | None, values: Values, saved: dict[str, Any]) -> list[str]:
+    command = ["sam", "deploy", "--stack-name", account.stack_name, *account.options, "--no-fail-on-empty-changeset"]
+    command += ["--capabilities", "CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"]
+    if not saved.get("s3_bucket"):
+        command.append("--resolve-s3")
+    if not (sys.stdin.isatty() and is_yes("GUIDED", True)):
+        command.append("--no-confirm-changeset")
+    # SAM removes the tags that it is not given.
+    if stack and not saved.get("tags") and (tags := stack.pairs("Tags", "Key", "Value")):
+        command += ["--tags", *(f'"{key}"="{value}"' for key, value in tags.items())]
+    return [*command, "--parameter-overrides", *as_sam_words(values)]
+
+
+def remember(account: Account) -> None:
+    """Where the stack is, and none of its settings."""
+    where = {"stack_name": account.stack_name, "region": account.region, "profile": account.profile}
+    lines = [f"{name} = {json.dumps(value)}\n" for name, value in where.items() if value]
+    SAMCONFIG.write_text("".join(["version = 0.1\n\n[default.global.parameters]\n", *lines]))
+
+
+def main() -> int:
+    saved, account = saved_options(), Account.connect()
+    stack = account.deployment()
+    check_target(account, stack)
+    say(f"{'Upgrading' if stack else 'Creating'} {account.stack_name} in {account}.")
+    saved_values = read_values(saved.get("parameter_overrides", ""), SAMCONFIG.name)
+    values = choose_values(stack, saved_values, is_yes("GUIDED", default=stack is None))
+    before = stack.parameters if stack else {}
+    channel = values.get("SlackChannelId")
+    if channel and channel != before.get("SlackChannelId"):
+        check_slack_channel(account, channel)
+    for command in (["make", "build", f"ARCH={values['Architecture']}"], sam_deploy(account, stack, values, saved)):
+        if subprocess.run(command).returncode:
+            raise Stop(f"{command[0]} {command[1]} failed.")
+    if not SAMCONFIG.exists():
+        remember(account)
+
+    now = account.required_deployment().parameters
+    say(f"{account.stack_name} is deployed, with Mode={now.get('Mode')}.")
+    for name, value in saved_values.items():
+        if name not in values and now.get(name, HIDDEN) not in (value, HIDDEN):
+            warn(f"{name} is still {now[name]!r}, though {SAMCONFIG} has {value!r}. To change it, name it in SET=.")
+    if now.get("Email") not in ("", before.get("Email")):
+        say(f"Confirm the subscription that was mailed to {now.get('Email')}, within 48 hours.")
+    if now.get("SlackChannelId") not in ("", before.get("SlackChannelId")):
+        say("Invite the app to the Slack channel, or it may get nothing: /invite @Amazon Q")
+    say("To check that alerts arrive, run: make test-alert")
+    return 0
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,114 @@
+"""make test-alert. Sends a sample through each topic, and fails unless a person would get it."""
+
+import json
+import os
+import re
+import time
+from datetime import UTC, datetime
+
+from account import Account, AwsError, Stop, run, say, warn
+
+# Slack and pagers subscribe over HTTPS.
+READ_BY_PEOPLE = ("email", "email-json", "sms", "http", "https")
+ATTRIBUTES = {"kind": "test", "severity": "info"}
+# SNS keeps no order, and an OK that came first would leave the page open.
+SECONDS_BEFORE_OK = 10
+
+
+def find_topics(account: Account) -> dict[str, str]:
+    team = os.environ.get("TEAM")
+    if not team:
+        outputs = account.required_deployment().outputs
+        return {kind: outputs[f"{kind}Topic"] for kind in ("Text", "Chat", "Json", "Page") if f"{kind}Topic" in outputs}
+    if not re.fullmatch(r"[a-z0-9_-]{1,128}", team):
+        raise Stop(
+            f"TEAM is {team!r}. Give it as in deploy/team.yaml: lower case, with - for anything but a-z, 0-9, _."
+        )
+    # The account that holds the teams' topics need have no deployment of its own.
+    deployment = account.deployment()
+    holder = (deployment and deployment.parameters.get("AlertsAccount")) or account.id
+    prefix = f"arn:{account.partition}:sns:{account.region}:{holder}:cfn-medic-{team}"
+    return {kind: f"{prefix}-{kind.lower()}" for kind in ("Text", "Chat", "Page")}
+
+
+def publish(account: Account, topic: str, subject: str, body: object) -> None:
+    named = ATTRIBUTES | {"account": account.id}
+    attributes = json.dumps({name: {"DataType": "String", "StringValue": value} for name, value in named.items()})
+    message = body if isinstance(body, str) else json.dumps(body)
+    words = ["--topic-arn", topic, "--subject", subject, "--message", message, "--message-attributes", attributes]
+    account.aws("sns", "publish", *words)
+
+
+def send(account: Account, kind: str, topic: str, may_have_listeners: bool) -> None:
+    words = f"This is a test of cfn-medic in {account.id}, {account.region}. Real alerts will arrive here."
+    if kind != "Page":
+        bodies = {
+            "Chat": {
+                "version": "1.0",
+                "source": "custom",
+                "content": {"title": "cfn-medic test", "description": words},
+            },
+            "Json": {"schema": 1, "kind": "test", "severity": "info", "summary": words},
+        }
+        return publish(account, topic, "[info] cfn-medic test", bodies.get(kind, words))
+
+    def page(old: str, new: str) -> None:
+        name = f"cfn-medic test ({account.region}, {account.id})"
+        alarm = {"AlarmName": name, "AlarmDescription": words, "AWSAccountId": account.id, "Region": account.region}
+        alarm["AlarmArn"] = f"arn:{account.partition}:cloudwatch:{account.region}:{account.id}:alarm:{name}"
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.000+0000")
+        change = {"OldStateValue": old, "NewStateValue": new, "NewStateReason": words, "StateChangeTime": now}
+        publish(account, topic, f'{new}: "{name}"', alarm | change)
+
+    # A publish that fails or is interrupted may still have gone out.
+    try:
+        page("OK", "ALARM")
+        time.sleep(SECONDS_BEFORE_OK if may_have_listeners else 0)
+    finally:
+        page("ALARM", "OK")
+
+
+def subscriptions(account: Account, topic: str) -> list[dict[str, str]] | None:
+    """None for another account's topic, as only its owner may see who subscribes."""
+    if topic.split(":")[4] != account.id:
+        return None
+    return list(account.aws("sns", "list-subscriptions-by-topic", "--topic-arn", topic)["Subscriptions"])
+
+
+def main() -> int:
+    account = Account.connect()
+    people, faults, unseen = 0, 0, None
+    for kind, topic in find_topics(account).items():
+        try:
+            listed = subscriptions(account, topic)
+            confirmed = [found for found in listed or [] if found["SubscriptionArn"].startswith("arn:")]
+            send(account, kind, topic, listed is None or bool(confirmed))
+        except AwsError as error:
+            if kind == "Page" and os.environ.get("TEAM") and "NotFound" in str(error):
+                say("Page: the team has no pager, so its pages go to the default one.")
+            else:
+                warn(f"{kind}: {error}")
+                faults += 1
+            continue
+        if listed is None:
+            say(f"{kind}: sent to {topic}.")
+            unseen = topic.split(":")[4]
+            continue
+        say(f"{kind}: sent{' an ALARM and its OK' if kind == 'Page' else ''} to {len(confirmed)} subscriber(s).")
+        people += sum(kind in ("Text", "Chat") and found["Protocol"] in READ_BY_PEOPLE for found in confirmed)
+        for found in listed:
+            if found["SubscriptionArn"].startswith("Pending"):
+                # An HTTPS endpoint can hold a key.
+                who = "An HTTP endpoint" if "://" in found["Endpoint"] else found["Endpoint"]
+                warn(f"{kind}: {who} has not confirmed its subscription, and gets nothing.")
+                faults += 1
+    if unseen:
+        team = os.environ.get("TEAM") or "default"
+        raise Stop(f"Only account {unseen} can see whether anyone got it. There, run: make test-alert TEAM={team}")
+    if not people:
+        warn("No person would get an alert: no email address or chat channel is confirmed on the text or chat topic.")
+    return 1 if faults or not people else 0
+
+
+if __name__ == "__main__":
+    run(main)

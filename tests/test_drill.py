@@ -1,0 +1,28 @@
+"""What the drill concludes from the real function's reports on a nested failure, which the emulator cannot stage."""
+
+from datetime import datetime, timedelta
+
+import pytest
+from drill_findings import confirmed
+from harness.account import SWEEP
+
+RELAYED = "Received response status [FAILED] from custom resource. Message returned: "
+
+
+@pytest.mark.parametrize(("seconds_to_alert", "shows_token"), [(3, True), (100, False)])
+def test_each_check_is_confirmed_only_by_what_was_seen(account, seconds_to_alert, shows_token):
+    root = account.stack("drill", minutes_ago=3)
+    child = account.stack("drill-Child", root=root)
+    for stack in (root, child):
+        stack.enter("UPDATE_IN_PROGRESS", "User Initiated")
+    for reason, ends in (("A drill", "UPDATE_ROLLBACK_IN_PROGRESS"), ("Rate exceeded", "UPDATE_ROLLBACK_FAILED")):
+        child.fail([("Drill", "Custom::CfnMedicDrill", f"{RELAYED}{reason} (RequestId: 1a)")], ends)
+        root.fail([child.pointer()], ends)
+    account.invoke(root.announcement())
+    root.enter("UPDATE_ROLLBACK_COMPLETE")
+    account.invoke(SWEEP)
+    reports = account.reports()
+    for report in reports:
+        report["sent"] = (datetime.fromisoformat(report["since"]) + timedelta(seconds=seconds_to_alert)).isoformat()
+    findings = confirmed(reports, root.events if shows_token else [])
+    assert [finding.is_confirmed for finding in findings] == [None, seconds_to_alert == 3, True, shows_token]
