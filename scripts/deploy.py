@@ -117,7 +117,7 @@ def main() -> int:
     check_target(account, stack)
     say(f"{'Upgrading' if stack else 'Creating'} {account.stack_name} in {account}.")
     saved_values = read_values(saved.get("parameter_overrides", ""), SAMCONFIG.name)
-    values = choose_values(stack, saved_values, is_yes("GUIDED", default=stack is None))
+    values = choose_values(stack, saved_values, is_yes("GUIDED", default=stack is None and not saved_values))
     before = stack.parameters if stack else {}
     channel = values.get("SlackChannelId")
     if channel and channel != before.get("SlackChannelId"):

@@ -107,6 +107,13 @@ def test_a_first_deployment_explains_its_few_questions_and_saves_only_where_it_i
     assert saved["default"] == {"global": {"parameters": {"stack_name": "cfn-medic", "region": REGION}}}
 
 
+def test_a_first_deployment_with_saved_answers_asks_nothing(checkout):
+    saved = '[default.deploy.parameters]\nparameter_overrides = "Mode=\\"notify\\" Quiet=\\"a, b\\""\n'
+    (checkout.folder / "samconfig.toml").write_text(saved)
+    assert checkout.make("deploy", "ARCH=arm64").returncode == 0
+    assert checkout.overrides() == ['Architecture="arm64"', 'Mode="notify"', 'Quiet="a, b"']
+
+
 @pytest.mark.parametrize(
     ("existing", "words", "expected"),
     [
