@@ -49,7 +49,7 @@ def many_stuck_stacks() -> None:
 
 
 def large_ledger() -> None:
-    """Each item is a copy of one that the function wrote. Most are for stacks that have since been deleted."""
+    """Each item is a copy of one that the function wrote. Most are open cases of stacks that were just deleted."""
     print(f"One sweep over {ITEMS:,} ledger items, {STILL_BROKEN:,} of them for stacks that are still broken")
     account = Account()
     model = account.stack("model").block(DENIED)
@@ -71,11 +71,11 @@ def large_ledger() -> None:
         page = items[start : start + per_page]
         return {"Items": page} | ({"LastEvaluatedKey": {"id": page[-1]["id"]}} if start + per_page < ITEMS else {})
 
-    account.canned = {
-        "Scan": scan,
-        "GetItem": lambda request: {"Item": items[positions[request["Key"]["id"]["S"]]]},
-        "PutItem": lambda _: {},
-    }
+    def get_item(request: Fields) -> Fields:
+        position = positions.get(request["Key"]["id"]["S"])
+        return {} if position is None else {"Item": items[position]}
+
+    account.canned = {"Scan": scan, "GetItem": get_item, "PutItem": lambda _: {}}
     memory = sweep(account).peak_bytes / MB
     if len(account.requests("Scan")) * per_page < ITEMS:
         sys.exit("the ledger was not read to its end")
