@@ -113,8 +113,8 @@ def test_what_is_forwarded_is_what_the_function_takes():
     assert forwarded == template()["Resources"]["StackEvents"]["Properties"]["EventPattern"]
 
 
-def test_with_an_alerts_account_nothing_goes_to_the_topics_that_nobody_reads():
-    """Not even where that account is the deployment's own."""
+def test_reports_and_its_own_alarms_go_to_the_topics_that_are_read_and_its_pages_clear():
+    """With an alerts account those are that account's, even where it is the deployment's own."""
     whole = template()
     alarms = [found["Properties"] for found in whole["Resources"].values() if found["Type"].endswith("::Alarm")]
     variables = whole["Globals"]["Function"]["Environment"]["Variables"]

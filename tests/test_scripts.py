@@ -53,7 +53,7 @@ class Checkout:
 
     def list_subscribers(self, request):
         kind = request["TopicArn"].rpartition("-")[2]
-        if request["TopicArn"] not in {topic["TopicArn"] for topic in moto("sns").list_topics()["Topics"]}:
+        if request["TopicArn"] not in moto("sns").get_paginator("list_topics").paginate().search("Topics[].TopicArn"):
             raise Refusal("NotFound", status=404)
         return {"Subscriptions": self.subscribers.get(kind, [])}
 

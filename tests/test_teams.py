@@ -5,7 +5,7 @@ import shlex
 import time
 
 import pytest
-from harness.account import PROJECT, SWEEP, template
+from harness.account import PROJECT, SWEEP
 from harness.stacks import ACCOUNT, DENIED, EXPIRED, REGION
 
 
@@ -111,8 +111,3 @@ def test_history_says_who_recovered_each_incident_and_how_fast(account):
     }
     assert history["causes"]["permission-denied"]["incidents"] == 2
     assert account.cli("history").stdout.startswith("3 incidents since")
-
-
-def test_its_own_alarms_page_and_clear():
-    alarms = [r["Properties"] for r in template()["Resources"].values() if r["Type"] == "AWS::CloudWatch::Alarm"]
-    assert alarms and all({"Ref": "PageTopic"} in alarm[on] for alarm in alarms for on in ("AlarmActions", "OKActions"))
