@@ -147,10 +147,9 @@ impl Memory {
         self.attempts.truncate(MAX_ATTEMPTS);
     }
 
-    /// If the stack cannot be read after this, it must not be reported as still failed.
-    pub(super) fn note_rollback_running(&mut self, now: Time) {
-        let state = State::of(Status::UpdateRollbackInProgress);
-        self.seen = Some(Seen { state, at: now, announced: None, was_read_whole: false });
+    /// It has moved on, so if it cannot be read after this, it must not be reported as still failed.
+    pub fn note_status(&mut self, status: Status, now: Time) {
+        self.seen = Some(Seen { state: State::of(status), at: now, announced: None, was_read_whole: false });
     }
 
     pub(super) fn hand_over(&mut self, hold: Hold, watched_until: Option<Time>, facts: &Facts) {

@@ -33,7 +33,7 @@ pub use watch::{Fix, Watch};
 pub use way_out::{Need, Refusal, WayOut};
 
 use crate::diagnosis::{Diagnosis, Failure};
-use crate::model::{Stack, Time};
+use crate::model::{Stack, Status, Time};
 use crate::services::{Probe, Readiness};
 
 #[derive(Clone, Copy)]
@@ -257,7 +257,7 @@ impl Assessment {
             }
             Some(Answer::Started) => {
                 self.memory.note_attempt(note);
-                self.memory.note_rollback_running(now);
+                self.memory.note_status(Status::UpdateRollbackInProgress, now);
             }
             Some(Answer::Unknown) => {
                 self.memory.note_attempt(note);

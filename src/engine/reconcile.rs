@@ -9,7 +9,7 @@ use super::ledger::{Case, Pauses, Stored, Subject};
 use super::run::{Round, TO_REPORT, in_rounds};
 use super::{Examination, Outcome, Run, act, describe, log, log_failed_look_up, notify, resolve, unrecorded};
 use crate::assess::{Caller, Memory, Pause, Reread};
-use crate::model::{DescribedStack, Gap, ListedStack, MentionedStack, Stack, StackId, Time};
+use crate::model::{DescribedStack, Gap, ListedStack, MentionedStack, Stack, StackId, Status, Time};
 use crate::ports::{CallError, Called, Clock, Events, Evidence, Probes, Rollbacks, Stacks, Store, Topics, within};
 
 /// Why we look at a stack. What it says of the stack is used only if the stack cannot be described.
@@ -94,7 +94,7 @@ where
         Found::Incident(examination) => examination,
         Found::Out(described) => return close(run, ports, case, trigger.id(), described.map(|stack| *stack)).await,
         Found::NotOurs => return forget(ports, case).await,
-        Found::Unconfirmed(error) => return confirm_later(ports, case, error).await,
+        Found::Unconfirmed(error) => return confirm_later(ports, case, memory, error).await,
     };
     if examination.diagnosis.gaps.contains(&Gap::NoTurn) {
         // Recording nothing keeps its place at the front of the next sweep.
@@ -203,13 +203,17 @@ async fn close(
     if resolved.is_none() && !case.is_open() {
         return forget(ports, case).await;
     }
+    let status = described.as_ref().map_or(Status::DeleteComplete, |stack| stack.state.status);
+    let mut memory = case.memory().clone();
     match resolve::confirm(run, ports, id, described).await {
         Ok(stack) => {
-            let mut memory = case.memory().clone();
             memory.note_no_incident();
             resolve::send(run, ports, case, &stack, resolved, memory, None).await
         }
-        Err(error) => confirm_later(ports, case, error).await,
+        Err(error) => {
+            memory.note_status(status, ports.now());
+            confirm_later(ports, case, memory, error).await
+        }
     }
 }
 
@@ -221,9 +225,14 @@ async fn forget(ledger: &(impl Store + Clock), mut case: Stored<Case>) -> Result
     Ok(if is_saved { Round::Over(Outcome::of(case.due())) } else { Round::StartOver })
 }
 
-async fn confirm_later(ledger: &(impl Store + Clock), mut case: Stored<Case>, error: CallError) -> Result<Round> {
+async fn confirm_later(
+    ledger: &(impl Store + Clock),
+    mut case: Stored<Case>,
+    mut memory: Memory,
+    error: CallError,
+) -> Result<Round> {
     log_failed_look_up("the stack", &error);
-    let (now, mut memory) = (ledger.now(), case.memory().clone());
+    let now = ledger.now();
     let reread = Reread::after(memory.note_unconfirmed(now), error.is_passing(), now);
     if !case.try_change(ledger, |case| case.settle(memory, Some(reread.at), now)).await? {
         Ok(Round::StartOver)

@@ -70,6 +70,32 @@ async fn a_description_alone_closes_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stack_that_was_last_described_as_out_gets_no_bare_alert() {
+    let endings: [fn(&World, &StackId); 3] = [
+        World::delete,
+        |world, shop| drop(world.stacks.borrow_mut().remove(shop)),
+        |world, shop| {
+            free(world, shop);
+            world.deploy(shop);
+        },
+    ];
+    for end in endings {
+        let world = world();
+        let shop = world.blocked("shop", &[THROTTLED]);
+        world.deliver(&shop).await.unwrap();
+        end(&world, &shop);
+        world.outage(&["DescribeStackEvents"]);
+        world.wait(6, 2).await;
+        world.outage(&["(cloudformation)"]);
+        world.wait(30, 2).await;
+        world.outage(&[]);
+        world.wait(16, 2).await;
+        assert_eq!(world.told(), ["recovering", "resolved"]);
+        assert!(pages(&world, None).is_empty());
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_page_stays_open_while_the_stack_is_being_worked_on() {
     let world = world();
     let shop = paged(&world).await;
