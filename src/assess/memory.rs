@@ -149,6 +149,9 @@ impl Memory {
 
     /// It has moved on, so if it cannot be read after this, it must not be reported as still failed.
     pub fn note_status(&mut self, status: Status, now: Time) {
+        if self.seen.as_ref().is_none_or(|seen| seen.state.status != status) {
+            self.unreadable_since = None;
+        }
         self.seen = Some(Seen { state: State::of(status), at: now, announced: None, was_read_whole: false });
     }
 

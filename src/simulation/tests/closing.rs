@@ -96,6 +96,21 @@ async fn a_stack_that_was_last_described_as_out_gets_no_bare_alert() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_end_that_cannot_be_confirmed_has_its_own_patience() {
+    let world = world();
+    let shop = world.blocked("shop", &[MISSING]);
+    world.outage(&["DescribeStackEvents"]);
+    world.wait(20, 2).await;
+    assert_eq!(world.told(), ["incomplete-history"]);
+    world.delete(&shop);
+    pass(600).await;
+    world.sweep().await.unwrap();
+    world.wait(8, 2).await;
+    pass(180).await;
+    assert!(format!("{:#}", world.sweep().await.unwrap_err()).contains("still cannot be described"));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_page_stays_open_while_the_stack_is_being_worked_on() {
     let world = world();
     let shop = paged(&world).await;
