@@ -16,21 +16,21 @@ fn free(world: &World, shop: &StackId) {
     world.end_rollback(shop, &[]);
 }
 
+fn deploy_over(world: &World, shop: &StackId) {
+    free(world, shop);
+    world.deploy(shop);
+}
+
+/// CloudFormation no longer knows the stack.
+fn vanish(world: &World, shop: &StackId) {
+    world.stacks.borrow_mut().remove(shop);
+}
+
 #[tokio::test(start_paused = true)]
 async fn an_incident_closes_once_however_the_stack_gets_out() {
     type Ending = fn(&World, &StackId);
-    let endings: [(Ending, &str); 4] = [
-        (free, "recovered"),
-        (
-            |world, shop| {
-                free(world, shop);
-                world.deploy(shop);
-            },
-            "resolved",
-        ),
-        (World::delete, "resolved"),
-        (|world, shop| drop(world.stacks.borrow_mut().remove(shop)), "resolved"),
-    ];
+    let endings: [(Ending, &str); 4] =
+        [(free, "recovered"), (deploy_over, "resolved"), (World::delete, "resolved"), (vanish, "resolved")];
     for (end, kind) in endings {
         let world = world();
         end(&world, &paged(&world).await);
@@ -71,22 +71,14 @@ async fn a_description_alone_closes_nothing() {
 
 #[tokio::test(start_paused = true)]
 async fn a_stack_that_was_last_described_as_out_gets_no_bare_alert() {
-    let endings: [fn(&World, &StackId); 3] = [
-        World::delete,
-        |world, shop| drop(world.stacks.borrow_mut().remove(shop)),
-        |world, shop| {
-            free(world, shop);
-            world.deploy(shop);
-        },
-    ];
-    for end in endings {
+    for end in [World::delete, vanish, deploy_over] {
         let world = world();
         let shop = world.blocked("shop", &[THROTTLED]);
         world.deliver(&shop).await.unwrap();
         end(&world, &shop);
         world.outage(&["DescribeStackEvents"]);
         world.wait(6, 2).await;
-        world.outage(&["(cloudformation)"]);
+        world.outage(&READS);
         world.wait(30, 2).await;
         world.outage(&[]);
         world.wait(16, 2).await;

@@ -6,8 +6,6 @@ use super::*;
 use crate::engine::Outcome;
 use crate::model::StackId;
 
-const READS: [&str; 1] = ["(cloudformation)"];
-
 /// In a region that only forwards its events, so that no listing makes up for a mistake.
 fn unswept(world: &World, blockers: &[Fault<'static>]) -> StackId {
     let id = stack_id("far", "ap-south-1");

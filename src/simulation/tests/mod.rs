@@ -20,6 +20,8 @@ use crate::model::{Drift, Recording};
 use crate::ports::Clock;
 use crate::report::{Message, Topic};
 
+const READS: [&str; 1] = ["(cloudformation)"];
+
 const DAY: u64 = 24 * 60;
 
 fn kinds(world: &World, topic: Topic) -> Vec<String> {
