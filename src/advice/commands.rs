@@ -16,7 +16,8 @@ const MAX_LIST_BYTES: usize = 1_500;
 
 pub fn cloudformation(step: Step, stack: &Stack, verb: &str, arguments: &[String]) -> Step {
     // By the time someone pastes a delete, the name may belong to a new stack.
-    let target = if matches!(verb, "delete-stack" | "rollback-stack") { stack.id().arn() } else { stack.id().name() };
+    let id = stack.id();
+    let target = if matches!(verb, "delete-stack" | "rollback-stack") { id.arn_or_stand_in() } else { id.name() };
     step.run(
         ["aws", "cloudformation", verb, "--stack-name", target].into_iter().chain(arguments.iter().map(String::as_str)),
         stack.id().region(),
@@ -25,6 +26,14 @@ pub fn cloudformation(step: Step, stack: &Stack, verb: &str, arguments: &[String
 
 fn medic(step: Step, stack: &Stack, verb: &str) -> Step {
     step.run(["cfn-medic", verb, stack.id().name()], stack.id().region())
+}
+
+pub fn diagnose_live(stack: &Stack) -> Step {
+    medic(
+        Step::new(Risk::ReadOnly, "With access to the account, see all of it, and how it stands now."),
+        stack,
+        "diagnose",
+    )
 }
 
 /// `None` on the command line, which knows of no deployment.

@@ -17,7 +17,7 @@ mod variables;
 
 use std::collections::HashSet;
 
-pub use commands::{USUAL_DEPLOYMENT, pause};
+pub use commands::{USUAL_DEPLOYMENT, diagnose_live, pause};
 pub use drift::for_drift;
 pub use rollback::while_recovering;
 pub use stack_set::{for_stack_set, for_unread_stack_set};
@@ -26,7 +26,7 @@ pub use variables::Variables;
 
 use crate::assess::{Assessment, Owner, owner_of};
 use crate::catalogue::{Judgement, Risk, When};
-use crate::diagnosis::Diagnosis;
+use crate::diagnosis::{Diagnosis, Setback};
 use crate::model::{Stack, Status};
 use crate::text::Unmasked;
 
@@ -54,6 +54,18 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment
     unless_owned(stack, once_each(steps))
 }
 
+pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Vec<Step> {
+    let mut steps = fixes::for_failures(stack, diagnosis.blockers.iter().chain(diagnosis.root()), false);
+    if diagnosis.leading().is_none() {
+        steps.push(commands::read_events(stack));
+    }
+    // What the stack will accept next depends on how the operation ends.
+    if setback != Setback::Unfinished {
+        steps.extend(moves::after_setback(stack, diagnosis));
+    }
+    unless_owned(stack, once_each(steps))
+}
+
 /// For a reason by itself. What only a stack could tell is left in capitals, for the reader to fill in.
 pub fn for_reason(judgement: &Judgement, reason: &Unmasked, resource_type: Option<&str>) -> Vec<Step> {
     let mut variables = Variables::of_reason(judgement, reason);
@@ -65,11 +77,10 @@ pub fn for_reason(judgement: &Judgement, reason: &Unmasked, resource_type: Optio
         ("stack_arn", "STACK"),
         ("root", "STACK"),
         ("region", "REGION"),
-        ("began", "START_TIME"),
-        ("ended", "END_TIME"),
     ] {
         variables.set(name, stand_in);
     }
+    variables.set_unknown_times();
     variables.set("failed_events", commands::FAILED_EVENTS);
     variables.set_trail_region("aws");
     if judgement.hides_error {

@@ -86,6 +86,11 @@ pub fn after_failure(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     deal_with_retained(stack, diagnosis).into_iter().chain(unprotect).chain(moves).collect()
 }
 
+pub fn after_setback(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
+    let again = tools::deploy(stack, diagnosis).unwrap_or_else(|| Step::new(Risk::Safe, "Deploy again with the fix."));
+    deal_with_retained(stack, diagnosis).into_iter().chain([again]).collect()
+}
+
 fn deploy_again(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let skipped = (!diagnosis.skipped.is_empty()).then(|| {
         let skipped = listed(diagnosis.skipped.iter().map(|resource| &resource.logical_id));

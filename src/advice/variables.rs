@@ -7,7 +7,7 @@ use chrono::{SecondsFormat, TimeDelta};
 use super::commands::FAILED_EVENTS;
 use crate::catalogue::{Judgement, Reason, handler_author};
 use crate::diagnosis::{Failure, Resource};
-use crate::model::{Stack, Time};
+use crate::model::{Stack, Time, true_time};
 use crate::services::{cloudtrail, ecs, iam, log_group};
 use crate::text::{Masked, Unmasked};
 
@@ -128,8 +128,16 @@ impl Variables {
     }
 
     fn set_time(&mut self, name: &str, time: Time) {
+        if true_time(time).is_none() {
+            return self.set_unknown_times();
+        }
         self.set(name, time.to_rfc3339_opts(SecondsFormat::Secs, true));
         self.set(&format!("{name}_ms"), (time.timestamp() * 1000).to_string());
+    }
+
+    pub fn set_unknown_times(&mut self) {
+        self.set("began", "START_TIME");
+        self.set("ended", "END_TIME");
     }
 
     fn set_some(&mut self, name: &str, value: Option<impl AsRef<str>>) {

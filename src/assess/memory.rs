@@ -95,7 +95,7 @@ impl Memory {
         let state = stack.state();
         let announced = match stack {
             Stack::Mentioned(event) => event.time,
-            Stack::Described(_) | Stack::Listed(_) | Stack::Saved(_) => None,
+            Stack::Described(_) | Stack::Listed(_) | Stack::Saved(_) | Stack::Logged(_) => None,
         };
         let began_since = |seen: &Seen| state.began.is_some_and(|began| began > seen.at + SKEW);
         let is_new = |seen: &Seen| announced.is_some() || state.has_changed_from(&seen.state) || began_since(seen);

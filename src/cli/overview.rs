@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::examine::Examined;
 use crate::engine::Examination;
-use crate::model::{Event, Time};
+use crate::model::{Event, Time, true_time};
 use crate::report::{Block, Detail, Extra, Pending, Report};
 use crate::text::Masked;
 
@@ -45,7 +45,7 @@ fn tree(report: &Report) -> Vec<String> {
         .chain(waiting.iter().map(|resource| (resource, "in progress".to_owned())))
         .take(MAX_LEAVES)
     {
-        let leaf = format!("{} ({})", resource.logical_id, resource.resource_type);
+        let leaf = Pending { path: Vec::new(), construct: None, ..resource.clone() }.label();
         resource
             .path
             .iter()
@@ -80,6 +80,7 @@ fn timeline(examination: &Examination) -> Vec<String> {
             statuses.chain(failures).map(|event| (event.time, is_outcome(event), &event.logical_id, &event.status)),
         );
     }
+    moments.retain(|&(time, ..)| true_time(time).is_some());
     moments.sort_by_key(|&(time, is_outcome, ..)| (time, is_outcome));
     let line = |&(time, _, logical_id, status): &(Time, bool, &Masked, &Masked)| {
         format!("{}  {logical_id} {status}", &time.naive_utc().to_string()[..19])

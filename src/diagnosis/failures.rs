@@ -120,7 +120,7 @@ impl<'a> Place<'a> {
     fn own_failure(&self) -> Option<Failure> {
         let own: Vec<&Event> = self.history.events.iter().filter(|event| event.own.is_some()).collect();
         let end = self.history.turning_point().map_or(self.history.events.len(), |mark| mark.index + 1);
-        let reports_failure = |event: &&Event| event.own.is_some_and(|status| !status.opens_incident());
+        let reports_failure = |event: &&Event| event.own.is_some() && event.opening().is_none();
         let event = self.history.events[..end].iter().filter(reports_failure).find(|event| event.reason.is_some())?;
         let mut failure = self.failure(event, &own);
         if event.is_user_initiated() {

@@ -12,10 +12,13 @@ use std::collections::HashSet;
 
 use failures::{Phase, Place, trails};
 pub use hang::Wait;
+use serde::Serialize;
 pub use stack_set::{Group, SetDiagnosis};
 
 use crate::catalogue::{Cause, Facts, Judgement, OneWay, Reason, one_way, stated_time};
-use crate::model::{Event, Gap, History, NESTED_STACK, Stack, StackId, Status, Time, Tree, is_custom_resource};
+use crate::model::{
+    Event, Gap, History, NESTED_STACK, Stack, StackId, Status, Time, Tree, is_custom_resource, true_time,
+};
 use crate::text::{Masked, Unmasked};
 
 /// A resource at one moment of an incident.
@@ -114,7 +117,7 @@ impl Failure {
         if is_custom_resource(&self.resource.resource_type) {
             return None;
         }
-        stated_time(&self.message(), self.resource.time)
+        stated_time(&self.message(), true_time(self.resource.time)?)
     }
 
     /// For a blocker: why it can never go back, if that is known and CloudFormation would skip it.
@@ -151,6 +154,18 @@ pub struct Continuation {
     pub time: Time,
     /// The caller's own token. One carried over from the deployment says nothing about who continued.
     pub token: Option<String>,
+}
+
+/// A failed deployment that the stack's status does not show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Setback {
+    /// A change set, or the call itself, failed before anything was changed.
+    Refused,
+    /// A create that was told to delete the stack if it failed.
+    DeletedItself,
+    /// The log ends before the operation does.
+    Unfinished,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -201,7 +216,7 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
         return diagnosis;
     };
     let history = root.history;
-    if tree.gaps.is_empty() {
+    if tree.gaps.is_empty() && !stack.is_logged() {
         diagnosis.gaps.extend(lag::lagging(stack, &root, now).map(Gap::Lagging));
     }
     diagnosis.opened = history.opening().map(Moment::from);
@@ -210,7 +225,7 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
     }
     diagnosis.failures = root.failures(if stack.abandoned_resources() { Phase::Cleanup } else { Phase::Operation });
     diagnosis.continues = continuations(history);
-    if stack.status().is_blocked() || !diagnosis.continues.is_empty() {
+    if stack.may_be_blocked() || !diagnosis.continues.is_empty() {
         diagnosis.blockers = root.failures(Phase::FailedAttempt);
     }
     if stack.status() == Status::UpdateRollbackComplete {
@@ -226,6 +241,14 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
         diagnosis.wait = hang::wait(tree, &root);
     }
     diagnosis
+}
+
+/// A change set that fails logs no stack event, so `events` stand in for what it found.
+pub fn diagnose_change_set(stack: &StackId, events: Vec<Event>) -> Diagnosis {
+    let reached = events.last().map(Moment::from);
+    let tree = Tree::of_one(stack, events);
+    let failures = Place::root(&tree, stack).map(|root| root.failures(Phase::Operation)).unwrap_or_default();
+    Diagnosis { opened: reached.clone(), reached, failures, ..Diagnosis::default() }
 }
 
 fn continuations(history: &History) -> Vec<Continuation> {

@@ -48,7 +48,7 @@ pub struct Examination {
 impl Examination {
     pub async fn live(account: &(impl Stacks + Events + Clock), stack: Stack, reading: Reading<'_>) -> Self {
         let started = Instant::now();
-        let tree = gather(account, &stack, reading).await;
+        let tree = if stack.has_incident() { gather(account, &stack, reading).await } else { Tree::default() };
         let mut examination = Self::of(stack, tree, account.now());
         if examination.stack.status() == Status::UpdateRollbackFailed && examination.diagnosis.gaps.is_empty() {
             let gap = examination.confirm(account, started.elapsed() > LONG_READ).await.err();
@@ -79,9 +79,10 @@ impl Examination {
         Ok(())
     }
 
-    /// Events that cannot change, judged as of `time`.
+    /// Events that cannot change, judged as of `time`. Only its events show whether a deleted stack had failed.
     pub async fn saved(events: &impl Events, stack: Stack, reading: Reading<'_>, time: Time) -> Self {
-        let tree = gather(events, &stack, reading).await;
+        let may_have_failed = stack.has_incident() || stack.status() == Status::DeleteComplete;
+        let tree = if may_have_failed { gather(events, &stack, reading).await } else { Tree::default() };
         Self::of(stack, tree, time)
     }
 
@@ -91,7 +92,7 @@ impl Examination {
         Self::of(stack, tree, time)
     }
 
-    fn of(stack: Stack, tree: Tree, time: Time) -> Self {
+    pub fn of(stack: Stack, tree: Tree, time: Time) -> Self {
         Self {
             diagnosis: diagnose(&stack, &tree, time),
             stack,

@@ -33,9 +33,6 @@ pub struct Reading<'a> {
 pub async fn gather(stacks: &impl Events, root: &Stack, reading: Reading<'_>) -> Tree {
     let reader = Reader { stacks, deadline: Instant::now() + reading.budget, events_read: Cell::new(0) };
     let mut tree = Tree::default();
-    if !root.has_incident() {
-        return tree;
-    }
     let (mut our_turn, mut is_first) = (None, true);
     let mut seen = BTreeSet::from([root.id().clone()]);
     let mut level = vec![root.id().clone()];

@@ -1,3 +1,4 @@
+use chrono::{Datelike, TimeDelta};
 use serde::Deserialize;
 
 use super::{Properties, StackId, Status, Time};
@@ -14,6 +15,16 @@ pub fn is_custom_resource(resource_type: &str) -> bool {
 pub fn is_fallout(reason: &str) -> bool {
     let words: Vec<&str> = reason.trim_end_matches(['.', ' ']).split_whitespace().take(4).collect();
     matches!(words[..], ["Resource", _, "cancelled" | "canceled"])
+}
+
+/// A log's clocks have no date or zone, so its events get times that only keep their order.
+pub fn place_in_order(nth: u32) -> Time {
+    Time::UNIX_EPOCH + TimeDelta::milliseconds(nth.into())
+}
+
+/// `None` for a time that is only a place in an order.
+pub fn true_time(time: Time) -> Option<Time> {
+    (time.year() >= 2000).then_some(time)
 }
 
 /// A stack event as CloudFormation gives it, from the API or from a saved file.
@@ -115,7 +126,7 @@ impl Event {
     }
 
     pub fn is_failure(&self) -> bool {
-        self.status.ends_with("_FAILED")
+        self.status.ends_with("FAILED")
     }
 
     /// A failure that is not fallout from another.
@@ -137,6 +148,11 @@ impl Event {
         ["DELETE_COMPLETE", "DELETE_FAILED", "DELETE_IN_PROGRESS"]
             .iter()
             .any(|status| self.reason().contains(&format!("is in {status} state")))
+    }
+
+    /// Whether it begins an incident. The delete that follows a failed create belongs to that create.
+    pub fn opening(&self) -> Option<Status> {
+        self.own.filter(|status| status.opens_incident() && !self.reason().contains("Delete requested by user"))
     }
 
     pub fn is_user_initiated(&self) -> bool {

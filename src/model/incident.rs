@@ -38,7 +38,7 @@ impl Cutter {
         if self.finished {
             return;
         }
-        if let Some(status) = event.own.filter(|status| self.since.is_none() && status.opens_incident()) {
+        if let Some(status) = event.opening().filter(|_| self.since.is_none()) {
             self.opening = Some((self.events.len() + 1, status));
             self.finished = event.is_user_initiated();
         }
@@ -78,7 +78,7 @@ pub struct History {
 }
 
 impl History {
-    fn new(events: Vec<Event>) -> Self {
+    pub fn new(events: Vec<Event>) -> Self {
         let own = events.iter().enumerate().filter_map(|(index, event)| Some(Mark { index, status: event.own? }));
         let mut marks: Vec<Mark> = own.collect();
         marks.dedup_by_key(|mark| mark.status);
@@ -166,6 +166,13 @@ pub struct Tree {
     pub gaps: Vec<Gap>,
 }
 
+impl Tree {
+    /// For events that are already cut to one incident, oldest first.
+    pub fn of_one(id: &StackId, events: Vec<Event>) -> Self {
+        Self { histories: BTreeMap::from([(id.clone(), History::new(events))]), gaps: Vec::new() }
+    }
+}
+
 /// Part of an incident that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Gap {
@@ -179,6 +186,7 @@ pub enum Gap {
     OverLimit(String),
     /// Other trees used up the time.
     NoTurn,
+    OnlyALog,
 }
 
 impl Gap {
@@ -202,6 +210,7 @@ impl fmt::Display for Gap {
                 write!(f, "The events of {stack} are cut short: they do not reach back to the start of the operation.")
             }
             Self::NoTurn => write!(f, "There was no time left to read its nested stacks."),
+            Self::OnlyALog => write!(f, "A log may not show everything that blocks it."),
             Self::OverLimit(limit) => write!(f, "The incident is past the limit of {limit}, so the rest was not read."),
         }
     }

@@ -13,13 +13,13 @@ mod team;
 mod tool;
 
 pub use drift::{Drift, drift_identity};
-pub use event::{Event, NESTED_STACK, RawEvent, is_custom_resource, is_fallout};
+pub use event::{Event, NESTED_STACK, RawEvent, is_custom_resource, is_fallout, place_in_order, true_time};
 pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
 pub use properties::Properties;
 pub use recording::Recording;
 use sha2::{Digest, Sha256};
 pub use stack::{DeploymentConfig, DescribedStack, ListedStack, MentionedStack, SavedStack, Stack, State};
-pub use stack_id::StackId;
+pub use stack_id::{StackId, known};
 pub use stack_set::{AnyStatus, FailedInstance, Operation, OperationId, OperationStatus, SetAction, StackSet};
 pub use status::Status;
 pub use team::Team;

@@ -98,6 +98,6 @@ impl Recording {
 fn is_oldest_first(events: &[Event]) -> bool {
     match (events.first(), events.last()) {
         (Some(first), Some(last)) if first.time != last.time => first.time < last.time,
-        (first, _) => first.and_then(|event| event.own).is_some_and(Status::opens_incident),
+        (first, _) => first.and_then(Event::opening).is_some(),
     }
 }

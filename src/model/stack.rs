@@ -73,6 +73,8 @@ pub enum Stack {
     Listed(ListedStack),
     Mentioned(MentionedStack),
     Saved(SavedStack),
+    /// A deployment's log shows that it failed. The status is `Unrecognized` if the log shows none.
+    Logged(SavedStack),
 }
 
 /// Enough to tell that a stack has changed without reading its events. `None` is what the source did not show.
@@ -117,16 +119,17 @@ impl Stack {
             Self::Described(DescribedStack { id, .. })
             | Self::Listed(ListedStack { id, .. })
             | Self::Mentioned(MentionedStack { id, .. })
-            | Self::Saved(SavedStack { id, .. }) => id,
+            | Self::Saved(SavedStack { id, .. })
+            | Self::Logged(SavedStack { id, .. }) => id,
         }
     }
 
     pub fn state(&self) -> State {
         match self {
             Self::Described(DescribedStack { state, .. }) | Self::Listed(ListedStack { state, .. }) => state.clone(),
-            Self::Mentioned(MentionedStack { status, .. }) | Self::Saved(SavedStack { status, .. }) => {
-                State::of(*status)
-            }
+            Self::Mentioned(MentionedStack { status, .. })
+            | Self::Saved(SavedStack { status, .. })
+            | Self::Logged(SavedStack { status, .. }) => State::of(*status),
         }
     }
 
@@ -139,7 +142,8 @@ impl Stack {
             Self::Described(DescribedStack { reason, .. })
             | Self::Listed(ListedStack { reason, .. })
             | Self::Mentioned(MentionedStack { reason, .. })
-            | Self::Saved(SavedStack { reason, .. }) => reason.as_ref(),
+            | Self::Saved(SavedStack { reason, .. })
+            | Self::Logged(SavedStack { reason, .. }) => reason.as_ref(),
         }
     }
 
@@ -147,7 +151,7 @@ impl Stack {
     pub fn described(&self) -> Option<&DescribedStack> {
         match self {
             Self::Described(stack) => Some(stack),
-            Self::Listed(_) | Self::Mentioned(_) | Self::Saved(_) => None,
+            Self::Listed(_) | Self::Mentioned(_) | Self::Saved(_) | Self::Logged(_) => None,
         }
     }
 
@@ -166,7 +170,17 @@ impl Stack {
             && self.reason().is_some_and(|reason| reason.expose().contains("could not be deleted"))
     }
 
+    pub fn is_logged(&self) -> bool {
+        matches!(self, Self::Logged(_))
+    }
+
+    /// Whether a rollback or a delete has failed or, for all that a log shows, may have.
+    pub fn may_be_blocked(&self) -> bool {
+        let status = self.status();
+        status.is_blocked() || (self.is_logged() && (status.is_running() || status == Status::Unrecognized))
+    }
+
     pub fn has_incident(&self) -> bool {
-        self.status().is_watched() || self.abandoned_resources()
+        self.status().is_watched() || self.abandoned_resources() || self.is_logged()
     }
 }

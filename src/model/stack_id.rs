@@ -2,6 +2,22 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// What stands in for each part that is not known. No real part has an underscore.
+const UNKNOWN_NAME: &str = "STACK_NAME";
+const UNKNOWN_REGION: &str = "AWS_REGION";
+const UNKNOWN_ACCOUNT: &str = "ACCOUNT_ID";
+const UNKNOWN_ARN: &str = "STACK_ARN";
+
+/// `None` for a stand-in.
+pub fn known(part: &str) -> Option<&str> {
+    (![UNKNOWN_NAME, UNKNOWN_REGION, UNKNOWN_ACCOUNT, UNKNOWN_ARN].contains(&part)).then_some(part)
+}
+
+/// A nested stack's generated name can pass the 128 characters that a root may have.
+fn is_plain(part: &str) -> bool {
+    (1..=255).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+}
+
 /// A stack's ARN, or a StackSet's. Each part is checked, so it is safe in a message, a command or a host name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -29,13 +45,20 @@ impl StackId {
     }
 
     fn of_kind(kind: &str, arn: String) -> Option<Self> {
-        // A nested stack's generated name can pass the 128 characters that a root may have.
-        let plain = |part: &&str| {
-            (1..=255).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
-        };
         let parts: Vec<&str> = arn.splitn(9, [':', '/']).collect();
         let has_shape = matches!(parts[..], ["arn", _, "cloudformation", _, _, found, _, _] if found == kind);
-        (has_shape && parts.iter().all(plain)).then_some(Self(arn))
+        (has_shape && parts.into_iter().all(is_plain)).then_some(Self(arn))
+    }
+
+    /// For a stack that only a log tells of, or that does not exist yet. It is never given to AWS.
+    pub fn partial(name: Option<&str>, region: Option<&str>) -> Self {
+        let name = name.filter(|name| is_plain(name)).unwrap_or(UNKNOWN_NAME);
+        let region = region.filter(|region| is_plain(region)).unwrap_or(UNKNOWN_REGION);
+        Self(format!("arn:aws:cloudformation:{region}:{UNKNOWN_ACCOUNT}:stack/{name}/"))
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.0.ends_with('/')
     }
 
     /// What StackSets' calls take in place of a name, which a later StackSet could have too.
@@ -43,8 +66,14 @@ impl StackId {
         self.0.split_once('/').map_or("", |(_, rest)| rest)
     }
 
+    /// The name has to do where the ARN is not known.
     pub fn arn(&self) -> &str {
-        &self.0
+        if self.is_partial() { self.name() } else { &self.0 }
+    }
+
+    /// For where a name will not do.
+    pub fn arn_or_stand_in(&self) -> &str {
+        if self.is_partial() { UNKNOWN_ARN } else { &self.0 }
     }
 
     pub fn partition(&self) -> &str {
@@ -85,6 +114,16 @@ mod tests {
             (id.partition(), id.region(), id.account(), id.name()),
             ("aws-cn", "cn-north-1", "111122223333", "shop")
         );
+    }
+
+    #[test]
+    fn a_partial_id_knows_only_the_plain_parts_that_it_was_given() {
+        let id = StackId::partial(Some("shop"), Some("example.com#"));
+        assert_eq!(
+            [id.name(), id.region(), id.account(), id.arn_or_stand_in()].map(known),
+            [Some("shop"), None, None, None]
+        );
+        assert_eq!(StackId::parse(&id.0), None);
     }
 
     #[test]

@@ -79,6 +79,8 @@ pub struct FailedInstance {
 pub enum AnyStatus {
     Stack(Status),
     Operation(OperationStatus),
+    /// A log does not show it, or there is no stack yet.
+    Unknown,
 }
 
 impl OperationStatus {
@@ -111,7 +113,7 @@ impl AnyStatus {
     pub fn of_stack(self) -> Option<Status> {
         match self {
             Self::Stack(status) => Some(status),
-            Self::Operation(_) => None,
+            Self::Operation(_) | Self::Unknown => None,
         }
     }
 }
@@ -127,12 +129,13 @@ impl fmt::Display for AnyStatus {
         f.pad(match self {
             Self::Stack(status) => status.name(),
             Self::Operation(status) => status.name(),
+            Self::Unknown => "an unknown status",
         })
     }
 }
 
 impl Serialize for AnyStatus {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        if matches!(self, Self::Unknown) { serializer.serialize_none() } else { serializer.collect_str(self) }
     }
 }

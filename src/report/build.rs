@@ -8,8 +8,8 @@ use crate::advice::{self, Variables};
 use crate::assess::{Action, Assessment, Attempts, Decision, Incident, Kind, Policy, Situation, WayOut};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
-use crate::model::{Drift, Gap, Stack, StackId, Status, Time};
-use crate::text::{Masked, counted, listed, shorten, span, when};
+use crate::model::{AnyStatus, Drift, Gap, Stack, StackId, Status, Time, known, true_time};
+use crate::text::{Masked, counted, joined, listed, shorten, span, when};
 
 /// A stack holds at most 500 resources. No channel has room for more.
 const MAX_LISTED: usize = 500;
@@ -189,7 +189,7 @@ impl Writer<'_> {
     pub(super) fn base(&self, kind: Kind, severity: Severity, state: &str, consequence: &str) -> Report {
         let Self { stack, diagnosis, .. } = self;
         let id = stack.id();
-        let is_blocked = stack.status().is_blocked() || kind == Kind::Recovering;
+        let is_blocked = stack.may_be_blocked() || kind == Kind::Recovering;
         let (blockers, cleared) =
             if is_blocked { (&diagnosis.blockers[..], &[][..]) } else { (&[][..], &diagnosis.blockers[..]) };
         let leading = if is_blocked { diagnosis.leading() } else { diagnosis.root() };
@@ -197,13 +197,11 @@ impl Writer<'_> {
             .filter(|_| kind != Kind::Healthy)
             .map(|failure| format!(": {}", self.headline(failure)))
             .unwrap_or_default();
-        let as_of =
-            diagnosis.reached.as_ref().map(|reached| format!(", since {}", when(reached.time))).unwrap_or_default();
-        let subject = Subject::new(id, stack.status(), stack.tool());
+        let subject = Subject::new(id, self.status(), stack.tool());
         Report {
             title: shorten(&format!("{state}{headline}"), MAX_TITLE),
-            summary: format!("{id} ({}, {}) is in {}{as_of}. {consequence}", id.account(), id.region(), stack.status()),
-            since: diagnosis.since(stack),
+            summary: format!("{} {}. {consequence}", self.named(), self.stands()),
+            since: diagnosis.since(stack).and_then(true_time),
             cause: leading.map(Failure::cause),
             root: diagnosis.root().map(Finding::from),
             other_failures: diagnosis.failures.iter().skip(1).take(MAX_OTHERS).map(Finding::from).collect(),
@@ -216,6 +214,30 @@ impl Writer<'_> {
             notes: self.notes(),
             link: console_link(id, "events"),
             ..Report::blank(kind, severity, subject, Incident::of(id, diagnosis), self.now)
+        }
+    }
+
+    fn status(&self) -> AnyStatus {
+        match self.stack.status() {
+            Status::Unrecognized if self.stack.is_logged() => AnyStatus::Unknown,
+            status => status.into(),
+        }
+    }
+
+    /// "shop (111122223333, us-east-1)", as far as those are known.
+    pub(super) fn named(&self) -> String {
+        let id = self.stack.id();
+        let name = known(id.name()).unwrap_or("The stack");
+        let place = joined([id.account(), id.region()].into_iter().filter_map(known), ", ");
+        if place.is_empty() { name.to_owned() } else { format!("{name} ({place})") }
+    }
+
+    fn stands(&self) -> String {
+        match (self.status(), &self.diagnosis.reached) {
+            (AnyStatus::Unknown, _) => "has a failure in this log".to_owned(),
+            (status, _) if self.stack.is_logged() => format!("is in {status} as this log ends"),
+            (status, Some(reached)) => format!("is in {status}, since {}", when(reached.time)),
+            (status, None) => format!("is in {status}"),
         }
     }
 
@@ -273,7 +295,7 @@ fn pending(resources: &[Resource]) -> Vec<Pending> {
 
 fn console_link(id: &StackId, tab: &str) -> Option<String> {
     let arn = utf8_percent_encode(id.arn(), &const { NON_ALPHANUMERIC.remove(b'-') });
-    Some(format!("{}#/stacks/{tab}?stackId={arn}", console(id)?))
+    console(id).filter(|_| !id.is_partial()).map(|console| format!("{console}#/stacks/{tab}?stackId={arn}"))
 }
 
 /// `None` in the partitions whose console address is not known.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Block, Detail, Extra, Form, Report, Severity};
 use crate::catalogue::Risk;
-use crate::model::Team;
+use crate::model::{Team, known};
 use crate::text::shorten;
 
 /// SNS takes 256 KiB, attributes included.
@@ -57,7 +57,7 @@ pub struct Message {
 
 impl Report {
     pub fn headline(&self) -> String {
-        format!("{} {}", self.stack.name, self.title)
+        format!("{} {}", known(&self.stack.name).unwrap_or("The stack"), self.title)
     }
 
     pub fn message(&self, topic: Topic) -> Message {

@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
+use super::null_if_unknown;
 use crate::catalogue::{Cause, Facts, Problem, Reason};
 use crate::diagnosis::{Failure, Resource};
-use crate::model::Time;
+use crate::model::{Time, true_time};
 use crate::text::{Masked, joined, shorten};
 
 const MAX_EVIDENCE_LINES: usize = 12;
@@ -13,14 +14,16 @@ const MAX_CONSTRUCT: usize = 200;
 /// A resource that was skipped or is being waited on.
 #[derive(Clone, Debug, Serialize)]
 pub struct Pending {
+    #[serde(serialize_with = "null_if_unknown")]
     pub stack: String,
     pub path: Vec<Masked>,
+    #[serde(serialize_with = "null_if_unknown")]
     pub logical_id: Masked,
     /// Its path in a CDK app.
     pub construct: Option<Masked>,
     pub resource_type: Masked,
     pub status: Masked,
-    pub time: Time,
+    pub time: Option<Time>,
     pub evidence: Vec<Masked>,
 }
 
@@ -60,7 +63,7 @@ impl From<&Resource> for Pending {
             construct: resource.construct.clone(),
             resource_type: resource.resource_type.clone(),
             status: resource.status.clone(),
-            time: resource.time,
+            time: true_time(resource.time),
             evidence,
         }
     }
@@ -91,11 +94,12 @@ impl From<&Failure> for Finding {
 impl Pending {
     /// `Data > Jobs (AWS::SQS::Queue)`, or `Shop/Jobs (Jobs1A2B3C4D, AWS::SQS::Queue)` for a construct.
     pub fn label(&self) -> String {
-        match &self.construct {
-            Some(construct) => {
-                format!("{} ({}, {})", shorten(construct, MAX_CONSTRUCT), self.logical_id, self.resource_type)
-            }
-            None => format!("{} ({})", joined(self.path.iter().chain([&self.logical_id]), " > "), self.resource_type),
-        }
+        let (name, details) = match &self.construct {
+            Some(construct) => (shorten(construct, MAX_CONSTRUCT), vec![&self.logical_id, &self.resource_type]),
+            None => (joined(self.path.iter().chain([&self.logical_id]), " > "), vec![&self.resource_type]),
+        };
+        // A log need not show a type.
+        let details = joined(details.into_iter().filter(|detail| !detail.is_empty()), ", ");
+        if details.is_empty() { name } else { format!("{name} ({details})") }
     }
 }

@@ -10,6 +10,7 @@ mod finding;
 mod page;
 mod render;
 mod resolved;
+mod setback;
 mod stack_set;
 mod standing;
 #[cfg(test)]
@@ -25,13 +26,14 @@ pub use digest::{DigestLine, DigestReason, digest};
 pub use finding::{Finding, Pending};
 pub use page::{Block, Detail};
 pub use render::Form;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use stack_set::Instance;
 
 use crate::advice::Step;
 use crate::assess::{Action, Hold, Incident, Kind, WayOut};
 use crate::catalogue::{Cause, Risk};
-use crate::model::{AnyStatus, Drift, StackId, Team, Time, Tool};
+use crate::diagnosis::Setback;
+use crate::model::{AnyStatus, Drift, StackId, Team, Time, Tool, known};
 
 pub const SCHEMA: u8 = 1;
 
@@ -56,6 +58,9 @@ pub struct Report {
     /// When the stack reached this state.
     pub since: Option<Time>,
     pub stack: Subject,
+    /// Only the command line finds these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setback: Option<Setback>,
     /// The cause that the reader has to deal with first.
     pub cause: Option<Cause>,
     /// Which move the steps lead with.
@@ -99,6 +104,7 @@ impl Report {
             incident: incident.id,
             since: None,
             stack,
+            setback: None,
             cause: None,
             way_out: None,
             root: None,
@@ -155,10 +161,14 @@ pub enum Extra {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Subject {
+    #[serde(serialize_with = "null_if_unknown")]
     pub name: String,
+    #[serde(serialize_with = "null_if_unknown")]
     pub id: String,
     pub status: AnyStatus,
+    #[serde(serialize_with = "null_if_unknown")]
     pub region: String,
+    #[serde(serialize_with = "null_if_unknown")]
     pub account: String,
     pub team: Option<Team>,
     pub tool: Option<Tool>,
@@ -168,7 +178,7 @@ impl Subject {
     pub fn new(id: &StackId, status: impl Into<AnyStatus>, tool: Option<Tool>) -> Self {
         Self {
             name: id.name().into(),
-            id: id.arn().into(),
+            id: id.arn_or_stand_in().into(),
             status: status.into(),
             region: id.region().into(),
             account: id.account().into(),
@@ -176,6 +186,10 @@ impl Subject {
             tool,
         }
     }
+}
+
+fn null_if_unknown<S: Serializer>(part: &impl AsRef<str>, serializer: S) -> Result<S::Ok, S::Error> {
+    known(part.as_ref()).serialize(serializer)
 }
 
 #[derive(Clone, Debug, Serialize)]

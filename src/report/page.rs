@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::{Extra, Finding, Pending, Report};
 use crate::advice::Step;
 use crate::assess::Kind;
+use crate::diagnosis::Setback;
 use crate::model::{AnyStatus, Drift, Status};
 use crate::text::{joined, listed, shorten, when};
 
@@ -91,7 +92,7 @@ impl Report {
             Some(Extra::Drifted { drifted, drifted_count }) => page.drifted(drifted, *drifted_count),
             Some(Extra::Instances { .. }) | None => {}
         }
-        let is_delete = status == Some(Status::DeleteFailed);
+        let is_delete = matches!(status, Some(Status::DeleteFailed | Status::DeleteInProgress));
         page.list(
             if is_delete { "Blocking the delete" } else { "Blocking the rollback" },
             &self.blockers,
@@ -134,12 +135,15 @@ impl Page {
         let Some(root) = &report.root else { return };
         let all: Vec<&Finding> = [root].into_iter().chain(&report.other_failures).collect();
         let mut list_all = |heading| self.list(heading, &all, report.failure_count, |page, item| page.failure(item));
-        let status = match report.stack.status {
-            AnyStatus::Operation(_) => return list_all("What failed, and where"),
-            AnyStatus::Stack(Status::UpdateComplete) => return list_all("Left behind"),
-            AnyStatus::Stack(status) => status,
+        let operation = match (report.setback, report.stack.status) {
+            (Some(Setback::Refused), _) => return list_all("Why it was refused"),
+            (Some(Setback::DeletedItself), _) => "create",
+            (_, AnyStatus::Operation(_)) => return list_all("What failed, and where"),
+            (_, AnyStatus::Stack(Status::UpdateComplete)) => return list_all("Left behind"),
+            (_, AnyStatus::Stack(status)) => status.operation(),
+            (_, AnyStatus::Unknown) => "deployment",
         };
-        self.blocks.push(Block::Heading(format!("Why the {} failed", status.operation())));
+        self.blocks.push(Block::Heading(format!("Why the {operation} failed")));
         let is_shown =
             |blocker: &Finding| blocker.resource.label() == root.resource.label() && blocker.message == root.message;
         let block = if report.blockers.iter().take(self.detail.items).any(is_shown) {
@@ -182,8 +186,9 @@ impl Page {
     }
 
     fn waiting(&mut self, resource: &Pending) -> Block {
+        let since = resource.time.map(|time| format!(" since {}", when(time))).unwrap_or_default();
         Block::Item {
-            title: format!("{}: {} since {}", resource.label(), resource.status, when(resource.time)),
+            title: format!("{}: {}{since}", resource.label(), resource.status),
             quoted: self.quote(&resource.evidence),
             remark: None,
         }
