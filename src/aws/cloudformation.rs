@@ -179,6 +179,7 @@ fn event(stack: &StackId, event: sdk::StackEvent) -> Event {
         hook_status: event.hook_status.map(|status| status.as_str().to_owned()),
         hook_status_reason: event.hook_status_reason,
         hook_failure_mode: event.hook_failure_mode.map(|mode| mode.as_str().to_owned()),
+        ..RawEvent::default()
     };
     Event::new(stack, event.timestamp.as_ref().map(time).unwrap_or_default(), raw)
 }

@@ -6,7 +6,7 @@ use aws_sdk_cloudformation::types::{
 
 use super::stack_sets::call_as;
 use super::{Aws, failed, page};
-use crate::model::{NESTED_STACK, OperationId, StackId, StackSet};
+use crate::model::{NESTED_STACK, OperationId, StackId, StackSet, says_nothing_would_change};
 use crate::ports::{CallError, Called, Change, ChangeSet, Effect, ErrorKind, Inspector, all_pages};
 use crate::text::Masked;
 
@@ -60,9 +60,7 @@ impl Inspector for Aws {
             let request = client.describe_change_set().change_set_name(name).set_stack_name(owner.clone());
             let page = request.set_next_token(next).send().await.map_err(failed("DescribeChangeSet"))?;
             let reason = page.status_reason().unwrap_or_default();
-            let is_empty =
-                ["didn't contain changes", "No updates are to be performed"].iter().any(|words| reason.contains(words));
-            if page.status() != Some(&ChangeSetStatus::CreateComplete) && !is_empty {
+            if page.status() != Some(&ChangeSetStatus::CreateComplete) && !says_nothing_would_change(reason) {
                 let status = page.status().map_or("not ready", ChangeSetStatus::as_str);
                 return Err(CallError::new(
                     ErrorKind::Refused,

@@ -1,5 +1,6 @@
 //! The ports on the AWS SDK. SDK types stop here.
 
+mod change_sets;
 mod cloudformation;
 mod config;
 mod deployment;

@@ -5,6 +5,7 @@ use chrono::TimeDelta;
 use clap::{Args, Parser, Subcommand};
 use glob::Pattern;
 
+use super::rule::Rule;
 use crate::advice::USUAL_DEPLOYMENT;
 use crate::settings::pattern;
 
@@ -59,28 +60,13 @@ pub enum Command {
     #[command(after_help = "Examples:
   cfn-medic diagnose shop --region eu-west-1
   cfn-medic diagnose --stack-set baseline
-  cfn-medic diagnose shop --markdown >> \"$GITHUB_STEP_SUMMARY\"
+  cfn-medic diagnose 'Prod-*' --since 30m --wait --markdown >> \"$GITHUB_STEP_SUMMARY\"
+  cfn-medic diagnose --from deploy.log
   aws cloudformation describe-stack-events --stack-name shop --output json | cfn-medic diagnose --from -")]
-    Diagnose {
-        /// A name or an ARN. A nested stack leads to its root
-        #[arg(required_unless_present_any = ["from", "stack_set"], conflicts_with_all = ["from", "stack_set"])]
-        stack: Option<String>,
-        /// Diagnose this StackSet's latest operation instead. It works for a delegated administrator too
-        #[arg(long, value_name = "NAME", conflicts_with = "from")]
-        stack_set: Option<String>,
-        /// Read saved describe-stack-events output, one file for each stack of a tree, or - for standard input
-        #[arg(long, value_name = "FILE", num_args = 1..)]
-        from: Vec<PathBuf>,
-        #[command(flatten)]
-        format: Format,
-    },
+    Diagnose(DiagnoseOptions),
     /// List every root stack that is blocked, failed or hung, worst first. Only reads
     #[command(after_help = "Examples:\n  cfn-medic scan\n  cfn-medic scan --region us-east-1,eu-west-1 --json")]
-    Scan {
-        /// Print a JSON list of reports
-        #[arg(long)]
-        json: bool,
-    },
+    Scan(Format),
     /// Get a stuck stack out, with your own rights. In a terminal it offers the legal moves
     #[command(after_help = "Examples:
   cfn-medic recover shop
@@ -90,7 +76,7 @@ pub enum Command {
     Recover(RecoverOptions),
     /// Find what would lose data or block the next deployment. Changes no resource
     #[command(
-        after_help = "Examples:\n  cfn-medic check shop --change-set release-42\n  cfn-medic check shop --detect-drift --strict"
+        after_help = "Examples:\n  cfn-medic check shop --change-set release-42\n  cfn-medic check shop --detect-drift --strict\n  cfn-medic check shop --change-set release-42 --allow no-stack,data-loss:Cache --deny starts-empty"
     )]
     Check(CheckOptions),
     /// Keep the deployed function from continuing some stacks, or all, for a while. By itself it lists the pauses
@@ -123,6 +109,7 @@ pub enum Command {
         after_help = "Example:\n  cfn-medic explain --type AWS::S3::Bucket -- 'The bucket you tried to delete is not empty'"
     )]
     Explain {
+        /// The reason, or - to read it from standard input
         reason: String,
         /// The type of the resource that failed
         #[arg(long = "type", value_name = "TYPE")]
@@ -141,6 +128,27 @@ pub enum Command {
     /// Print shell completions
     #[command(after_help = "Example:\n  source <(cfn-medic completions bash)")]
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct DiagnoseOptions {
+    /// Names, ARNs or patterns such as 'Prod-*'. A nested stack leads to its root
+    #[arg(value_name = "STACK", required_unless_present_any = ["from", "stack_set"], conflicts_with_all = ["from", "stack_set"])]
+    pub stacks: Vec<String>,
+    /// Leave out failures older than this, such as 30m, unless the stack would refuse a deployment
+    #[arg(long, value_name = "TIME", value_parser = length, conflicts_with_all = ["from", "stack_set"])]
+    pub since: Option<TimeDelta>,
+    /// First wait, for up to an hour, until what is running has ended
+    #[arg(long, conflicts_with_all = ["from", "stack_set"])]
+    pub wait: bool,
+    /// Diagnose this StackSet's latest operation instead. It works for a delegated administrator too
+    #[arg(long, value_name = "NAME", conflicts_with = "from")]
+    pub stack_set: Option<String>,
+    /// Read a deployment's log, or saved events with one file for each stack of a tree. - is standard input
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub from: Vec<PathBuf>,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Args)]
@@ -181,6 +189,12 @@ pub struct CheckOptions {
     /// Fail on warnings too
     #[arg(long)]
     pub strict: bool,
+    /// Pass in spite of this finding, such as data-loss:Orders or no-stack
+    #[arg(long, value_name = "CODE[:LOGICAL_ID]", value_delimiter = ',')]
+    pub allow: Vec<Rule>,
+    /// Fail on this finding, whatever its level, such as starts-empty
+    #[arg(long, value_name = "CODE[:LOGICAL_ID]", value_delimiter = ',')]
+    pub deny: Vec<Rule>,
     #[command(flatten)]
     pub format: Format,
 }

@@ -6,7 +6,7 @@ use super::args::Format;
 use super::examine::{Examined, READING};
 use super::{Found, output, overview, saved};
 use crate::advice::Step;
-use crate::assess::Caller;
+use crate::assess::Kind;
 use crate::catalogue::Risk;
 use crate::engine::Examination;
 use crate::model::{Event, Gap, Stack, Status};
@@ -21,8 +21,7 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
     let time = if stack.status.is_running() { chrono::Utc::now() } else { recording.last_time() };
     let examination = Examination::saved(&recording, Stack::Saved(stack), READING, time).await;
     let policy = environment().policy()?;
-    let assessment = examination.assess(Caller::CommandLine, &policy, None);
-    let mut examined = Examined::new(examination, assessment, &policy);
+    let mut examined = Examined::as_it_is(examination, &policy);
 
     let Examined { examination: Examination { stack, diagnosis, .. }, report, .. } = &mut examined;
     let caveat = match stack.status() {
@@ -36,7 +35,7 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
             Some("Saved events do not show whether the stack has termination protection.")
         }
         status if status.is_running() => Some("This assumes that nothing has happened since the events were saved."),
-        _ if had_failure && !stack.has_incident() => {
+        _ if had_failure && report.kind == Kind::Healthy => {
             Some("The events hold an earlier failure, which cfn-medic simulate will show.")
         }
         _ => None,

@@ -1,10 +1,12 @@
-//! The report that the function would send.
+//! The report that the function would send, and those on failures that only the command line sees.
 
 use std::time::Duration;
 
 use super::Found;
-use crate::assess::{Assessment, Kind, Policy};
+use crate::assess::{Assessment, Caller, Kind, Policy, Situation};
+use crate::diagnosis::{Setback, diagnose_change_set};
 use crate::engine::{Examination, Reading};
+use crate::model::{Event, History, Stack, StackId, Status, Tree};
 use crate::report::{Report, Voice, Writer};
 
 /// A person can wait longer than a Lambda function, and can press Ctrl-C.
@@ -18,9 +20,8 @@ pub struct Examined {
 
 impl Examined {
     pub fn new(examination: Examination, assessment: Assessment, policy: &Policy) -> Self {
-        let Examination { stack, diagnosis, time, .. } = &examination;
-        let mut report = Writer { stack, diagnosis, policy, voice: Voice::Would, now: *time }.report(&assessment);
-        if policy.ignores(stack.id()) {
+        let mut report = writer(&examination, policy).report(&assessment);
+        if policy.ignores(examination.stack.id()) {
             report.notes.push(
                 "MEDIC_IGNORE names this stack, so the function would neither report nor continue it.".to_owned(),
             );
@@ -28,7 +29,56 @@ impl Examined {
         Self { examination, assessment, report }
     }
 
-    pub fn found(&self) -> Found {
-        Found::problem_if(!matches!(self.report.kind, Kind::Healthy | Kind::Running))
+    /// With no service to ask.
+    pub fn as_it_is(examination: Examination, policy: &Policy) -> Self {
+        let assessment = examination.assess(Caller::CommandLine, policy, None);
+        let has_deleted_itself = has_deleted_itself(&examination);
+        let examined = Self::new(examination, assessment, policy);
+        if has_deleted_itself { examined.with_setback(Setback::DeletedItself, policy) } else { examined }
     }
+
+    pub fn as_healthy(examination: Examination, policy: &Policy) -> Self {
+        let assessment = examination.assess(Caller::CommandLine, policy, None);
+        Self::new(examination, Assessment { situation: Situation::Healthy, way_out: None, ..assessment }, policy)
+    }
+
+    /// For a change set that failed. `owner` is the stack, or the nested one, that has the errors.
+    pub fn refused(stack: Stack, owner: &StackId, errors: Vec<Event>, policy: &Policy) -> Self {
+        let time = errors.last().map(|error| error.time).unwrap_or_default();
+        let diagnosis = diagnose_change_set(owner, errors);
+        let examination = Examination { diagnosis, ..Examination::of(stack, Tree::default(), time) };
+        Self::as_it_is(examination, policy).with_setback(Setback::Refused, policy)
+    }
+
+    pub fn with_setback(self, setback: Setback, policy: &Policy) -> Self {
+        Self { report: writer(&self.examination, policy).setback(setback), ..self }
+    }
+
+    /// A deployment that is being undone has failed, however its rollback ends.
+    pub fn found(&self) -> Found {
+        let status = self.examination.stack.status();
+        Found::problem_if(match self.report.kind {
+            Kind::Healthy => false,
+            Kind::Running => {
+                status.is_rolling_back()
+                    || status == Status::UpdateRollbackCleanup
+                    || began_as_a_create(&self.examination) && status == Status::DeleteInProgress
+            }
+            _ => true,
+        })
+    }
+}
+
+fn writer<'a>(examination: &'a Examination, policy: &'a Policy) -> Writer<'a> {
+    let Examination { stack, diagnosis, time, .. } = examination;
+    Writer { stack, diagnosis, policy, voice: Voice::Would, now: *time }
+}
+
+fn has_deleted_itself(examination: &Examination) -> bool {
+    examination.stack.status() == Status::DeleteComplete && began_as_a_create(examination)
+}
+
+fn began_as_a_create(Examination { stack, tree, .. }: &Examination) -> bool {
+    let opening = tree.histories.get(stack.id()).and_then(History::opening);
+    opening.is_some_and(|event| event.own == Some(Status::CreateInProgress))
 }

@@ -8,8 +8,10 @@ mod explain;
 mod live;
 mod output;
 mod overview;
+mod rule;
 mod saved;
 mod simulate;
+mod yaml;
 
 use std::process::ExitCode;
 
@@ -53,13 +55,14 @@ pub fn main() -> ExitCode {
 
 async fn run(cli: Cli) -> Result<Found> {
     match cli.command {
-        Command::Diagnose { stack: None, stack_set: None, from, format } => diagnose::saved(&from, format).await,
+        Command::Diagnose(options) if !options.from.is_empty() => diagnose::saved(&options.from, options.format).await,
         #[cfg(feature = "aws")]
-        Command::Diagnose { stack_set: Some(name), format, .. } => live::stack_set(&cli.aws, &name, format).await,
+        Command::Diagnose(options) => match &options.stack_set {
+            Some(name) => live::stack_set(&cli.aws, name, options.format).await,
+            None => live::diagnose(&cli.aws, &options).await,
+        },
         #[cfg(feature = "aws")]
-        Command::Diagnose { stack: Some(stack), format, .. } => live::diagnose(&cli.aws, &stack, format).await,
-        #[cfg(feature = "aws")]
-        Command::Scan { json } => live::scan(&cli.aws, json).await,
+        Command::Scan(format) => live::scan(&cli.aws, format).await,
         #[cfg(feature = "aws")]
         Command::Recover(options) => live::recover(&cli.aws, &options).await,
         #[cfg(feature = "aws")]
@@ -71,8 +74,8 @@ async fn run(cli: Cli) -> Result<Found> {
         #[cfg(feature = "aws")]
         Command::History { since, json, deployment } => live::history(&cli.aws, &deployment, since, json).await,
         #[cfg(not(feature = "aws"))]
-        Command::Diagnose { .. }
-        | Command::Scan { .. }
+        Command::Diagnose(_)
+        | Command::Scan(_)
         | Command::Recover(_)
         | Command::Check(_)
         | Command::Pause(_)

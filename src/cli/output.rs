@@ -58,3 +58,8 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [St
     };
     joined(rows.iter().map(line), "\n")
 }
+
+pub fn markdown_table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows = [headings, ["---"; N]].map(|row| row.map(str::to_owned)).into_iter().chain(rows);
+    joined(rows.map(|row| format!("| {} |", joined(row.map(|cell| Form::Markdown.escape(&cell)), " | "))), "\n")
+}

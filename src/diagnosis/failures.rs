@@ -153,10 +153,7 @@ impl<'a> Place<'a> {
         let known = |field: fn(&Event) -> &Option<Unmasked>| {
             field(event).clone().or_else(|| trail.iter().rev().find_map(|event| field(event).clone()))
         };
-        let hooks = trail
-            .iter()
-            .filter_map(|event| event.hook.as_ref())
-            .map(|hook| Masked::new(&format!("Hook {}: {}", hook.name, hook.reason)));
+        let hooks = trail.iter().filter_map(|event| event.hook_refusal());
         let signals = trail.iter().filter_map(|event| event.failure_signal());
         let mut evidence: Vec<Masked> = hooks.chain(signals).collect();
         evidence.dedup();

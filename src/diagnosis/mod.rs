@@ -246,8 +246,12 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
 /// A change set that fails logs no stack event, so `events` stand in for what it found.
 pub fn diagnose_change_set(stack: &StackId, events: Vec<Event>) -> Diagnosis {
     let reached = events.last().map(Moment::from);
+    let hooks: Vec<Masked> = events.iter().filter_map(Event::hook_refusal).collect();
     let tree = Tree::of_one(stack, events);
-    let failures = Place::root(&tree, stack).map(|root| root.failures(Phase::Operation)).unwrap_or_default();
+    let mut failures = Place::root(&tree, stack).map(|root| root.failures(Phase::Operation)).unwrap_or_default();
+    if let Some(whole) = failures.first_mut().filter(|failure| failure.resource.is_the_stack_itself()) {
+        whole.resource.evidence = hooks;
+    }
     Diagnosis { opened: reached.clone(), reached, failures, ..Diagnosis::default() }
 }
 

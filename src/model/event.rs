@@ -5,6 +5,8 @@ use super::{Properties, StackId, Status, Time};
 use crate::text::{Masked, Unmasked};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
+/// The status of what failed before any resource was touched.
+pub const REFUSED: &str = "FAILED";
 const EMBEDDED_STACK: &str = "Embedded stack ";
 
 pub fn is_custom_resource(resource_type: &str) -> bool {
@@ -44,6 +46,27 @@ pub struct RawEvent {
     pub hook_status: Option<String>,
     pub hook_status_reason: Option<String>,
     pub hook_failure_mode: Option<String>,
+    pub validation_status: Option<String>,
+    pub validation_status_reason: Option<String>,
+    pub validation_path: Option<String>,
+    pub validation_failure_mode: Option<String>,
+}
+
+impl RawEvent {
+    /// `DescribeEvents` gives what early validation found in fields of its own, and with no status.
+    fn with_validation_as_failure(self) -> Self {
+        if self.validation_status.as_deref() != Some(REFUSED) || self.validation_failure_mode.as_deref() == Some("WARN")
+        {
+            return self;
+        }
+        let at = self.validation_path.as_ref().map(|path| format!(" (at {path})")).unwrap_or_default();
+        Self {
+            resource_status: Some(REFUSED.to_owned()),
+            resource_status_reason: self.validation_status_reason.as_ref().map(|reason| format!("{reason}{at}")),
+            logical_resource_id: self.logical_resource_id.or_else(|| Some("Template".to_owned())),
+            ..self
+        }
+    }
 }
 
 /// One stack event.
@@ -76,6 +99,7 @@ pub struct Hook {
 
 impl Event {
     pub fn new(stack: &StackId, time: Time, raw: RawEvent) -> Self {
+        let raw = raw.with_validation_as_failure();
         let present = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
         let logical_id = raw.logical_resource_id.unwrap_or_default();
         let physical_id = present(raw.physical_resource_id);
@@ -112,12 +136,29 @@ impl Event {
         }
     }
 
+    /// One about the stack itself, for what CloudFormation logged no event of or a log does not quote.
+    pub fn of_stack(stack: &StackId, time: Time, status: &str, reason: Option<String>) -> Self {
+        let raw = RawEvent {
+            logical_resource_id: Some(stack.name().to_owned()),
+            physical_resource_id: Some(stack.arn().to_owned()),
+            resource_type: Some(NESTED_STACK.to_owned()),
+            resource_status: Some(status.to_owned()),
+            resource_status_reason: reason,
+            ..RawEvent::default()
+        };
+        Self::new(stack, time, raw)
+    }
+
     fn reason(&self) -> &str {
         self.reason.as_ref().map_or("", Unmasked::expose)
     }
 
     pub fn reason_starts_with(&self, words: &str) -> bool {
         self.reason().starts_with(words)
+    }
+
+    pub fn hook_refusal(&self) -> Option<Masked> {
+        self.hook.as_ref().map(|hook| Masked::new(&format!("Hook {}: {}", hook.name, hook.reason)))
     }
 
     /// An instance's cfn-signal that said FAILURE, which is logged before the resource itself fails.

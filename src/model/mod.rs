@@ -1,5 +1,6 @@
 //! Stacks and their events, and the cut that takes one incident out of an event stream.
 
+mod change_set;
 mod drift;
 mod event;
 mod incident;
@@ -12,8 +13,9 @@ mod status;
 mod team;
 mod tool;
 
+pub use change_set::{ChangeSetStatus, ChangeSetSummary, says_nothing_would_change};
 pub use drift::{Drift, drift_identity};
-pub use event::{Event, NESTED_STACK, RawEvent, is_custom_resource, is_fallout, place_in_order, true_time};
+pub use event::{Event, NESTED_STACK, REFUSED, RawEvent, is_custom_resource, is_fallout, place_in_order, true_time};
 pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
 pub use properties::Properties;
 pub use recording::Recording;

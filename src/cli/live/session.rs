@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 
 use crate::assess::{Caller, Policy};
 use crate::aws::{self, Aws};
@@ -47,18 +47,29 @@ impl Session {
     /// Connects, and finds the root of the stack with this name or ARN.
     pub async fn with_root(options: &AwsOptions, name: &str) -> Result<(Self, DescribedStack)> {
         let session = Self::for_stack(options, name).await?;
-        let region = &session.region;
-        let stack = session.aws.describe_named(region, name).await?;
-        let stack = stack.with_context(|| format!("there is no stack {name} in {region}: check the name, --region and --profile, or give a deleted stack's ARN."))?;
+        let root = session.root_of(name).await?.ok_or_else(|| session.no_such_stack(name))?;
+        Ok((session, root))
+    }
+
+    pub async fn root_of(&self, name: &str) -> Result<Option<DescribedStack>> {
+        let id = StackId::parse(name);
+        let region = id.as_ref().map_or(self.region.as_str(), StackId::region);
+        let Some(stack) = self.aws.describe_named(region, name).await? else { return Ok(None) };
         ensure!(
             stack.state.status != Status::Unrecognized,
             "{} is in a status that this release does not know.",
             stack.id
         );
-        let Some(root) = &stack.root else { return Ok((session, stack)) };
+        let Some(root) = &stack.root else { return Ok(Some(stack)) };
         say(&format!("{} is a nested stack, so this is about its root, {root}.", stack.id));
-        let root = session.reread(root).await?;
-        Ok((session, root))
+        self.reread(root).await.map(Some)
+    }
+
+    pub fn no_such_stack(&self, name: &str) -> Error {
+        anyhow!(
+            "there is no stack {name} in {}: check the name, --region and --profile, or give a deleted stack's ARN.",
+            self.region
+        )
     }
 
     /// Connects, and reads one output of cfn-medic's own stack.
@@ -91,12 +102,17 @@ impl Session {
             examination = Examination::live(&self.aws, Stack::Described(self.reread(&id).await?), READING).await;
         }
         let assessment = examination.probe_and_assess(&self.aws, Caller::CommandLine, &self.policy).await;
-        if with_evidence && self.policy.gathers_evidence {
-            let Examination { stack, diagnosis, time, .. } = &mut examination;
+        if with_evidence {
+            self.look_into(&mut examination).await;
+        }
+        Ok(Examined::new(examination, assessment, &self.policy))
+    }
+
+    pub async fn look_into(&self, Examination { stack, diagnosis, time, .. }: &mut Examination) {
+        if self.policy.gathers_evidence {
             attach_evidence(&self.aws, stack, diagnosis, *time, LOOK_UP_BUDGET).await;
             attach_hidden_errors(&self.aws, stack, diagnosis, LOOK_UP_BUDGET).await;
         }
-        Ok(Examined::new(examination, assessment, &self.policy))
     }
 
     pub async fn examine_anew(&self, id: &StackId, with_evidence: bool) -> Result<Examined> {

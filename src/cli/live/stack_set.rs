@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::Session;
+use super::session::Session;
 use crate::cli::args::{AwsOptions, Format};
 use crate::cli::{Found, output, overview};
 use crate::engine::examine_stack_set;

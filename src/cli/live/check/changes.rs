@@ -40,6 +40,10 @@ pub async fn check_change_set(inspector: &impl Inspector, root: &StackId, name: 
             let has_data =
                 holds_data(&change.resource_type) && !declared.is_some_and(|declared| declared.is_cluster_member());
             concerns.extend(judge(&stack, change, has_data, kept, attribute));
+            if has_data && kept && matches!(change.effect, Effect::Replaced | Effect::MaybeReplaced) {
+                let text = "Its replacement would start empty, and whatever uses it would not see the old data.";
+                concerns.push(Concern::new(Code::StartsEmpty, &stack, Some(&change.logical_id), text));
+            }
             match (change.effect, &change.child, &change.child_change_set) {
                 _ if change.resource_type != NESTED_STACK => {}
                 (Effect::Removed | Effect::Replaced, Some(child), _) if !kept => {
@@ -71,10 +75,7 @@ fn judge(stack: &StackId, change: &Change, has_data: bool, kept: bool, attribute
     };
     let (code, consequence) = match (has_data, kept, change.effect) {
         (false, ..) => (Code::Replacement, String::new()),
-        (true, true, Effect::Removed) => (Code::Replacement, " Its data is retained or snapshotted.".to_owned()),
-        (true, true, _) => {
-            (Code::Replacement, " Its data is retained or snapshotted, but the new one starts empty.".to_owned())
-        }
+        (true, true, _) => (Code::Replacement, " Its data is retained or snapshotted.".to_owned()),
         (true, false, Effect::Removed) => (
             Code::DataLoss,
             format!(" Its data would be lost. Deploy {attribute}: Retain first, and remove it afterwards."),

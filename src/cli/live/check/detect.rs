@@ -27,14 +27,13 @@ pub async fn detect_drift(aws: &Aws, root: &StackId) -> Result<Vec<Concern>> {
         bar.set_message(stack.to_string());
         let unchecked = detect_one(&Operator(aws), stack).await;
         bar.inc(1);
-        Ok(unchecked?.map(|why| {
-            Concern::new(
-                Code::NotChecked,
-                stack,
-                None,
-                &format!("Drift detection could not check every resource: {why}"),
-            )
-        }))
+        let text = match unchecked {
+            Ok(None) => return Ok(None),
+            Ok(Some(why)) => format!("Drift detection could not check every resource: {why}"),
+            Err(error) if stack != root => format!("Drift detection did not run: {error:#}"),
+            Err(error) => return Err(error),
+        };
+        Ok(Some(Concern::new(Code::NotChecked, stack, None, &text)))
     };
     let results: Vec<Result<Option<Concern>>> =
         stream::iter(&stacks).map(detect).buffered(STACKS_AT_ONCE).collect().await;

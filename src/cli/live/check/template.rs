@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde_norway::Value;
+use serde_json::Value;
 
+use crate::cli::yaml;
 use crate::model::StackId;
 use crate::ports::Inspector;
 
@@ -22,7 +23,7 @@ impl Template {
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         // YAML parsers refuse some valid JSON, such as escaped surrogate pairs.
-        serde_json::from_str(text).or_else(|_| serde_norway::from_str(text)).context("the template cannot be parsed")
+        serde_json::from_str(text).or_else(|_| yaml::parse(text)).context("the template cannot be parsed")
     }
 
     pub async fn read(inspector: &impl Inspector, stack: &StackId, change_set: Option<&str>) -> Result<Self> {

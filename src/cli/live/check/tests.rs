@@ -73,7 +73,10 @@ async fn a_change_loses_data_unless_the_right_policy_keeps_it() {
     for (change, expected) in [
         (change("Bare", "AWS::DynamoDB::Table", MaybeReplaced), "DataLoss shop.Bare"),
         (change("Bare", "AWS::DynamoDB::Table", Modified), ""),
-        (Change { kept: Some(true), ..change("Bare", "AWS::DynamoDB::Table", Replaced) }, "Replacement shop.Bare"),
+        (
+            Change { kept: Some(true), ..change("Bare", "AWS::DynamoDB::Table", Replaced) },
+            "Replacement shop.Bare, StartsEmpty shop.Bare",
+        ),
         (change("Kept", "AWS::S3::Bucket", Removed), "Replacement shop.Kept"),
         (change("Maybe", "AWS::S3::Bucket", Removed), "DataLoss shop.Maybe"),
         (change("Db", "AWS::RDS::DBCluster", Removed), "Replacement shop.Db"),
@@ -104,4 +107,29 @@ fn a_template_is_read_as_yaml_with_short_tags_or_as_json() {
         "UnprotectedData shop.A"
     );
     assert!(Template::parse("Resources: [").is_err());
+}
+
+#[test]
+fn a_template_that_would_explode_is_refused_and_one_with_ordinary_aliases_is_read() {
+    let with = |metadata: &str| Template::parse(&format!("Resources:\n  A:\n    Metadata: {metadata}\n"));
+    let aliases =
+        |length: usize, count: usize| format!("{{a: &a {}, b: [{}]}}", "x".repeat(length), "*a,".repeat(count));
+    assert!(with(&aliases(100, 500)).is_ok());
+    assert!(with(&aliases(400_000, 20_000)).is_err());
+    assert!(with(&("[".repeat(100_000) + &"]".repeat(100_000))).is_err());
+}
+
+#[test]
+fn the_rule_that_names_the_resource_wins_and_between_equals_the_denial() {
+    for (allow, deny, expected) in [
+        ("starts-empty", "drift", (true, Level::Note)),
+        ("starts-empty:Other", "drift", (false, Level::Note)),
+        ("starts-empty:Orders", "starts-empty", (true, Level::Note)),
+        ("starts-empty", "starts-empty:Orders", (false, Level::Problem)),
+        ("starts-empty", "starts-empty", (false, Level::Problem)),
+    ] {
+        let mut concern = Concern::new(Code::StartsEmpty, &stack_id("shop", REGIONS[0]), Some("Orders"), "");
+        concern.apply(&[allow.parse().unwrap()], &[deny.parse().unwrap()]);
+        assert_eq!((concern.allowed, concern.level), expected, "{allow} {deny}");
+    }
 }

@@ -1,0 +1,39 @@
+//! A change set that failed leaves the stack's status and events alone, and is still a failed deployment.
+
+use super::Inquiry;
+use crate::cli::examine::Examined;
+use crate::model::{DescribedStack, Event, MAX_DEPTH, REFUSED, Stack, Status};
+use crate::ports::Called;
+
+impl Inquiry {
+    /// `None` unless the latest change set failed, and nothing has been deployed since.
+    pub(super) async fn refused_deployment(&self, stack: &DescribedStack) -> Called<Option<Examined>> {
+        let aws = &self.session.aws;
+        let last_deployed = stack.state.began.filter(|_| stack.state.status != Status::ReviewInProgress);
+        let latest = aws.latest_change_set(&stack.id).await?;
+        let Some(mut failed) = latest.filter(|latest| latest.has_failed() && Some(latest.created) >= last_deployed)
+        else {
+            return Ok(None);
+        };
+        let mut unread = None;
+        for _ in 0..MAX_DEPTH {
+            let Some(arn) = failed.failed_child() else { break };
+            match aws.nested_change_set(&failed.stack, arn).await {
+                Ok(child) => failed = child,
+                Err(error) => {
+                    unread = Some(error);
+                    break;
+                }
+            }
+        }
+        let mut errors = aws.change_set_errors(&failed).await.unwrap_or_else(|error| {
+            unread = Some(error);
+            Vec::new()
+        });
+        errors.push(Event::of_stack(&failed.stack, failed.created, REFUSED, Some(failed.reason.expose().to_owned())));
+        let mut examined =
+            Examined::refused(Stack::Described(stack.clone()), &failed.stack, errors, &self.session.policy);
+        examined.report.notes.extend(unread.map(|error| format!("The change set may have more to tell: {error}")));
+        Ok(Some(examined))
+    }
+}

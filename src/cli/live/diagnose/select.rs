@@ -1,0 +1,56 @@
+//! Which root stacks the names and patterns stand for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Error, Result, ensure};
+use tokio::sync::OnceCell;
+
+use super::Inquiry;
+use crate::model::{DescribedStack, ListedStack, StackId, Status};
+use crate::ports::{Called, Stacks};
+use crate::settings::pattern;
+
+/// No stack's name or ARN has any of these.
+pub fn is_pattern(name: &str) -> bool {
+    name.contains(['*', '?', '['])
+}
+
+impl Inquiry {
+    /// A create that deleted itself has no name any more, but is still listed.
+    pub(super) async fn find(&self, name: &str) -> Result<DescribedStack> {
+        if let Some(stack) = self.session.root_of(name).await? {
+            return Ok(stack);
+        }
+        let deleted = self.latest_of_each_name(&[Status::DeleteComplete]).await.unwrap_or_default();
+        self.session.reread(deleted.get(name).ok_or_else(|| self.session.no_such_stack(name))?).await
+    }
+
+    pub(super) async fn select(&self, names: &[String], errors: &mut Vec<Error>) -> Vec<StackId> {
+        let listing = OnceCell::new();
+        let matches = async |name: &str| -> Result<Vec<StackId>> {
+            if !is_pattern(name) {
+                return Ok(vec![self.find(name).await?.id]);
+            }
+            let pattern = pattern(name).with_context(|| format!("{name} is not a pattern"))?;
+            let statuses: Vec<Status> = Status::ALL.iter().copied().filter(|&it| it != Status::Unrecognized).collect();
+            let all = listing.get_or_try_init(|| self.latest_of_each_name(&statuses)).await?;
+            let found: Vec<StackId> = all.values().filter(|id| pattern.matches(id.name())).cloned().collect();
+            ensure!(!found.is_empty(), "no root stack in {} matches {name}.", self.session.region);
+            Ok(found)
+        };
+        let mut selected = BTreeSet::new();
+        for name in names {
+            matches(name).await.map_or_else(|error| errors.push(error), |found| selected.extend(found));
+        }
+        selected.into_iter().collect()
+    }
+
+    /// Root stacks, without those that were deleted long ago.
+    async fn latest_of_each_name(&self, statuses: &[Status]) -> Called<BTreeMap<String, StackId>> {
+        let exists = |stack: &ListedStack| stack.state.status != Status::DeleteComplete;
+        let mut listed = self.session.aws.list(&self.session.region, statuses).await?;
+        listed.retain(|stack| !stack.is_nested && (exists(stack) || stack.state.began >= Some(self.earliest())));
+        listed.sort_by_key(|stack| (exists(stack), stack.state.began));
+        Ok(listed.into_iter().map(|stack| (stack.id.name().to_owned(), stack.id)).collect())
+    }
+}

@@ -1,0 +1,45 @@
+//! `--wait`. A deploying tool can give up while the rollback is still running.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::time::{Instant, sleep};
+
+use super::Inquiry;
+use crate::cli::output::say;
+use crate::model::{ChangeSetStatus, DescribedStack};
+use crate::ports::CallError;
+
+/// For all the stacks together.
+pub const PATIENCE: Duration = Duration::from_hours(1);
+const POLL: Duration = Duration::from_secs(2);
+
+impl Inquiry {
+    pub(super) async fn once_at_rest(&self, mut stack: DescribedStack) -> Result<DescribedStack> {
+        let Some(deadline) = self.wait_until else { return Ok(stack) };
+        let mut announced = None;
+        while self.is_busy(&stack).await {
+            if Instant::now() >= deadline {
+                say(&format!("{} has not come to rest in an hour, so this is how it stands.", stack.id));
+                break;
+            }
+            if announced.replace(stack.state.status) != Some(stack.state.status) {
+                say(&format!("Waiting for {}, which is in {}.", stack.id, stack.state.status));
+            }
+            sleep(POLL).await;
+            match self.session.reread(&stack.id).await {
+                Err(error) if error.downcast_ref().is_some_and(CallError::is_passing) => {}
+                latest => stack = latest?,
+            }
+        }
+        Ok(stack)
+    }
+
+    async fn is_busy(&self, stack: &DescribedStack) -> bool {
+        stack.state.status.is_running()
+            || matches!(
+                self.session.aws.latest_change_set(&stack.id).await,
+                Ok(Some(latest)) if latest.status == ChangeSetStatus::BeingMade
+            )
+    }
+}
