@@ -1,27 +1,36 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::args::Format;
 use super::examine::{Examined, READING};
-use super::{Found, output, overview, saved};
+use super::{Found, input, output, overview, saved};
 use crate::advice::Step;
-use crate::assess::Kind;
+use crate::assess::{Kind, Policy};
 use crate::catalogue::Risk;
 use crate::engine::Examination;
-use crate::model::{Event, Gap, Stack, Status};
+use crate::model::{Event, Gap, Recording, Stack, Status};
 use crate::settings::environment;
 
-pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
-    let recording = saved::read(paths)?;
+pub async fn from_files(paths: &[PathBuf], format: Format) -> Result<Found> {
+    let policy = environment().policy()?;
+    let recording = saved::read(input::read(paths)?)?;
+    show(&from_events(&recording, &policy).await?, format)
+}
+
+async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined> {
+    if let Some((stack, errors)) = recording.refused_deployment() {
+        let id = stack.id.clone();
+        return Ok(Examined::refused(Stack::Logged(stack), &id, errors, policy));
+    }
     let root = recording.root()?;
     let had_failure = recording.stacks[&root].iter().any(Event::is_failure);
     let stack = recording.stack(&root).context("the root stack has no events")?;
+    ensure!(stack.status != Status::Unrecognized, "{root} is in a status that this release does not know.");
     // A failure is judged as of when it happened, and a stack that is still running as of now.
     let time = if stack.status.is_running() { chrono::Utc::now() } else { recording.last_time() };
-    let examination = Examination::saved(&recording, Stack::Saved(stack), READING, time).await;
-    let policy = environment().policy()?;
-    let mut examined = Examined::as_it_is(examination, &policy);
+    let examination = Examination::saved(recording, Stack::Saved(stack), READING, time).await;
+    let mut examined = Examined::as_it_is(examination, policy);
 
     let Examined { examination: Examination { stack, diagnosis, .. }, report, .. } = &mut examined;
     let caveat = match stack.status() {
@@ -53,7 +62,7 @@ pub async fn saved(paths: &[PathBuf], format: Format) -> Result<Found> {
         ))
     };
     report.steps.splice(..0, diagnosis.gaps.iter().filter_map(save).take(5));
-    show(&examined, format)
+    Ok(examined)
 }
 
 /// CloudFormation ends a nested stack's name with a dozen random capitals and digits.

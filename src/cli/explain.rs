@@ -1,15 +1,15 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::args::Format;
-use super::{Found, output};
+use super::{Found, input, output};
 use crate::advice;
 use crate::catalogue::{Judgement, Problem, Reason, judge};
 use crate::report::Block;
 use crate::text::Unmasked;
 
 pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found> {
-    let text = &Unmasked::from(text);
+    let text = &if text == "-" { piped_reason()? } else { text.into() };
     let judgement = judge(text, resource_type);
     let Judgement { cause, problem, certain, .. } = judgement;
     let reason = Reason::parse(text);
@@ -47,4 +47,10 @@ pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found>
         "error_code": reason.error_code, "handler_code": reason.handler_code,
     });
     output::print_as(Format { json, markdown: false }, &value, &blocks).map(|()| Found::Nothing)
+}
+
+fn piped_reason() -> Result<Unmasked> {
+    let text: String = input::read(&["-".into()])?.into_iter().map(|input| input.text).collect();
+    ensure!(!text.trim().is_empty(), "standard input holds no reason.");
+    Ok(text.trim().into())
 }

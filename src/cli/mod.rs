@@ -4,6 +4,7 @@ mod args;
 mod diagnose;
 mod examine;
 mod explain;
+mod input;
 #[cfg(feature = "aws")]
 mod live;
 mod output;
@@ -55,7 +56,9 @@ pub fn main() -> ExitCode {
 
 async fn run(cli: Cli) -> Result<Found> {
     match cli.command {
-        Command::Diagnose(options) if !options.from.is_empty() => diagnose::saved(&options.from, options.format).await,
+        Command::Diagnose(options) if !options.from.is_empty() => {
+            diagnose::from_files(&options.from, options.format).await
+        }
         #[cfg(feature = "aws")]
         Command::Diagnose(options) => match &options.stack_set {
             Some(name) => live::stack_set(&cli.aws, name, options.format).await,

@@ -1,98 +1,134 @@
-//! Reads the files that `aws cloudformation describe-stack-events` saved.
+//! Reads what `describe-stack-events` or `describe-events` printed, as JSON or YAML.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
-
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use chrono::Datelike;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::{Event, RawEvent, Recording, StackId, Time};
+use super::input::{HOW_TO_SAVE, Input};
+use super::yaml;
+use crate::model::{Event, RawEvent, Recording, StackId};
 use crate::ports::{CallError, Called, ErrorKind, Events, Page};
 use crate::text::Masked;
 
-const HOW_TO_SAVE: &str =
-    "Save the events with: aws cloudformation describe-stack-events --stack-name NAME --output json > events.json";
+/// A paste can have a few words, a code fence and a prompt before the events. More than that makes it a log.
+const MAX_LINES_BEFORE: usize = 10;
+const WRAPPERS: [&str; 2] = ["StackEvents:", "OperationEvents:"];
 
-/// For all files together: about 100,000 events as the AWS CLI writes them.
-const MAX_BYTES: usize = 64 << 20;
-
+/// `None` for one of `describe-events` that is about an operation as a whole.
 #[derive(Deserialize)]
-#[serde(rename_all = "PascalCase", expecting = "a stack event")]
-struct Saved {
-    stack_id: StackId,
-    timestamp: Time,
-    #[serde(flatten)]
-    raw: RawEvent,
-}
+#[serde(try_from = "RawEvent")]
+struct Saved(Option<(StackId, Event)>);
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with StackEvents, or a list of them")]
 struct Wrapped {
-    #[serde(rename = "StackEvents")]
-    events: Vec<Saved>,
+    #[serde(rename = "StackEvents", alias = "OperationEvents")]
+    events: Option<Vec<Saved>>,
 }
 
-/// Reads saved events. `-` is standard input.
-pub fn read(paths: &[PathBuf]) -> Result<Recording> {
+impl TryFrom<RawEvent> for Saved {
+    type Error = Error;
+
+    fn try_from(mut raw: RawEvent) -> Result<Self> {
+        let stack = raw.stack_id.take().context("an event has no StackId")?;
+        let time = raw.timestamp.context("an event has no Timestamp")?;
+        let has_status = raw.resource_status.is_some() || raw.hook_status.is_some() || raw.validation_status.is_some();
+        ensure!(has_status || raw.event_type.is_some(), "an event has no ResourceStatus");
+        // describe-stack-resources gives much the same fields, but only each resource's last state.
+        ensure!(raw.event_id.is_some(), "an event has no EventId");
+        ensure!((2000..3000).contains(&time.year()), "an event has the impossible Timestamp {time}");
+        Ok(Self(has_status.then(|| (stack.clone(), Event::new(&stack, time, raw)))))
+    }
+}
+
+/// Whether it is events and not a log. Those that a `--query` has cut down are read as a log.
+pub fn holds_events(input: &Input) -> bool {
+    let mut lines = input.text.lines().filter(|line| !line.trim().is_empty()).take(MAX_LINES_BEFORE + 1);
+    lines.any(begins_document) && (input.text.contains("\"StackId\"") || input.text.contains(" StackId: "))
+}
+
+pub fn read(inputs: Vec<Input>) -> Result<Recording> {
     let mut recording = Recording::default();
-    let mut allowance = MAX_BYTES;
-    for path in paths {
-        let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
-        let bytes = bytes(path, allowance).with_context(|| format!("cannot read {name}"))?;
-        ensure!(
-            bytes.len() <= allowance,
-            "{name} takes the input over the limit of {} MB. {HOW_TO_SAVE}, adding --max-items 5000",
-            MAX_BYTES >> 20
-        );
-        allowance -= bytes.len();
+    for Input { name, text } in inputs {
         // A parser's error can quote the whole of a large value.
-        let events = parse(&bytes)
-            .map_err(|error| anyhow!("cannot use {name}: {:.300}. {HOW_TO_SAVE}", Masked::error(&error)))?;
+        let events = parse(&text).map_err(|error| {
+            anyhow!("cannot use {name}: {:.300}. Save the events with: {HOW_TO_SAVE}", Masked::error(&error))
+        })?;
         recording.add(events);
     }
     Ok(recording)
 }
 
-/// One byte more than `limit`, if there is that much.
-fn bytes(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let source: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut bytes = Vec::new();
-    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// One file, which may hold the output of several commands in a row.
-pub fn parse(bytes: &[u8]) -> Result<BTreeMap<StackId, Vec<Event>>> {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let lists = if text.trim_start().starts_with('[') {
-        documents(&text)?
-    } else {
-        documents(&text)?.into_iter().map(|wrapped: Wrapped| wrapped.events).collect()
-    };
+/// One file, which may hold the output of several commands, and the prompts between them.
+pub fn parse(text: &str) -> Result<BTreeMap<StackId, Vec<Event>>> {
     let mut by_stack: BTreeMap<StackId, Vec<Event>> = BTreeMap::new();
-    for Saved { stack_id, timestamp, raw } in lists.into_iter().flatten() {
-        ensure!(raw.resource_status.is_some() || raw.hook_status.is_some(), "an event has no ResourceStatus");
-        // describe-stack-resources gives much the same fields, but only each resource's last state.
-        ensure!(raw.event_id.is_some(), "an event has no EventId");
-        ensure!((2000..3000).contains(&timestamp.year()), "an event has the impossible Timestamp {timestamp}");
-        let event = Event::new(&stack_id, timestamp, raw);
-        by_stack.entry(stack_id).or_default().push(event);
+    let mut rest = text;
+    while let Some(start) = first_line_that(rest, begins_document) {
+        let (events, length) = if rest[start..].trim_start().starts_with(['{', '[']) {
+            json(&rest[start..]).context("it is not the JSON of stack events")?
+        } else {
+            in_yaml(&rest[start..]).context("it is not the YAML of stack events")?
+        };
+        for (stack, event) in events.into_iter().filter_map(|saved| saved.0) {
+            by_stack.entry(stack).or_default().push(event);
+        }
+        rest = &rest[start + length..];
     }
     ensure!(!by_stack.is_empty(), "it holds no events");
     Ok(by_stack)
 }
 
-fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>> {
-    serde_json::Deserializer::from_str(text)
-        .into_iter()
-        .collect::<Result<_, _>>()
-        .context("it is not the JSON of stack events")
+/// Where it starts. `fits` is given the rest of the text, so that a long line is not read to its end.
+fn first_line_that(text: &str, fits: impl Fn(&str) -> bool) -> Option<usize> {
+    let mut starts = [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1));
+    starts.find(|&start| fits(&text[start..]))
+}
+
+fn begins_document(line: &str) -> bool {
+    let line = line.trim_start_matches([' ', '\t']);
+    let line = line[..line.floor_char_boundary(100)].lines().next().unwrap_or_default().trim();
+    let opens = |rest: &str, next: &[char]| rest.trim_start().chars().next().is_none_or(|c| next.contains(&c));
+    let key = line.strip_prefix("- ").and_then(|item| item.split_once(':')).map(|(key, _)| key);
+    line.strip_prefix('{').is_some_and(|rest| opens(rest, &['"']))
+        || line.strip_prefix('[').is_some_and(|rest| opens(rest, &['{']))
+        || WRAPPERS.contains(&line)
+        || key.is_some_and(|key| {
+            ["StackEvents", "OperationEvents", "StackId", "EventId", "ClientRequestToken"].contains(&key)
+        })
+}
+
+/// The events of the first document, and its length.
+fn json(text: &str) -> Result<(Vec<Saved>, usize)> {
+    fn first<T: DeserializeOwned>(text: &str) -> Result<(T, usize)> {
+        let mut documents = serde_json::Deserializer::from_str(text).into_iter();
+        Ok((documents.next().context("it is empty")??, documents.byte_offset()))
+    }
+    if text.trim_start().starts_with('[') {
+        return first(text);
+    }
+    match first(text)? {
+        (Wrapped { events: Some(events) }, length) => Ok((events, length)),
+        (Wrapped { events: None }, _) => first(text).map(|(event, length)| (vec![event], length)),
+    }
+}
+
+fn in_yaml(text: &str) -> Result<(Vec<Saved>, usize)> {
+    let first_line = text.split_inclusive('\n').next().unwrap_or_default();
+    let is_outside = |line: &str| !line.starts_with([' ', '-', '#', '\r', '\n']) || line.starts_with("---");
+    let body = &text[first_line.len()..];
+    let document = &text[..first_line.len() + first_line_that(body, is_outside).unwrap_or(body.len())];
+    let unwrap = |wrapped: Wrapped| wrapped.events.unwrap_or_default();
+    let events = match first_line.trim().strip_prefix("- ") {
+        None => unwrap(yaml::parse(document)?),
+        Some(key) if WRAPPERS.contains(&key) => {
+            yaml::parse::<Vec<Wrapped>>(document)?.into_iter().flat_map(unwrap).collect()
+        }
+        Some(_) => yaml::parse(document)?,
+    };
+    Ok((events, document.len()))
 }
 
 impl Events for Recording {

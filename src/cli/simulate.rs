@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 
-use super::{Found, output, saved};
+use super::{Found, input, output, saved};
 use crate::model::Recording;
 use crate::settings::environment;
 use crate::simulation::{Line, replay};
@@ -17,11 +17,11 @@ const EXAMPLES: [&str; 3] = [
 
 pub async fn run(paths: &[PathBuf]) -> Result<Found> {
     if !paths.is_empty() {
-        return play(saved::read(paths)?).await.map(|()| Found::Nothing);
+        return play(saved::read(input::read(paths)?)?).await.map(|()| Found::Nothing);
     }
     for example in EXAMPLES {
         let mut recording = Recording::default();
-        recording.add(saved::parse(example.as_bytes())?);
+        recording.add(saved::parse(example)?);
         play(recording).await?;
     }
     Ok(Found::Nothing)

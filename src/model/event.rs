@@ -33,6 +33,10 @@ pub fn true_time(time: Time) -> Option<Time> {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct RawEvent {
+    /// These three are read only from a file.
+    pub stack_id: Option<StackId>,
+    pub timestamp: Option<Time>,
+    pub event_type: Option<String>,
     pub event_id: Option<String>,
     pub logical_resource_id: Option<String>,
     pub physical_resource_id: Option<String>,

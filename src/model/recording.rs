@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Cutter, Event, SavedStack, StackId, Status, Time};
+use super::{Cutter, Event, REFUSED, SavedStack, StackId, Status, Time};
 use crate::text::listed;
 
 /// Each stack's events, oldest first.
@@ -52,6 +52,16 @@ impl Recording {
                 listed(several.iter().map(ToString::to_string))
             ),
         }
+    }
+
+    /// What early validation found in the latest change set, if that is the last that happened.
+    pub fn refused_deployment(&self) -> Option<(SavedStack, Vec<Event>)> {
+        let (id, events) = self.stacks.iter().max_by_key(|(_, events)| events.last().map(|event| event.time))?;
+        let last = events.last().filter(|last| last.status == REFUSED)?;
+        let errors = events.iter().filter(|event| event.status == REFUSED && event.operation == last.operation);
+        let unknown = || SavedStack { id: id.clone(), status: Status::Unrecognized, reason: None };
+        let stack = self.stack(id).unwrap_or_else(unknown);
+        (!stack.status.refuses_deployment()).then(|| (stack, errors.cloned().collect()))
     }
 
     pub fn last_time(&self) -> Time {
