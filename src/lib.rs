@@ -16,6 +16,7 @@ mod diagnosis;
 mod engine;
 #[cfg(feature = "aws")]
 mod function;
+mod logs;
 mod model;
 mod ports;
 mod report;

@@ -12,7 +12,7 @@ LAYERS = [
     ["settings"],
     ["engine"],
     ["ports"],
-    ["report"],
+    ["report", "logs"],
     ["advice"],
     ["assess"],
     ["services"],

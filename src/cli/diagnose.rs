@@ -1,21 +1,58 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::args::Format;
 use super::examine::{Examined, READING};
-use super::{Found, input, output, overview, saved};
-use crate::advice::Step;
+use super::input::{self, HOW_TO_SAVE, Input};
+use super::{Found, output, overview, saved};
+use crate::advice::{Step, diagnose_live};
 use crate::assess::{Kind, Policy};
 use crate::catalogue::Risk;
 use crate::engine::Examination;
-use crate::model::{Event, Gap, Recording, Stack, Status};
+use crate::logs::{self, Success, Told, looks_nested};
+use crate::model::{Event, Gap, Recording, SavedStack, Stack, Status, Time, Tree};
+use crate::report::Verdict;
 use crate::settings::environment;
 
 pub async fn from_files(paths: &[PathBuf], format: Format) -> Result<Found> {
     let policy = environment().policy()?;
-    let recording = saved::read(input::read(paths)?)?;
-    show(&from_events(&recording, &policy).await?, format)
+    let (events, logs): (Vec<Input>, Vec<Input>) = input::read(paths)?.into_iter().partition(saved::holds_events);
+    let examined = match (events.first(), &logs[..]) {
+        (_, []) => from_events(&saved::read(events)?, &policy).await?,
+        (None, [log]) => from_log(log, &policy)?,
+        (None, _) => bail!("give one log at a time. Only saved events can be in several files."),
+        (Some(_), [other, ..]) => {
+            bail!("{} does not hold saved events, as the other files do. Save them with: {HOW_TO_SAVE}", other.name)
+        }
+    };
+    show(&examined, format)
+}
+
+fn from_log(Input { name, text }: &Input, policy: &Policy) -> Result<Examined> {
+    let told = logs::read(text).map_err(|why| {
+        anyhow!("could not tell from {name} how the deployment went: {why}. Give the deploying tool's whole output, or the events from: {HOW_TO_SAVE}")
+    })?;
+    let (mut examined, notes) = match told {
+        Told::Success(Success { stack: id, notes }) => {
+            let stack = Stack::Logged(SavedStack { id, status: Status::Unrecognized, reason: None });
+            (Examined::as_healthy(Examination::of(stack, Tree::default(), Time::default()), policy), notes)
+        }
+        Told::Failure(mut story) => {
+            let mut examination = Examination::of(Stack::Logged(story.stack.clone()), story.tree(), Time::default());
+            story.place(&mut examination.diagnosis);
+            let mut examined = Examined::as_it_is(examination, policy);
+            if let Some(setback) = story.setback {
+                examined = examined.with_setback(setback, policy);
+            }
+            examined.report.steps.push(diagnose_live(&examined.examination.stack));
+            (examined, story.notes)
+        }
+    };
+    // What the function would do depends on much that no log has.
+    examined.report.decision = Verdict::none();
+    examined.report.notes.extend(notes);
+    Ok(examined)
 }
 
 async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined> {
@@ -63,14 +100,6 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
     };
     report.steps.splice(..0, diagnosis.gaps.iter().filter_map(save).take(5));
     Ok(examined)
-}
-
-/// CloudFormation ends a nested stack's name with a dozen random capitals and digits.
-fn looks_nested(name: &str) -> bool {
-    let is_random = |suffix: &str| {
-        (11..=13).contains(&suffix.len()) && suffix.contains(char::is_uppercase) && !suffix.contains(char::is_lowercase)
-    };
-    name.rsplit_once('-').is_some_and(|(_, suffix)| is_random(suffix))
 }
 
 pub fn show(examined: &Examined, format: Format) -> Result<Found> {

@@ -161,7 +161,12 @@ impl Writer<'_> {
     }
 
     fn healthy(&self) -> Report {
-        self.base(Kind::Healthy, Severity::Info, "is healthy", "It needs nothing.")
+        let mut report = self.base(Kind::Healthy, Severity::Info, "is healthy", "It needs nothing.");
+        if self.stack.is_logged() {
+            "has no failure in this log".clone_into(&mut report.title);
+            report.summary = format!("{} was the last in this log, and each deployment in it succeeded.", self.named());
+        }
+        report
     }
 
     pub fn drift(&self, root: &Stack, drifted: &[Drift]) -> Report {

@@ -116,13 +116,7 @@ impl Report {
             abandoned: Vec::new(),
             retained: Vec::new(),
             extra: None,
-            decision: Verdict {
-                action: Action::None,
-                hold: None,
-                attempt: None,
-                waiting_for: None,
-                explanation: String::new(),
-            },
+            decision: Verdict::none(),
             notes: Vec::new(),
             steps: Vec::new(),
             link: None,
@@ -200,6 +194,12 @@ pub struct Verdict {
     /// The fix that is being watched for, in words.
     pub waiting_for: Option<String>,
     pub explanation: String,
+}
+
+impl Verdict {
+    pub fn none() -> Self {
+        Self { action: Action::None, hold: None, attempt: None, waiting_for: None, explanation: String::new() }
+    }
 }
 
 macro_rules! display_as_serialized {

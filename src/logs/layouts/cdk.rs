@@ -1,0 +1,117 @@
+//! The CDK: its rows of events, in CI or under a progress bar, and its summary of what failed.
+
+use super::{paragraph, spaced};
+use crate::logs::row::{Kind, Order, Read, Row};
+use crate::logs::words::{self, is_id, is_type};
+use crate::model::REFUSED;
+
+/// No terminal is narrower.
+const MIN_WIDTH: usize = 70;
+
+/// `Shop | 3/12 | 13:11:36 | CREATE_FAILED | AWS::SQS::Queue | Jobs/Resource (Jobs1A2B3C4D) The reason`.
+/// Under a progress bar there is no stack or count, and the reason is on the next lines.
+pub fn event(lines: &[String]) -> Option<Read> {
+    let cells: Vec<&str> = lines[0].splitn(8, '|').map(str::trim).collect();
+    let at = cells.iter().position(|cell| words::status(cell).is_some())?;
+    let ([before @ .., time], [status, resource_type, after @ ..]) = cells.split_at(at) else { return None };
+    // The console's rows have these columns too, but a zone or a date, and a column for the reason.
+    let is_the_consoles = time.contains("UTC") || time.contains('-') || (after.len() > 1 && is_id(after[0]));
+    if is_the_consoles || !is_type(resource_type) || after.is_empty() {
+        return None;
+    }
+    let clock = words::clock(time)?;
+    let mut subject = after.join("|");
+    let mut taken = 1;
+    let is_counted = before.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
+    if let [line, rest_of_id, ..] = lines
+        && !is_counted
+        && !subject.contains(' ')
+        && line.len() >= MIN_WIDTH
+        && !rest_of_id.is_empty()
+        && rest_of_id.chars().all(|c| c.is_ascii_alphanumeric() || "-./".contains(c))
+        && lines.get(2).is_some_and(|reason| !reason.is_empty())
+    {
+        subject.push_str(rest_of_id);
+        taken += 1;
+    }
+    let mut row = Row {
+        order: if is_counted { Order::AsPrinted } else { Order::ByClock },
+        clock: Some(clock),
+        stack: before
+            .first()
+            .and_then(|cell| cell.rsplit(' ').next())
+            .filter(|it| is_id(it))
+            .unwrap_or_default()
+            .to_owned(),
+        resource_type: (*resource_type).to_owned(),
+        status: words::status(status)?.to_owned(),
+        ..resource_and_reason(&subject)
+    };
+    if row.is_failure() || row.status.contains("ROLLBACK") {
+        let more = if is_whole(&row.reason) { &[] } else { paragraph(&lines[taken..]) };
+        row.reason = if row.reason.is_empty() { unwrapped(more) } else { spaced(&row.reason, more) };
+        taken += more.len();
+        // The provider framework names a custom resource's log after a blank line.
+        if let [blank, logs, ..] = &lines[taken..]
+            && blank.is_empty()
+            && logs.starts_with("Logs: ")
+        {
+            row.reason = format!("{}\n\n{logs}", row.reason);
+            taken += 2;
+        }
+    }
+    Some(Read::one(row, taken))
+}
+
+/// `Shop/Jobs/Resource  (AWS::SQS::Queue Jobs1A2B3C4D)`, alone or in a tree, with the reason below it.
+pub fn summary(lines: &[String]) -> Option<Read> {
+    let (path, resource_type, id) = names_a_resource(words::undecorated(&lines[0]))?;
+    let more = paragraph(&lines[1..]);
+    let more = &more[..more.iter().take_while(|line| !line.contains("─ ")).count()];
+    let row = Row {
+        kind: Kind::Recap,
+        id: id.to_owned(),
+        // A tree has only the last step of the path on this line.
+        construct: if path.contains('/') { path.to_owned() } else { String::new() },
+        resource_type: resource_type.to_owned(),
+        status: REFUSED.to_owned(),
+        reason: spaced("", more),
+        ..Row::default()
+    };
+    (!more.is_empty()).then(|| Read::one(row, 1 + more.len()))
+}
+
+pub fn names_a_resource(text: &str) -> Option<(&str, &str, &str)> {
+    let (path, inside) = text.strip_suffix(')')?.rsplit_once(" (")?;
+    let (resource_type, id) = inside.split_once(' ')?;
+    (is_type(resource_type) && is_id(id)).then_some((path.trim(), resource_type, id))
+}
+
+fn resource_and_reason(subject: &str) -> Row {
+    let (first, rest) = subject.split_once(' ').unwrap_or((subject, ""));
+    // A path can have spaces, and a reason can have a word in brackets.
+    let with_path = subject.split_once(" (").and_then(|(path, rest)| Some((path, rest.split_once(')')?)));
+    let is_pair = |path: &str, id: &str| is_id(id) && (path == first || (has_hash(id) && !has_hash(first)));
+    let (construct, id, reason) = match with_path {
+        Some((path, (id, reason))) if is_pair(path, id) => (path, id, reason),
+        _ if is_id(first) => ("", first, rest),
+        _ => (first, first, rest),
+    };
+    Row { construct: construct.to_owned(), id: id.to_owned(), reason: reason.trim().to_owned(), ..Row::default() }
+}
+
+fn has_hash(id: &str) -> bool {
+    id.bytes().rev().take_while(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'F')).count() >= 8
+}
+
+/// Whether it has the ending that CloudFormation adds.
+fn is_whole(reason: &str) -> bool {
+    reason.ends_with(')') && reason.rsplit('(').next().is_some_and(|last| last.contains("Request"))
+}
+
+/// A terminal breaks a line at its edge, even inside a word.
+fn unwrapped(lines: &[String]) -> String {
+    let width = lines.iter().map(|line| line.chars().count()).max().unwrap_or_default().max(MIN_WIDTH);
+    let pieces = lines.iter().flat_map(|line| [line.as_str(), if line.chars().count() < width { " " } else { "" }]);
+    pieces.collect::<String>().trim().to_owned()
+}

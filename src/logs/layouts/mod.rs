@@ -1,0 +1,85 @@
+//! One reader for each family of layout. Each is given the lines from its place on, and says at once if they are not its.
+
+mod amplify;
+mod cdk;
+mod copilot;
+mod eksctl;
+mod fields;
+mod sam;
+mod serverless;
+mod table;
+mod terraform;
+
+use super::row::Read;
+use super::{sentences, words};
+
+/// A reason is at most a few thousand characters, which a narrow column can spread over many lines.
+const MAX_REASON_LINES: usize = 200;
+
+type Reader = fn(&[String]) -> Option<Read>;
+
+/// The particular ones first. A table's row has the loosest shape, but a reason in it can quote a sentence.
+const READERS: [Reader; 11] = [
+    cdk::event,
+    cdk::summary,
+    sam::read,
+    eksctl::read,
+    serverless::read,
+    amplify::read,
+    copilot::read,
+    terraform::read,
+    fields::read,
+    table::read,
+    sentence,
+];
+
+/// `lines` is not empty.
+pub fn read(lines: &[String]) -> Option<Read> {
+    READERS.iter().filter(|_| !lines[0].is_empty()).find_map(|reader| reader(lines))
+}
+
+/// A reason that ends in a colon goes on below.
+fn sentence(lines: &[String]) -> Option<Read> {
+    let mut row = sentences::read(&lines[0])?;
+    let more = if lines[0].ends_with(':') { paragraph(&lines[1..]) } else { &[] };
+    row.reason = spaced(&row.reason, more).trim_start_matches("- ").to_owned();
+    Some(Read::one(row, 1 + more.len()))
+}
+
+/// The lines that go on with a reason: up to a blank, a stack trace or the start of something else.
+fn paragraph(lines: &[String]) -> &[String] {
+    let goes_on = |line: &&String| {
+        let text = words::undecorated(line);
+        let is_trace = text.starts_with("\\_ ")
+            || (["at ", "new "].iter().any(|it| text.starts_with(it)) && text.contains(".js:"));
+        let is_other = [
+            "Source Location:",
+            "View the full error",
+            "URL: ",
+            "npm ",
+            "[█",
+            "[·",
+            "[Container]",
+            "```",
+            "❌",
+            "✖",
+            "✨",
+        ]
+        .iter()
+        .any(|start| text.starts_with(start));
+        let is_row = words::first_status(text).is_some_and(|status| text.starts_with(status) || text.contains('|'));
+        !(text.is_empty()
+            || is_trace
+            || is_other
+            || is_row
+            || cdk::names_a_resource(text).is_some()
+            || sentences::is_a_tools_own(text))
+    };
+    &lines[..lines.iter().take(MAX_REASON_LINES).take_while(goes_on).count()]
+}
+
+/// For lines that were broken between words.
+fn spaced(first: &str, more: &[String]) -> String {
+    let pieces: Vec<&str> = [first].into_iter().chain(more.iter().map(|line| words::undecorated(line))).collect();
+    pieces.join(" ").trim().to_owned()
+}

@@ -1,0 +1,90 @@
+//! SAM: four columns, each of which wraps by itself.
+
+use super::MAX_REASON_LINES;
+use crate::logs::row::{Read, Row};
+use crate::logs::{sentences, words};
+
+/// The spaces between two columns.
+const MARGIN: usize = 3;
+
+pub fn read(lines: &[String]) -> Option<Read> {
+    let [(status_at, status), (type_at, resource_type), (id_at, id)] = start_of_row(&lines[0])?;
+    let reason = lines[0][id_at + id.len()..].trim_start();
+    let reason_at = lines[0].len() - reason.len();
+    // Text that was pasted without a code fence has lost its spaces, and with them its columns.
+    let has_columns = type_at > status_at + status.len() + 1;
+    let mut cells = [status, resource_type, id].map(str::to_owned);
+    let mut pieces = vec![reason];
+    for line in lines[1..].iter().take(MAX_REASON_LINES) {
+        if line.is_empty()
+            || line.trim_start().starts_with("---")
+            || start_of_row(line).is_some()
+            || sentences::is_a_tools_own(line)
+        {
+            break;
+        }
+        let mut taken = 0;
+        for (at, word) in words_of(line) {
+            match [status_at, type_at, id_at].iter().position(|&column| column == at) {
+                Some(0) if begins_a_status(&format!("{}{word}", cells[0])) => cells[0].push_str(word),
+                Some(column @ 1..)
+                    if has_columns && !line[at + word.len()..].strip_prefix(' ').is_some_and(is_text) =>
+                {
+                    cells[column].push_str(word);
+                }
+                _ => break,
+            }
+            taken = at + word.len();
+        }
+        if taken == 0 && has_columns && words::indent(line) <= status_at {
+            break;
+        }
+        pieces.push(line[taken..].trim());
+    }
+    let [status, resource_type, id] = cells;
+    let reason = unwrapped(&pieces, (reason_at - id_at).saturating_sub(MARGIN));
+    let reason = reason.strip_prefix('-').filter(|rest| !is_text(rest)).map_or(reason.clone(), |_| String::new());
+    let row = Row { status: words::status(&status)?.to_owned(), resource_type, id, reason, ..Row::default() };
+    Some(Read::one(row, pieces.len()))
+}
+
+fn start_of_row(line: &str) -> Option<[(usize, &str); 3]> {
+    let mut found = words_of(line);
+    let status = found.next().filter(|(_, word)| word.contains('_') && begins_a_status(word))?;
+    let resource_type = found.next().filter(|(_, word)| words::is_type(word))?;
+    Some([status, resource_type, found.next().filter(|(_, word)| words::is_id(word))?])
+}
+
+fn begins_a_status(text: &str) -> bool {
+    words::statuses().any(|status| status.starts_with(text))
+}
+
+fn is_text(text: &str) -> bool {
+    text.starts_with(|c: char| c != ' ')
+}
+
+/// Each with where it starts.
+fn words_of(line: &str) -> impl Iterator<Item = (usize, &str)> {
+    let with_start = line.split(' ').scan(0, |start, word| {
+        *start += word.len() + 1;
+        Some((*start - word.len() - 1, word))
+    });
+    with_start.filter(|(_, word)| !word.is_empty())
+}
+
+/// SAM breaks between words and after hyphens, and inside a word only if that is wider than the column.
+fn unwrapped(pieces: &[&str], width: usize) -> String {
+    let width = pieces.iter().map(|piece| piece.len()).fold(width, usize::max);
+    let mut text = pieces[0].to_owned();
+    for pair in pieces.windows(2) {
+        let (end, start) =
+            (pair[0].rsplit(' ').next().unwrap_or_default(), pair[1].split(' ').next().unwrap_or_default());
+        let ends_a_clause = end.strip_suffix([':', ',', ';']).is_some_and(|word| word.chars().all(char::is_alphabetic));
+        let was_too_wide = pair[0].len() == width && end.len() + start.len() > width && !ends_a_clause;
+        if !(was_too_wide || (end.len() > 1 && end.ends_with('-'))) {
+            text.push(' ');
+        }
+        text.push_str(pair[1]);
+    }
+    text.trim().to_owned()
+}

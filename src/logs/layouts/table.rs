@@ -1,0 +1,98 @@
+//! An event on one line, with its columns in any order: the console, the AWS CLI, Amplify and Serverless.
+
+use crate::logs::row::{Order, Read, Row};
+use crate::logs::words::{self, is_id, is_part_of_a_time, is_type};
+
+/// Words that a tool or the console puts among the columns.
+const LABELS: [&str; 7] = ["-", "None", "STACKEVENTS", "CloudFormation", "Serverless:", "Likely root cause", "|"];
+/// A copy from the console can have each cell on a line of its own, with blank lines between.
+const MAX_STACKED: usize = 12;
+
+pub fn read(lines: &[String]) -> Option<Read> {
+    let line = lines[0].as_str();
+    if words::first_status(line).is_none() {
+        return stacked(lines);
+    }
+    let in_cells = |separator: char| in_cells(line.split(separator));
+    in_cells('\t').or_else(|| in_cells('|')).or_else(|| in_words(line)).map(|row| Read::one(row, 1))
+}
+
+fn stacked(lines: &[String]) -> Option<Read> {
+    let begins_a_row = |line: &str| line.trim_start().split('\t').next().is_some_and(is_time);
+    if !begins_a_row(&lines[0]) {
+        return None;
+    }
+    let length = 1 + lines[1..].iter().take(MAX_STACKED).take_while(|line| !begins_a_row(line)).count();
+    let row = in_cells(lines[..length].iter().flat_map(|line| line.split('\t')))?;
+    Some(Read::one(row, length))
+}
+
+fn is_time(cell: &str) -> bool {
+    cell.contains(':') && cell.split_whitespace().all(is_part_of_a_time)
+}
+
+fn in_cells<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Row> {
+    let cells: Vec<&str> = cells.map(str::trim).filter(|cell| !cell.is_empty() && !LABELS.contains(cell)).collect();
+    let status_at = cells.iter().position(|cell| words::status(cell).is_some())?;
+    // An event's own id and a request's token have hyphens and digits, and come before the logical id.
+    let is_token = |cell: &str| {
+        cell.len() >= 36
+            && cell.matches('-').count() >= 4
+            && cell
+                .rsplit('-')
+                .next()
+                .is_some_and(|end| end.len() == 12 && end.bytes().all(|it| it.is_ascii_hexdigit()))
+    };
+    let id_at = cells.iter().position(|cell| is_id(cell) && !is_token(cell) && !is_time(cell))?;
+    let is_prose = |cell: &&&str| cell.contains(' ') && !is_time(cell) && !cell.starts_with('{');
+    let one_word =
+        cells.last().filter(|cell| cells.len() - 1 > status_at.max(id_at) && cell.chars().all(char::is_alphabetic));
+    Some(Row {
+        order: Order::LikelyNewestFirst,
+        clock: cells.iter().find(|cell| is_time(cell)).and_then(|cell| words::clock(cell)),
+        id: cells[id_at].to_owned(),
+        resource_type: cells.iter().find(|cell| is_type(cell)).copied().unwrap_or_default().to_owned(),
+        status: words::status(cells[status_at])?.to_owned(),
+        reason: cells.iter().find(is_prose).or(one_word).copied().unwrap_or_default().to_owned(),
+        ..Row::default()
+    })
+}
+
+/// With only spaces between them, the columns are told by what they hold, and the reason is what is left.
+fn in_words(line: &str) -> Option<Row> {
+    let mut row = Row { order: Order::LikelyAsPrinted, ..Row::default() };
+    let mut time = Vec::new();
+    let mut rest = line.trim_start();
+    while let Some(word) = rest.split_whitespace().next() {
+        let is_known = !row.status.is_empty() && !row.id.is_empty();
+        let mut length = word.len();
+        match words::status(word.trim_end_matches(':')) {
+            Some(status) if row.status.is_empty() => status.clone_into(&mut row.status),
+            _ if is_type(word) && row.resource_type.is_empty() => word.clone_into(&mut row.resource_type),
+            // JavaScript's dates end with the name of the zone, in brackets.
+            _ if word.starts_with('(') && time.last().is_some_and(|last: &&str| last.starts_with("GMT")) => {
+                length = rest.find(')').map_or(rest.len(), |end| end + 1);
+                row.order = Order::ByClock;
+                time.push("");
+            }
+            _ if is_part_of_a_time(word) && !(is_known && has_ended(&time, word)) => time.push(word),
+            _ if LABELS.contains(&word) && (!is_known || word == "-") => {}
+            _ if is_id(word) && row.id.is_empty() => word.clone_into(&mut row.id),
+            _ => break,
+        }
+        rest = rest[length..].trim_start();
+    }
+    row.clock = words::clock(&time.join(" "));
+    rest.trim_start_matches("Likely root cause").trim_start_matches([' ', '-', '\t']).clone_into(&mut row.reason);
+    // Without a type or a time it could be a sentence, such as "Stack CREATE_FAILED again".
+    let is_a_row = !row.resource_type.is_empty()
+        || (row.clock.is_some() && !["Stack", "Status", "ERROR", "INFO"].contains(&row.id.as_str()));
+    (is_a_row && !row.status.is_empty() && !row.id.is_empty()).then_some(row)
+}
+
+/// A reason can begin with a number, as "1 validation error detected" does.
+fn has_ended(time: &[&str], word: &str) -> bool {
+    let has_clock = time.iter().any(|part| part.contains(':'));
+    let is_zone = word.starts_with("GMT") || word.starts_with("UTC");
+    if has_clock { !is_zone } else { time.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit()) }
+}

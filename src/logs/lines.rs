@@ -1,0 +1,69 @@
+//! Undoes what terminals, CI runners and pasting did to a log.
+
+use anstream::adapter::strip_str;
+use chrono::DateTime;
+
+use super::MAX_LINES;
+use crate::model::Time;
+
+/// CloudFormation cuts a reason well below this.
+const MAX_LINE_BYTES: usize = 16_384;
+/// Amplify Hosting's and GitLab's follow the time. The rest are Azure's, GitHub's and a Markdown quote.
+const MARKS: [&str; 9] = ["[INFO]:", "[WARNING]:", "[ERROR]:", "00O", "01O", "01E", "##[error]", "::error::", ">"];
+
+/// `None` if there are too many.
+pub fn clean(text: &str) -> Option<Vec<String>> {
+    // A bare carriage return redraws a line, and what it replaced is part of the story.
+    let split = || text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r'));
+    if split().nth(MAX_LINES).is_some() {
+        return None;
+    }
+    let mut lines: Vec<String> = split().map(visible).collect();
+    // A table of events can begin its rows with a time too, but a runner's clock never runs backwards.
+    let times: Vec<Time> = lines.iter().filter_map(|line| Some(stamp(line)?.0)).collect();
+    let is_stamped = times.windows(2).map(|pair| pair[1].cmp(&pair[0]) as i64).sum::<i64>() >= 0;
+    for line in &mut lines {
+        let rest = stamp(line).filter(|_| is_stamped).map_or(line.as_str(), |(_, rest)| rest);
+        let rest = MARKS.iter().find_map(|mark| rest.strip_prefix(mark)).map_or(rest, without_one_space);
+        line.drain(..line.len() - rest.len());
+        line.truncate(line.trim_end().len());
+    }
+    Some(lines)
+}
+
+fn visible(line: &str) -> String {
+    let line = strip_str(&line[..line.floor_char_boundary(MAX_LINE_BYTES)]).to_string();
+    let mut pieces = line.split('[');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        // A paste often loses the escape character, and keeps the rest of the colour code.
+        let after_digits = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        let is_code = after_digits.len() < piece.len();
+        match after_digits
+            .strip_prefix(['m', 'K'])
+            .filter(|rest| is_code && !rest.trim_start_matches('s').starts_with(']'))
+        {
+            Some(rest) => {
+                plain.truncate(plain.trim_end_matches(['\u{fffd}', '\u{241b}', '\u{2190}']).len());
+                plain.push_str(rest);
+            }
+            None => plain.extend(["[", piece]),
+        }
+    }
+    plain.replace(['\u{a0}', '\u{202f}'], " ").replace('\u{feff}', "")
+}
+
+/// A runner's time, and the text after it. `gh run view --log` puts the job and the step first.
+fn stamp(line: &str) -> Option<(Time, &str)> {
+    let line = line
+        .splitn(3, '\t')
+        .nth(2)
+        .filter(|rest| rest.get(26..29).is_some_and(|end| end.ends_with("Z ")))
+        .unwrap_or(line);
+    let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
+    Some((DateTime::parse_from_rfc3339(first.trim_matches(['[', ']'])).ok()?.to_utc(), rest))
+}
+
+fn without_one_space(text: &str) -> &str {
+    text.strip_prefix(' ').unwrap_or(text)
+}

@@ -1,0 +1,60 @@
+//! Puts rows in the order in which things happened.
+
+use std::collections::{HashMap, HashSet};
+
+use super::row::{Kind, Order, Row};
+
+/// Clocks further apart than this may have passed midnight.
+const HALF_A_DAY: i64 = 43_200_000;
+
+pub fn in_time(mut rows: Vec<Row>) -> Vec<Row> {
+    for run in rows.chunk_by_mut(|a, b| a.order == b.order) {
+        match run[0].order {
+            Order::AsPrinted => {}
+            Order::NewestFirst => run.reverse(),
+            Order::ByClock => {
+                let clocks = || run.iter().filter_map(|row| row.clock);
+                if clocks().max().zip(clocks().min()).is_some_and(|(last, first)| last - first < HALF_A_DAY) {
+                    run.sort_by_key(|row| row.clock);
+                }
+            }
+            likely @ (Order::LikelyNewestFirst | Order::LikelyAsPrinted) => {
+                let signs = [by_clocks(run), by_statuses(run), if likely == Order::LikelyAsPrinted { 1 } else { -1 }];
+                if signs.into_iter().find(|&sign| sign != 0) < Some(0) {
+                    run.reverse();
+                }
+            }
+        }
+    }
+    // A display that is redrawn prints the same event again and again.
+    let mut seen = HashSet::new();
+    let key = |row: &Row| (row.clock, row.stack.clone(), row.id.clone(), row.status.clone(), row.reason.is_empty());
+    rows.retain(|row| row.kind != Kind::Event || row.clock.is_none() || seen.insert(key(row)));
+    rows
+}
+
+/// Above zero if time runs down the page.
+fn by_clocks(run: &[Row]) -> i64 {
+    let clocks: Vec<i64> = run.iter().filter_map(|row| row.clock).collect();
+    clocks
+        .windows(2)
+        .map(|pair| pair[1] - pair[0])
+        .map(|step| if step.abs() < HALF_A_DAY || clocks[0] > 2 * HALF_A_DAY { step.signum() } else { 0 })
+        .sum()
+}
+
+/// A resource is in progress before it is done, and fails before its stack lists it.
+fn by_statuses(run: &[Row]) -> i64 {
+    let mut previous: HashMap<&str, &str> = HashMap::new();
+    let mut votes = 0;
+    for row in run {
+        let Some(before) = previous.insert(&row.id, &row.status) else { continue };
+        let leads_to =
+            |a: &str, b: &str| a != b && a.strip_suffix("IN_PROGRESS").is_some_and(|verb| b.starts_with(verb));
+        votes += i64::from(leads_to(before, &row.status)) - i64::from(leads_to(&row.status, before));
+    }
+    let failure = run.iter().position(|row| row.is_failure() && !row.is_surely_a_stack());
+    let rollback = run.iter().position(|row| row.status.ends_with("ROLLBACK_IN_PROGRESS"));
+    let by_rollback = failure.zip(rollback).map_or(0, |(failure, rollback)| rollback.cmp(&failure) as i64);
+    if votes == 0 { by_rollback } else { votes }
+}

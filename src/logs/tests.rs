@@ -1,0 +1,130 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::sentences::{self, SENTENCES};
+use super::*;
+use crate::diagnosis::{Failure, diagnose};
+use crate::model::{Stack, Time};
+use crate::text::joined;
+
+/// Each is a line `=== what it shows`, a line `--> what is concluded`, and the log.
+fn samples() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    include_str!("samples.txt").split("=== ").skip(1).map(|sample| {
+        let (title, rest) = sample.split_once("\n--> ").unwrap();
+        let (expected, log) = rest.split_once('\n').unwrap();
+        (title, expected, log)
+    })
+}
+
+fn conclusion(log: &str) -> String {
+    let mut story = match read(log) {
+        Ok(Told::Failure(story)) => story,
+        Ok(Told::Success(Success { stack, notes })) => {
+            return format!("{stack} succeeded{}", " with a note".repeat(notes.len()));
+        }
+        Err(why) => return why.to_string(),
+    };
+    let mut diagnosis = diagnose(&Stack::Logged(story.stack.clone()), &story.tree(), Time::default());
+    story.place(&mut diagnosis);
+    let show = |failure: &Failure| {
+        let resource = &failure.resource;
+        let owner = Some(format!("{}.", resource.stack)).filter(|_| resource.stack != story.stack.id);
+        let construct = resource.construct.as_ref().map(|path| format!(" at {path}"));
+        format!(
+            "{}{}{}: {}",
+            owner.unwrap_or_default(),
+            resource.logical_id,
+            construct.unwrap_or_default(),
+            failure.message()
+        )
+    };
+    let standing = story.setback.map_or_else(|| story.stack.status.to_string(), |setback| format!("{setback:?}"));
+    let blockers = diagnosis.blockers.iter().map(|blocker| format!("blocked by {}", show(blocker)));
+    joined(
+        [format!("{} {standing}", story.stack.id)].into_iter().chain(diagnosis.root().map(show)).chain(blockers),
+        " | ",
+    )
+}
+
+#[test]
+fn each_sample_gives_its_conclusion() {
+    let wrong: Vec<String> = samples()
+        .filter_map(|(title, expected, log)| {
+            Some(conclusion(log)).filter(|it| it != expected).map(|it| format!("{title}\n--> {it}"))
+        })
+        .collect();
+    assert!(samples().count() > 30 && wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn what_a_runner_or_a_paste_adds_changes_nothing() {
+    let dressings: [fn(usize, &str) -> String; 6] = [
+        |nth, line| format!("2026-01-02T03:04:05.{nth:07}Z \x1b[31m{line}\x1b[0m\r\n"),
+        |nth, line| format!("deploy\tRun cdk deploy\t2026-01-02T03:04:05.{nth:07}Z {line}\n"),
+        |nth, line| format!("2026-01-02T03:04:05.{nth:03}Z [INFO]: {line}\n"),
+        |nth, line| format!("[2026-01-02T03:04:05.{nth:03}Z] {line}\n"),
+        |_, line| format!("\u{fffd}[1;31m{line}[39m  \n"),
+        |_, line| format!("> {line}\r"),
+    ];
+    for (title, expected, log) in samples() {
+        for dress in dressings {
+            let dressed: String = log.lines().enumerate().map(|(nth, line)| dress(nth, line)).collect();
+            assert_eq!(conclusion(&dressed), expected, "{title}\n{dressed}");
+        }
+    }
+}
+
+#[test]
+fn each_sentence_is_the_first_to_fit_its_example() {
+    for sentence in SENTENCES.iter() {
+        let own = sentence.read(&sentence.example).expect(&sentence.example);
+        assert_eq!(own.kind, sentence.means);
+        assert_eq!(format!("{:?}", sentences::read(&sentence.example)), format!("{:?}", Some(own)));
+    }
+}
+
+#[test]
+fn an_arn_is_used_only_if_the_log_has_exactly_one_for_the_name() {
+    let arn =
+        |id: char| format!("arn:aws:cloudformation:eu-west-1:111122223333:stack/shop/{}", id.to_string().repeat(36));
+    let id_with = |more: String| match read(&format!("Stack shop failed to deploy\n{more}")) {
+        Ok(Told::Failure(story)) => story.stack.id.arn_or_stand_in().to_owned(),
+        _ => unreachable!(),
+    };
+    assert_eq!(id_with(format!("?stackId={}", arn('a').replace(':', "%3A").replace('/', "%2F"))), arn('a'));
+    assert_eq!(id_with(format!("{} {}", arn('a'), arn('b'))), "STACK_ARN");
+    assert_eq!(id_with(arn('a')[..70].to_owned()), "STACK_ARN");
+}
+
+#[test]
+fn a_log_past_the_limit_is_refused() {
+    assert_eq!(read(&"\n".repeat(MAX_LINES + 1)).err(), Some(CannotTell::TooLong));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// `PROPTEST_CASES` makes a fuzzer of it.
+    #[test]
+    fn no_mixture_of_damaged_lines_panics(
+        pieces in prop::collection::vec((any::<usize>(), 1..12usize, any::<usize>(), 0..30usize, "[ |(\t\"é…█:\\[-]{0,3}"), 1..8),
+    ) {
+        let lines: Vec<&str> = samples().flat_map(|(.., log)| log.lines()).collect();
+        let mut log = String::new();
+        for (start, count, at, lost, inserted) in pieces {
+            let mut piece = joined(lines.iter().skip(start % lines.len()).take(count), "\n");
+            let at = piece.floor_char_boundary(at % (piece.len() + 1));
+            piece.replace_range(at..piece.floor_char_boundary(at + lost), &inserted);
+            log.extend([&piece, "\n"]);
+        }
+        prop_assert!(!conclusion(&log).is_empty());
+    }
+
+    #[test]
+    fn a_failed_log_that_is_cut_short_after_its_failure_is_never_a_success(sample in any::<usize>(), lost in 0..10usize) {
+        let failed: Vec<_> = samples().filter(|(_, expected, _)| expected.contains(" | ")).collect();
+        let lines: Vec<&str> = failed[sample % failed.len()].2.lines().collect();
+        let log = lines[..lines.len().saturating_sub(lost)].join("\n");
+        prop_assert!(!log.contains("FAILED") || !matches!(read(&log), Ok(Told::Success(_))), "{log}");
+    }
+}

@@ -1,0 +1,116 @@
+//! The kinds of word that every layout is made of.
+
+use chrono::{NaiveDate, NaiveTime, Timelike};
+
+use crate::model::Status;
+
+const DAY: i64 = 86_400_000;
+/// The CDK cuts a status to this many letters.
+const CUT_STATUS: usize = 20;
+const LISTING: &str = "The following resource(s) failed to ";
+const CALENDAR: &str =
+    "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun AM PM am pm UTC GMT";
+
+/// The whole status that this word is, or was cut from.
+pub fn status(word: &str) -> Option<&'static str> {
+    if word.len() < "CREATE_FAILED".len() || !word.contains('_') {
+        return None;
+    }
+    let cut = statuses().filter(|name| word.len() >= CUT_STATUS && name.starts_with(word));
+    statuses().find(|name| *name == word).or_else(|| cut.min_by_key(|name| name.len()))
+}
+
+pub fn statuses() -> impl Iterator<Item = &'static str> {
+    Status::ALL.iter().map(|status| status.name()).chain(["DELETE_SKIPPED", "IMPORT_FAILED"])
+}
+
+pub fn first_status(text: &str) -> Option<&'static str> {
+    text.contains('_').then(|| text.split(|c: char| !c.is_ascii_uppercase() && c != '_').find_map(status))?
+}
+
+pub fn has_failed_status(line: &str) -> bool {
+    line.contains("_FAILED") && statuses().any(|status| status.ends_with("FAILED") && line.contains(status))
+}
+
+pub fn tells_of_an_error(line: &str) -> bool {
+    let is_sign = |word: &str| ["error", "err!", "failed", "fatal"].contains(&word.trim_end_matches(':'));
+    line.contains(['❌', '✖', '✘', '🛑'])
+        || line.contains("Error: ")
+        || line.to_lowercase().split([' ', '[', ']']).any(is_sign)
+}
+
+pub fn is_type(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_uppercase())
+        && word.contains("::")
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || ":_@-…".contains(c))
+}
+
+/// A logical id or a stack's name, whole or shortened.
+pub fn is_id(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && word.contains(|c: char| c.is_ascii_alphabetic())
+        && word.replacen("...", "", 1).chars().all(|c| c.is_ascii_alphanumeric() || "-…".contains(c))
+        && !["None", "null"].contains(&word)
+}
+
+/// CloudFormation ends a nested stack's name with a dozen random capitals and digits.
+pub fn looks_nested(name: &str) -> bool {
+    let is_random = |suffix: &str| {
+        (11..=13).contains(&suffix.len()) && suffix.contains(char::is_uppercase) && !suffix.contains(char::is_lowercase)
+    };
+    name.rsplit_once('-').is_some_and(|(_, suffix)| is_random(suffix))
+}
+
+pub fn is_part_of_a_time(word: &str) -> bool {
+    let word = word.trim_matches(['[', ']', ',', '…']);
+    let rest = word.trim_start_matches("UTC").trim_start_matches("GMT");
+    CALENDAR.split(' ').any(|known| known == word)
+        || (rest.contains(|c: char| c.is_ascii_digit())
+            && rest.chars().all(|c| c.is_ascii_digit() || ":-/.+TZ".contains(c)))
+}
+
+/// The time of day in `text`, counted from its date if it has one.
+pub fn clock(text: &str) -> Option<i64> {
+    let mut digits = text.split(|c: char| !c.is_ascii_digit() && !":.".contains(c));
+    let time = digits.find_map(|it| NaiveTime::parse_from_str(it, "%H:%M:%S%.f").ok())?;
+    let half = text.to_ascii_uppercase().replace('.', "");
+    let hour = match (half.contains(" AM"), half.contains(" PM")) {
+        (true, _) => time.hour() % 12,
+        (_, true) => time.hour() % 12 + 12,
+        _ => time.hour(),
+    };
+    let seconds = i64::from(hour * 3600 + time.minute() * 60 + time.second());
+    let date = ["%Y-%m-%d", "%d %b %Y", "%a %b %d %Y"]
+        .iter()
+        .find_map(|format| NaiveDate::parse_and_remainder(text.trim_start_matches([' ', '[']), format).ok());
+    let days = date.map_or(0, |(date, _)| (date - NaiveDate::default()).num_days());
+    Some(days * DAY + seconds * 1000 + i64::from(time.nanosecond() / 1_000_000))
+}
+
+/// The ids in each "The following resource(s) failed to create: [A, B]."
+pub fn listed_ids(reason: &str) -> impl Iterator<Item = &str> {
+    let lists = reason.split(LISTING).skip(1).filter_map(|rest| rest.split_once('[')?.1.split(']').next());
+    lists.flat_map(|list| list.split(',')).map(str::trim).filter(|id| is_id(id))
+}
+
+/// What a reason says beyond such lists.
+pub fn beyond_lists(reason: &str) -> String {
+    let mut pieces = reason.split(LISTING);
+    let head = pieces.next().unwrap_or_default().trim_end_matches('(');
+    let tails =
+        pieces.map(|piece| piece.split_once(']').map_or("", |(_, tail)| tail.trim_start_matches(['.', ' ', ')'])));
+    let rest: String = [head].into_iter().chain(tails).collect();
+    let rest = ["Rollback requested by user.", "Delete requested by user."]
+        .iter()
+        .fold(rest, |it, words| it.replace(words, ""));
+    rest.trim_start_matches([':', ',', '.', ')', ' ']).trim_end().to_owned()
+}
+
+/// Without the box, tree or bullet that is drawn before it.
+pub fn undecorated(line: &str) -> &str {
+    line.trim_start_matches(|c: char| c.is_whitespace() || "│├└─╷╵🛑".contains(c))
+}
+
+pub fn indent(line: &str) -> usize {
+    line.chars().take_while(|c| c.is_whitespace()).count()
+}
