@@ -195,7 +195,10 @@ impl Attempt {
         }
         match (found.pop_first(), found.is_empty()) {
             (Some(only), true) => only,
-            _ => StackId::partial(Some(&self.name), Some(&self.region)),
+            _ => {
+                let child = self.rows.iter().find_map(Row::embedded_stack);
+                StackId::partial(Some(&self.name), Some(child.as_ref().map_or(&self.region, StackId::region)))
+            }
         }
     }
 

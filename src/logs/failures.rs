@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::row::{Kind, Row};
 use super::words::{beyond_lists, listed_ids};
-use crate::model::{NESTED_STACK, REFUSED, is_fallout};
+use crate::model::{EMBEDDED_STACK, NESTED_STACK, REFUSED, is_fallout};
 
 /// Whether it is a failure with a reason that is more than word of another.
 pub fn is_explained(row: &Row) -> bool {
@@ -12,7 +12,7 @@ pub fn is_explained(row: &Row) -> bool {
 }
 
 fn points_to_a_child(row: &Row) -> bool {
-    row.reason.contains("Embedded stack ")
+    row.reason.contains(EMBEDDED_STACK)
 }
 
 /// Settles `resources`, and gives the reason that belongs to none of them, if that is the best there is.
@@ -21,7 +21,7 @@ pub fn settle(resources: &mut Vec<Row>, of_stack: &[Row]) -> Option<String> {
     let nameless = resources.extract_if(.., |row| row.id.is_empty()).filter(Row::is_real_failure).map(|row| row.reason);
     let from_tool = of_stack.iter().filter(|row| row.kind != Kind::Event).map(|row| beyond_lists(&row.reason));
     let reasons: Vec<String> = nameless.chain(from_tool).filter(|it| !it.is_empty() && !is_fallout(it)).collect();
-    let reason = reasons.iter().find(|reason| !reason.contains("Embedded stack ")).or(reasons.first()).cloned();
+    let reason = reasons.iter().find(|reason| !reason.contains(EMBEDDED_STACK)).or(reasons.first()).cloned();
 
     let mut unowned = None;
     if !resources.iter().any(is_explained) {
@@ -31,8 +31,7 @@ pub fn settle(resources: &mut Vec<Row>, of_stack: &[Row]) -> Option<String> {
             (Some(id), Some(reason), _) => blame(resources, &id, reason),
             (None, None, [only]) if !has_own_reason(of_stack) => blame(resources, only, String::new()),
             (_, reason, _) => {
-                unowned =
-                    reason.filter(|it| !(it.contains("Embedded stack ") && resources.iter().any(points_to_a_child)));
+                unowned = reason.filter(|it| !(it.contains(EMBEDDED_STACK) && resources.iter().any(points_to_a_child)));
             }
         }
     }

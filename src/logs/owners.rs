@@ -18,9 +18,7 @@ impl Owners {
     pub fn of(rows: &[Row], attempt: &Attempt, root: &StackId) -> Self {
         let mut by_id = HashMap::new();
         for row in rows {
-            let embedded =
-                row.reason.rsplit_once("Embedded stack ").and_then(|(_, rest)| StackId::parse(rest.split(' ').next()?));
-            let owner = match embedded {
+            let owner = match row.embedded_stack() {
                 Some(child) => Some(child),
                 None if row.is_surely_a_stack() && !attempt.is_own(row) => Some(named(&row.id, root)),
                 None => None,

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::model::{NESTED_STACK, is_fallout};
+use crate::model::{EMBEDDED_STACK, NESTED_STACK, StackId, is_fallout};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -75,6 +75,11 @@ impl Row {
     /// A failure that is not fallout from another.
     pub fn is_real_failure(&self) -> bool {
         self.is_failure() && !is_fallout(&self.reason)
+    }
+
+    /// The deepest nested stack that its reason points to.
+    pub fn embedded_stack(&self) -> Option<StackId> {
+        StackId::parse(self.reason.rsplit_once(EMBEDDED_STACK)?.1.split(' ').next()?)
     }
 
     pub fn could_be_a_stack(&self) -> bool {

@@ -7,7 +7,7 @@ use crate::text::{Masked, Unmasked};
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
 /// The status of what failed before any resource was touched.
 pub const REFUSED: &str = "FAILED";
-const EMBEDDED_STACK: &str = "Embedded stack ";
+pub const EMBEDDED_STACK: &str = "Embedded stack ";
 
 pub fn is_custom_resource(resource_type: &str) -> bool {
     resource_type.starts_with("Custom::") || resource_type == "AWS::CloudFormation::CustomResource"

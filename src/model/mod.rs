@@ -15,7 +15,9 @@ mod tool;
 
 pub use change_set::{ChangeSetStatus, ChangeSetSummary, says_nothing_would_change};
 pub use drift::{Drift, drift_identity};
-pub use event::{Event, NESTED_STACK, REFUSED, RawEvent, is_custom_resource, is_fallout, place_in_order, true_time};
+pub use event::{
+    EMBEDDED_STACK, Event, NESTED_STACK, REFUSED, RawEvent, is_custom_resource, is_fallout, place_in_order, true_time,
+};
 pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
 pub use properties::Properties;
 pub use recording::Recording;
