@@ -129,6 +129,8 @@ impl Variables {
 
     fn set_time(&mut self, name: &str, time: Time) {
         if true_time(time).is_none() {
+            self.set("began_ms", "START_MILLISECONDS");
+            self.set("ended_ms", "END_MILLISECONDS");
             return self.set_unknown_times();
         }
         self.set(name, time.to_rfc3339_opts(SecondsFormat::Secs, true));
