@@ -135,7 +135,7 @@ def test_a_named_profile_beats_keys_in_the_environment(account, tmp_path):
 
 
 def test_bash_completes_a_commands_flags(account):
-    typed = "COMP_WORDS=(cfn-medic check --d); COMP_CWORD=2; _cfn__medic cfn-medic --d check; echo $COMPREPLY"
+    typed = "COMP_WORDS=(cfn-medic check --det); COMP_CWORD=2; _cfn__medic cfn-medic --det check; echo $COMPREPLY"
     script = account.cli("completions", "bash").stdout + typed
     assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout == "--detect-drift\n"
 

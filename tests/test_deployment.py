@@ -67,7 +67,8 @@ def test_the_policy_linter_finds_nothing(path):
 
 def test_each_policy_is_included_once():
     included = re.findall(r"Location: (policies/[\w.-]+)", (PROJECT / "template.yaml").read_text())
-    assert sorted(PROJECT / name for name in included) == POLICIES
+    # A team attaches this one to its own role.
+    assert sorted(PROJECT / name for name in [*included, "policies/pipeline.json"]) == POLICIES
 
 
 def test_the_rights_to_act_depend_on_their_parameters():

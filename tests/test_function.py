@@ -193,9 +193,8 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
     # CloudFormation makes this one for a delegated administrator.
     granted.remove("organizations:ListDelegatedAdministrators")
     assert {name for name, _ in account.calls} == granted
-    adapters = [
-        path for path in (PROJECT / "src/aws").rglob("*.rs") if path.stem not in ("operator", "inspect", "deployment")
-    ]
+    of_the_command_line = ("operator", "inspect", "deployment", "change_sets")
+    adapters = [path for path in (PROJECT / "src/aws").rglob("*.rs") if path.stem not in of_the_command_line]
     in_the_code = {name for path in adapters for name in re.findall(r'failed\("(\w+)"\)', path.read_text())}
     assert in_the_code == {action.partition(":")[2] for action in granted}
 

@@ -35,6 +35,7 @@ class Stack:
         self.began = self.clock = datetime.now(UTC) - timedelta(minutes=minutes_ago)
         self.status = "CREATE_COMPLETE"
         self.events: list[Fields] = []
+        self.change_sets: list[Fields] = []
         # What a description shows and a listing does not.
         self.settings: Fields = {"RoleARN": f"arn:aws:iam::{ACCOUNT}:role/deploy"}
 
@@ -72,6 +73,14 @@ class Stack:
         self.fail(list(blockers), "UPDATE_ROLLBACK_FAILED", **more)
         return self
 
+    def propose(self, status: str, reason: str = "", minutes_later: float = 0.5) -> Fields:
+        made = (self.began + timedelta(minutes=minutes_later)).strftime("%Y-%m-%dT%H:%M:%SZ")
+        arn = f"arn:aws:cloudformation:{REGION}:{ACCOUNT}:changeSet/{self.name}/{len(self.change_sets)}"
+        self.change_sets.append(
+            {"ChangeSetId": arn, "StackId": self.arn, "Status": status, "StatusReason": reason, "CreationTime": made}
+        )
+        return self.change_sets[-1]
+
     def pointer(self) -> Fault:
         return self.name.rpartition("-")[2], NESTED, f"Embedded stack {self.arn} was not successfully updated."
 
@@ -97,7 +106,8 @@ class CloudFormation:
 
     def find(self, request: Fields) -> Stack:
         for stack in self.stacks:
-            if request["StackName"] in (stack.name, stack.arn):
+            has_name = request["StackName"] == stack.name and stack.status != "DELETE_COMPLETE"
+            if has_name or request["StackName"] == stack.arn:
                 return stack
         raise Refusal("ValidationError", f"Stack with id {request['StackName']} does not exist")
 
@@ -116,6 +126,9 @@ class CloudFormation:
         end = int(request.get("NextToken", len(events)))
         start = max(end - PAGE, 0)
         return {"StackEvents": events[start:end][::-1], **({"NextToken": start} if start else {})}
+
+    def ListChangeSets(self, request: Fields) -> Fields:
+        return {"Summaries": self.find(request).change_sets}
 
     def ContinueUpdateRollback(self, request: Fields) -> Fields:
         stack = self.find(request)
