@@ -77,6 +77,7 @@ mutations:
 
 bench: .venv/dev/installed
 	cargo build --locked --release --bin cfn-medic-lambda
+	cargo build --locked --profile simulation --no-default-features
 	PYTHONPATH=tests $(SEALED) $(VENV)/python bench/run.py
 
 test-package: dist
