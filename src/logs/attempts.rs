@@ -61,6 +61,13 @@ impl Sorter {
                 attempt.succeeded_at = Some(row.line);
             }
             self.first_open = self.attempts.len() - 1;
+            // It can be all that the log says.
+            if let [only] = &mut self.attempts[..]
+                && only.is_blank()
+            {
+                only.succeeded_at = Some(row.line);
+                only.rows.push(row);
+            }
             return;
         }
         let name = root_named_by(&row);

@@ -1,7 +1,7 @@
 //! Undoes what terminals, CI runners and pasting did to a log.
 
 use anstream::adapter::strip_str;
-use chrono::DateTime;
+use chrono::{DateTime, NaiveDate, NaiveTime};
 
 use super::MAX_LINES;
 use crate::model::Time;
@@ -50,7 +50,14 @@ fn visible(line: &str) -> String {
             None => plain.extend(["[", piece]),
         }
     }
-    plain.replace(['\u{a0}', '\u{202f}'], " ").replace('\u{feff}', "")
+    without_spinner(&plain).replace(['\u{a0}', '\u{202f}'], " ").replace('\u{feff}', "")
+}
+
+/// A spinner's frame is a braille sign and some words, with no line break on either side.
+fn without_spinner(line: &str) -> String {
+    let mut pieces = line.split(|c| ('\u{2801}'..='\u{28ff}').contains(&c));
+    let before = pieces.next();
+    before.into_iter().chain(pieces.filter_map(|frame| Some(frame.split_once("...")?.1))).collect()
 }
 
 /// A runner's time, and the text after it. `gh run view --log` puts the job and the step first.
@@ -61,7 +68,13 @@ fn stamp(line: &str) -> Option<(Time, &str)> {
         .filter(|rest| rest.get(26..29).is_some_and(|end| end.ends_with("Z ")))
         .unwrap_or(line);
     let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
-    Some((DateTime::parse_from_rfc3339(first.trim_matches(['[', ']'])).ok()?.to_utc(), rest))
+    let bare = first.trim_matches(['[', ']']);
+    if let Ok(time) = DateTime::parse_from_rfc3339(bare) {
+        return Some((time.to_utc(), rest));
+    }
+    // Jenkins has only the time of day. Brackets or a second space tell it from the time in an event.
+    let rest = if bare == first && !rest.is_empty() { rest.strip_prefix(' ')? } else { rest };
+    Some((NaiveDate::default().and_time(NaiveTime::parse_from_str(bare, "%T").ok()?).and_utc(), rest))
 }
 
 fn without_one_space(text: &str) -> &str {

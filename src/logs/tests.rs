@@ -58,12 +58,14 @@ fn each_sample_gives_its_conclusion() {
 
 #[test]
 fn what_a_runner_or_a_paste_adds_changes_nothing() {
-    let dressings: [fn(usize, &str) -> String; 6] = [
+    let dressings: [fn(usize, &str) -> String; 8] = [
         |nth, line| format!("2026-01-02T03:04:05.{nth:07}Z \x1b[31m{line}\x1b[0m\r\n"),
         |nth, line| format!("deploy\tRun cdk deploy\t2026-01-02T03:04:05.{nth:07}Z {line}\n"),
         |nth, line| format!("2026-01-02T03:04:05.{nth:03}Z [INFO]: {line}\n"),
         |nth, line| format!("[2026-01-02T03:04:05.{nth:03}Z] {line}\n"),
         |_, line| format!("\u{fffd}[1;31m{line}[39m  \n"),
+        |nth, line| format!("03:04:{nth:02}  {line}\n"),
+        |nth, line| format!("[03:04:{nth:02}] {line}\n"),
         |_, line| format!("> {line}\r"),
     ];
     for (title, expected, log) in samples() {

@@ -13,13 +13,18 @@ const MIN_WIDTH: usize = 70;
 pub fn event(lines: &[String]) -> Option<Read> {
     let cells: Vec<&str> = lines[0].splitn(8, '|').map(str::trim).collect();
     let at = cells.iter().position(|cell| words::status(cell).is_some())?;
-    let ([before @ .., time], [status, resource_type, after @ ..]) = cells.split_at(at) else { return None };
+    let (before, [status, resource_type, after @ ..]) = cells.split_at(at) else { return None };
+    let (time, before) = before.split_last().unwrap_or((&"", &[]));
     // The console's rows have these columns too, but a zone or a date, and a column for the reason.
     let is_the_consoles = time.contains("UTC") || time.contains('-') || (after.len() > 1 && is_id(after[0]));
     if is_the_consoles || !is_type(resource_type) || after.is_empty() {
         return None;
     }
-    let clock = words::clock(time)?;
+    // The time is written as the user's locale has it, and a paste can begin after it.
+    let clock = words::clock(time);
+    if clock.is_none() && at > 0 && (is_id(time) || !time.starts_with(|c: char| c.is_ascii_digit())) {
+        return None;
+    }
     let mut subject = after.join("|");
     let mut taken = 1;
     let is_counted = before.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
@@ -36,7 +41,7 @@ pub fn event(lines: &[String]) -> Option<Read> {
     }
     let mut row = Row {
         order: if is_counted { Order::AsPrinted } else { Order::ByClock },
-        clock: Some(clock),
+        clock,
         stack: before
             .first()
             .and_then(|cell| cell.rsplit(' ').next())

@@ -18,7 +18,12 @@ struct Item<'a> {
 
 pub fn read(lines: &[String]) -> Option<Read> {
     let (heading, status) = item(&lines[0])?;
-    let stack = stack_in(heading)?;
+    let status = Status::parse(&status.to_uppercase().replace(' ', "_"));
+    // A paste can begin below the heading.
+    let stack = stack_in(heading);
+    if stack.is_none() && (status == Status::Unrecognized || !lines[0].ends_with("s]")) {
+        return None;
+    }
     let belongs = |line: &&String| {
         (line.is_empty() || line.starts_with([' ', '-'])) && item(line).is_none_or(|(it, _)| stack_in(it).is_none())
     };
@@ -36,10 +41,13 @@ pub fn read(lines: &[String]) -> Option<Read> {
         reason: item.reason.clone(),
         ..Row::default()
     };
+    let Some(stack) = stack else {
+        return Some(Read { rows: items.iter().filter(has_own_reason).map(failure).collect(), lines: length });
+    };
     let of_stack = Row {
         stack: stack.to_owned(),
         id: stack.to_owned(),
-        status: Status::parse(&status.to_uppercase().replace(' ', "_")).to_string(),
+        status: status.to_string(),
         reason: items[0].reason.clone(),
         ..Row::default()
     };

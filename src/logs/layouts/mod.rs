@@ -5,6 +5,7 @@ mod cdk;
 mod copilot;
 mod eksctl;
 mod fields;
+mod queried;
 mod sam;
 mod serverless;
 mod table;
@@ -19,7 +20,7 @@ const MAX_REASON_LINES: usize = 200;
 type Reader = fn(&[String]) -> Option<Read>;
 
 /// The particular ones first. A table's row has the loosest shape, but a reason in it can quote a sentence.
-const READERS: [Reader; 11] = [
+const READERS: [Reader; 12] = [
     cdk::event,
     cdk::summary,
     sam::read,
@@ -29,6 +30,7 @@ const READERS: [Reader; 11] = [
     copilot::read,
     terraform::read,
     fields::read,
+    queried::read,
     table::read,
     sentence,
 ];
@@ -51,7 +53,8 @@ fn paragraph(lines: &[String]) -> &[String] {
     let goes_on = |line: &&String| {
         let text = words::undecorated(line);
         let is_trace = text.starts_with("\\_ ")
-            || (["at ", "new "].iter().any(|it| text.starts_with(it)) && text.contains(".js:"));
+            || (text.starts_with("at ") || text.starts_with("new "))
+                && (text.contains(".js:") || text.contains(".ts:"));
         let is_other = [
             "Source Location:",
             "View the full error",
@@ -67,7 +70,8 @@ fn paragraph(lines: &[String]) -> &[String] {
         ]
         .iter()
         .any(|start| text.starts_with(start));
-        let is_row = words::first_status(text).is_some_and(|status| text.starts_with(status) || text.contains('|'));
+        let is_row = words::first_status(text)
+            .is_some_and(|status| text.starts_with(status) || text.contains('|') || table::on_one_line(text).is_some());
         !(text.is_empty()
             || is_trace
             || is_other

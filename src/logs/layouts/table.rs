@@ -1,20 +1,30 @@
 //! An event on one line, with its columns in any order: the console, the AWS CLI, Amplify and Serverless.
 
+use super::{paragraph, spaced};
 use crate::logs::row::{Order, Read, Row};
 use crate::logs::words::{self, is_id, is_part_of_a_time, is_type};
+use crate::model::NESTED_STACK;
 
+const ROOT_CAUSE: &str = "Likely root cause";
 /// Words that a tool or the console puts among the columns.
-const LABELS: [&str; 7] = ["-", "None", "STACKEVENTS", "CloudFormation", "Serverless:", "Likely root cause", "|"];
+const LABELS: [&str; 7] = ["-", "None", "STACKEVENTS", "CloudFormation", "Serverless:", ROOT_CAUSE, "|"];
 /// A copy from the console can have each cell on a line of its own, with blank lines between.
 const MAX_STACKED: usize = 12;
 
 pub fn read(lines: &[String]) -> Option<Read> {
-    let line = lines[0].as_str();
-    if words::first_status(line).is_none() {
-        return stacked(lines);
+    let Some(mut row) = on_one_line(&lines[0]) else { return stacked(lines) };
+    // The console's "Likely root cause" breaks the row that matters most.
+    if row.reason.is_empty() && lines.get(1).is_some_and(|next| next.trim_start().starts_with(ROOT_CAUSE)) {
+        return stacked(lines).or_else(|| Some(Read::one(on_one_line(&lines[..2].join(" "))?, 2)));
     }
-    let in_cells = |separator: char| in_cells(line.split(separator));
-    in_cells('\t').or_else(|| in_cells('|')).or_else(|| in_words(line)).map(|row| Read::one(row, 1))
+    let more = if row.reason.ends_with(':') { paragraph(&lines[1..]) } else { &[] };
+    row.reason = spaced(&row.reason, more);
+    Some(Read::one(row, 1 + more.len()))
+}
+
+pub fn on_one_line(line: &str) -> Option<Row> {
+    words::first_status(line)?;
+    in_cells(line.split('\t')).or_else(|| in_cells(line.split('|'))).or_else(|| in_words(line))
 }
 
 fn stacked(lines: &[String]) -> Option<Read> {
@@ -31,8 +41,9 @@ fn is_time(cell: &str) -> bool {
     cell.contains(':') && cell.split_whitespace().all(is_part_of_a_time)
 }
 
-fn in_cells<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Row> {
-    let cells: Vec<&str> = cells.map(str::trim).filter(|cell| !cell.is_empty() && !LABELS.contains(cell)).collect();
+pub fn in_cells<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Row> {
+    let cells = cells.map(|cell| without_emphasis(cell.trim()));
+    let cells: Vec<&str> = cells.filter(|cell| !cell.is_empty() && !LABELS.contains(cell)).collect();
     let status_at = cells.iter().position(|cell| words::status(cell).is_some())?;
     // An event's own id and a request's token have hyphens and digits, and come before the logical id.
     let is_token = |cell: &str| {
@@ -43,7 +54,10 @@ fn in_cells<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Row> {
                 .next()
                 .is_some_and(|end| end.len() == 12 && end.bytes().all(|it| it.is_ascii_hexdigit()))
     };
-    let id_at = cells.iter().position(|cell| is_id(cell) && !is_token(cell) && !is_time(cell))?;
+    let resource_type = cells.iter().find(|cell| is_type(cell)).copied().unwrap_or_default();
+    // Only a stack has a hyphen in its logical id.
+    let fits_type = |cell: &str| !cell.contains('-') || resource_type.is_empty() || resource_type == NESTED_STACK;
+    let id_at = cells.iter().position(|cell| is_id(cell) && fits_type(cell) && !is_token(cell) && !is_time(cell))?;
     let is_prose = |cell: &&&str| cell.contains(' ') && !is_time(cell) && !cell.starts_with('{');
     let one_word =
         cells.last().filter(|cell| cells.len() - 1 > status_at.max(id_at) && cell.chars().all(char::is_alphabetic));
@@ -51,11 +65,18 @@ fn in_cells<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Row> {
         order: Order::LikelyNewestFirst,
         clock: cells.iter().find(|cell| is_time(cell)).and_then(|cell| words::clock(cell)),
         id: cells[id_at].to_owned(),
-        resource_type: cells.iter().find(|cell| is_type(cell)).copied().unwrap_or_default().to_owned(),
+        resource_type: resource_type.to_owned(),
         status: words::status(cells[status_at])?.to_owned(),
         reason: cells.iter().find(is_prose).or(one_word).copied().unwrap_or_default().to_owned(),
         ..Row::default()
     })
+}
+
+/// Markdown's, in a table that someone has pasted.
+fn without_emphasis(cell: &str) -> &str {
+    ["**", "`"]
+        .iter()
+        .fold(cell, |cell, mark| cell.strip_prefix(mark).and_then(|it| it.strip_suffix(mark)).unwrap_or(cell))
 }
 
 /// With only spaces between them, the columns are told by what they hold, and the reason is what is left.
@@ -83,9 +104,11 @@ fn in_words(line: &str) -> Option<Row> {
         rest = rest[length..].trim_start();
     }
     row.clock = words::clock(&time.join(" "));
-    rest.trim_start_matches("Likely root cause").trim_start_matches([' ', '-', '\t']).clone_into(&mut row.reason);
+    rest.trim_start_matches(ROOT_CAUSE).trim_start_matches([' ', '-', '\t']).clone_into(&mut row.reason);
     // Without a type or a time it could be a sentence, such as "Stack CREATE_FAILED again".
+    let is_no_word = row.id.contains(char::is_lowercase) && row.id.chars().skip(1).any(|c| !c.is_lowercase());
     let is_a_row = !row.resource_type.is_empty()
+        || (is_no_word && !row.id.starts_with(char::is_lowercase))
         || (row.clock.is_some() && !["Stack", "Status", "ERROR", "INFO"].contains(&row.id.as_str()));
     (is_a_row && !row.status.is_empty() && !row.id.is_empty()).then_some(row)
 }
