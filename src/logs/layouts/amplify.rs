@@ -15,7 +15,6 @@ fn on_three_lines(lines: &[String]) -> Option<Read> {
     let operation = lines.get(1)?.trim().strip_prefix("Event Type:")?;
     let reason = lines.get(2)?.trim().strip_prefix("Reason:")?;
     let more = paragraph(&lines[3..]);
-    let more = &more[..more.iter().take_while(|line| !line.contains("Resource Name:")).count()];
     Some(Read::one(recap(name, operation, spaced(reason, more)), 3 + more.len()))
 }
 

@@ -32,7 +32,7 @@ pub fn read(lines: &[String]) -> Option<Read> {
         |at: usize| Some(Item { description: item(&lines[at])?.0, reason: reason(&lines[at + 1..length]) });
     let items: Vec<Item> = (0..length).filter_map(with_reason).collect();
 
-    let listed: Vec<&str> = items.iter().flat_map(|item| words::listed_ids(&item.reason)).collect();
+    let listed: Vec<&str> = items.iter().flat_map(|item| words::listed_ids(&item.reason)).take(MAX_LINES).collect();
     let has_own_reason = |item: &&Item| !words::beyond_lists(&item.reason).is_empty() && !is_fallout(&item.reason);
     let failure = |item: &Item| Row {
         kind: Kind::Recap,

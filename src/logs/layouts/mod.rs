@@ -16,6 +16,11 @@ use super::{sentences, words};
 
 /// A reason is at most a few thousand characters, which a narrow column can spread over many lines.
 const MAX_REASON_LINES: usize = 200;
+/// No line of a reason begins with one of these.
+#[rustfmt::skip]
+const OTHER_STARTS: [&str; 12] = [
+    "Source Location:", "Resource Name:", "View the full error", "URL: ", "npm ", "[█", "[·", "[Container]", "```", "❌", "✖", "✨",
+];
 
 type Reader = fn(&[String]) -> Option<Read>;
 
@@ -55,21 +60,7 @@ fn paragraph(lines: &[String]) -> &[String] {
         let is_trace = text.starts_with("\\_ ")
             || (text.starts_with("at ") || text.starts_with("new "))
                 && (text.contains(".js:") || text.contains(".ts:"));
-        let is_other = [
-            "Source Location:",
-            "View the full error",
-            "URL: ",
-            "npm ",
-            "[█",
-            "[·",
-            "[Container]",
-            "```",
-            "❌",
-            "✖",
-            "✨",
-        ]
-        .iter()
-        .any(|start| text.starts_with(start));
+        let is_other = OTHER_STARTS.iter().any(|start| text.starts_with(start)) || serverless::opens(text);
         let is_row = words::first_status(text)
             .is_some_and(|status| text.starts_with(status) || text.contains('|') || table::on_one_line(text).is_some());
         !(text.is_empty()

@@ -11,6 +11,10 @@ pub fn read(lines: &[String]) -> Option<Read> {
     since_version_3(lines).or_else(|| before_version_3(lines))
 }
 
+pub fn opens(line: &str) -> bool {
+    OPENINGS.iter().any(|opening| line.starts_with(opening))
+}
+
 /// `CREATE_FAILED: Jobs (AWS::SQS::Queue)`, and then the reason.
 fn since_version_3(lines: &[String]) -> Option<Read> {
     let status = words::first_status(&lines[0])?;
