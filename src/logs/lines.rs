@@ -25,8 +25,7 @@ pub fn clean(text: &str) -> Option<Vec<String>> {
     for line in &mut lines {
         let rest = stamp(line).filter(|_| is_stamped).map_or(line.as_str(), |(_, rest)| rest);
         let rest = MARKS.iter().find_map(|mark| rest.strip_prefix(mark)).map_or(rest, without_one_space);
-        line.drain(..line.len() - rest.len());
-        line.truncate(line.trim_end().len());
+        *line = without_code_marks(rest.trim_end()).trim_end().to_owned();
     }
     Some(lines)
 }
@@ -75,6 +74,14 @@ fn stamp(line: &str) -> Option<(Time, &str)> {
     // Jenkins has only the time of day. Brackets or a second space tell it from the time in an event.
     let rest = if bare == first && !rest.is_empty() { rest.strip_prefix(' ')? } else { rest };
     Some((NaiveDate::default().and_time(NaiveTime::parse_from_str(bare, "%T").ok()?).and_utc(), rest))
+}
+
+/// Those around a paste, which can be on its first and last lines.
+fn without_code_marks(line: &str) -> &str {
+    let line = line.trim_start_matches("<pre>").trim_end_matches("</pre>");
+    let inside = line.strip_prefix('`').unwrap_or(line);
+    let inside = inside.strip_suffix('`').unwrap_or(inside);
+    if inside.contains('`') { line } else { inside }
 }
 
 fn without_one_space(text: &str) -> &str {

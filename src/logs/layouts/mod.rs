@@ -18,8 +18,9 @@ use super::{sentences, words};
 const MAX_REASON_LINES: usize = 200;
 /// No line of a reason begins with one of these.
 #[rustfmt::skip]
-const OTHER_STARTS: [&str; 12] = [
-    "Source Location:", "Resource Name:", "View the full error", "URL: ", "npm ", "[█", "[·", "[Container]", "```", "❌", "✖", "✨",
+const OTHER_STARTS: [&str; 14] = [
+    "Source Location:", "Resource Name:", "View the full error", "Get Support --", "Stack Trace --", "URL: ", "npm ",
+    "[█", "[·", "[Container]", "```", "❌", "✖", "✨",
 ];
 
 type Reader = fn(&[String]) -> Option<Read>;
