@@ -200,13 +200,10 @@ impl Attempt {
             // One that a terminal has wrapped lacks the end of its UUID.
             found.extend(ids.filter(|id| id.name() == self.name && id.unique_name().len() == self.name.len() + 37));
         }
-        match (found.pop_first(), found.is_empty()) {
-            (Some(only), true) => only,
-            _ => {
-                let child = self.rows.iter().find_map(Row::embedded_stack);
-                StackId::partial(Some(&self.name), Some(child.as_ref().map_or(&self.region, StackId::region)))
-            }
-        }
+        found.pop_first().filter(|_| found.is_empty()).unwrap_or_else(|| {
+            let child = self.rows.iter().find_map(Row::embedded_stack);
+            StackId::partial(Some(&self.name), Some(child.as_ref().map_or(&self.region, StackId::region)))
+        })
     }
 
     /// For one that succeeded.

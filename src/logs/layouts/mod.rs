@@ -50,7 +50,7 @@ pub fn read(lines: &[String]) -> Option<Read> {
 fn sentence(lines: &[String]) -> Option<Read> {
     let mut row = sentences::read(&lines[0])?;
     let more = if lines[0].ends_with(':') { paragraph(&lines[1..]) } else { &[] };
-    row.reason = spaced(&row.reason, more).trim_start_matches("- ").to_owned();
+    spaced(&row.reason, more).trim_start_matches("- ").clone_into(&mut row.reason);
     Some(Read::one(row, 1 + more.len()))
 }
 
