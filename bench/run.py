@@ -14,7 +14,7 @@ from botocore.httpsession import get_cert_path
 from harness.account import SWEEP, Account
 from harness.function import Invocation, invoke
 from harness.stacks import DENIED, INVALID, Stack
-from logs import large_logs
+from long_logs import large_logs
 from sweeps import large_ledger, many_stuck_stacks
 from targets import MB, MEDIC, misses, target
 
