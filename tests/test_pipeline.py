@@ -106,7 +106,7 @@ def test_a_create_that_deleted_itself_is_found_by_arn_name_and_pattern_and_a_pla
     assert (code, report["setback"], report["root"]["logical_id"]) == (1, "deleted-itself", "Api")
     assert diagnose(account, "shop") == (1, report) and diagnose(account, "*") == (1, [report])
     assert [account.cli("diagnose", name).returncode for name in (old.arn, "old")] == [0, 2]
-    account.stack("shop")
+    account.stack("shop").arn += "-again"
     assert diagnose(account, "*") == (0, [])
 
 
