@@ -62,7 +62,9 @@ def test_the_policy_linter_finds_nothing(path):
         *(f"Unknown action cloudformation:{name}" for name in ("DescribeEvents", "Put*", "Remove*")),
         ["ecs:ListTasks"],
     ]
-    assert [(finding.issue, finding.detail) for finding in findings if finding.detail not in known] == []
+    # A pipeline's policy covers every stack until its team narrows it.
+    intended = {"RESOURCE_EFFECTIVELY_STAR"} if path.stem == "pipeline" else set()
+    assert {finding.issue for finding in findings if finding.detail not in known} == intended, findings
 
 
 def test_each_policy_is_included_once():
