@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Step, Variables, recipe};
-use crate::catalogue::{Cause, Judgement, Problem, Recipe, Risk, When, judge};
+use crate::catalogue::{Cause, Judgement, Problem, Recipe, Risk, When};
 use crate::diagnosis::{Diagnosis, Failure, HiddenError};
 use crate::model::{Stack, Status};
 use crate::services::iam::Right;
@@ -44,7 +44,7 @@ pub fn for_failures<'a>(stack: &Stack, failures: impl IntoIterator<Item = &'a Fa
 }
 
 fn for_failure(stack: &Stack, failure: &Failure, is_down: bool) -> Vec<Step> {
-    let failure = &unhidden(failure);
+    let failure = &failure.unhidden();
     let mut variables = variables_of(stack, failure);
     if is_down {
         variables.set("no_task_runs", "yes");
@@ -54,13 +54,6 @@ fn for_failure(stack: &Stack, failure: &Failure, is_down: bool) -> Vec<Step> {
     steps.extend(for_judgement(&failure.judgement, &variables, when));
     steps.extend(other_rights(stack, failure));
     steps
-}
-
-/// The failure as it would be, had its reason been the error that CloudTrail shows.
-fn unhidden(failure: &Failure) -> Failure {
-    let HiddenError::Found(error) = &failure.hidden_error else { return failure.clone() };
-    let judgement = Judgement { hides_error: false, ..judge(error, Some(&failure.resource.resource_type)) };
-    Failure { reason: error.clone(), judgement, ..failure.clone() }
 }
 
 fn variables_of(stack: &Stack, failure: &Failure) -> Variables {

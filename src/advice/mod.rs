@@ -25,7 +25,7 @@ pub use step::Step;
 pub use variables::Variables;
 
 use crate::assess::{Assessment, Owner, owner_of};
-use crate::catalogue::{Judgement, Risk, When};
+use crate::catalogue::{Judgement, Reason, Risk, When};
 use crate::diagnosis::{Diagnosis, Setback};
 use crate::model::{Stack, Status};
 use crate::text::Unmasked;
@@ -68,7 +68,7 @@ pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Ve
 
 /// For a reason by itself. What only a stack could tell is left in capitals, for the reader to fill in.
 pub fn for_reason(judgement: &Judgement, reason: &Unmasked, resource_type: Option<&str>) -> Vec<Step> {
-    let mut variables = Variables::of_reason(judgement, reason);
+    let mut variables = Variables::of_facts(judgement.facts(&Reason::parse(reason).plain()));
     variables.set_type(resource_type.unwrap_or("TYPE"));
     for (name, stand_in) in [
         ("id", "the resource"),

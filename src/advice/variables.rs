@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{SecondsFormat, TimeDelta};
 
 use super::commands::FAILED_EVENTS;
-use crate::catalogue::{Judgement, Reason, handler_author};
+use crate::catalogue::{Facts, handler_author};
 use crate::diagnosis::{Failure, Resource};
 use crate::model::{Stack, Time, true_time};
 use crate::services::{cloudtrail, ecs, iam, log_group};
@@ -19,9 +19,9 @@ const MAX_VALUE: usize = 512;
 pub struct Variables(BTreeMap<String, String>);
 
 impl Variables {
-    pub fn of_reason(judgement: &Judgement, reason: &Unmasked) -> Self {
+    pub fn of_facts(facts: Facts) -> Self {
         let mut variables = Self::default();
-        for (name, value) in judgement.facts(&Reason::parse(reason).plain()) {
+        for (name, value) in facts {
             variables.set_masked(&name, &value);
         }
         variables.set("deployer", "the role or user that deploys");
@@ -31,7 +31,7 @@ impl Variables {
     }
 
     pub fn of_failure(stack: &Stack, failure: &Failure) -> Self {
-        let mut variables = Self::of_reason(&failure.judgement, &failure.reason);
+        let mut variables = Self::of_facts(failure.facts());
         variables.set_principal(stack.role());
         variables.add_resource(stack, &failure.resource, &failure.reason);
         if failure.hides_error() {
@@ -43,7 +43,7 @@ impl Variables {
     /// StackSets does not name an instance's stack, so the steps that need it are left out.
     pub fn of_instance(failure: &Failure, region: &str) -> Self {
         let resource = &failure.resource;
-        let mut variables = Self::of_reason(&failure.judgement, &failure.reason);
+        let mut variables = Self::of_facts(failure.facts());
         variables.set("deployer", "the StackSet's execution role");
         variables.set("id", &resource.logical_id);
         variables.set_type(&resource.resource_type);

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
 use super::changes::Changes;
-use super::{Failure, HiddenError, Resource};
+use super::{Failure, Resource};
 use crate::catalogue::{Cause, Judgement, judge};
 use crate::model::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Time, Tree};
 use crate::text::{Masked, Unmasked};
@@ -136,15 +136,11 @@ impl<'a> Place<'a> {
 
     fn failure(&self, event: &Event, trail: &[&Event]) -> Failure {
         let reason = event.reason.clone().unwrap_or_default();
+        let judgement = judge(&reason, Some(&event.resource_type));
         Failure {
-            resource: self.resource(event, trail),
-            judgement: judge(&reason, Some(&event.resource_type)),
-            hidden_error: HiddenError::NotSought,
             changed: self.changes.get_or_init(|| Changes::of(self.history)).paths(&event.logical_id),
-            also_lacks: Vec::new(),
-            reason,
             operation: event.operation.clone(),
-            skippable: false,
+            ..Failure::new(self.resource(event, trail), reason, judgement)
         }
     }
 

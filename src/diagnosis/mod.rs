@@ -8,6 +8,7 @@ mod stack_set;
 #[cfg(test)]
 mod tests;
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use failures::{Phase, Place, trails};
@@ -15,7 +16,7 @@ pub use hang::Wait;
 use serde::Serialize;
 pub use stack_set::{Group, SetDiagnosis};
 
-use crate::catalogue::{Cause, Facts, Judgement, OneWay, Reason, one_way, stated_time};
+use crate::catalogue::{Cause, Facts, Judgement, OneWay, Reason, judge, one_way, stated_time};
 use crate::model::{
     Event, Gap, History, NESTED_STACK, Stack, StackId, Status, Time, Tree, is_custom_resource, true_time,
 };
@@ -83,6 +84,9 @@ pub struct Failure {
     pub operation: Option<String>,
     /// Whether CloudFormation would accept it in `ResourcesToSkip`, were it a blocker.
     pub skippable: bool,
+    // Masking and matching are slow, and one alert asks for these many times.
+    message: OnceCell<Masked>,
+    facts: OnceCell<Facts>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,6 +98,28 @@ pub enum HiddenError {
 }
 
 impl Failure {
+    fn new(resource: Resource, reason: Unmasked, judgement: Judgement) -> Self {
+        Self {
+            resource,
+            reason,
+            judgement,
+            hidden_error: HiddenError::NotSought,
+            changed: Vec::new(),
+            also_lacks: Vec::new(),
+            operation: None,
+            skippable: false,
+            message: OnceCell::new(),
+            facts: OnceCell::new(),
+        }
+    }
+
+    /// The failure as it would be, had its reason been the error that CloudTrail shows.
+    pub fn unhidden(&self) -> Self {
+        let HiddenError::Found(error) = &self.hidden_error else { return self.clone() };
+        let judgement = Judgement { hides_error: false, ..judge(error, Some(&self.resource.resource_type)) };
+        Self { reason: error.clone(), judgement, message: OnceCell::new(), facts: OnceCell::new(), ..self.clone() }
+    }
+
     pub fn cause(&self) -> Cause {
         self.judgement.cause
     }
@@ -104,8 +130,8 @@ impl Failure {
     }
 
     /// The reason without its boilerplate.
-    pub fn message(&self) -> Masked {
-        Reason::parse(&self.reason).plain()
+    pub fn message(&self) -> &Masked {
+        self.message.get_or_init(|| Reason::parse(&self.reason).plain())
     }
 
     pub fn is_transient(&self) -> bool {
@@ -117,7 +143,7 @@ impl Failure {
         if is_custom_resource(&self.resource.resource_type) {
             return None;
         }
-        stated_time(&self.message(), true_time(self.resource.time)?)
+        stated_time(self.message(), true_time(self.resource.time)?)
     }
 
     /// For a blocker: why it can never go back, if that is known and CloudFormation would skip it.
@@ -125,11 +151,11 @@ impl Failure {
         if !self.skippable || self.is_transient() {
             return None;
         }
-        one_way(self.cause(), &self.message(), &self.resource.resource_type)
+        one_way(self.cause(), self.message(), &self.resource.resource_type)
     }
 
     pub fn facts(&self) -> Facts {
-        self.judgement.facts(&self.message())
+        self.facts.get_or_init(|| self.judgement.facts(self.message())).clone()
     }
 }
 

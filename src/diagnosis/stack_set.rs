@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use super::{Failure, HiddenError, Resource};
+use super::{Failure, Resource};
 use crate::catalogue::{Cause, judge};
 use crate::model::{FailedInstance, Operation, OperationId, OperationStatus, StackSet};
 use crate::text::{Masked, Unmasked};
@@ -72,28 +72,21 @@ fn failure(id: &OperationId, operation: &Operation, text: &Unmasked) -> Failure 
     let named = names_a_resource(text.expose());
     let (logical_id, resource_type, reason) = named.unwrap_or((id.set().name(), STACK_SET, text.expose()));
     let reason = Unmasked::from(reason);
-    Failure {
-        resource: Resource {
-            stack: id.set().clone(),
-            path: Vec::new(),
-            logical_id: Masked::name(logical_id),
-            construct: None,
-            physical_id: None,
-            resource_type: Masked::name(resource_type),
-            status: Masked::name("FAILED"),
-            began: operation.began,
-            time: operation.ended.unwrap_or(operation.began),
-            handler: None,
-            evidence: Vec::new(),
-        },
-        judgement: judge(&reason, named.map(|_| resource_type)),
-        reason,
-        hidden_error: HiddenError::NotSought,
-        changed: Vec::new(),
-        also_lacks: Vec::new(),
-        operation: None,
-        skippable: false,
-    }
+    let judgement = judge(&reason, named.map(|_| resource_type));
+    let resource = Resource {
+        stack: id.set().clone(),
+        path: Vec::new(),
+        logical_id: Masked::name(logical_id),
+        construct: None,
+        physical_id: None,
+        resource_type: Masked::name(resource_type),
+        status: Masked::name("FAILED"),
+        began: operation.began,
+        time: operation.ended.unwrap_or(operation.began),
+        handler: None,
+        evidence: Vec::new(),
+    };
+    Failure::new(resource, reason, judgement)
 }
 
 /// Its logical id, type and reason. StackSets adds a full stop of its own.

@@ -275,3 +275,18 @@ proptest! {
         });
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_error_from_cloudtrail_brings_its_own_message_and_facts() {
+    let world = world();
+    let shop = world.root("shop");
+    world.fail_update(&shop, &own(&[INVALID]));
+    world.end_rollback(&shop, &[]);
+    let mut failure = world.diagnosis(&shop).await.failures.remove(0);
+    assert!(!failure.facts().contains_key("action"));
+    let error = "User: arn:aws:iam::123456789012:user/ci is not authorized to perform: sqs:TagQueue";
+    failure.hidden_error = HiddenError::Found(error.into());
+    let unhidden = failure.unhidden();
+    assert_eq!(*unhidden.message(), error);
+    assert_eq!(unhidden.facts()["action"], "sqs:TagQueue");
+}

@@ -71,22 +71,20 @@ impl From<&Resource> for Pending {
 
 impl From<&Failure> for Finding {
     fn from(failure: &Failure) -> Self {
-        let reason = Reason::parse(&failure.reason);
-        let message = reason.plain();
         let judgement = &failure.judgement;
         Self {
             resource: Pending::from(&failure.resource),
             reason: failure.reason.masked(),
-            request_id: reason.request_id,
+            request_id: Reason::parse(&failure.reason).request_id,
             cause: failure.cause(),
             problem: judgement.problem.map(|problem| problem.id.as_str()),
             problem_link: judgement.problem.map(Problem::link),
             certain: judgement.certain,
             explanation: judgement.explanation(),
             transient: failure.is_transient(),
-            facts: judgement.facts(&message),
+            facts: failure.facts(),
             changed: failure.changed.clone(),
-            message,
+            message: failure.message().clone(),
         }
     }
 }
