@@ -1,24 +1,69 @@
-//! Joins each folder of the catalogue into one JSON array, which a cold start reads several times faster than TOML.
+//! Rewrites the TOML that is compiled in as JSON, which a cold start reads several times faster.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-const FOLDERS: [&str; 2] = ["causes", "problems"];
+use serde_json::{Value, json};
 
-fn main() -> Result<(), Box<dyn Error>> {
-    for name in FOLDERS {
-        let folder = Path::new("src/catalogue").join(name);
-        println!("cargo::rerun-if-changed={}", folder.display());
-        let mut files: Vec<PathBuf> =
-            fs::read_dir(folder)?.map(|file| Ok(file?.path())).collect::<std::io::Result<_>>()?;
-        files.retain(|file| file.extension().is_some_and(|extension| extension == "toml"));
-        files.sort();
-        let mut tables: Vec<toml::Table> = Vec::new();
-        for file in files {
-            tables.push(fs::read_to_string(&file)?.parse().map_err(|error| format!("{}: {error}", file.display()))?);
-        }
-        fs::write(Path::new(&env::var("OUT_DIR")?).join(format!("{name}.json")), serde_json::to_string(&tables)?)?;
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// What `data::parsed!` can name, beside `CAUSES`.
+const FILES: [&str; 7] = [
+    "policies/handlers.toml",
+    "policies/holds-data.toml",
+    "policies/remediation.toml",
+    "policies/retry.toml",
+    "src/advice/resources.toml",
+    "src/catalogue/one-way.toml",
+    "src/logs/sentences.toml",
+];
+const CAUSES: &str = "src/catalogue/causes";
+const PROBLEMS: &str = "src/catalogue/problems";
+
+fn main() -> Result<()> {
+    for path in FILES.iter().chain(&[CAUSES, PROBLEMS]) {
+        println!("cargo::rerun-if-changed={path}");
     }
-    Ok(())
+    for file in FILES {
+        write(&format!("{file}.json"), &read(Path::new(file))?.to_string())?;
+    }
+    write(&format!("{CAUSES}.json"), &json!(read_folder(CAUSES)?).to_string())?;
+    write_problems()
+}
+
+/// Two files with a line for each problem, so that one is found by its phrases and the rest are never parsed.
+fn write_problems() -> Result<()> {
+    let (mut phrases, mut problems) = (Vec::new(), Vec::new());
+    for service in read_folder(PROBLEMS)? {
+        let name = &service["name"];
+        if service.as_object().is_none_or(|fields| fields.keys().ne(["name", "problem"])) {
+            return Err(format!("{PROBLEMS}: the file for {name} must hold only `name` and `[[problem]]`").into());
+        }
+        for mut problem in service["problem"].as_array().cloned().unwrap_or_default() {
+            let says = problem["says"].as_object().ok_or(format!("the problem {} has no `says`", problem["id"]))?;
+            phrases.push(says.keys().cloned().collect::<Vec<String>>().join("\t"));
+            problem["service"] = name.clone();
+            problems.push(problem.to_string());
+        }
+    }
+    write("problem-phrases.tsv", &phrases.join("\n"))?;
+    write("problems.jsonl", &problems.join("\n"))
+}
+
+fn read_folder(folder: &str) -> Result<Vec<Value>> {
+    let mut files: Vec<PathBuf> = fs::read_dir(folder)?.map(|file| Ok(file?.path())).collect::<Result<_>>()?;
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "toml"));
+    files.sort();
+    files.iter().map(|file| read(file)).collect()
+}
+
+fn read(file: &Path) -> Result<Value> {
+    Ok(toml::from_str(&fs::read_to_string(file)?).map_err(|error| format!("{}: {error}", file.display()))?)
+}
+
+fn write(name: &str, text: &str) -> Result<()> {
+    let path = Path::new(&env::var("OUT_DIR")?).join(name);
+    fs::create_dir_all(path.parent().ok_or("OUT_DIR is empty")?)?;
+    Ok(fs::write(path, text)?)
 }

@@ -12,6 +12,7 @@ mod assess;
 mod aws;
 mod catalogue;
 mod cli;
+mod data;
 mod diagnosis;
 mod engine;
 #[cfg(feature = "aws")]

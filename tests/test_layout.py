@@ -20,6 +20,7 @@ LAYERS = [
     ["catalogue"],
     ["model"],
     ["text"],
+    ["data"],
 ]
 DEPTH = {module: depth for depth, row in enumerate(LAYERS) for module in row}
 IMPURE = r"\b(tokio|tracing|fastrand|async|std::(env|fs|io|net|process))\b|(Utc|Instant|SystemTime)::now"

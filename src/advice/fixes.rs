@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::{Step, Variables, recipe};
 use crate::catalogue::{Cause, Judgement, Problem, Recipe, Risk, When};
+use crate::data;
 use crate::diagnosis::{Diagnosis, Failure, HiddenError};
 use crate::model::{Stack, Status};
 use crate::services::iam::Right;
@@ -26,8 +27,7 @@ pub struct ByResource {
     pub waiting: Vec<Recipe>,
 }
 
-pub static BY_RESOURCE: LazyLock<ByResource> =
-    LazyLock::new(|| toml::from_str(include_str!("resources.toml")).expect("resources.toml is compiled in and tested"));
+pub static BY_RESOURCE: LazyLock<ByResource> = LazyLock::new(|| data::parsed!("src/advice/resources.toml"));
 
 /// For the first few that differ, lasting causes first. `is_outage` means that a service among them runs no task.
 pub fn for_failures<'a>(stack: &Stack, failures: impl IntoIterator<Item = &'a Failure>, is_outage: bool) -> Vec<Step> {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::Step;
 use crate::assess::remediation;
-use crate::catalogue::{Recipe, catalogue, one_way_changes, services};
+use crate::catalogue::{Recipe, catalogue, one_way_changes, problems};
 
 const INTRODUCTION: &str = "\
 # Causes
@@ -88,9 +88,9 @@ fn the_causes_page_is_current() {
 #[test]
 fn the_problems_page_is_current() {
     let mut page = PROBLEMS.to_owned();
-    for service in services() {
-        write!(page, "\n## {}\n", service.name).unwrap();
-        for problem in &service.problems {
+    for of_service in problems().collect::<Vec<_>>().chunk_by(|one, next| one.service == next.service) {
+        write!(page, "\n## {}\n", of_service[0].service).unwrap();
+        for problem in of_service {
             let example = problem.says.values().next().unwrap();
             write!(page, "\n### {}\n\n```text\n{example}\n```\n\n", problem.id).unwrap();
             write!(page, "{} Its cause is `{}`. [AWS's page]({})\n\n", problem.means, problem.cause, problem.link())

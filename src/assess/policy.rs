@@ -8,6 +8,7 @@ use glob::Pattern;
 use serde::Deserialize;
 
 use crate::catalogue::Cause;
+use crate::data;
 use crate::model::{StackId, Team};
 use crate::text::Unmasked;
 
@@ -54,10 +55,7 @@ pub fn owner_of_stack_set(set: &StackId) -> Option<&'static Owner> {
 }
 
 pub fn remediation() -> &'static Remediation {
-    static PARSED: LazyLock<Remediation> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../policies/remediation.toml"))
-            .expect("remediation.toml is compiled in and tested")
-    });
+    static PARSED: LazyLock<Remediation> = LazyLock::new(|| data::parsed!("policies/remediation.toml"));
     &PARSED
 }
 

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::facts::FactPatterns;
 use super::guess::{Rule, Tier};
 use super::{Cause, Recipe};
+use crate::data;
 
 /// Each pattern, and an example that needs it.
 pub type Patterns = BTreeMap<String, String>;
@@ -45,8 +46,7 @@ pub struct Entry {
 /// In order of precedence.
 pub fn catalogue() -> &'static [Entry] {
     static PARSED: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-        let json = include_str!(concat!(env!("OUT_DIR"), "/causes.json"));
-        let mut entries: Vec<Entry> = serde_json::from_str(json).expect("the causes are compiled in and tested");
+        let mut entries: Vec<Entry> = data::parsed!("src/catalogue/causes");
         entries.sort_by_key(|entry| entry.id);
         entries
     });

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::words::{Words, begins, is_word};
 use super::{Cause, Reason};
+use crate::data;
 
 const ANY_SERVICE: &str = "any";
 
@@ -33,9 +34,7 @@ pub struct Signs {
     pub messages: BTreeMap<String, Vec<String>>,
 }
 
-pub static GATE: LazyLock<Gate> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../policies/retry.toml")).expect("retry.toml is compiled in and tested")
-});
+pub static GATE: LazyLock<Gate> = LazyLock::new(|| data::parsed!("policies/retry.toml"));
 
 impl Gate {
     /// The message is a known one of its service, from its first word to its last.

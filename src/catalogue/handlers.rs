@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::{Reason, is_type};
+use crate::data;
 use crate::model::is_custom_resource;
 use crate::text::Unmasked;
 
@@ -28,9 +29,7 @@ struct Repeatable {
     reason: String,
 }
 
-static HANDLERS: LazyLock<Handlers> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../policies/handlers.toml")).expect("handlers.toml is compiled in and tested")
-});
+static HANDLERS: LazyLock<Handlers> = LazyLock::new(|| data::parsed!("policies/handlers.toml"));
 
 /// Who wrote the handler of this type, if it is not the user.
 pub fn handler_author(resource_type: &str) -> Option<&'static str> {

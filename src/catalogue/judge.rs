@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::gate::{GATE, Gate};
 use super::guess::{Rules, Tier};
-use super::problem::{Problems, problems};
+use super::problem::{Problems, problem_phrases};
 use super::{Cause, Facts, Problem, Reason, catalogue, handlers, one_way};
 use crate::model::{is_custom_resource, is_fallout};
 use crate::text::{Masked, Unmasked};
@@ -30,9 +30,7 @@ pub struct Judge<'a> {
 pub static JUDGE: LazyLock<Judge> = LazyLock::new(|| {
     static RULES: LazyLock<Rules> =
         LazyLock::new(|| Rules::new(catalogue().iter().flat_map(|entry| entry.rules().map(|(rule, _)| rule))));
-    static PROBLEMS: LazyLock<Problems> = LazyLock::new(|| {
-        Problems::new(problems().flat_map(|problem| problem.says.keys().map(move |phrase| (phrase.as_str(), problem))))
-    });
+    static PROBLEMS: LazyLock<Problems> = LazyLock::new(|| Problems::new(problem_phrases()));
     Judge { rules: &RULES, problems: &PROBLEMS, gate: &GATE }
 });
 

@@ -24,7 +24,7 @@ pub use one_way::one_way_changes;
 pub use one_way::{OneWay, one_way};
 pub use problem::Problem;
 #[cfg(test)]
-pub use problem::{problems, services};
+pub use problem::problems;
 pub use reason::Reason;
 pub use recipe::{Recipe, Risk, When};
 use serde::{Deserialize, Serialize};

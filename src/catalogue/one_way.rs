@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::words::Words;
 use super::{Cause, is_type};
+use crate::data;
 
 #[derive(Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,8 +28,7 @@ pub fn one_way_changes() -> &'static [OneWay] {
     struct File {
         change: Vec<OneWay>,
     }
-    static PARSED: LazyLock<File> =
-        LazyLock::new(|| toml::from_str(include_str!("one-way.toml")).expect("one-way.toml is compiled in and tested"));
+    static PARSED: LazyLock<File> = LazyLock::new(|| data::parsed!("src/catalogue/one-way.toml"));
     &PARSED.change
 }
 

@@ -3,7 +3,7 @@
 //! `problems/` has a file for each service, and `docs/development.md` says what each field means.
 
 use std::cmp::Reverse;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use serde::Deserialize;
 
@@ -14,22 +14,16 @@ use super::{Cause, Recipe, When, is_type};
 
 const AWS_DOCS: &str = "https://docs.aws.amazon.com/";
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Service {
-    #[cfg_attr(not(test), expect(dead_code, reason = "the generated page reads it"))]
-    pub name: String,
-    #[serde(rename = "problem")]
-    pub problems: Vec<Problem>,
-}
-
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Problem {
+    #[cfg_attr(not(test), expect(dead_code, reason = "the generated page reads it"))]
+    pub service: String,
     pub id: String,
     pub cause: Cause,
     #[serde(default)]
     pub types: Vec<String>,
+    #[cfg_attr(not(test), expect(dead_code, reason = "`Listed` has the phrases, and tests run the examples"))]
     pub says: Patterns,
     #[serde(default)]
     pub unless: Patterns,
@@ -68,25 +62,40 @@ impl Problem {
     }
 }
 
-pub fn services() -> &'static [Service] {
-    static PARSED: LazyLock<Vec<Service>> = LazyLock::new(|| {
-        let json = include_str!(concat!(env!("OUT_DIR"), "/problems.json"));
-        serde_json::from_str(json).expect("the problems are compiled in and tested")
-    });
-    &PARSED
+/// A problem that is parsed only once a message has one of its phrases.
+pub struct Listed {
+    phrases: &'static str,
+    json: &'static str,
+    parsed: OnceLock<Box<Problem>>,
 }
 
+impl Listed {
+    pub fn problem(&self) -> &Problem {
+        self.parsed.get_or_init(|| serde_json::from_str(self.json).expect("the problems are compiled in and tested"))
+    }
+}
+
+static LISTED: LazyLock<Vec<Listed>> = LazyLock::new(|| {
+    let phrases = include_str!(concat!(env!("OUT_DIR"), "/problem-phrases.tsv")).lines();
+    let problems = include_str!(concat!(env!("OUT_DIR"), "/problems.jsonl")).lines();
+    phrases.zip(problems).map(|(phrases, json)| Listed { phrases, json, parsed: OnceLock::new() }).collect()
+});
+
+pub fn problem_phrases() -> impl Iterator<Item = (&'static str, &'static Listed)> {
+    LISTED.iter().flat_map(|listed| listed.phrases.split('\t').map(move |phrase| (phrase, listed)))
+}
+
+#[cfg(test)]
 pub fn problems() -> impl Iterator<Item = &'static Problem> {
-    services().iter().flat_map(|service| &service.problems)
+    LISTED.iter().map(Listed::problem)
 }
 
-/// Each problem by its phrases, with the number of plain words in the phrase.
-pub struct Problems(Phrases<(usize, &'static Problem)>);
+/// Each problem by its phrases.
+pub struct Problems(Phrases<(&'static str, &'static Listed)>);
 
 impl Problems {
-    pub fn new(phrases: impl Iterator<Item = (&'static str, &'static Problem)>) -> Self {
-        let length = |phrase: &str| phrase.split(' ').filter(|word| word.starts_with(char::is_alphanumeric)).count();
-        Self(Phrases::new(phrases.map(|(phrase, problem)| (phrase, (length(phrase), problem)))))
+    pub fn new(phrases: impl Iterator<Item = (&'static str, &'static Listed)>) -> Self {
+        Self(Phrases::new(phrases.map(|(phrase, listed)| (phrase, (phrase, listed)))))
     }
 
     /// The one with the longest phrase in the message. If the cause is settled, only a problem with that cause.
@@ -98,7 +107,10 @@ impl Problems {
                 && (problem.types.is_empty() || problem.types.iter().any(is_of_type))
                 && !problem.unless.keys().any(|phrase| words.has(phrase))
         };
-        let fitting = self.0.found_in(&words).filter(|(_, problem)| fits(problem));
+        let plain_words =
+            |phrase: &str| phrase.split(' ').filter(|word| word.starts_with(char::is_alphanumeric)).count();
+        let found = self.0.found_in(&words).map(|(phrase, listed)| (plain_words(phrase), listed.problem()));
+        let fitting = found.filter(|(_, problem)| fits(problem));
         fitting.min_by_key(|&(length, problem)| (Reverse(length), &problem.id)).map(|(_, problem)| problem)
     }
 }

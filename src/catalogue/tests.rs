@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::gate::{GATE, Gate};
 use super::guess::{Rule, Rules, Tier};
 use super::judge::{JUDGE, Judge};
-use super::problem::Problems;
+use super::problem::{Problems, problem_phrases};
 use super::*;
 use crate::assess::remediation;
 use crate::text::Masked;
@@ -53,7 +53,6 @@ fn each_rule_has_an_example_that_needs_it() {
 
 #[test]
 fn each_phrase_of_a_problem_has_an_example_that_needs_it() {
-    let phrases = || problems().flat_map(|problem| problem.says.keys().map(move |phrase| (phrase.as_str(), problem)));
     let mut faults = Vec::new();
     for problem in problems() {
         let found = |problems: &Problems, example: &str| {
@@ -62,7 +61,9 @@ fn each_phrase_of_a_problem_has_an_example_that_needs_it() {
             judgement.problem.map(|found| found.id.as_str())
         };
         for (phrase, example) in &problem.says {
-            let others = Problems::new(phrases().filter(|(other, of)| (*other, &of.id) != (phrase, &problem.id)));
+            let others = Problems::new(
+                problem_phrases().filter(|(other, of)| (*other, &of.problem().id) != (phrase, &problem.id)),
+            );
             let (with, without) = (found(JUDGE.problems, example), found(&others, example));
             if with != Some(&problem.id) || with == without {
                 faults.push(format!("{}: {phrase} gives {with:?}, and {without:?} without it", problem.id));

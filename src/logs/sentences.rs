@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::row::{Kind, Row};
 use super::words;
+use crate::data;
 use crate::model::says_nothing_would_change;
 
 #[derive(Deserialize)]
@@ -32,7 +33,8 @@ pub static SENTENCES: LazyLock<Vec<Sentence>> = LazyLock::new(|| {
     struct File {
         sentence: Vec<Sentence>,
     }
-    toml::from_str::<File>(include_str!("sentences.toml")).expect("sentences.toml is compiled in and tested").sentence
+    let file: File = data::parsed!("src/logs/sentences.toml");
+    file.sentence
 });
 
 /// By the first that fits.

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::cli::yaml;
+use crate::data;
 use crate::model::StackId;
 use crate::ports::Inspector;
 
@@ -80,9 +81,6 @@ pub fn holds_data(resource_type: &str) -> bool {
     struct File {
         types: Vec<String>,
     }
-    static PARSED: LazyLock<File> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../../../policies/holds-data.toml"))
-            .expect("holds-data.toml is compiled in and tested")
-    });
+    static PARSED: LazyLock<File> = LazyLock::new(|| data::parsed!("policies/holds-data.toml"));
     PARSED.types.iter().any(|known| known == resource_type)
 }
