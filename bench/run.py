@@ -19,7 +19,8 @@ from sweeps import large_ledger, many_stuck_stacks
 from targets import MB, MEDIC, misses, target
 
 BOTO3 = [sys.executable, "-m", "awslambdaric", "baseline.handler"]
-RUNS = 15
+# A start takes so little time that the median of fewer is mostly noise.
+RUNS = 45
 # At 5 reads a second, the largest tree takes longer than the deployed function has.
 TIMEOUT_SECONDS = 180
 
