@@ -195,7 +195,13 @@ impl Rollbacks for World {
             self.happen(Happening::Continued(id.clone()));
             Ok(Continued::Started)
         };
-        self.cloudformation(id.region(), "ContinueUpdateRollback", answer).await
+        let answered = self.cloudformation(id.region(), "ContinueUpdateRollback", answer).await;
+        let mut weather = self.weather.borrow_mut();
+        if weather.lost_answers == 0 {
+            return answered;
+        }
+        weather.lost_answers -= 1;
+        Err(CallError::new(ErrorKind::Unanswered, "ContinueUpdateRollback got no answer"))
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Weather {
     pub odd_rate: f64,
     /// The chance that a person continues a rollback, with no token, just before our call arrives.
     pub race_rate: f64,
+    /// The next so many calls to continue a rollback arrive, and lose their answers.
+    pub lost_answers: usize,
     pub hides_tokens: bool,
     /// A repeated call is refused for the stack's status, and not known by its token.
     pub forgets_tokens: bool,

@@ -5,6 +5,7 @@ use chrono::TimeDelta;
 use super::*;
 use crate::engine::Outcome;
 use crate::model::StackId;
+use crate::simulation::weather::Weather;
 
 /// In a region that only forwards its events, so that no listing makes up for a mistake.
 fn unswept(world: &World, blockers: &[Fault<'static>]) -> StackId {
@@ -159,6 +160,18 @@ async fn a_person_who_wins_the_race_is_not_taken_for_us() {
     world.end_rollback(&shop, &own(&[EXPIRED]));
     world.wait(20, 2).await;
     assert_eq!((world.continues(), world.told()), (0, vec!["someone-else-acting".into()]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_continue_whose_answer_was_lost_is_not_taken_for_a_persons() {
+    for lost_answers in [1, usize::MAX] {
+        let world = world();
+        let shop = world.blocked("shop", &[EXPIRED]);
+        world.weather.replace(Weather { lost_answers, hides_tokens: true, forgets_tokens: true, ..Weather::default() });
+        world.deliver(&shop).await.unwrap();
+        world.wait(4, 2).await;
+        assert_eq!((world.continues(), world.told()), (1, vec!["recovering".into()]), "{lost_answers}");
+    }
 }
 
 #[tokio::test(start_paused = true)]
