@@ -37,10 +37,11 @@ fn write_problems() -> Result<()> {
     let (mut phrases, mut problems) = (Vec::new(), Vec::new());
     for service in read_folder(PROBLEMS)? {
         let name = &service["name"];
-        if service.as_object().is_none_or(|fields| fields.keys().ne(["name", "problem"])) {
+        let has_no_more = service.as_object().is_some_and(|fields| fields.keys().eq(["name", "problem"]));
+        let Some(listed) = service["problem"].as_array().filter(|_| has_no_more) else {
             return Err(format!("{PROBLEMS}: the file for {name} must hold only `name` and `[[problem]]`").into());
-        }
-        for mut problem in service["problem"].as_array().cloned().unwrap_or_default() {
+        };
+        for mut problem in listed.iter().cloned() {
             let says = problem["says"].as_object().ok_or(format!("the problem {} has no `says`", problem["id"]))?;
             phrases.push(says.keys().cloned().collect::<Vec<String>>().join("\t"));
             problem["service"] = name.clone();
