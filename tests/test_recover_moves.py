@@ -12,9 +12,8 @@ CHANGES = ("ContinueUpdateRollback", "DeleteStack", "RollbackStack", "CancelUpda
 def stack_in(account, status, ends="UPDATE_ROLLBACK_COMPLETE"):
     """Any move ends at once, in `ends`."""
     shop = account.stack("shop")
-    shop.enter(
-        "CREATE_IN_PROGRESS" if status.startswith(("ROLLBACK", "CREATE")) else "UPDATE_IN_PROGRESS", "User Initiated"
-    )
+    operation = status.partition("_")[0].replace("ROLLBACK", "CREATE")
+    shop.enter(f"{operation}_IN_PROGRESS", "User Initiated")
     if status != "UPDATE_IN_PROGRESS":
         shop.fail([INVALID], status)
 
@@ -36,14 +35,21 @@ def changes(account):
     [
         ("ROLLBACK_COMPLETE", "--delete", "DeleteStack", "DELETE_COMPLETE"),
         ("ROLLBACK_FAILED", "--delete", "DeleteStack", "DELETE_COMPLETE"),
+        ("DELETE_FAILED", "--delete", "DeleteStack", "DELETE_COMPLETE"),
+        ("DELETE_FAILED", "--retain=Api", "DeleteStack", "DELETE_COMPLETE"),
         ("UPDATE_FAILED", "--rollback", "RollbackStack", "UPDATE_ROLLBACK_COMPLETE"),
         ("CREATE_FAILED", "--rollback", "RollbackStack", "ROLLBACK_COMPLETE"),
         ("UPDATE_IN_PROGRESS", "--cancel", "CancelUpdateStack", "UPDATE_ROLLBACK_COMPLETE"),
     ],
 )
-def test_a_move_that_destroys_is_made_only_when_it_is_named(account, status, flag, action, ends):
+def test_a_move_that_destroys_is_made_only_when_it_and_the_root_are_named(account, status, flag, action, ends):
     shop = stack_in(account, status, ends)
-    account.cli("recover", "shop", "--yes")
+    child = account.stack("shop-Data", root=shop)
+    assert account.cli("recover", "shop", "--yes").returncode == 2
+    assert account.cli("recover", "shop", "--skip", "Api", "--yes").returncode == 2
+    for name in (child.name, child.arn):
+        refused = account.cli("recover", name, flag, "--yes")
+        assert refused.returncode == 2 and "name the root, shop." in refused.stderr
     assert changes(account) == []
     result = account.cli("recover", "shop", flag, "--yes")
     ((made, request),) = changes(account)
@@ -55,6 +61,20 @@ def test_a_stack_that_can_be_repaired_is_never_deleted(account, flag):
     stack_in(account, "UPDATE_ROLLBACK_FAILED")
     result = account.cli("recover", "shop", flag, "--yes")
     assert (result.returncode, changes(account)) == (2, []) and f"{flag} does not apply" in result.stderr
+
+
+@pytest.mark.parametrize("flags", ["--retain Orders", "--skip Orders --delete", "--skip Orders --retain Orders"])
+def test_a_flag_for_a_delete_never_skips(account, flags):
+    stack_in(account, "UPDATE_COMPLETE").block(DENIED)
+    assert (account.cli("recover", "shop", *flags.split(), "--yes").returncode, changes(account)) == (2, [])
+
+
+def test_whoever_names_a_nested_stack_is_told_that_the_delete_takes_its_root(account):
+    account.stack("shop-Data", root=stack_in(account, "DELETE_FAILED", "DELETE_COMPLETE"))
+    terminal = Terminal(account, "recover", "shop-Data", "--delete")
+    terminal.answer("Go ahead?", "y\r")
+    assert b"its root, shop, and on EVERY stack" in terminal.screen
+    assert (terminal.process.wait(30), len(changes(account))) == (0, 1)
 
 
 def test_termination_protection_is_never_turned_off(account):

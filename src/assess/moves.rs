@@ -33,6 +33,11 @@ impl Move {
         }
     }
 
+    /// A rollback and a cancel count, because they delete whatever the operation had created.
+    pub fn deletes(self) -> bool {
+        !matches!(self, Self::Continue | Self::Skip)
+    }
+
     pub fn risk(self) -> Risk {
         if self == Self::Continue { Risk::Safe } else { Risk::Destructive }
     }

@@ -201,17 +201,20 @@ pub struct CheckOptions {
 
 #[derive(Args)]
 pub struct RecoverOptions {
-    /// A name or an ARN. A nested stack leads to its root
+    /// A name or an ARN. A nested stack leads to its root, but with --yes never to a move that deletes
     pub stack: String,
-    /// Blockers to skip in a rollback, or to leave behind in a delete
-    #[arg(long, visible_alias = "retain", value_name = "ID", num_args = 1.., value_delimiter = ',', conflicts_with_all = ["rollback", "cancel"])]
+    /// Continue a failed update rollback, and skip these blockers
+    #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',', conflicts_with_all = ["retain", "delete", "rollback", "cancel"])]
     pub skip: Vec<String>,
+    /// Delete a stack whose delete failed, and leave these blockers behind
+    #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',', conflicts_with_all = ["rollback", "cancel"])]
+    pub retain: Vec<String>,
     #[command(flatten)]
     pub named: NamedMove,
     /// Run as this service role. It stays the stack's role afterwards
     #[arg(long, value_name = "ARN", conflicts_with = "cancel", value_parser = role_arn)]
     pub role_arn: Option<String>,
-    /// Go ahead without asking. By itself it only continues a rollback or retries a failed delete
+    /// Go ahead without asking. By itself it only continues a rollback
     #[arg(long, short)]
     pub yes: bool,
 }
@@ -219,7 +222,7 @@ pub struct RecoverOptions {
 #[derive(Args, Clone, Copy)]
 #[group(multiple = false)]
 pub struct NamedMove {
-    /// Delete a stack whose first create failed
+    /// Delete a stack whose first create, or whose delete, failed
     #[arg(long)]
     pub delete: bool,
     /// Roll back a create or an update that failed with rollback disabled

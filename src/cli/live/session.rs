@@ -24,6 +24,13 @@ pub struct Session {
     pub policy: Policy,
 }
 
+/// The root stack that a name leads to.
+pub struct Target {
+    pub root: DescribedStack,
+    /// Set if the name was that of a nested stack.
+    pub named_child: Option<StackId>,
+}
+
 impl Session {
     pub async fn open(options: &AwsOptions, region: Option<&str>) -> Result<Self> {
         let policy = environment().policy()?;
@@ -44,14 +51,8 @@ impl Session {
         Self::open(options, id.as_ref().map(StackId::region).or(options.region.first().map(String::as_str))).await
     }
 
-    /// Connects, and finds the root of the stack with this name or ARN.
-    pub async fn with_root(options: &AwsOptions, name: &str) -> Result<(Self, DescribedStack)> {
-        let session = Self::for_stack(options, name).await?;
-        let root = session.root_of(name).await?.ok_or_else(|| session.no_such_stack(name))?;
-        Ok((session, root))
-    }
-
-    pub async fn root_of(&self, name: &str) -> Result<Option<DescribedStack>> {
+    /// Finds the stack with this name or ARN, and its root. `None` if there is no such stack.
+    pub async fn look_up(&self, name: &str) -> Result<Option<Target>> {
         let id = StackId::parse(name);
         let region = id.as_ref().map_or(self.region.as_str(), StackId::region);
         let Some(stack) = self.aws.describe_named(region, name).await? else { return Ok(None) };
@@ -60,9 +61,9 @@ impl Session {
             "{} is in a status that this release does not know.",
             stack.id
         );
-        let Some(root) = &stack.root else { return Ok(Some(stack)) };
-        say(&format!("{} is a nested stack, so this is about its root, {root}.", stack.id));
-        self.reread(root).await.map(Some)
+        let Some(root) = &stack.root else { return Ok(Some(Target { root: stack, named_child: None })) };
+        say(&format!("{} is nested in the root stack {root}.", stack.id));
+        Ok(Some(Target { root: self.reread(root).await?, named_child: Some(stack.id) }))
     }
 
     pub fn no_such_stack(&self, name: &str) -> Error {

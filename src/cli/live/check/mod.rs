@@ -38,7 +38,7 @@ struct Outcome<'a> {
 
 pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
     let session = Session::for_stack(aws, &options.stack).await?;
-    let Some(stack) = session.root_of(&options.stack).await? else {
+    let Some(stack) = session.look_up(&options.stack).await?.map(|target| target.root) else {
         let id = StackId::parse(&options.stack)
             .unwrap_or_else(|| StackId::partial(Some(&options.stack), Some(&session.region)));
         let absent = Concern::new(Code::NoStack, &id, None, "There is no such stack yet, so nothing was checked.");

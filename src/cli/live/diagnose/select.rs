@@ -18,8 +18,8 @@ pub fn is_pattern(name: &str) -> bool {
 impl Inquiry {
     /// A create that deleted itself has no name any more, but is still listed.
     pub(super) async fn find(&self, name: &str) -> Result<DescribedStack> {
-        if let Some(stack) = self.session.root_of(name).await? {
-            return Ok(stack);
+        if let Some(target) = self.session.look_up(name).await? {
+            return Ok(target.root);
         }
         let deleted = self.latest_of_each_name(&[Status::DeleteComplete]).await.unwrap_or_default();
         self.session.reread(deleted.get(name).ok_or_else(|| self.session.no_such_stack(name))?).await

@@ -11,7 +11,7 @@ use ask::confirm;
 use plan::{Choices, Plan};
 
 use super::check::{BLIND_SPOT, check_drift, concern_blocks, detect_drift, family};
-use super::session::Session;
+use super::session::{Session, Target};
 use crate::assess::Move;
 use crate::aws::Operator;
 use crate::cli::args::{AwsOptions, NamedMove, RecoverOptions};
@@ -22,7 +22,9 @@ use crate::report::{Block, Detail, Form};
 use crate::text::joined;
 
 pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
-    let (session, stack) = Session::with_root(aws, &options.stack).await?;
+    let session = Session::for_stack(aws, &options.stack).await?;
+    let Target { root: stack, named_child } =
+        session.look_up(&options.stack).await?.ok_or_else(|| session.no_such_stack(&options.stack))?;
     let (id, status, yes) = (stack.id.clone(), stack.state.status, options.yes);
     let NamedMove { delete, rollback, cancel } = options.named;
     if !(status.refuses_deployment() || delete || rollback || cancel) {
@@ -31,7 +33,7 @@ pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
     }
     let Examined { examination: before, assessment, report } = session.examine(stack, true).await?;
     let stack = before.stack.described().context("the stack could not be described.")?;
-    let choices = Choices { stack, diagnosis: &before.diagnosis, assessment: &assessment };
+    let choices = Choices { stack, named_child: named_child.as_ref(), diagnosis: &before.diagnosis, assessment: &assessment };
     let named = choices.named(options)?;
     output::print_page(&report.findings(Detail::FULL))?;
     let asks = !yes && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
@@ -94,7 +96,7 @@ fn choose<'a>(
         None => choices.unnamed()?,
     };
     let mut plan = choices.plan(chosen, options.role_arn.as_deref())?;
-    options.skip.iter().try_for_each(|name| plan.add_name(name))?;
+    options.skip.iter().chain(&options.retain).try_for_each(|name| plan.add_name(name))?;
     if matches!(chosen, Move::Skip | Move::Retain) && plan.names.is_empty() {
         ask::which_names(&choices, &mut plan)?;
     }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use crate::assess::{Assessment, Move, Need, owner_of};
 use crate::cli::args::RecoverOptions;
 use crate::diagnosis::{Diagnosis, Failure};
-use crate::model::{DescribedStack, Status};
+use crate::model::{DescribedStack, StackId, Status};
 use crate::report::Block;
 use crate::text::{joined, listed};
 
@@ -15,6 +15,8 @@ use crate::text::{joined, listed};
 #[derive(Clone, Copy)]
 pub struct Choices<'a> {
     pub stack: &'a DescribedStack,
+    /// Set if the person named this nested stack, and not the root that every move acts on.
+    pub named_child: Option<&'a StackId>,
     pub diagnosis: &'a Diagnosis,
     pub assessment: &'a Assessment,
 }
@@ -61,16 +63,16 @@ impl<'a> Choices<'a> {
 
     /// The move that the flags name, if they name one.
     pub fn named(&self, options: &RecoverOptions) -> Result<Option<Move>> {
-        let (id, status, has_names) = (&self.stack.id, self.status(), !options.skip.is_empty());
+        let (id, status) = (&self.stack.id, self.status());
         let chosen = if options.named.rollback {
             Move::RollBack
         } else if options.named.cancel {
             Move::Cancel
-        } else if has_names && (options.named.delete || status == Status::DeleteFailed) {
+        } else if !options.retain.is_empty() {
             Move::Retain
         } else if options.named.delete {
             Move::Delete
-        } else if has_names {
+        } else if !options.skip.is_empty() {
             Move::Skip
         } else {
             return Ok(None);
@@ -81,14 +83,21 @@ impl<'a> Choices<'a> {
             flag(chosen),
             self.hint()
         );
+        if let Some(child) = self.named_child {
+            ensure!(
+                !(options.yes && chosen.deletes()),
+                "nothing was changed: you named the nested stack {child}, but {} would act on its root and on every \
+                 other stack in it. If you mean that, name the root, {id}.",
+                flag(chosen)
+            );
+        }
         Ok(Some(chosen))
     }
 
-    /// Only a move that carries on with what the stack was already doing is made unnamed.
+    /// Only a plain continue is made without being named.
     pub fn unnamed(&self) -> Result<Move> {
         match self.status() {
             Status::UpdateRollbackFailed => Ok(Move::Continue),
-            Status::DeleteFailed => Ok(Move::Delete),
             status => bail!("nothing was changed: {} is in {status}. {}", self.stack.id, self.hint()),
         }
     }
@@ -97,8 +106,12 @@ impl<'a> Choices<'a> {
         let id = &self.stack.id;
         match self.moves().first() {
             Some(Move::Continue | Move::Skip) => {
-                "It can be repaired: leave that flag out to continue its rollback.".to_owned()
+                "It can be repaired: continue its rollback with no flag, or with --skip ID.".to_owned()
             }
+            Some(Move::Delete) if self.moves().contains(&Move::Retain) => format!(
+                "Its move has to be named: --delete, or --retain ID to leave a blocker behind. {}",
+                Move::Delete.destroys(self.status())
+            ),
             Some(&chosen) => format!("Its move has to be named: {}. {}", flag(chosen), chosen.destroys(self.status())),
             None => format!("recover has no move for that status. cfn-medic diagnose {id} shows what to do."),
         }
@@ -186,7 +199,7 @@ impl Plan<'_> {
     }
 
     pub fn blocks(&self) -> Vec<Block> {
-        let Choices { stack, diagnosis, .. } = self.choices;
+        let Choices { stack, named_child, diagnosis, .. } = self.choices;
         let id = &stack.id;
         let (target, names) = (format!("{id} ({}, {})", id.account(), id.region()), joined(&self.names, ", "));
         let what = match self.chosen {
@@ -198,6 +211,9 @@ impl Plan<'_> {
             Move::Cancel => format!("CANCEL the update of {target}."),
         };
         let mut lines = vec![what, self.chosen.destroys(stack.state.status).to_owned()];
+        if let Some(child) = named_child {
+            lines.push(format!("You named {child}. This acts on its root, {id}, and on EVERY stack that is nested in that."));
+        }
         if let Some(owner) = owner_of(id) {
             lines.push(format!("This stack belongs to {}, which is the better place to repair it.", owner.name));
         }
