@@ -91,6 +91,21 @@ def as_sam_words(values: Values) -> list[str]:
     return ['{}="{}"'.format(name, value.replace('"', '\\"')) for name, value in values.items()]
 
 
+def tag_words(stack: Stack | None, saved: dict[str, Any]) -> list[str]:
+    """SAM removes each tag that it is not given, and --tags replaces the saved ones, so it is given both."""
+    deployed = stack.pairs("Tags", "Key", "Value") if stack else {}
+    if not deployed:
+        return []
+    configured = saved.get("tags") or []
+    if configured:
+        say(f"The stack keeps its tags and their values. Those in {SAMCONFIG} only add to them.")
+    if isinstance(configured, dict):
+        configured = [f'"{key}"="{value}"' for key, value in configured.items()]
+    words = [str(word) for word in (configured if isinstance(configured, list) else [configured])]
+    # Where a key comes twice, SAM takes the later value.
+    return [*words, *(f'"{key}"="{value}"' for key, value in deployed.items())]
+
+
 def sam_deploy(account: Account, stack: Stack | None, values: Values, saved: dict[str, Any]) -> list[str]:
     command = ["sam", "deploy", "--stack-name", account.stack_name, *account.options, "--no-fail-on-empty-changeset"]
     command += ["--capabilities", "CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"]
@@ -98,9 +113,8 @@ def sam_deploy(account: Account, stack: Stack | None, values: Values, saved: dic
         command.append("--resolve-s3")
     if not (sys.stdin.isatty() and is_yes("GUIDED", True)):
         command.append("--no-confirm-changeset")
-    # SAM removes the tags that it is not given.
-    if stack and not saved.get("tags") and (tags := stack.pairs("Tags", "Key", "Value")):
-        command += ["--tags", *(f'"{key}"="{value}"' for key, value in tags.items())]
+    if tags := tag_words(stack, saved):
+        command += ["--tags", *tags]
     return [*command, "--parameter-overrides", *as_sam_words(values)]
 
 
@@ -109,6 +123,18 @@ def remember(account: Account) -> None:
     where = {"stack_name": account.stack_name, "region": account.region, "profile": account.profile}
     lines = [f"{name} = {json.dumps(value)}\n" for name, value in where.items() if value]
     SAMCONFIG.write_text("".join(["version = 0.1\n\n[default.global.parameters]\n", *lines]))
+
+
+def describe_mode(mode: str) -> str:
+    if mode == "act":
+        return (
+            "It runs with Mode=act, so it continues a rollback by itself when the cause is transient. "
+            "To have it only report, run: make deploy SET=Mode=notify"
+        )
+    return (
+        f"It runs with Mode={mode}, so it reports failures and changes no stack. "
+        "To let it continue a rollback whose cause is transient, run: make deploy SET=Mode=act"
+    )
 
 
 def main() -> int:
@@ -129,7 +155,7 @@ def main() -> int:
         remember(account)
 
     now = account.required_deployment().parameters
-    say(f"{account.stack_name} is deployed, with Mode={now.get('Mode')}.")
+    say(f"{account.stack_name} is deployed.")
     for name, value in saved_values.items():
         if name not in values and now.get(name, HIDDEN) not in (value, HIDDEN):
             warn(f"{name} is still {now[name]!r}, though {SAMCONFIG} has {value!r}. To change it, name it in SET=.")
@@ -138,6 +164,7 @@ def main() -> int:
     if now.get("SlackChannelId") not in ("", before.get("SlackChannelId")):
         say("Invite the app to the Slack channel, or it may get nothing: /invite @Amazon Q")
     say("To check that alerts arrive, run: make test-alert")
+    say(describe_mode(now.get("Mode", "")))
     return 0
 
 

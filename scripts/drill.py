@@ -176,7 +176,7 @@ def main() -> int:
         if trouble:
             warn(f"\nThe drill did not finish. {trouble}")
         is_removed = drill.clean_up()
-    findings = confirmed(drill.reports, drill.events)
+    findings = confirmed(drill.reports, drill.events, is_to_continue=deployment.parameters.get("Mode") == "act")
     settings = ", ".join(f"{name}={deployment.parameters.get(name)}" for name in ("Mode", "Roleless", "Architecture"))
     say(f"\nFor a bug report:\n\ncfn-medic drill, {began:%Y-%m-%d %H:%M} UTC, {account.region}, {settings}")
     for finding in findings:

@@ -32,11 +32,12 @@ def describe(report: Report) -> str:
     return "\n" + "".join(f"  | {line}\n" for line in [*lines, report["decision"]["explanation"]] if line)
 
 
-def confirmed(reports: list[Report], events: list[dict[str, Any]]) -> list[Finding]:
+def confirmed(reports: list[Report], events: list[dict[str, Any]], is_to_continue: bool) -> list[Finding]:
+    """`is_to_continue` says whether the deployment's Mode lets the function continue a rollback."""
     by_eye = Finding(1, None, "see whether email and Slack got the alert, and Slack shows <drill> & as they are here.")
     if not reports:
         return [by_eye, *(Finding(number, None, "no alert came.") for number in (2, 3, 4))]
-    return [by_eye, promptness(reports[0]), nested_cause(reports), credit(reports, events)]
+    return [by_eye, promptness(reports[0]), nested_cause(reports), credit(reports, events, is_to_continue)]
 
 
 def promptness(alert: Report) -> Finding:
@@ -53,9 +54,10 @@ def nested_cause(reports: list[Report]) -> Finding:
     return Finding(3, named == ["Child > Drill"] and len(alerts) == 1, text)
 
 
-def credit(reports: list[Report], events: list[dict[str, Any]]) -> Finding:
+def credit(reports: list[Report], events: list[dict[str, Any]], is_to_continue: bool) -> Finding:
     if reports[0]["kind"] != "recovering":
-        return Finding(4, None, f"cfn-medic did not continue it, for the hold {reports[0]['decision']['hold']}.")
+        text = f"cfn-medic did not continue it, for the hold {reports[0]['decision']['hold']}."
+        return Finding(4, False if is_to_continue else None, text)
     has_token = any(event.get("ClientRequestToken", "").startswith("cfn-medic-") for event in events)
     said = next((report["decision"]["explanation"] for report in reports if report["kind"] == "recovered"), "")
     text = f"the events show {'its' if has_token else 'no'} token. {said or 'No report said that it recovered.'}"

@@ -116,6 +116,14 @@ def test_a_first_deployment_needs_no_questions_and_a_second_changes_nothing(emul
     assert "Text: sent to 1" in make(emulator, checkout, "test-alert")
 
 
+def test_tags_in_samconfig_cost_the_stack_none_of_its_own(emulator, checkout):
+    for saved in ('owner=ops centre="a b"', "owner=me env=test"):
+        (checkout / "samconfig.toml").write_text(f"[default.deploy.parameters]\ntags = '{saved}'\n")
+        make(emulator, checkout, "deploy", "STACK=medic", f"SET=Quiet=q{len(saved)}")
+    tags = {tag["Key"]: tag["Value"] for tag in stacks(emulator)["medic"]["Tags"]}
+    assert tags == {"owner": "ops", "centre": "a b", "env": "test"}
+
+
 def test_an_upgrade_from_another_checkout_keeps_every_value_that_it_does_not_name(emulator, checkout):
     before = parameters(stacks(emulator)["medic"])
     refusal = make(emulator, checkout, "deploy", "GUIDED=no", f"REGION={OTHER_REGION}", succeeds=False)

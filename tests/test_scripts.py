@@ -93,6 +93,27 @@ def test_an_upgrade_passes_only_what_was_named_and_keeps_the_architecture_and_th
     assert {"medic", '"cost centre"="a b"', "--no-fail-on-empty-changeset"} <= set(checkout.called("deploy"))
 
 
+@pytest.mark.parametrize(
+    ("saved", "words"),
+    [
+        ("'owner=me env=\"a b\"'", ['owner=me env="a b"']),
+        ("['owner=me', 'env=a']", ["owner=me", "env=a"]),
+        ("{env = 'a b'}", ['"env"="a b"']),
+    ],
+)
+def test_saved_tags_are_added_to_the_stacks_own_which_come_last_and_so_win(checkout, saved, words):
+    checkout.stacks = [checkout.stack() | {"Tags": [{"Key": "owner", "Value": "ops"}]}]
+    (checkout.folder / "samconfig.toml").write_text(f"[default.deploy.parameters]\ntags = {saved}\n")
+    assert checkout.make("deploy").returncode == 0
+    given = checkout.called("deploy")
+    assert given[given.index("--tags") + 1 : given.index("--parameter-overrides")] == [*words, '"owner"="ops"']
+
+
+def test_a_first_deployment_ends_by_saying_that_it_will_act(checkout):
+    printed = [line for line in checkout.make("deploy", "GUIDED=no").stdout.splitlines() if "directory" not in line]
+    assert "Mode=act, so it continues a rollback by itself" in printed[-1]
+
+
 def test_a_first_deployment_explains_its_few_questions_and_saves_only_where_it_is(checkout):
     terminal = Terminal(checkout.account, "deploy", program="make", folder=checkout.folder)
     terminal.answer("Mode [notify]", "yes\n")
