@@ -130,6 +130,11 @@ pub fn region(value: &str) -> Result<String> {
     Ok(value.to_owned())
 }
 
+/// No stack's name or ARN has any of these.
+pub fn is_pattern(name: &str) -> bool {
+    name.contains(['*', '?', '['])
+}
+
 pub fn pattern(value: &str) -> Result<Pattern> {
     // A pattern that can match no name would leave a stack unprotected without a word.
     ensure!(

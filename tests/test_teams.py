@@ -6,7 +6,7 @@ import time
 
 import pytest
 from harness.account import PROJECT, SWEEP
-from harness.stacks import ACCOUNT, DENIED, EXPIRED, REGION
+from harness.stacks import ACCOUNT, DENIED, EXPIRED, REGION, Refusal
 
 
 def deploy(account, name="cfn-medic"):
@@ -64,6 +64,53 @@ def test_pauses_are_listed_and_lifted_and_a_wider_one_is_pointed_out(account):
     assert [line.split()[0] for line in account.cli("pause").stdout.splitlines()] == ["s*", "billing"]
     assert account.cli("unpause").returncode == 0
     assert account.cli("pause").stdout == "Nothing is paused.\n"
+
+
+def test_a_short_pause_stands_beside_a_longer_one(account):
+    deploy(account)
+    account.cli("pause", "--for", "14d", "--reason", "change freeze")
+    assert "change freeze" in account.cli("pause", "--for", "1h", "--mute").stderr
+    freeze, quiet_hour = account.cli("pause").stdout.splitlines()
+    assert freeze.endswith("change freeze") and quiet_hour.endswith("muted")
+
+
+@pytest.mark.parametrize("name", ["shop-Data-1A2B3C4D5E6F", "*-Data-*"])
+def test_a_nested_stacks_name_pauses_and_unpauses_its_root(account, name):
+    deploy(account)
+    shop = account.stack("shop").block(EXPIRED)
+    account.stack("shop-Data-1A2B3C4D5E6F", root=shop)
+    assert account.cli("pause", name, "--for", "1h").stdout.startswith("Paused shop until")
+    account.invoke(shop.announcement())
+    assert account.reports()[0]["decision"]["hold"] == "paused"
+    assert account.cli("unpause", name).stdout.startswith("Lifted shop until")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "may_look", "status", "note"),
+    [
+        ("shpo", True, 0, "matches no stack"),
+        ("prod-*", True, 0, "matches no stack"),
+        ("sh*", True, 0, None),
+        ("shpo", False, 0, None),
+        ("prod-*", False, 0, None),
+        ("shop-Data-1A2B3C4D5E6F", False, 1, "pause the root"),
+    ],
+)
+def test_a_pause_that_may_protect_nothing_is_kept_with_a_note(account, pattern, may_look, status, note):
+    deploy(account)
+    account.stack("shop")
+
+    def only_its_own_stack(request):
+        if request.get("StackName") != "cfn-medic":
+            raise Refusal("AccessDenied", status=403)
+        return account.cloudformation.DescribeStacks(request)
+
+    if not may_look:
+        account.canned |= dict.fromkeys(["DescribeStacks", "ListStacks"], only_its_own_stack)
+    result = account.cli("pause", pattern, "--for", "1h")
+    *notes, _ = result.stderr.splitlines()
+    assert result.returncode == status and [note in line for line in notes] == [True] * bool(note)
+    assert account.cli("pause").stdout.startswith(f"{pattern} until")
 
 
 @pytest.mark.parametrize(

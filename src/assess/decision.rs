@@ -99,7 +99,7 @@ pub fn holds(facts: &Facts, memory: &Memory, attempts: Attempts) -> Vec<Hold> {
         (Hold::NotTransient, !all_transient),
         (Hold::ManagedElsewhere, policy.is_managed_elsewhere(stack.id())),
         (Hold::NotifyOnly, policy.is_notify_only(stack.id(), tags)),
-        (Hold::Paused, facts.pause().is_some()),
+        (Hold::Paused, facts.was_paused_since(reached.time)),
         (Hold::NoServiceRole, !has_role && policy.roleless == Mode::Notify),
         (Hold::SomeoneElseActing, attempts.by_others > 0),
         (Hold::AttemptsExhausted, attempts.ours >= MAX_ATTEMPTS),

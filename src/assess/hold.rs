@@ -52,7 +52,7 @@ impl Hold {
 }
 
 fn why_paused(pause: Option<&Pause>) -> String {
-    let paused = pause.map_or("it was paused when it would have continued".to_owned(), |pause| {
+    let paused = pause.map_or("it was paused for a time after this failure".to_owned(), |pause| {
         let reason = pause.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
         format!("it is paused for {} until {}{reason}", Masked::new(&pause.pattern), when(pause.until))
     });

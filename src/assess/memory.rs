@@ -11,7 +11,7 @@ use crate::services::Probe;
 use crate::text::Masked;
 
 /// Our clock and CloudFormation's can differ by this much.
-const SKEW: TimeDelta = TimeDelta::seconds(5);
+pub const SKEW: TimeDelta = TimeDelta::seconds(5);
 /// Outlasts Lambda's retries. An event that is older says little about how the stack stands now.
 const FRESH: TimeDelta = TimeDelta::minutes(15);
 

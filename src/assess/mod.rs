@@ -33,7 +33,7 @@ pub use watch::{Fix, Watch};
 pub use way_out::{Need, Refusal, WayOut};
 
 use crate::diagnosis::{Diagnosis, Failure};
-use crate::model::{Stack, Status, Time};
+use crate::model::{Stack, StackId, Status, Time};
 use crate::services::{Probe, Readiness};
 
 #[derive(Clone, Copy)]
@@ -52,8 +52,20 @@ pub struct Facts<'a> {
 }
 
 impl Facts<'_> {
+    /// The pause that is in force now.
     fn pause(&self) -> Option<&Pause> {
-        pause::pause_on(self.pauses?, self.stack.id(), self.now)
+        self.pause_beyond(self.now)
+    }
+
+    /// A pause that has ended counts too, because a short one can fall between two looks at the stack.
+    fn was_paused_since(&self, failed: Time) -> bool {
+        self.pause_beyond(self.now.min(failed + memory::SKEW)).is_some()
+    }
+
+    /// Continuing the root rolls back its nested stacks, so a pause of one of those holds it too.
+    fn pause_beyond(&self, time: Time) -> Option<&Pause> {
+        let names: Vec<&str> = [self.stack.id()].into_iter().chain(&self.diagnosis.nested).map(StackId::name).collect();
+        pause::pause_on(self.pauses?, &names, time)
     }
 
     /// Not if the pauses could not be read, as no alert may be lost.

@@ -7,7 +7,7 @@ use crate::text::Masked;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pause {
-    /// A glob on root stack names, in every region.
+    /// A glob on stack names, in every region.
     pub pattern: String,
     pub until: Time,
     pub reason: Option<Masked>,
@@ -16,17 +16,21 @@ pub struct Pause {
 }
 
 impl Pause {
-    /// A pattern that cannot be read covers every stack, as acting by mistake is the worse error.
-    pub fn covers(&self, name: &str, now: Time) -> bool {
-        now < self.until && Pattern::new(&self.pattern).map_or(true, |pattern| pattern.matches(name))
+    /// Whether it lasts beyond `time` and matches one of the names.
+    ///
+    /// A pattern that cannot be read matches every name, as acting by mistake is the worse error.
+    pub fn covers(&self, names: &[&str], time: Time) -> bool {
+        time < self.until
+            && Pattern::new(&self.pattern).map_or(true, |pattern| names.iter().any(|name| pattern.matches(name)))
     }
 }
 
-/// The one on this stack that ends last.
-pub fn pause_on<'a>(pauses: &'a [Pause], root: &StackId, now: Time) -> Option<&'a Pause> {
-    pauses.iter().filter(|pause| pause.covers(root.name(), now)).max_by_key(|pause| pause.until)
+/// Of the pauses that cover one of these names beyond `time`, the one that ends last.
+pub fn pause_on<'a>(pauses: &'a [Pause], names: &[&str], time: Time) -> Option<&'a Pause> {
+    pauses.iter().filter(|pause| pause.covers(names, time)).max_by_key(|pause| pause.until)
 }
 
+/// Only the root's name counts, so that a pattern which happens to match a nested stack cannot cost an alert.
 pub fn muted_until(pauses: &[Pause], root: &StackId, now: Time) -> Option<Time> {
-    pauses.iter().filter(|pause| pause.mutes && pause.covers(root.name(), now)).map(|pause| pause.until).max()
+    pauses.iter().filter(|pause| pause.mutes && pause.covers(&[root.name()], now)).map(|pause| pause.until).max()
 }

@@ -96,7 +96,7 @@ async fn no_blocker_is_not_all_transient() {
 async fn a_stack_whose_tags_were_not_read_is_held() {
     let inputs = Inputs::blocked_by(&[EXPIRED]).await;
     let DescribedStack { id, state, reason, .. } = inputs.stack.clone();
-    let listed = Stack::Listed(ListedStack { id, state, reason, is_nested: false });
+    let listed = Stack::Listed(ListedStack { id, state, reason, root: None });
     assert_eq!(
         decide(&inputs.facts(&listed), &Memory::default(), inputs.attempts),
         Decision::Hold(Hold::IncompleteHistory)

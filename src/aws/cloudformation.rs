@@ -118,7 +118,7 @@ fn listed(summary: &sdk::StackSummary) -> Option<ListedStack> {
     Some(ListedStack {
         state: state!(summary),
         reason: summary.stack_status_reason().map(Unmasked::from),
-        is_nested: root_of(&id, summary.root_id(), summary.parent_id()).is_some(),
+        root: root_of(&id, summary.root_id(), summary.parent_id()),
         id,
     })
 }

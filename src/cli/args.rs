@@ -160,7 +160,7 @@ pub struct Deployment {
 
 #[derive(Args)]
 pub struct PauseOptions {
-    /// Root stack names, such as shop or 'prod-*', in every region. With none, every stack
+    /// Stack names, such as shop or 'prod-*', in every region. A nested stack leads to its root. With none, every stack
     #[arg(value_name = "GLOB", value_parser = pattern, requires = "length")]
     pub pattern: Option<Pattern>,
     /// How long, such as 30m, 4h or 2d. At most 30d

@@ -9,7 +9,7 @@ mod stack_set;
 mod tests;
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use failures::{Phase, Place, trails};
 pub use hang::Wait;
@@ -209,6 +209,8 @@ pub struct Diagnosis {
     /// What a rollback or a delete kept, as its `DeletionPolicy` said.
     pub retained: Vec<Resource>,
     pub continues: Vec<Continuation>,
+    /// The nested stacks that the events show to have taken part.
+    pub nested: BTreeSet<StackId>,
     /// Set while the stack is running.
     pub wait: Option<Wait>,
     pub gaps: Vec<Gap>,
@@ -251,6 +253,8 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
     }
     diagnosis.failures = root.failures(if stack.abandoned_resources() { Phase::Cleanup } else { Phase::Operation });
     diagnosis.continues = continuations(history);
+    let events = tree.histories.values().flat_map(|history| &history.events);
+    diagnosis.nested = events.filter_map(|event| event.failed_child().or_else(|| event.child())).collect();
     if stack.may_be_blocked() || !diagnosis.continues.is_empty() {
         diagnosis.blockers = root.failures(Phase::FailedAttempt);
     }

@@ -30,7 +30,7 @@ pub async fn describe(stacks: &impl Stacks, id: &StackId) -> Called<Option<Descr
 /// The root stacks that are failed, running or rolled back.
 pub async fn list_roots(stacks: &impl Stacks, region: &str) -> Called<Vec<ListedStack>> {
     let mut listed = stacks.list(region, &Status::watched()).await?;
-    listed.retain(|stack| !stack.is_nested);
+    listed.retain(|stack| stack.root.is_none());
     Ok(listed)
 }
 

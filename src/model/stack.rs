@@ -45,7 +45,8 @@ pub struct ListedStack {
     pub id: StackId,
     pub state: State,
     pub reason: Option<Unmasked>,
-    pub is_nested: bool,
+    /// Set on nested stacks only.
+    pub root: Option<StackId>,
 }
 
 /// From an EventBridge event, or from the ledger's memory. It may have moved on since.

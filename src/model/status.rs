@@ -55,6 +55,11 @@ impl Status {
         known.copied().unwrap_or(Self::Unrecognized)
     }
 
+    /// Those that CloudFormation has.
+    pub fn known() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|&status| status != Self::Unrecognized)
+    }
+
     /// The statuses that a sweep lists.
     pub fn watched() -> Vec<Self> {
         Self::ALL.iter().copied().filter(|status| status.is_watched()).collect()

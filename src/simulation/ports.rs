@@ -75,7 +75,7 @@ impl World {
         if self.weather.borrow().lists_less {
             state = State { began: state.began.map(|began| began.trunc_subsecs(0)), operation: None, ..state };
         }
-        ListedStack { id: stack.id.clone(), state, reason: stack.reason.clone(), is_nested: stack.root.is_some() }
+        ListedStack { id: stack.id.clone(), state, reason: stack.reason.clone(), root: stack.root.clone() }
     }
 }
 

@@ -1,14 +1,21 @@
 //! The one record that the command line writes.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use anyhow::Result;
 use chrono::TimeDelta;
 
 use super::format::StoredPauses;
 use super::stored::{Record, Stored};
-use crate::assess::Pause;
+use crate::assess::{Pause, minutes, remediation};
 use crate::model::Time;
 use crate::ports::Store;
 
+/// Keeps the item well within DynamoDB's limit on its size.
+const MAX_ENDED: usize = 500;
+
+/// Those in force, and those that ended lately. An ended one still holds a failure that it overlapped.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pauses(pub Vec<Pause>);
 
@@ -29,13 +36,50 @@ impl Pauses {
         Ok(Stored::<Self>::load(ledger, Self::KEY).await?.0.clone())
     }
 
-    /// It replaces any other of the same pattern.
+    pub fn in_force(&self, now: Time) -> impl Iterator<Item = &Pause> {
+        self.0.iter().filter(move |pause| now < pause.until)
+    }
+
+    /// Any other pause of the same pattern stands beside it, since that may be someone else's and last longer.
     pub fn add(&mut self, pause: &Pause, now: Time) {
-        self.lift(|other| other.pattern == pause.pattern, now);
-        self.0.push(pause.clone());
+        // A write whose answer was lost is made again.
+        if !self.0.contains(pause) {
+            self.0.push(pause.clone());
+        }
+        self.prune(now);
     }
 
     pub fn lift(&mut self, is_lifted: impl Fn(&Pause) -> bool, now: Time) {
-        self.0.retain(|pause| now < pause.until && !is_lifted(pause));
+        for pause in self.0.iter_mut().filter(|pause| is_lifted(pause)) {
+            pause.until = pause.until.min(now);
+        }
+        self.prune(now);
     }
+
+    /// Of the ended pauses, keeps each pattern's latest for as long as a failure that it overlapped can be watched.
+    fn prune(&mut self, now: Time) {
+        let (mut ended, in_force): (Vec<Pause>, Vec<Pause>) = self.0.drain(..).partition(|pause| pause.until <= now);
+        let oldest = now - minutes(remediation().watch_minutes);
+        let mut patterns = HashSet::new();
+        ended.sort_by_key(|pause| Reverse(pause.until));
+        ended.retain(|pause| pause.until > oldest && patterns.insert(pause.pattern.clone()));
+        self.0 = in_force;
+        self.0.extend(ended.into_iter().take(MAX_ENDED).map(|pause| Pause { reason: None, mutes: false, ..pause }));
+    }
+}
+
+#[test]
+fn a_pause_shortens_no_other_and_an_ended_one_is_kept_for_as_long_as_a_watch_lasts() {
+    let hour = |hours| Time::default() + TimeDelta::hours(hours);
+    let pause =
+        |pattern: &str, hours| Pause { pattern: pattern.into(), until: hour(hours), reason: None, mutes: false };
+    let mut pauses = Pauses::default();
+    for added in [pause("*", 300), pause("*", 1), pause("*", 1), pause("*", 2), pause("shop", 100)] {
+        pauses.add(&added, hour(0));
+    }
+    assert_eq!(pauses.in_force(hour(0)).count(), 4);
+    pauses.lift(|pause| pause.pattern == "shop", hour(5));
+    assert_eq!(pauses.0, [pause("*", 300), pause("shop", 5), pause("*", 2)]);
+    pauses.lift(|_| false, hour(76));
+    assert_eq!(pauses.0, [pause("*", 300), pause("shop", 5)]);
 }

@@ -46,6 +46,42 @@ async fn a_pause_ends_the_watch_for_a_fix_whose_alert_gave_the_command() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_pause_that_falls_between_two_looks_still_ends_the_watch_for_a_fix() {
+    let world = world();
+    world.policy.borrow_mut().after_fix = Mode::Act;
+    let shop = world.blocked("shop", &[DENIED]);
+    world.answer(&shop, DENIED, Readiness::NotYet);
+    world.deliver(&shop).await.unwrap();
+    world.wait(180, 180).await;
+    world.set_pauses(&[("shop", world.now() + TimeDelta::minutes(1), false)]);
+    world.answer(&shop, DENIED, Readiness::Ready);
+    world.wait(60, 2).await;
+    assert_eq!(world.continues(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ended_pause_holds_the_failure_that_it_overlapped_and_no_later_one() {
+    let world = world();
+    world.deliver(&world.blocked("shop", &[THROTTLED])).await.unwrap();
+    world.set_pauses(&[("*", world.now() + TimeDelta::seconds(30), false)]);
+    world.wait(10, 2).await;
+    assert_eq!(world.told(), ["recovering", "paused"]);
+    world.deliver(&world.blocked("billing", &[EXPIRED])).await.unwrap();
+    assert_eq!(world.continues(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pause_of_a_nested_stack_holds_its_roots_rollback_and_mutes_nothing() {
+    let world = world();
+    pause(&world, "shop-Data-Queues", true);
+    let shop = world.root("shop");
+    world.fail_update(&shop, &own(&[INVALID]));
+    world.end_rollback(&shop, &[(&["Data", "Queues"], EXPIRED)]);
+    world.deliver(&shop).await.unwrap();
+    assert_eq!((world.told(), people(&world)), (vec!["paused".to_owned()], [1, 1]));
+}
+
+#[tokio::test(start_paused = true)]
 async fn pauses_that_cannot_be_read_put_a_continue_off_and_hold_nothing() {
     let world = world();
     world.outage(&["pauses"]);

@@ -17,6 +17,7 @@ use crate::engine::Examination;
 use crate::model::{DescribedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::Clock;
 use crate::report::Block;
+use crate::settings::is_pattern;
 use crate::text::{counted, when};
 
 struct Inquiry {
@@ -39,7 +40,7 @@ pub async fn run(aws: &AwsOptions, options: &DiagnoseOptions) -> Result<Found> {
         wait_until: options.wait.then(|| Instant::now() + wait::PATIENCE),
     };
     match &names[..] {
-        [name] if !select::is_pattern(name) => diagnose::show(&inquiry.one(name).await?, options.format),
+        [name] if !is_pattern(name) => diagnose::show(&inquiry.one(name).await?, options.format),
         _ => inquiry.several(aws, options).await,
     }
 }

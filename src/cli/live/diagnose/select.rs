@@ -8,12 +8,7 @@ use tokio::sync::OnceCell;
 use super::Inquiry;
 use crate::model::{DescribedStack, ListedStack, StackId, Status};
 use crate::ports::{Called, Stacks};
-use crate::settings::pattern;
-
-/// No stack's name or ARN has any of these.
-pub fn is_pattern(name: &str) -> bool {
-    name.contains(['*', '?', '['])
-}
+use crate::settings::{is_pattern, pattern};
 
 impl Inquiry {
     /// A create that deleted itself has no name any more, but is still listed.
@@ -32,7 +27,7 @@ impl Inquiry {
                 return Ok(vec![self.find(name).await?.id]);
             }
             let pattern = pattern(name).with_context(|| format!("{name} is not a pattern"))?;
-            let statuses: Vec<Status> = Status::ALL.iter().copied().filter(|&it| it != Status::Unrecognized).collect();
+            let statuses: Vec<Status> = Status::known().collect();
             let all = listing.get_or_try_init(|| self.latest_of_each_name(&statuses)).await?;
             let found: Vec<StackId> = all.values().filter(|id| pattern.matches(id.name())).cloned().collect();
             ensure!(!found.is_empty(), "no root stack in {} matches {name}.", self.session.region);
@@ -49,7 +44,7 @@ impl Inquiry {
     async fn latest_of_each_name(&self, statuses: &[Status]) -> Called<BTreeMap<String, StackId>> {
         let exists = |stack: &ListedStack| stack.state.status != Status::DeleteComplete;
         let mut listed = self.session.aws.list(&self.session.region, statuses).await?;
-        listed.retain(|stack| !stack.is_nested && (exists(stack) || stack.state.began >= Some(self.earliest())));
+        listed.retain(|stack| stack.root.is_none() && (exists(stack) || stack.state.began >= Some(self.earliest())));
         listed.sort_by_key(|stack| (exists(stack), stack.state.began));
         Ok(listed.into_iter().map(|stack| (stack.id.name().to_owned(), stack.id)).collect())
     }

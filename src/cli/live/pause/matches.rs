@@ -1,0 +1,47 @@
+//! Which stacks a pause's pattern matches, as far as the operator's rights show.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use glob::Pattern;
+
+use crate::cli::live::session::Session;
+use crate::engine::log_failed_look_up;
+use crate::model::{StackId, Status};
+use crate::ports::{Called, Stacks, within};
+use crate::settings::is_pattern;
+
+/// Whoever pauses a stack is in a hurry, and the pause works without the answer.
+const LOOK_UP_BUDGET: Duration = Duration::from_secs(5);
+
+pub enum Matches {
+    RootStacks,
+    /// Only stacks that are nested in the roots with these names.
+    NestedIn(BTreeSet<String>),
+    Nothing,
+    CannotTell,
+}
+
+/// Looks only in the deployment's own region.
+pub async fn of(session: &Session, pattern: &Pattern) -> Matches {
+    match within(LOOK_UP_BUDGET, roots_of_matches(session, pattern)).await {
+        Ok(roots) if roots.is_empty() => Matches::Nothing,
+        Ok(roots) if roots.contains(&None) => Matches::RootStacks,
+        Ok(roots) => Matches::NestedIn(roots.iter().flatten().map(StackId::to_string).collect()),
+        Err(error) => {
+            log_failed_look_up("the stacks that the pattern matches", &error);
+            Matches::CannotTell
+        }
+    }
+}
+
+/// The root of each stack that matches, or `None` for one that is itself a root.
+async fn roots_of_matches(Session { aws, region, .. }: &Session, pattern: &Pattern) -> Called<Vec<Option<StackId>>> {
+    if !is_pattern(pattern.as_str()) {
+        let stack = aws.describe_named(region, pattern.as_str()).await?;
+        return Ok(stack.into_iter().map(|stack| stack.root).collect());
+    }
+    let statuses: Vec<Status> = Status::known().filter(|&status| status != Status::DeleteComplete).collect();
+    let stacks = aws.list(region, &statuses).await?;
+    Ok(stacks.into_iter().filter(|stack| pattern.matches(stack.id.name())).map(|stack| stack.root).collect())
+}
