@@ -106,6 +106,25 @@ def test_the_rights_that_would_be_denied_next_come_in_one_statement(account):
     assert "those services: kms:Decrypt." in text
 
 
+@pytest.mark.parametrize(
+    "denial",
+    [
+        "iam:PutRolePolicy on resource: role app",
+        f"iam:PutRolePolicy on resource: arn:aws:iam::{ACCOUNT}:role/app",
+        "dynamodb:UpdateTable",
+    ],
+)
+def test_no_further_rights_are_advised_on_every_resource_or_over_an_identity(account, denial):
+    schema_lists(account, ["iam:AttachRolePolicy", "dynamodb:DeleteTable"])
+    simulator_allows(account, [])
+    reason = f"User: arn:aws:sts::{ACCOUNT}:assumed-role/deploy/x is not authorized to perform: {denial}"
+    account.invoke(account.stack("shop").block(("App", "AWS::IAM::Role", reason)).announcement())
+    advice = " ".join(step["text"] for step in account.reports()[0]["steps"])
+    assert denial.split()[0] in advice and not any(
+        word in advice for word in ('"*"', "AttachRolePolicy", "DeleteTable")
+    )
+
+
 @pytest.mark.parametrize("schema", ["{", "[]", '{"handlers": {"update": {"permissions": 7}}}'])
 def test_a_bad_schema_does_not_cost_the_alert(account, schema):
     account.canned["DescribeType"] = lambda _: {"Schema": schema}

@@ -110,7 +110,7 @@ fn other_rights(stack: &Stack, failure: &Failure) -> Option<Step> {
     }
     if !same_service.is_empty() {
         let actions = json!([vec![&denied.action], same_service].concat());
-        let resource = json!(denied.resource.as_deref().unwrap_or("*"));
+        let resource = json!(denied.resource_for_more_actions()?);
         sentences.push(format!(
             r#"To avoid one denial after another, use this statement instead: {{"Effect":"Allow","Action":{actions},"Resource":{resource}}}"#
         ));

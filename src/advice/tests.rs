@@ -273,6 +273,21 @@ fn a_denial_gets_the_statement_to_add_unless_an_allow_cannot_help() {
 }
 
 #[test]
+fn no_statement_is_advised_that_would_give_an_administrators_rights() {
+    let advice = |denial: &str| {
+        let reason = format!("User: arn:aws:sts::1:assumed-role/deploy/x is not authorized to perform: {denial}");
+        explained(&reason).pop().unwrap().text
+    };
+    for resource in ["", " on resource: role app", " on resource: *", " on resource: arn:aws:iam::1:role/*"] {
+        let text = advice(&format!("iam:AttachRolePolicy{resource}"));
+        assert!(text.contains(r#""Resource":"RESOURCE_ARN""#) && !text.contains('*'), "{text}");
+    }
+    assert!(advice("iam:PutRolePolicy on resource: arn:aws:iam::1:role/ci/deploy").starts_with("Do not grant this"));
+    assert!(advice("iam:GetRolePolicy on resource: arn:aws:iam::1:role/deploy").ends_with(r#"role/deploy"}"#));
+    assert!(advice("ec2:RunInstances on resource: arn:aws:ec2:eu-west-1:1:instance/*").ends_with(r#"instance/*"}"#));
+}
+
+#[test]
 fn a_role_that_iam_cannot_edit_is_sent_to_where_it_is_changed() {
     let cdk = "cdk-hnb659fds-cfn-exec-role-1-eu-west-1";
     for (role, ending, place) in [

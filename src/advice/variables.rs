@@ -115,9 +115,23 @@ impl Variables {
 
     /// Its parts are masked already. Masking it whole would take an action on secrets for a secret.
     fn set_statement(&mut self) {
-        let allow = r#"{"Effect":"Allow","Action":"${action}","Resource":"${denied_resource}"}"#;
-        let allow_on_any = r#"{"Effect":"Allow","Action":"${action}","Resource":"*"}, with Resource narrowed."#;
-        if let Some(statement) = self.fill(allow).or_else(|| self.fill(allow_on_any)) {
+        if let (Some(principal), Some(action), Some(resource)) =
+            (self.get("principal_arn"), self.get("action"), self.get("denied_resource"))
+            && iam::changes_own_rights(principal, action, resource)
+        {
+            return self.set("changes_own_rights", "yes");
+        }
+        let statement = if self.get("denied_resource").is_some_and(iam::is_narrow_enough_to_grant) {
+            r#"{"Effect":"Allow","Action":"${action}","Resource":"${denied_resource}"}"#
+        } else {
+            // IAM refuses this as it stands, so nobody can paste in a grant on every resource by mistake.
+            concat!(
+                r#"{"Effect":"Allow","Action":"${action}","Resource":"RESOURCE_ARN"}. "#,
+                "The message names no single ARN, so put in that of the resource which the call is for. ",
+                "Use a wildcard only if IAM's reference lists no resource type for this action."
+            )
+        };
+        if let Some(statement) = self.fill(statement) {
             self.0.insert("statement".to_owned(), statement);
         }
     }

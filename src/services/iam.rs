@@ -27,6 +27,12 @@ impl Right {
         Some(Self { principal, action: facts.remove("action")?, resource: facts.remove("denied_resource") })
     }
 
+    /// The ARN on which to advise further actions than the one that was denied, if that is safe.
+    pub fn resource_for_more_actions(&self) -> Option<&str> {
+        // A role's schema lists the actions that attach any policy to it and let anyone assume it.
+        self.resource.as_deref().filter(|arn| !may_name_identities(arn))
+    }
+
     /// Only an action of the same service can be about the same resource.
     pub fn is_of_same_service(&self, action: &str) -> bool {
         action.split(':').next() == self.action.split(':').next()
@@ -41,4 +47,22 @@ pub fn principal_arn(principal: &str, stack_role: Option<&str>) -> String {
     // A session's ARN drops the role's path, which the stack's own record still has.
     let known = stack_role.filter(|role| role.starts_with(&roles) && role.rsplit('/').next() == Some(name));
     known.map_or_else(|| format!("{roles}{name}"), str::to_owned)
+}
+
+/// A right over whichever role, user or policy a wildcard matches is a way to an administrator's rights.
+pub fn is_narrow_enough_to_grant(arn: &str) -> bool {
+    !(may_name_identities(arn) && arn.contains(['*', '?']))
+}
+
+/// Whether the action on `resource` would let `principal` rewrite its own permissions.
+pub fn changes_own_rights(principal: &str, action: &str, resource: &str) -> bool {
+    let Some(call) = action.strip_prefix("iam:") else { return false };
+    let only_reads = call.starts_with("Get") || call.starts_with("List");
+    // A role's name is unique in its account, whatever its path.
+    let is_itself = principal.rsplit('/').next() == resource.rsplit('/').next();
+    is_itself && !only_reads && (call.contains("Policy") || call.contains("PermissionsBoundary"))
+}
+
+fn may_name_identities(arn: &str) -> bool {
+    matches!(arn.split(':').nth(2), Some("iam" | "sts" | "sso" | "organizations" | "*") | None)
 }

@@ -18,6 +18,8 @@ pub async fn also_lacks(sources: &impl Evidence, failure: &Failure, denied: &Rig
     {
         return Ok(Vec::new());
     }
+    // Without an ARN the simulator asks about every resource, and a role with narrow grants seems to lack them all.
+    let Some(arn) = denied.resource_for_more_actions() else { return Ok(Vec::new()) };
     let operation = resource.status.split('_').next().unwrap_or_default().to_lowercase();
     let mut actions = sources.handler_actions(resource.stack.region(), &resource.resource_type, &operation).await?;
     actions.retain(|action| is_one_action(action) && !action.eq_ignore_ascii_case(&denied.action));
@@ -33,8 +35,7 @@ pub async fn also_lacks(sources: &impl Evidence, failure: &Failure, denied: &Rig
             sources.not_allowed(&denied.principal, actions, resource).await
         }
     };
-    let (same_service, others) =
-        tokio::try_join!(lacking(&same_service, denied.resource.as_deref()), lacking(&others, None))?;
+    let (same_service, others) = tokio::try_join!(lacking(&same_service, Some(arn)), lacking(&others, None))?;
     Ok([same_service, others].concat())
 }
 
