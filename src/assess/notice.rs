@@ -106,7 +106,7 @@ impl Notice {
             Situation::Stuck { since } => (Kind::Stuck, Some(since)),
             Situation::Recovered => (Kind::Recovered, None),
         };
-        let needs_a_person_now = kind == Kind::NeedsHuman && stack.status().is_failed_rollback();
+        let needs_a_person_now = kind == Kind::NeedsHuman && stack.status().is_critical();
         let is_critical = (needs_a_person_now || assessment.is_outage()) && !assessment.is_quiet;
         let is_bare = kind != Kind::Recovering && diagnosis.could_show_more();
         let can_repeat = kind == Kind::NeedsHuman && !is_critical && !is_bare && !assessment.is_quiet;

@@ -97,6 +97,11 @@ impl Status {
         matches!(self, Self::RollbackFailed | Self::UpdateRollbackFailed | Self::ImportRollbackFailed)
     }
 
+    /// A stack that is in use cannot be deployed to. `ROLLBACK_FAILED` follows a first create, which has served nobody.
+    pub fn is_critical(self) -> bool {
+        matches!(self, Self::UpdateRollbackFailed | Self::ImportRollbackFailed)
+    }
+
     /// A rollback or a delete failed, so the stack accepts no deployment.
     pub fn is_blocked(self) -> bool {
         self.is_failed_rollback() || self == Self::DeleteFailed

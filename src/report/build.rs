@@ -91,7 +91,7 @@ impl Writer<'_> {
 
     fn needs_human(&self, assessment: &Assessment) -> Report {
         let (state, consequence) = standing(self.stack.status());
-        let severity = if self.stack.status().is_failed_rollback() { Severity::Critical } else { Severity::Warning };
+        let severity = if self.stack.status().is_critical() { Severity::Critical } else { Severity::Warning };
         let mut report = self.base(Kind::NeedsHuman, severity, state, consequence);
         if assessment.is_outage() {
             report.summary.push_str(" An ECS service in it is down.");

@@ -50,7 +50,7 @@ impl Scenario {
             }
         }
         // A failure that shows only in the daily check is by then too old to page.
-        if status.is_failed_rollback() && !self.luck.habits.lists_less {
+        if status.is_critical() && !self.luck.habits.lists_less {
             assert!(
                 pages.last().is_some_and(|(_, (_, page))| is_alarm(page)),
                 "{id} cannot roll back, and has no open page"

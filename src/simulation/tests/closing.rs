@@ -27,6 +27,18 @@ fn vanish(world: &World, shop: &StackId) {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_first_create_that_cannot_be_cleaned_up_is_a_warning_and_pages_nobody() {
+    let world = world();
+    let shop = world.root("shop");
+    world.start(&shop, CreateInProgress);
+    world.fail(&shop, &own(&[INVALID]), CreateInProgress, RollbackInProgress);
+    world.fail(&shop, &own(&[FULL]), DeleteInProgress, RollbackFailed);
+    world.deliver(&shop).await.unwrap();
+    assert_eq!((people(&world), pages(&world, None).len()), ([1, 1], 0));
+    assert_eq!(world.reports()[0]["severity"], "warning");
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_incident_closes_once_however_the_stack_gets_out() {
     type Ending = fn(&World, &StackId);
     let endings: [(Ending, &str); 4] =
