@@ -97,9 +97,14 @@ Parameters:
     Default: "on"
     AllowedValues: ["on", "off"]
     Description: >-
-      With on, alerts quote ECS stop reasons, custom resource logs, CloudTrail deletions and an export's importers.
+      With on, alerts give ECS stop reasons, the errors in a custom resource's log, CloudTrail deletions and an export's importers.
       It also lets cfn-medic ask whether a service, database, cache or table has settled, and which rights a role lacks.
       With off, the role can do none of that, and a rollback that waits on an ECS service goes to a person.
+  LogLines:
+    Type: String
+    Default: "off"
+    AllowedValues: ["on", "off"]
+    Description: With on, alerts quote whole lines of a custom resource's log. They are masked, but can still hold a secret.
   KmsKeyArn:
     Type: String
     Default: ""
@@ -182,6 +187,7 @@ Globals:
         MEDIC_IGNORE: !Ref Ignore
         MEDIC_QUIET: !Ref Quiet
         MEDIC_EVIDENCE: !Ref Evidence
+        MEDIC_LOG_LINES: !Ref LogLines
         MEDIC_AFTER_FIX: !Ref AfterFix
         MEDIC_CHAT_BUTTONS: !Ref ChatButtons
         MEDIC_OWN_STACK_ID: !Ref AWS::StackId

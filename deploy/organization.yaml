@@ -30,6 +30,7 @@ Parameters:
   Mode: {Type: String, Default: notify, AllowedValues: [act, notify]}
   AfterFix: {Type: String, Default: notify, AllowedValues: [act, notify]}
   Evidence: {Type: String, Default: "on", AllowedValues: ["on", "off"]}
+  LogLines: {Type: String, Default: "off", AllowedValues: ["on", "off"]}
   Regions: {Type: String, Default: ""}
   NotifyOnly: {Type: String, Default: ""}
   Ignore: {Type: String, Default: ""}
@@ -95,6 +96,7 @@ Resources:
         - {ParameterKey: Mode, ParameterValue: !Ref Mode}
         - {ParameterKey: AfterFix, ParameterValue: !Ref AfterFix}
         - {ParameterKey: Evidence, ParameterValue: !Ref Evidence}
+        - {ParameterKey: LogLines, ParameterValue: !Ref LogLines}
         - {ParameterKey: Regions, ParameterValue: !Ref Regions}
         - {ParameterKey: NotifyOnly, ParameterValue: !Ref NotifyOnly}
         - {ParameterKey: Ignore, ParameterValue: !Ref Ignore}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
 
-use crate::assess::{Mode, Policy};
+use crate::assess::{LogDetail, Mode, Policy};
 use crate::model::StackId;
 use crate::report::{Address, Topic};
 
@@ -83,6 +83,7 @@ impl<F: Fn(&str) -> Option<String>> Variables<F> {
             home: None,
             own_stack: self.optional("MEDIC_OWN_STACK_ID", |arn| Ok(StackId::try_from(arn.to_owned())?))?,
             gathers_evidence: self.optional("MEDIC_EVIDENCE", switch)?.unwrap_or(default.gathers_evidence),
+            log_detail: self.optional("MEDIC_LOG_LINES", log_detail)?.unwrap_or(default.log_detail),
         })
     }
 
@@ -120,6 +121,10 @@ fn mode(value: &str) -> Result<Mode> {
 fn switch(value: &str) -> Result<bool> {
     ensure!(matches!(value, "on" | "off"), "it must be on or off");
     Ok(value == "on")
+}
+
+fn log_detail(value: &str) -> Result<LogDetail> {
+    Ok(if switch(value)? { LogDetail::WholeLines } else { LogDetail::RecognizedErrors })
 }
 
 pub fn region(value: &str) -> Result<String> {
@@ -213,6 +218,7 @@ mod tests {
             ("MEDIC_NOTIFY_ONLY", "prod-* billing-*"),
             ("MEDIC_OWN_STACK_ID", "medic"),
             ("MEDIC_EVIDENCE", "false"),
+            ("MEDIC_LOG_LINES", "yes"),
             ("MEDIC_QUIET", "pr_*"),
             ("MEDIC_PAGE_TOPIC", "https://events.example.com"),
             ("MEDIC_TEAM_TOPICS", "cfn-medic-"),

@@ -25,7 +25,7 @@ pub use memory::{Held, Memory, NotYet, Seen};
 pub use moves::Move;
 pub use notice::{Audience, Incident, Kind, Notice};
 pub use pause::{Pause, muted_until};
-pub use policy::{MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, owner_of_stack_set, remediation};
+pub use policy::{LogDetail, MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, owner_of_stack_set, remediation};
 use readiness::Gate;
 pub use reread::{Reread, back_off};
 pub use situation::{OLD, Situation, is_evidently_fine, is_too_young_to_hang};

@@ -79,6 +79,14 @@ pub enum Mode {
     Notify,
 }
 
+/// How much of a handler's log a report may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogDetail {
+    RecognizedErrors,
+    /// They are masked, but a secret with no label or known shape gets through.
+    WholeLines,
+}
+
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub mode: Mode,
@@ -93,6 +101,7 @@ pub struct Policy {
     /// The region of the function and its ledger. The command line has none.
     pub home: Option<String>,
     pub gathers_evidence: bool,
+    pub log_detail: LogDetail,
 }
 
 impl Default for Policy {
@@ -109,6 +118,7 @@ impl Default for Policy {
             own_stack: None,
             home: None,
             gathers_evidence: true,
+            log_detail: LogDetail::RecognizedErrors,
         }
     }
 }

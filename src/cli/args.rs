@@ -41,6 +41,9 @@ pub struct AwsOptions {
     /// A profile from the AWS configuration files
     #[arg(long, global = true)]
     pub profile: Option<String>,
+    /// Quote whole lines of a handler's log, as on a terminal. They can hold secrets
+    #[arg(long, global = true)]
+    pub log_lines: bool,
 }
 
 #[derive(Args, Clone, Copy)]

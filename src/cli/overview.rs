@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::examine::Examined;
 use crate::engine::Examination;
 use crate::model::{Event, Time, true_time};
-use crate::report::{Block, Detail, Extra, Pending, Report};
+use crate::report::{Block, Detail, Pending, Report};
 use crate::text::Masked;
 
 const MAX_LEAVES: usize = 20;
@@ -37,12 +37,10 @@ struct Node {
 fn tree(report: &Report) -> Vec<String> {
     let first = report.root.iter().map(|root| (&root.resource, format!("failed first: {}", root.cause)));
     let blockers = report.blockers.iter().map(|blocker| (&blocker.resource, format!("blocks: {}", blocker.cause)));
-    let waiting: &[Pending] =
-        if let Some(Extra::Waiting { waiting_on, .. }) = &report.extra { waiting_on } else { &[] };
     let mut root = Node::default();
     for (resource, role) in first
         .chain(blockers)
-        .chain(waiting.iter().map(|resource| (resource, "in progress".to_owned())))
+        .chain(report.waiting_on().iter().map(|resource| (resource, "in progress".to_owned())))
         .take(MAX_LEAVES)
     {
         let leaf = Pending { path: Vec::new(), construct: None, ..resource.clone() }.label();

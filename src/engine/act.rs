@@ -83,7 +83,8 @@ pub async fn report(
 ) -> Report {
     let Examination { stack, diagnosis, time, .. } = examination;
     if with_evidence && run.policy.gathers_evidence {
-        attach_evidence(evidence, stack, diagnosis, *time, EVIDENCE_BUDGET.min(run.budget(TO_REPORT / 2))).await;
+        let budget = EVIDENCE_BUDGET.min(run.budget(TO_REPORT / 2));
+        attach_evidence(evidence, stack, diagnosis, *time, budget, run.policy.log_detail).await;
     }
     Writer { stack, diagnosis, policy: run.policy, voice: Voice::Did, now: *time }.report(assessment)
 }

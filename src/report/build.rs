@@ -1,14 +1,12 @@
 //! Writes a report from a diagnosis and its assessment.
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-
 use super::standing::standing;
-use super::{Buttons, Extra, Finding, Pending, Report, Rescuer, Severity, Subject};
+use super::{Buttons, Extra, Finding, Pending, Report, Rescuer, Severity, Subject, console};
 use crate::advice::{self, Variables};
 use crate::assess::{Action, Assessment, Attempts, Decision, Incident, Kind, Policy, Situation, WayOut};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
-use crate::model::{AnyStatus, Drift, Gap, Stack, StackId, Status, Time, known, true_time};
+use crate::model::{AnyStatus, Drift, Gap, Stack, Status, Time, known, true_time};
 use crate::text::{Masked, counted, joined, listed, shorten, span, when};
 
 /// A stack holds at most 500 resources. No channel has room for more.
@@ -177,7 +175,7 @@ impl Writer<'_> {
         report.decision.action = Action::Alert;
         report.extra = Some(Extra::Drifted { drifted: drifted.to_vec(), drifted_count: drifted.len() });
         report.steps = advice::for_drift(self.stack, root, drifted.iter().any(|drift| drift.deleted));
-        report.link = console_link(self.stack.id(), "drifts");
+        report.link = console::stack_tab(self.stack.id(), "drifts");
         report
     }
 
@@ -217,7 +215,7 @@ impl Writer<'_> {
             abandoned: lasting_first(&diagnosis.abandoned, MAX_OTHERS),
             retained: pending(&diagnosis.retained),
             notes: self.notes(),
-            link: console_link(id, "events"),
+            link: console::stack_tab(id, "events"),
             ..Report::blank(kind, severity, subject, Incident::of(id, diagnosis), self.now)
         }
     }
@@ -296,21 +294,4 @@ fn lasting_first(failures: &[Failure], limit: usize) -> Vec<Finding> {
 
 fn pending(resources: &[Resource]) -> Vec<Pending> {
     resources.iter().take(MAX_LISTED).map(Pending::from).collect()
-}
-
-fn console_link(id: &StackId, tab: &str) -> Option<String> {
-    let arn = utf8_percent_encode(id.arn(), &const { NON_ALPHANUMERIC.remove(b'-') });
-    console(id).filter(|_| !id.is_partial()).map(|console| format!("{console}#/stacks/{tab}?stackId={arn}"))
-}
-
-/// `None` in the partitions whose console address is not known.
-pub(super) fn console(id: &StackId) -> Option<String> {
-    let region = id.region();
-    let host = match id.partition() {
-        "aws" => format!("{region}.console.aws.amazon.com"),
-        "aws-us-gov" => "console.amazonaws-us-gov.com".to_owned(),
-        "aws-cn" => "console.amazonaws.cn".to_owned(),
-        _ => return None,
-    };
-    Some(format!("https://{host}/cloudformation/home?region={region}"))
 }

@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
-use super::null_if_unknown;
+use super::{console, null_if_unknown};
 use crate::catalogue::{Cause, Facts, Problem, Reason};
 use crate::diagnosis::{Failure, Resource};
 use crate::model::{Time, true_time};
-use crate::text::{Masked, joined, shorten};
+use crate::services::log_group;
+use crate::text::{Masked, Unmasked, joined, shorten};
 
 const MAX_EVIDENCE_LINES: usize = 12;
 const MAX_CONSTRUCT: usize = 200;
@@ -25,6 +26,9 @@ pub struct Pending {
     pub status: Masked,
     pub time: Option<Time>,
     pub evidence: Vec<Masked>,
+    /// For a custom resource: its handler's log in the console.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_link: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -65,15 +69,23 @@ impl From<&Resource> for Pending {
             status: resource.status.clone(),
             time: true_time(resource.time),
             evidence,
+            log_link: log_link(resource, &Unmasked::default()),
         }
     }
+}
+
+fn log_link(resource: &Resource, reason: &Unmasked) -> Option<String> {
+    console::log_group(&resource.stack, &log_group(resource, reason).filter(Masked::is_whole)?)
 }
 
 impl From<&Failure> for Finding {
     fn from(failure: &Failure) -> Self {
         let judgement = &failure.judgement;
         Self {
-            resource: Pending::from(&failure.resource),
+            resource: Pending {
+                log_link: log_link(&failure.resource, &failure.reason),
+                ..Pending::from(&failure.resource)
+            },
             reason: failure.reason.masked(),
             request_id: Reason::parse(&failure.reason).request_id,
             cause: failure.cause(),

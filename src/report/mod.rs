@@ -5,6 +5,7 @@
 mod alarm;
 mod build;
 mod channels;
+mod console;
 mod digest;
 mod finding;
 mod page;

@@ -65,6 +65,7 @@ impl Report {
         let mut blocks = self.findings(detail);
         blocks.extend(Some(self.decision.explanation.clone()).filter(|text| !text.is_empty()).map(Block::Paragraph));
         blocks.extend(Block::steps(&self.steps));
+        blocks.extend(self.log_link().map(|url| Block::Link { label: "The handler's log", url }));
         let on_problem = self.blockers.first().or(self.root.as_ref()).and_then(|leading| leading.problem_link.clone());
         blocks.extend(on_problem.map(Block::aws_page));
         let label = match (self.kind, self.stack.status) {
@@ -74,6 +75,16 @@ impl Report {
         };
         blocks.extend(self.link.clone().map(|url| Block::Link { label, url }));
         blocks
+    }
+
+    /// For the first custom resource that the report shows.
+    fn log_link(&self) -> Option<String> {
+        let failed = self.blockers.iter().chain(&self.root).map(|finding| &finding.resource);
+        self.waiting_on().iter().chain(failed).find_map(|resource| resource.log_link.clone())
+    }
+
+    pub fn waiting_on(&self) -> &[Pending] {
+        if let Some(Extra::Waiting { waiting_on, .. }) = &self.extra { waiting_on } else { &[] }
     }
 
     /// What is wrong, without what to do about it.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::build::{MAX_OTHERS, MAX_TITLE, console, headline};
+use super::build::{MAX_OTHERS, MAX_TITLE, headline};
+use super::console;
 use super::{Extra, Finding, Report, Severity, Subject};
 use crate::advice::{self, Variables};
 use crate::assess::{Action, Incident, Kind, WayOut, owner_of_stack_set};
@@ -96,7 +97,8 @@ fn blank(operation: &OperationId, status: OperationStatus, now: Time) -> Report 
     report.summary = format!("{set} ({}, {}) is a StackSet.", set.account(), set.region());
     report.extra = Some(Extra::Instances { instances: Vec::new(), instance_count: 0 });
     report.decision.action = Action::Alert;
-    report.link = console(set).map(|console| format!("{console}#/stacksets/{}/operations", set.unique_name()));
+    report.link =
+        console::home(set, "cloudformation").map(|home| format!("{home}#/stacksets/{}/operations", set.unique_name()));
     report
 }
 

@@ -4,6 +4,7 @@ pub mod cloudtrail;
 pub mod ecs;
 pub mod iam;
 mod lambda;
+pub mod log_errors;
 
 pub use lambda::log_group;
 

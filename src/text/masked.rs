@@ -61,6 +61,31 @@ impl Masked {
         Self(shorten(&line, MAX_SHOWN))
     }
 
+    /// One line of a log, masked as one text with the lines around it, since a secret or its label can span lines.
+    pub fn line_of(lines: &[&str], position: usize) -> Self {
+        let (before, line_and_after) = lines.split_at(position.min(lines.len()));
+        let Some((line, after)) = line_and_after.split_first() else { return Self::default() };
+        let read = &line[..line.floor_char_boundary(MAX_READ)];
+        let mut before =
+            context(before.iter().rev(), |line| &line[line.ceil_char_boundary(line.len().saturating_sub(MAX_READ))..]);
+        before.reverse();
+        let after = context(after.iter(), |line| &line[..line.floor_char_boundary(MAX_READ)]);
+
+        let (before, mut own) = (before.join(" "), one_line(read));
+        let text = format!("{before} {own} {}", after.join(" "));
+        let (start, end) = (before.len() + 1, before.len() + 1 + own.len());
+        let mut secrets = labelled::find(&text);
+        secrets.extend(shapes::likely_in(&text).flat_map(|shape| shape.find(&text)));
+        let overlaps = secrets.into_iter().filter(|secret| secret.start < end && start < secret.end);
+        own =
+            redact(&own, overlaps.map(|secret| secret.start.max(start) - start..secret.end.min(end) - start).collect());
+        if read.len() < line.len() {
+            drop_fragment(&mut own);
+        }
+        // A quote that was left open nearby can hide from the search what the line alone shows.
+        Self::new(&own)
+    }
+
     /// A logical id, a resource type or a status. One in CloudFormation's own syntax stays as it is.
     pub fn name(text: &str) -> Self {
         let is_status = text.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
@@ -112,6 +137,19 @@ impl fmt::Display for Masked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
     }
+}
+
+/// The nearest lines, until they are long enough to hold a whole private key. `nearest_part` cuts a line that is longer.
+fn context<'a>(nearest_first: impl Iterator<Item = &'a &'a str>, nearest_part: fn(&str) -> &str) -> Vec<String> {
+    let (mut lines, mut length) = (Vec::new(), 0);
+    for line in nearest_first.map(|line| one_line(nearest_part(line))).filter(|line| !line.is_empty()) {
+        length += line.len();
+        lines.push(line);
+        if length >= MAX_READ {
+            break;
+        }
+    }
+    lines
 }
 
 fn one_line(text: &str) -> String {

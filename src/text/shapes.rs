@@ -19,10 +19,12 @@ const fn shape(signs: &'static [&'static str], pattern: &'static str) -> Shape {
     Shape { signs, pattern, compiled: OnceLock::new() }
 }
 
-static SHAPES: [Shape; 16] = [
+static SHAPES: [Shape; 15] = [
     // Lambda echoes a function's whole environment when it is too large.
     shape(&["string measured"], r"(?i)String measured: ?(?<secret>.+)"),
-    shape(&["private key"], r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?<secret>.*?)(?:-----END|$)"),
+    shape(&["private key"], r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?<secret>.+?)(?:-----END|$)"),
+    // The start of a key can lie before the part of a log that was read.
+    shape(&["private key"], r"(?<secret>(?:[A-Za-z0-9+/]{16,} )*[A-Za-z0-9+/=]+) ?-----END [A-Z ]*PRIVATE KEY"),
     shape(&["encoded authorization"], r"Encoded authorization failure message: (?<secret>[\w-]+)"),
     shape(&["@"], r"://[^\s:/@]*:(?<secret>\S*)@"),
     shape(&["@"], r"://(?<secret>[^\s:/@]+)@"),
@@ -37,21 +39,53 @@ static SHAPES: [Shape; 16] = [
         &["akia", "asia", "eyj", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox", "sk_live", "sk-"],
         r"\b(?<secret>(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w.-]+|(?:gh[posu]_|github_pat_|glpat-|xox[a-z]-|sk_live_)[\w-]{10,}|sk-[\w-]{32,})",
     ),
-    // A service's own validation quotes the value before it names the field.
-    shape(
-        &["value '", "value (", "value \""],
-        r#"(?i)Value ['("](?<secret>.{1,200}?)[')"] (?:at|for)(?: parameter)? '?(?<label>[\w.]+)"#,
-    ),
-    shape(&["invalid value"], r"(?i)invalid value:? (?<secret>\S+) for (?:parameter |field )?'?(?<label>[\w.]+)"),
     shape(&["identified with"], r#"(?i)IDENTIFIED WITH \S+ (?:BY|AS) \\*['"](?<secret>[^'"]+)"#),
     // Two commands whose short flags take a password.
     shape(&["mysql", "mariadb"], r#"(?:mysql|mariadb)\w*.{0,200}?[ '"]-p(?<secret>'[^' ,]+'|[^\s'"]+)"#),
     shape(&["curl"], r#"curl.{0,300}?[ '"](?:-u|--user)[ '",\\=]+[^\s:'"]+:(?<secret>[^\s'"]+)"#),
 ];
 
+/// Validation errors, which quote a value and name its property somewhere in the same sentence.
+static VALIDATION_ERRORS: [Shape; 8] = [
+    // The value comes first.
+    shape(
+        &["value '", "value (", "value \"", "value [", "value: '", "value: \""],
+        r#"(?i)Value:? ['("\[](?<secret>.+?)[')"\]] (?:at|for|of)(?: the)?(?: (?:parameter|property|field|attribute|key))?(?: name)? ['"\[]?(?<label>[\w./#-]+)"#,
+    ),
+    shape(
+        &["invalid value", "parameter value"],
+        r#"(?i)(?:invalid|parameter) value:? (?<secret>\S+) for (?:parameter |property |field )?(?:name )?['"]?(?<label>[\w.]+)"#,
+    ),
+    shape(
+        &["is not a valid", "is not valid for"],
+        r#"(?<secret>'[^']+'|"[^"]+"|\[[^\]]+\]|\S*\d\S*) is not (?:a valid value for |valid for |a valid )(?:the )?(?:parameter |property )?['"]?(?<label>[\w./#-]+)"#,
+    ),
+    shape(
+        &["(at /resources/"],
+        r#"(?<secret>'.+?'|".+?"|\[.+?\]) (?:does not|is not|is too|must) .*?\(at /Resources/\w+/Properties(?<label>/[\w./-]+)\)"#,
+    ),
+    // The property comes first. In CloudFormation's schema errors, a space and `#` begin the next error.
+    shape(
+        &["#/", "/properties/"],
+        r"(?:#|/Properties)(?<label>/[\w./-]+): (?<secret>(?:[^ ]| [^#])+?) (?:does not match|is not (?:a valid|valid|one of|of type)|is too (?:long|short))",
+    ),
+    shape(
+        &[", value: "],
+        r"(?:parameter|property|field) (?<label>[\w.\[\]/-]+), value: (?<secret>.+?)(?:, (?:type|valid)\b|$)",
+    ),
+    shape(
+        &["value '", "value \"", "value [", "value: "],
+        r#"(?i)(?<label>[\w./-]+)\\*['"]? (?:has|with|got) (?:an |the )?(?:invalid )?value:? \\*(?<secret>'[^']*'|"[^"]*"|\[[^\]]*\]|\S*\d\S*)"#,
+    ),
+    shape(
+        &["invalid value for", "invalid value of"],
+        r#"(?i)invalid value (?:for|of) (?:parameter |property |field )?['"\[]?(?<label>[\w./-]+)['"\]]?: (?<secret>'[^']*'|"[^"]*"|\[[^\]]*\]|\S*\d\S*)"#,
+    ),
+];
+
 pub fn likely_in(line: &str) -> impl Iterator<Item = &'static Shape> + use<> {
     let lower = line.to_lowercase();
-    SHAPES.iter().filter(move |shape| shape.signs.iter().any(|sign| lower.contains(sign)))
+    SHAPES.iter().chain(&VALIDATION_ERRORS).filter(move |shape| shape.signs.iter().any(|sign| lower.contains(sign)))
 }
 
 impl Shape {

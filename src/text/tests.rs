@@ -85,6 +85,20 @@ fn the_text_around_a_secret_stays() {
 }
 
 #[test]
+fn a_line_of_a_log_is_masked_together_with_the_lines_around_it() {
+    let masked = |lines: &[&str]| joined((0..lines.len()).map(|at| Masked::line_of(lines, at)), "|");
+    assert_eq!(
+        masked(&["start", "-----BEGIN PRIVATE KEY-----", "swordfish", "-----END PRIVATE KEY-----", "it broke"]),
+        "start|-----BEGIN PRIVATE KEY-----|[redacted]|-----END PRIVATE KEY-----|it broke"
+    );
+    assert_eq!(masked(&["password:", "  swordfish", "it broke"]), "password:|[redacted]|it broke");
+    assert_eq!(
+        masked(&["{", r#" "Value": "swordfish","#, r#" "Type": "SecureString""#, "}"]),
+        r#"{|"Value": "[redacted]",|"Type": "SecureString"|}"#
+    );
+}
+
+#[test]
 fn a_long_line_keeps_its_start() {
     let masked = Masked::new(&format!(r#"{{"code":"ECONNREFUSED","rows":[{}]}}"#, "1,".repeat(9_000)));
     assert!(masked.starts_with(r#"{"code":"ECONNREFUSED","#) && !masked.is_whole());

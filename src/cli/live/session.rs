@@ -1,10 +1,11 @@
 //! The operator's connection to an account.
 
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 
-use crate::assess::{Caller, Policy};
+use crate::assess::{Caller, LogDetail, Policy};
 use crate::aws::{self, Aws};
 use crate::cli::args::{AwsOptions, Deployment};
 use crate::cli::examine::{Examined, READING};
@@ -33,7 +34,10 @@ pub struct Target {
 
 impl Session {
     pub async fn open(options: &AwsOptions, region: Option<&str>) -> Result<Self> {
-        let policy = environment().policy()?;
+        let mut policy = environment().policy()?;
+        if options.log_lines || is_read_by_one_person() {
+            policy.log_detail = LogDetail::WholeLines;
+        }
         let (aws, region) =
             aws::for_operator(options.profile.as_deref(), region).await.with_context(|| match &options.profile {
                 Some(profile) => {
@@ -111,7 +115,7 @@ impl Session {
 
     pub async fn look_into(&self, Examination { stack, diagnosis, time, .. }: &mut Examination) {
         if self.policy.gathers_evidence {
-            attach_evidence(&self.aws, stack, diagnosis, *time, LOOK_UP_BUDGET).await;
+            attach_evidence(&self.aws, stack, diagnosis, *time, LOOK_UP_BUDGET, self.policy.log_detail).await;
             attach_hidden_errors(&self.aws, stack, diagnosis, LOOK_UP_BUDGET).await;
         }
     }
@@ -119,4 +123,9 @@ impl Session {
     pub async fn examine_anew(&self, id: &StackId, with_evidence: bool) -> Result<Examined> {
         self.examine(self.reread(id).await?, with_evidence).await
     }
+}
+
+/// Some CI services run each job on a terminal, and keep its output for anyone to read. Most of them set `CI`.
+fn is_read_by_one_person() -> bool {
+    std::io::stdout().is_terminal() && std::env::var_os("CI").is_none()
 }

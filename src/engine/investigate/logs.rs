@@ -1,11 +1,13 @@
-//! A custom resource's handler, in its own words.
+//! What a custom resource's handler logged: the errors that are recognized or, on request, its own lines.
 
 use chrono::TimeDelta;
 
+use crate::assess::LogDetail;
 use crate::diagnosis::Resource;
 use crate::model::Time;
 use crate::ports::{Called, Evidence};
-use crate::text::{Masked, Unmasked};
+use crate::services::log_errors;
+use crate::text::{Masked, Unmasked, counted};
 
 const MAX_LINES: usize = 5;
 /// Covers the difference between Lambda's clock and CloudFormation's.
@@ -14,37 +16,77 @@ const TROUBLE: [&str; 8] = ["error", "exception", "traceback", "timed out", "tim
 const LAMBDA_OWN: [&str; 4] = ["START ", "END ", "REPORT ", "INIT_START "];
 const RESPONSE_HOST: &str = "cloudformation-custom-resource-response";
 const UNREACHABLE: [&str; 4] = ["max retries exceeded", "timed out", "etimedout", "enotfound"];
-const NO_REPLY: &str = "(error) The handler could not connect to S3 to send its answer.";
+const NO_REPLY: &str = "the handler could not connect to S3 to send its answer";
 /// Handlers log their whole request and reply, which hold the response URL and the resource's properties.
 const REQUEST_DUMP: [&str; 5] =
     ["responseurl", RESPONSE_HOST, "resourceproperties", "x-amz-signature", "logicalresourceid"];
 
-pub async fn relevant_lines(
+pub async fn evidence(
     sources: &impl Evidence,
     resource: &Resource,
     group: &str,
     until: Time,
+    detail: LogDetail,
 ) -> Called<Vec<String>> {
     let lines = sources.log_lines(resource.stack.region(), group, resource.began - MARGIN, until + MARGIN).await?;
     if lines.is_empty() {
         return Ok(vec![format!("{group} has nothing from that time: the handler did not run, or logs elsewhere.")]);
     }
-    // The error for a reply that cannot be sent quotes the URL, so it is retold and not quoted.
-    let retell = |line| if mentions(line, &[RESPONSE_HOST]) && mentions(line, &UNREACHABLE) { NO_REPLY } else { line };
-    let mut lines: Vec<&str> = lines.iter().map(Unmasked::expose).map(retell).collect();
-    if has_request_over_several_lines(&lines) {
+    let lines: Vec<&str> = lines.iter().map(Unmasked::expose).collect();
+    Ok(match detail {
+        LogDetail::RecognizedErrors => recognized_errors(&lines),
+        LogDetail::WholeLines => whole_lines(&lines),
+    })
+}
+
+/// The last few that differ, in the order of the log.
+fn recognized_errors(lines: &[&str]) -> Vec<String> {
+    let errors_in =
+        |line: &&str| if is_failed_reply(line) { vec![NO_REPLY.into()] } else { log_errors::recognize(line) };
+    let mut errors: Vec<String> = Vec::new();
+    for error in lines.iter().rev().flat_map(|line| errors_in(line).into_iter().rev()) {
+        if !errors.contains(&error) {
+            errors.insert(0, error);
+        }
+        if errors.len() == MAX_LINES {
+            break;
+        }
+    }
+    if errors.is_empty() {
+        let length = counted(lines.len(), "line");
+        return vec![format!("Its log has {length} from that time, with no error that cfn-medic recognizes.")];
+    }
+    errors.iter().map(|error| format!("Its log shows: {error}.")).collect()
+}
+
+/// The last few that tell of trouble or, if none does, the last few of the handler's own.
+fn whole_lines(lines: &[&str]) -> Vec<String> {
+    let mut chosen: Vec<usize> = (0..lines.len()).collect();
+    if has_request_over_several_lines(lines) {
         // Streams are interleaved, so there is no telling which of these lines are the request's.
-        lines.retain(|line| !is_continuation(line));
+        chosen.retain(|&at| !is_continuation(lines[at]));
     }
-    lines.retain(|line| !mentions(line, &REQUEST_DUMP));
-    if lines.iter().any(|line| mentions(line, &TROUBLE)) {
-        lines.retain(|line| mentions(line, &TROUBLE));
+    chosen.retain(|&at| is_failed_reply(lines[at]) || !mentions(lines[at], &REQUEST_DUMP));
+    let is_trouble = |&at: &usize| is_failed_reply(lines[at]) || mentions(lines[at], &TROUBLE);
+    if chosen.iter().any(is_trouble) {
+        chosen.retain(is_trouble);
     } else {
-        lines.retain(|line| !LAMBDA_OWN.iter().any(|prefix| line.starts_with(prefix)));
+        chosen.retain(|&at| !LAMBDA_OWN.iter().any(|prefix| lines[at].starts_with(prefix)));
     }
-    lines.dedup();
-    let last = &lines[lines.len().saturating_sub(MAX_LINES)..];
-    Ok(last.iter().map(|line| format!("Log: {}", Masked::new(line))).collect())
+    chosen.dedup_by_key(|at| lines[*at]);
+    let quote = |&at: &usize| {
+        // The error for a reply that cannot be sent holds the response URL, so it is retold and not quoted.
+        if is_failed_reply(lines[at]) {
+            format!("Its log shows: {NO_REPLY}.")
+        } else {
+            format!("Log: {}", Masked::line_of(lines, at))
+        }
+    };
+    chosen[chosen.len().saturating_sub(MAX_LINES)..].iter().map(quote).collect()
+}
+
+fn is_failed_reply(line: &str) -> bool {
+    line.contains(RESPONSE_HOST) && mentions(line, &UNREACHABLE)
 }
 
 fn mentions(line: &str, words: &[&str]) -> bool {
@@ -54,8 +96,8 @@ fn mentions(line: &str, words: &[&str]) -> bool {
 
 /// Each line of a pretty-printed request is a log event of its own, and most do not say what they belong to.
 fn has_request_over_several_lines(lines: &[&str]) -> bool {
-    let is_spread = |pair: &[&str]| is_continuation(pair[1]) && pair.iter().any(|line| mentions(line, &REQUEST_DUMP));
-    lines.windows(2).any(is_spread)
+    let is_request = |line: &&str| mentions(line, &REQUEST_DUMP) && !is_failed_reply(line);
+    lines.windows(2).any(|pair| is_continuation(pair[1]) && pair.iter().any(is_request))
 }
 
 fn is_continuation(line: &str) -> bool {

@@ -16,6 +16,7 @@ use constructs::Constructs;
 use futures_util::future::join_all;
 pub use hidden::attach_hidden_errors;
 
+use crate::assess::LogDetail;
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
 use crate::engine::log_failed_look_up;
@@ -37,6 +38,7 @@ pub async fn attach_evidence(
     diagnosis: &mut Diagnosis,
     now: Time,
     budget: Duration,
+    log_detail: LogDetail,
 ) {
     let mut constructs = Constructs::wanted(stack, diagnosis);
     let Diagnosis { failures, blockers, wait, .. } = diagnosis;
@@ -53,12 +55,12 @@ pub async fn attach_evidence(
                 Err(error) => log_failed_look_up("the other rights that it lacks", &error),
             }
         } else {
-            let lines = within(budget, about_failure(sources, failure)).await;
+            let lines = within(budget, about_failure(sources, failure, log_detail)).await;
             add(&mut failure.resource, lines);
         }
     });
     let waiting = wait.iter_mut().flat_map(|wait| &mut wait.on).take(MAX_EXAMINED).map(|resource| async move {
-        let lines = within(budget, about_resource(sources, resource, &Unmasked::default(), now)).await;
+        let lines = within(budget, about_resource(sources, resource, &Unmasked::default(), now, log_detail)).await;
         add(resource, lines);
     });
     tokio::join!(join_all(failed), join_all(waiting), constructs.look_up(sources, budget));
@@ -72,7 +74,7 @@ fn add(resource: &mut Resource, lines: Called<Vec<String>>) {
     }
 }
 
-async fn about_failure(sources: &impl Evidence, failure: &Failure) -> Called<Vec<String>> {
+async fn about_failure(sources: &impl Evidence, failure: &Failure, log_detail: LogDetail) -> Called<Vec<String>> {
     match failure.cause() {
         _ if validation::applies(failure) => validation::details(sources, failure).await,
         Cause::ResourceMissing => trail::deletion(sources, failure).await,
@@ -81,7 +83,9 @@ async fn about_failure(sources: &impl Evidence, failure: &Failure) -> Called<Vec
         | Cause::DeploymentUnhealthy
         | Cause::CustomResourceFailed
         | Cause::CustomResourceTimeout
-        | Cause::Unknown => about_resource(sources, &failure.resource, &failure.reason, failure.resource.time).await,
+        | Cause::Unknown => {
+            about_resource(sources, &failure.resource, &failure.reason, failure.resource.time, log_detail).await
+        }
         _ => Ok(Vec::new()),
     }
 }
@@ -91,11 +95,12 @@ async fn about_resource(
     resource: &Resource,
     reason: &Unmasked,
     until: Time,
+    log_detail: LogDetail,
 ) -> Called<Vec<String>> {
     if let Some(service) = ecs::Service::of(resource, reason) {
         sources.ecs_service(&service, resource.began).await
     } else if let Some(group) = log_group(resource, reason) {
-        logs::relevant_lines(sources, resource, &group, until).await
+        logs::evidence(sources, resource, &group, until, log_detail).await
     } else {
         Ok(Vec::new())
     }

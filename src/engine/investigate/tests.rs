@@ -67,11 +67,20 @@ impl FailedCalls for Vec<FailedCall> {
 }
 
 async fn evidence(sources: &Canned, blockers: &[Fault<'static>]) -> Vec<Vec<Masked>> {
+    evidence_with(LogDetail::RecognizedErrors, sources, blockers).await
+}
+
+async fn from_log(detail: LogDetail, log: Vec<&'static str>) -> Vec<Masked> {
+    let failure = Fault("Seed", "Custom::Seed", "Oops Logs: /aws/lambda/seed at x");
+    evidence_with(detail, &Canned { log, ..Canned::default() }, &[failure]).await.concat()
+}
+
+async fn evidence_with(detail: LogDetail, sources: &Canned, blockers: &[Fault<'static>]) -> Vec<Vec<Masked>> {
     let world = world();
     let shop = world.blocked("shop", blockers);
     let mut diagnosis = world.diagnosis(&shop).await;
     let started = world.now();
-    attach_evidence(sources, &world.described(&shop), &mut diagnosis, started, EVIDENCE_BUDGET).await;
+    attach_evidence(sources, &world.described(&shop), &mut diagnosis, started, EVIDENCE_BUDGET, detail).await;
     assert!((world.now() - started).to_std().unwrap() <= EVIDENCE_BUDGET + Duration::from_millis(2));
     diagnosis.blockers.into_iter().map(|blocker| blocker.resource.evidence).collect()
 }
@@ -84,7 +93,24 @@ async fn a_source_that_hangs_or_fails_costs_the_others_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_handlers_errors_are_quoted_and_its_request_is_not() {
+async fn by_default_a_log_gives_only_its_recognized_errors_once_each() {
+    let no_reply = "host=cloudformation-custom-resource-response.s3: Max retries exceeded with url: /a?b";
+    let log = vec!["swordfish", "[ERROR] KeyError: 'swordfish'", "[ERROR] KeyError: 'a'", "error: swordfish", no_reply];
+    assert_eq!(
+        from_log(LogDetail::RecognizedErrors, log).await,
+        [
+            "Its log shows: the exception KeyError.",
+            "Its log shows: the handler could not connect to S3 to send its answer."
+        ]
+    );
+    assert_eq!(
+        from_log(LogDetail::RecognizedErrors, vec!["error: swordfish"]).await,
+        ["Its log has 1 line from that time, with no error that cfn-medic recognizes."]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn on_request_a_handlers_errors_are_quoted_and_its_request_is_not() {
     let log = vec![
         "START RequestId: 1",
         r#"{"ResponseURL": "https://a", "Note": "error"}"#,
@@ -92,14 +118,9 @@ async fn a_handlers_errors_are_quoted_and_its_request_is_not() {
         "[ERROR] no route",
         "host=cloudformation-custom-resource-response.s3: Max retries exceeded with url: /a?b",
     ];
-    let found = evidence(
-        &Canned { log, ..Canned::default() },
-        &[Fault("Seed", "Custom::Seed", "Oops Logs: /aws/lambda/seed at x")],
-    )
-    .await;
     assert_eq!(
-        found.concat(),
-        ["Log: [ERROR] no route", "Log: (error) The handler could not connect to S3 to send its answer."]
+        from_log(LogDetail::WholeLines, log).await,
+        ["Log: [ERROR] no route", "Its log shows: the handler could not connect to S3 to send its answer."]
     );
 }
 
@@ -108,8 +129,7 @@ async fn a_request_that_is_logged_over_several_lines_is_left_out() {
     let as_json = vec!["{", r#"  "ResourceProperties": {"#, r#"    "OnError": "a1b2""#, "  }", "}", "it broke"];
     let as_yaml = vec!["ResourceProperties:", "  Licence: a1b2", "it broke"];
     for log in [as_json, as_yaml] {
-        let failure = Fault("Seed", "Custom::Seed", "Oops Logs: /aws/lambda/seed at x");
-        assert_eq!(evidence(&Canned { log, ..Canned::default() }, &[failure]).await.concat(), ["Log: it broke"]);
+        assert_eq!(from_log(LogDetail::WholeLines, log).await, ["Log: it broke"]);
     }
 }
 
@@ -141,8 +161,8 @@ async fn only_a_cdk_stack_is_asked_for_its_constructs() {
         let shop = world.blocked("shop", &[FULL]);
         world.edit(&shop, |shop| shop.stack.parameters = vec![Masked::name(parameter)]);
         let mut diagnosis = world.diagnosis(&shop).await;
-        attach_evidence(&Canned::default(), &world.described(&shop), &mut diagnosis, world.now(), EVIDENCE_BUDGET)
-            .await;
+        let (stack, detail) = (world.described(&shop), LogDetail::RecognizedErrors);
+        attach_evidence(&Canned::default(), &stack, &mut diagnosis, world.now(), EVIDENCE_BUDGET, detail).await;
         assert_eq!(diagnosis.blockers[0].resource.construct.as_deref(), expected);
     }
 }

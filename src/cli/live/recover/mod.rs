@@ -33,7 +33,8 @@ pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
     }
     let Examined { examination: before, assessment, report } = session.examine(stack, true).await?;
     let stack = before.stack.described().context("the stack could not be described.")?;
-    let choices = Choices { stack, named_child: named_child.as_ref(), diagnosis: &before.diagnosis, assessment: &assessment };
+    let choices =
+        Choices { stack, named_child: named_child.as_ref(), diagnosis: &before.diagnosis, assessment: &assessment };
     let named = choices.named(options)?;
     output::print_page(&report.findings(Detail::FULL))?;
     let asks = !yes && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();

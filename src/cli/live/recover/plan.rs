@@ -212,7 +212,9 @@ impl Plan<'_> {
         };
         let mut lines = vec![what, self.chosen.destroys(stack.state.status).to_owned()];
         if let Some(child) = named_child {
-            lines.push(format!("You named {child}. This acts on its root, {id}, and on EVERY stack that is nested in that."));
+            lines.push(format!(
+                "You named {child}. This acts on its root, {id}, and on EVERY stack that is nested in that."
+            ));
         }
         if let Some(owner) = owner_of(id) {
             lines.push(format!("This stack belongs to {}, which is the better place to repair it.", owner.name));
