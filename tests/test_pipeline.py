@@ -86,13 +86,6 @@ def test_a_change_set_that_does_not_matter_leaves_the_stack_healthy(account, cha
     assert diagnose(account, "shop")[0] == 0
 
 
-def test_change_sets_that_cannot_be_read_are_a_note(account):
-    account.stack("shop")
-    account.canned["ListChangeSets"] = lambda _: account.cloudformation.find({"StackName": "none"})
-    assert "would not show" in diagnose(account, "shop")[1]["notes"][0]
-    assert "would not show" in account.cli("diagnose", "s*").stderr
-
-
 def test_a_create_that_deleted_itself_is_found_by_arn_name_and_pattern_and_a_plain_delete_is_not(account):
     shop, old = account.stack("shop"), account.stack("old")
     shop.enter("CREATE_IN_PROGRESS", "User Initiated")

@@ -55,13 +55,21 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment
 }
 
 pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Vec<Step> {
-    let mut steps = fixes::for_failures(stack, diagnosis.blockers.iter().chain(diagnosis.root()), false);
+    // Until a rollback ends, a fix to the template cannot be deployed and would only distract.
+    let is_stuck = setback == Setback::NestedStack && stack.status().is_failed_rollback();
+    let root = if is_stuck { None } else { diagnosis.root() };
+    let mut steps = fixes::for_failures(stack, diagnosis.blockers.iter().chain(root), false);
     if diagnosis.leading().is_none() {
         steps.push(commands::read_events(stack));
     }
-    // What the stack will accept next depends on how the operation ends.
-    if setback != Setback::Unfinished {
-        steps.extend(moves::after_setback(stack, diagnosis));
+    match setback {
+        Setback::Refused | Setback::DeletedItself | Setback::ClearedAway => {
+            steps.extend(moves::after_setback(stack, diagnosis));
+        }
+        Setback::DeleteCancelled => steps.push(moves::after_cancelled_delete(stack)),
+        Setback::NestedStack => steps.push(moves::for_nested_stack(stack)),
+        // What the stack will accept next depends on how the operation ends.
+        Setback::Unfinished => {}
     }
     unless_owned(stack, once_each(steps))
 }

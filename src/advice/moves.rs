@@ -91,6 +91,24 @@ pub fn after_setback(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     deal_with_retained(stack, diagnosis).into_iter().chain([again]).collect()
 }
 
+pub fn after_cancelled_delete(stack: &Stack) -> Step {
+    let text =
+        format!("If it is still meant to go, delete it again afterwards. {}", Move::Delete.destroys(stack.status()));
+    make(Move::Delete, text, stack, &[])
+}
+
+/// For one that failed while its root is at rest. No command is given, as the moves all belong on the root.
+pub fn for_nested_stack(stack: &Stack) -> Step {
+    let text = if stack.status().is_failed_rollback() {
+        "CloudFormation continues a rollback only from the root, and only while the root's own rollback has failed. \
+         AWS documents no way out of this state, so open a case with AWS Support before anyone deploys the root."
+    } else {
+        "Make the change by deploying the root stack. A nested stack that is changed directly no longer matches what \
+         its root expects."
+    };
+    Step::new(Risk::Safe, text)
+}
+
 fn deploy_again(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let skipped = (!diagnosis.skipped.is_empty()).then(|| {
         let skipped = listed(diagnosis.skipped.iter().map(|resource| &resource.logical_id));

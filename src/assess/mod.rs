@@ -28,7 +28,7 @@ pub use pause::{Pause, muted_until};
 pub use policy::{LogDetail, MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, owner_of_stack_set, remediation};
 use readiness::Gate;
 pub use reread::{Reread, back_off};
-pub use situation::{OLD, Situation, is_evidently_fine, is_too_young_to_hang};
+pub use situation::{OLD, ROLLBACK_STARTS_WITHIN, Situation, is_evidently_fine, is_too_young_to_hang};
 pub use watch::{Fix, Watch};
 pub use way_out::{Need, Refusal, WayOut};
 

@@ -8,7 +8,7 @@ use crate::model::{State, Status, Time};
 /// Past this age a clean rollback is healthy, and any other failure is no longer news.
 pub const OLD: TimeDelta = TimeDelta::days(1);
 /// Early validation logs `CREATE_FAILED` on its way to a rollback.
-const ROLLBACK_STARTS_WITHIN: TimeDelta = TimeDelta::minutes(2);
+pub const ROLLBACK_STARTS_WITHIN: TimeDelta = TimeDelta::minutes(2);
 
 /// How a root stack stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,9 +68,7 @@ impl Situation {
 
 fn rollback_may_start_until(facts: &Facts) -> Option<Time> {
     let stack = facts.stack.described()?;
-    let is_on_its_way =
-        matches!(stack.state.status, Status::CreateFailed | Status::UpdateFailed) && !stack.rollback_disabled;
-    if !is_on_its_way || matches!(facts.caller, Caller::CommandLine) {
+    if !stack.may_roll_back_by_itself() || matches!(facts.caller, Caller::CommandLine) {
         return None;
     }
     Some(facts.diagnosis.reached.as_ref()?.time + ROLLBACK_STARTS_WITHIN)

@@ -5,10 +5,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::args::Format;
 use super::examine::{Examined, READING};
 use super::input::{self, HOW_TO_SAVE, Input};
-use super::{Found, output, overview, saved};
+use super::{Found, deletes, output, overview, saved};
 use crate::advice::{Step, diagnose_live};
 use crate::assess::{Kind, Policy};
 use crate::catalogue::Risk;
+use crate::diagnosis::Setback;
 use crate::engine::Examination;
 use crate::logs::{self, Success, Told, looks_nested};
 use crate::model::{Event, Gap, Recording, SavedStack, Stack, Status, Time, Tree};
@@ -68,9 +69,14 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
     let time = if stack.status.is_running() { chrono::Utc::now() } else { recording.last_time() };
     let examination = Examination::saved(recording, Stack::Saved(stack), READING, time).await;
     let mut examined = Examined::as_it_is(examination, policy);
+    if let Some(hidden) = hidden_failure(recording, &examined, policy).await? {
+        examined = hidden;
+    }
+    let mut examined = examined.if_conclusive()?;
 
     let Examined { examination: Examination { stack, diagnosis, .. }, report, .. } = &mut examined;
     let caveat = match stack.status() {
+        _ if report.setback.is_some() => None,
         Status::UpdateRollbackFailed => Some(
             "Saved events do not show the stack's service role or tags. This assumes a role and no cfn-medic tag, and decides as of the last event.",
         ),
@@ -100,6 +106,36 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
     };
     report.steps.splice(..0, diagnosis.gaps.iter().filter_map(save).take(5));
     Ok(examined)
+}
+
+/// A failure that the root's status does not show. `root` is what that status alone gives.
+async fn hidden_failure(recording: &Recording, root: &Examined, policy: &Policy) -> Result<Option<Examined>> {
+    let Examination { stack, time, .. } = &root.examination;
+    let with_setback = |examination, setback| Examined::as_it_is(examination, policy).with_setback(setback, policy);
+    if stack.status().is_deleted_or_deleting() && root.found() == Found::Nothing {
+        let failure = deletes::failure_before(recording, stack, *time).await?;
+        return Ok(failure.map(|failure| with_setback(failure, Setback::ClearedAway)));
+    }
+    if stack.status().refuses_deployment() || stack.status().is_deleted_or_deleting() {
+        return Ok(None);
+    }
+    let statuses = deletes::latest_statuses(recording, stack.id()).await?;
+    if let Some(cancelled) = deletes::cancelled(stack, &statuses, *time) {
+        return Ok(Some(with_setback(cancelled, Setback::DeleteCancelled)));
+    }
+    let root_rested = statuses.first().map(|latest| latest.time);
+    for (id, events) in recording.stacks.iter().filter(|(id, _)| *id != stack.id()) {
+        let Some(child) = recording.stack(id) else { continue };
+        let began = events.iter().rfind(|event| event.opening().is_some()).map(|event| event.time);
+        if child.status.blocks_its_root() || (child.status.is_watched() && began > root_rested) {
+            let examination = Examination::saved(recording, Stack::Saved(child), READING, *time).await;
+            let examined = Examined::as_it_is(examination, policy).into_nested(policy);
+            if examined.found() == Found::Problem {
+                return Ok(Some(examined));
+            }
+        }
+    }
+    Ok(None)
 }
 
 pub fn show(examined: &Examined, format: Format) -> Result<Found> {

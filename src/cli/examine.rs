@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use anyhow::{Result, bail};
+
 use super::Found;
 use crate::assess::{Assessment, Caller, Kind, Policy, Situation};
 use crate::diagnosis::{Setback, diagnose_change_set};
 use crate::engine::{Examination, Reading};
-use crate::model::{Event, History, Stack, StackId, Status, Tree};
+use crate::model::{Event, Gap, History, Stack, StackId, Status, Tree};
 use crate::report::{Report, Voice, Writer};
 
 /// A person can wait longer than a Lambda function, and can press Ctrl-C.
@@ -16,6 +18,8 @@ pub struct Examined {
     pub examination: Examination,
     pub assessment: Assessment,
     pub report: Report,
+    /// What could not be checked, and so may hide a failure. Each is a sentence.
+    pub unchecked: Vec<String>,
 }
 
 impl Examined {
@@ -26,7 +30,8 @@ impl Examined {
                 "MEDIC_IGNORE names this stack, so the function would neither report nor continue it.".to_owned(),
             );
         }
-        Self { examination, assessment, report }
+        let unchecked = examination.diagnosis.gaps.iter().take(1).map(Gap::to_string).collect();
+        Self { examination, assessment, report, unchecked }
     }
 
     /// With no service to ask.
@@ -54,6 +59,22 @@ impl Examined {
         Self { report: writer(&self.examination, policy).setback(setback), ..self }
     }
 
+    /// For a nested stack whose root is at rest. The usual moves would be refused, as they belong on a root.
+    pub fn into_nested(self, policy: &Policy) -> Self {
+        match self.assessment.situation {
+            Situation::Failed(_) => self.with_setback(Setback::NestedStack, policy),
+            Situation::Healthy | Situation::Running { .. } | Situation::Stuck { .. } | Situation::Recovered => self,
+        }
+    }
+
+    /// An error if no failure was found but one may be hidden, since "healthy" would then be a guess.
+    pub fn if_conclusive(self) -> Result<Self> {
+        if self.found() == Found::Nothing && !self.unchecked.is_empty() {
+            bail!("could not tell whether {} has failed. {}", self.examination.stack.id(), self.unchecked.join(" "));
+        }
+        Ok(self)
+    }
+
     /// A deployment that is being undone has failed, however its rollback ends.
     pub fn found(&self) -> Found {
         let status = self.examination.stack.status();
@@ -61,6 +82,7 @@ impl Examined {
             Kind::Healthy => false,
             Kind::Running => {
                 status.is_rolling_back()
+                    || self.examination.diagnosis.has_failed_while_running(&self.examination.stack)
                     || status == Status::UpdateRollbackCleanup
                     || began_as_a_create(&self.examination) && status == Status::DeleteInProgress
             }

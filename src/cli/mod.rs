@@ -1,6 +1,7 @@
 //! The operator's command line: the function's engine, with a person's rights and judgement.
 
 mod args;
+mod deletes;
 mod diagnose;
 mod examine;
 mod explain;

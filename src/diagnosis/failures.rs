@@ -97,7 +97,7 @@ impl<'a> Place<'a> {
     fn of_resource(&self, trail: &[&Event], phase: Phase, visited: &Visited<'a>) -> Vec<Failure> {
         let own = standing_failure(trail, phase, Event::is_real_failure);
         let Some(failed) = own.or_else(|| standing_failure(trail, phase, Event::is_failure)) else {
-            return Vec::new();
+            return self.in_running_child(trail, phase, visited);
         };
         let child = failed.failed_child().and_then(|child| self.enter(&failed.logical_id, &child, visited));
         let child_phase = if phase == Phase::Cleanup { Phase::FailedAttempt } else { phase };
@@ -114,6 +114,16 @@ impl<'a> Place<'a> {
                 || failed.says_child_is_deleted();
         let skippable = failed.status == "UPDATE_FAILED" && (failed.resource_type != NESTED_STACK || child_is_deleted);
         vec![Failure { skippable, ..self.failure(failed, trail) }]
+    }
+
+    /// A nested stack tells its parent of a failure only once its other resources have stopped.
+    fn in_running_child(&self, trail: &[&Event], phase: Phase, visited: &Visited<'a>) -> Vec<Failure> {
+        let is_going_forwards = phase == Phase::Operation && self.history.status().is_some_and(Status::opens_incident);
+        if !is_going_forwards || trail.last().is_none_or(|latest| latest.is_complete()) {
+            return Vec::new();
+        }
+        let child = trail.iter().rev().find_map(|event| self.enter(&event.logical_id, &event.child()?, visited));
+        child.map(|child| child.collect(phase, visited)).unwrap_or_default()
     }
 
     /// Where no resource failed, the reason is on the stack's own event.

@@ -190,6 +190,12 @@ pub enum Setback {
     Refused,
     /// A create that was told to delete the stack if it failed.
     DeletedItself,
+    /// A deployment failed, and someone then deleted the stack.
+    ClearedAway,
+    /// CloudFormation cancelled a delete, and put the stack back in its old status.
+    DeleteCancelled,
+    /// A nested stack was changed directly and failed, which leaves its root's status alone.
+    NestedStack,
     /// The log ends before the operation does.
     Unfinished,
 }
@@ -219,6 +225,11 @@ pub struct Diagnosis {
 impl Diagnosis {
     pub fn root(&self) -> Option<&Failure> {
         self.failures.first()
+    }
+
+    /// Whether a resource has failed in an operation that has yet to turn back.
+    pub fn has_failed_while_running(&self, stack: &Stack) -> bool {
+        stack.status().opens_incident() && self.root().is_some()
     }
 
     /// Whether another reading could, now or once a right is granted.

@@ -19,10 +19,9 @@ mod sweep;
 mod unrecorded;
 
 pub use drift::reconcile_drift;
-pub use examine::{Examination, describe, list_roots};
-#[cfg(test)]
-pub use gather::MAX_EVENTS;
-pub use gather::Reading;
+use examine::list_roots;
+pub use examine::{Examination, describe};
+pub use gather::{MAX_EVENTS, Reading};
 pub use investigate::{EVIDENCE_BUDGET, attach_evidence, attach_hidden_errors};
 pub use ledger::{Pauses, Stored};
 pub use log::log_failed_look_up;

@@ -3,9 +3,10 @@
 use super::{StackId, Time};
 use crate::text::Unmasked;
 
-/// CloudFormation fails a change set that would change nothing.
+/// CloudFormation fails a change set that would change nothing. A real failure can quote the same words further on.
 pub fn says_nothing_would_change(reason: &str) -> bool {
-    ["didn't contain changes", "No updates are to be performed"].iter().any(|words| reason.contains(words))
+    let openings = ["The submitted information didn't contain changes", "No updates are to be performed"];
+    openings.iter().any(|words| reason.trim_start().starts_with(words))
 }
 
 pub struct ChangeSetSummary {

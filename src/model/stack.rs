@@ -28,6 +28,11 @@ pub struct DescribedStack {
 }
 
 impl DescribedStack {
+    /// Whether it is in a failed status that, with rollback enabled, is not the last.
+    pub fn may_roll_back_by_itself(&self) -> bool {
+        matches!(self.state.status, Status::CreateFailed | Status::UpdateFailed) && !self.rollback_disabled
+    }
+
     pub fn tag(&self, key: &str) -> Option<&Unmasked> {
         self.tags.iter().find(|(name, _)| name.expose() == key).map(|(_, value)| value)
     }

@@ -84,6 +84,10 @@ impl Status {
         matches!(self, Self::RollbackInProgress | Self::UpdateRollbackInProgress | Self::ImportRollbackInProgress)
     }
 
+    pub fn is_deleted_or_deleting(self) -> bool {
+        matches!(self, Self::DeleteInProgress | Self::DeleteComplete)
+    }
+
     pub fn is_cleanup(self) -> bool {
         matches!(self, Self::UpdateCleanup | Self::UpdateRollbackCleanup)
     }
@@ -109,6 +113,11 @@ impl Status {
 
     pub fn is_failed(self) -> bool {
         self.is_blocked() || matches!(self, Self::CreateFailed | Self::UpdateFailed)
+    }
+
+    /// For a nested stack: an update left it in a status that would fail its root's next one.
+    pub fn blocks_its_root(self) -> bool {
+        self.is_critical() || self == Self::UpdateFailed
     }
 
     /// The change is not live, and the stack is healthy.

@@ -150,16 +150,23 @@ impl Writer<'_> {
     }
 
     fn running(&self) -> Report {
-        self.waiting(
-            Kind::Running,
-            Severity::Info,
-            "is in progress",
-            "It has not been quiet for long enough to be called stuck.",
-        )
+        let (state, consequence) = if self.diagnosis.has_failed_while_running(self.stack) {
+            (
+                "has failed, and is still in progress",
+                "A resource has failed, and CloudFormation is waiting for the others.",
+            )
+        } else {
+            ("is in progress", "It has not been quiet for long enough to be called stuck.")
+        };
+        self.waiting(Kind::Running, Severity::Info, state, consequence)
     }
 
     fn healthy(&self) -> Report {
         let mut report = self.base(Kind::Healthy, Severity::Info, "is healthy", "It needs nothing.");
+        if self.stack.status() == Status::ReviewInProgress {
+            "has not been deployed yet".clone_into(&mut report.title);
+            report.summary = format!("{} {}. Nothing has failed in it.", self.named(), self.stands());
+        }
         if self.stack.is_logged() {
             "has no failure in this log".clone_into(&mut report.title);
             report.summary = format!("{} was the last in this log, and each deployment in it succeeded.", self.named());

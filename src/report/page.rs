@@ -149,6 +149,8 @@ impl Page {
         let operation = match (report.setback, report.stack.status) {
             (Some(Setback::Refused), _) => return list_all("Why it was refused"),
             (Some(Setback::DeletedItself), _) => "create",
+            (Some(Setback::ClearedAway), _) => "deployment",
+            (Some(Setback::DeleteCancelled), _) => "delete",
             (_, AnyStatus::Operation(_)) => return list_all("What failed, and where"),
             (_, AnyStatus::Stack(Status::UpdateComplete)) => return list_all("Left behind"),
             (_, AnyStatus::Stack(status)) => status.operation(),

@@ -1,5 +1,6 @@
 //! Writes the report on a failed deployment that the stack's status does not show.
 
+use super::standing::standing;
 use super::{Report, Severity, Writer};
 use crate::advice;
 use crate::assess::Kind;
@@ -7,17 +8,36 @@ use crate::diagnosis::Setback;
 
 impl Writer<'_> {
     pub fn setback(&self, setback: Setback) -> Report {
+        let status = self.stack.status();
         let (state, consequence) = match setback {
             Setback::Refused => {
                 ("was not deployed", "CloudFormation refused the deployment before it changed anything.")
             }
             Setback::DeletedItself => ("was not created", "Its create failed, and it then deleted itself."),
+            Setback::ClearedAway => ("failed, and was then deleted", "Its last deployment had failed."),
+            Setback::DeleteCancelled => {
+                ("was not deleted", "CloudFormation cancelled the delete before it removed anything.")
+            }
+            Setback::NestedStack => standing(status),
             Setback::Unfinished => ("failed", "The log does not show how the operation ended."),
         };
         let mut report = self.base(Kind::NeedsHuman, Severity::Warning, state, consequence);
-        if setback == Setback::Refused {
+        match setback {
             // The status is that of an earlier operation.
-            report.summary = format!("{} is as it was. {consequence}", self.named());
+            Setback::Refused | Setback::DeleteCancelled => {
+                report.summary = format!("{} is as it was. {consequence}", self.named());
+            }
+            // The time is that of the failure, and not of the delete.
+            Setback::ClearedAway => report.summary = format!("{} is in {status}. {consequence}", self.named()),
+            Setback::NestedStack => {
+                let root = self.stack.described().and_then(|stack| stack.root.as_ref());
+                let root = root.map_or("its root".to_owned(), |root| format!("its root, {root},"));
+                report.summary = format!("{} It is a nested stack, and {root} does not show this.", report.summary);
+                if status.is_critical() {
+                    report.severity = Severity::Critical;
+                }
+            }
+            Setback::DeletedItself | Setback::Unfinished => {}
         }
         report.setback = Some(setback);
         report.steps = advice::for_setback(self.stack, self.diagnosis, setback);

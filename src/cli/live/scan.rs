@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use anyhow::{Result, anyhow};
 use futures_util::future::join_all;
 
@@ -7,9 +9,8 @@ use crate::assess::{Kind, is_evidently_fine};
 use crate::cli::args::{AwsOptions, Format};
 use crate::cli::examine::Examined;
 use crate::cli::{Found, output};
-use crate::engine::list_roots;
-use crate::model::{StackId, Time};
-use crate::ports::Clock;
+use crate::model::{ListedStack, StackId, Status, Time};
+use crate::ports::{Clock, Stacks};
 use crate::report::{Report, Severity};
 use crate::settings::environment;
 use crate::text::{counted, listed, span};
@@ -25,11 +26,11 @@ pub async fn run(options: &AwsOptions, format: Format) -> Result<Found> {
     let now = session.aws.now();
 
     let (mut suspects, mut scanned) = (Vec::new(), Several::default());
-    let listings = join_all(regions.iter().map(|region| list_roots(&session.aws, region))).await;
+    let statuses = Status::watched();
+    let listings = join_all(regions.iter().map(|region| session.aws.list(region, &statuses))).await;
     for (region, listing) in regions.iter().zip(listings) {
         match listing {
-            Ok(stacks) => suspects
-                .extend(stacks.into_iter().filter(|stack| !is_evidently_fine(&stack.state, now)).map(|stack| stack.id)),
+            Ok(stacks) => suspects.extend(worth_reading(&stacks, now)),
             Err(error) => scanned.errors.push(anyhow!(error).context(format!("{region} was not scanned"))),
         }
     }
@@ -52,6 +53,17 @@ pub async fn run(options: &AwsOptions, format: Format) -> Result<Found> {
         output::print(&format!("{table}\n\n{}. For one in full: {how}", counted(reports.len(), "stack")))?;
     }
     scanned.finish(options)
+}
+
+/// A nested stack is read by itself only if it is stuck and its root's status does not show that.
+fn worth_reading(listed: &[ListedStack], now: Time) -> Vec<StackId> {
+    let busy_or_failed: HashSet<&StackId> =
+        listed.iter().filter(|stack| stack.state.status.refuses_deployment()).map(|stack| &stack.id).collect();
+    let is_worth_reading = |stack: &&ListedStack| match &stack.root {
+        Some(root) => stack.state.status.blocks_its_root() && !busy_or_failed.contains(root),
+        None => !is_evidently_fine(&stack.state, now),
+    };
+    listed.iter().filter(is_worth_reading).map(|stack| stack.id.clone()).collect()
 }
 
 fn needs_attention(Examined { report, .. }: &Examined) -> bool {

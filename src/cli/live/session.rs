@@ -12,6 +12,7 @@ use crate::cli::examine::{Examined, READING};
 use crate::cli::output::say;
 use crate::engine::{Examination, attach_evidence, attach_hidden_errors, describe};
 use crate::model::{DescribedStack, Gap, Stack, StackId, Status};
+use crate::ports::{Called, Stacks};
 use crate::settings::environment;
 
 const REREADS: usize = 2;
@@ -110,7 +111,16 @@ impl Session {
         if with_evidence {
             self.look_into(&mut examination).await;
         }
-        Ok(Examined::new(examination, assessment, &self.policy))
+        let is_nested = examination.stack.described().is_some_and(|stack| stack.root.is_some());
+        let examined = Examined::new(examination, assessment, &self.policy);
+        Ok(if is_nested { examined.into_nested(&self.policy) } else { examined })
+    }
+
+    /// A stack that is nested in `root`, and that a direct update has left stuck. The root's status does not show it.
+    pub async fn stuck_below(&self, root: &StackId) -> Called<Option<StackId>> {
+        let statuses: Vec<Status> = Status::known().filter(|status| status.blocks_its_root()).collect();
+        let listed = self.aws.list(root.region(), &statuses).await?;
+        Ok(listed.into_iter().find(|stack| stack.root.as_ref() == Some(root)).map(|stack| stack.id))
     }
 
     pub async fn look_into(&self, Examination { stack, diagnosis, time, .. }: &mut Examination) {

@@ -31,7 +31,7 @@ impl Several {
             bar.set_message(id.to_string());
             let result = problem_of(id).await;
             bar.inc(1);
-            result.map_err(|error| error.context(format!("{id} was not read")))
+            result.map_err(|error| error.context(format!("{id} was not diagnosed")))
         };
         for result in stream::iter(stacks).map(read).buffer_unordered(STACKS_AT_ONCE).collect::<Vec<_>>().await {
             result.map_or_else(|error| self.errors.push(error), |problem| self.problems.extend(problem));

@@ -1,16 +1,23 @@
 //! A change set that failed leaves the stack's status and events alone, and is still a failed deployment.
 
+use anyhow::{Result, ensure};
+
 use super::Inquiry;
 use crate::cli::examine::Examined;
 use crate::model::{DescribedStack, Event, MAX_DEPTH, REFUSED, Stack, Status};
-use crate::ports::Called;
 
 impl Inquiry {
     /// `None` unless the latest change set failed, and nothing has been deployed since.
-    pub(super) async fn refused_deployment(&self, stack: &DescribedStack) -> Called<Option<Examined>> {
+    pub(super) async fn refused_deployment(&self, stack: &DescribedStack) -> Result<Option<Examined>> {
         let aws = &self.session.aws;
         let last_deployed = stack.state.began.filter(|_| stack.state.status != Status::ReviewInProgress);
         let latest = aws.latest_change_set(&stack.id).await?;
+        let is_first_deployment =
+            stack.state.status == Status::ReviewInProgress && stack.state.began >= Some(self.earliest());
+        ensure!(
+            latest.is_some() || !is_first_deployment,
+            "it has never been deployed, and the change set that would say why has been deleted"
+        );
         let Some(mut failed) = latest.filter(|latest| latest.has_failed() && Some(latest.created) >= last_deployed)
         else {
             return Ok(None);

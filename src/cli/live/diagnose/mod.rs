@@ -1,6 +1,7 @@
 //! `diagnose`, for stacks in an account.
 
 mod change_set;
+mod nested;
 mod select;
 mod wait;
 
@@ -12,16 +13,20 @@ use super::several::Several;
 use crate::assess::{Kind, OLD};
 use crate::cli::args::{AwsOptions, DiagnoseOptions};
 use crate::cli::examine::{Examined, READING};
-use crate::cli::{Found, diagnose, output, overview};
+use crate::cli::{Found, deletes, diagnose, output, overview};
+use crate::diagnosis::Setback;
 use crate::engine::Examination;
 use crate::model::{DescribedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::Clock;
 use crate::report::Block;
 use crate::settings::is_pattern;
-use crate::text::{counted, when};
+use crate::text::{Masked, counted, when};
 
 struct Inquiry {
     session: Session,
+    /// The names, ARNs and patterns, as they were given.
+    names: Vec<String>,
+    listings: nested::Listings,
     /// From `--since`.
     cutoff: Option<Time>,
     /// From `--wait`.
@@ -36,6 +41,8 @@ pub async fn run(aws: &AwsOptions, options: &DiagnoseOptions) -> Result<Found> {
     let now = session.aws.now();
     let inquiry = Inquiry {
         session,
+        names: names.clone(),
+        listings: nested::Listings::default(),
         cutoff: options.since.map(|since| now.checked_sub_signed(since).unwrap_or_default()),
         wait_until: options.wait.then(|| Instant::now() + wait::PATIENCE),
     };
@@ -77,32 +84,87 @@ impl Inquiry {
         several.finish(aws)
     }
 
-    /// How far back a deleted stack is looked for.
+    /// How far back a deleted stack, or a failure that a delete hides, is looked for.
     fn earliest(&self) -> Time {
         self.cutoff.unwrap_or(self.session.aws.now() - OLD)
     }
 
+    /// An error if no failure was found, and something that could hide one could not be read.
     async fn examine(&self, stack: DescribedStack) -> Result<Examined> {
-        let Session { aws, policy, .. } = &self.session;
         let stack = self.once_at_rest(stack).await?;
-        if stack.state.status.refuses_deployment() {
-            return self.session.examine(stack, true).await;
+        let status = stack.state.status;
+        let mut examined = if status.is_deleted_or_deleting() {
+            self.examine_deleted(stack).await?
+        } else if status.refuses_deployment() {
+            self.session.examine(stack, true).await?
+        } else {
+            self.examine_at_rest(stack).await?
+        };
+        if self.wait_until.is_some() && examined.report.kind == Kind::Running {
+            examined.unchecked.push("It is still running, and --wait has run out of time.".to_owned());
         }
-        if stack.state.status == Status::DeleteComplete {
+        examined.if_conclusive()
+    }
+
+    async fn examine_deleted(&self, stack: DescribedStack) -> Result<Examined> {
+        let Session { aws, policy, .. } = &self.session;
+        let mut examined = if stack.state.status == Status::DeleteComplete {
             let mut examination = Examination::saved(aws, Stack::Described(stack), READING, aws.now()).await;
             self.session.look_into(&mut examination).await;
-            return Ok(self.within_cutoff(Examined::as_it_is(examination, policy)));
-        }
-        let unread = match self.refused_deployment(&stack).await {
-            Ok(Some(examined)) => return Ok(self.within_cutoff(examined)),
-            Ok(None) => None,
-            Err(error) => {
-                Some(format!("Its change sets could not be read, so one that failed would not show: {error}"))
-            }
+            Examined::as_it_is(examination, policy)
+        } else {
+            self.session.examine(stack, true).await?
         };
-        let mut examined = self.within_cutoff(self.session.examine(stack, true).await?);
-        examined.report.notes.extend(unread);
+        if examined.found() == Found::Nothing {
+            match deletes::failure_before(aws, &examined.examination.stack, aws.now()).await {
+                Ok(Some(failure)) if self.is_recent(&failure) => {
+                    return Ok(self.with_setback(failure, Setback::ClearedAway).await);
+                }
+                Ok(_) => {}
+                Err(error) => examined.unchecked.push(format!("Its last deployment could not be read: {error}")),
+            }
+        }
+        Ok(self.within_cutoff(examined))
+    }
+
+    /// For a stack whose status accepts a deployment, which can hide a failure in three ways.
+    async fn examine_at_rest(&self, stack: DescribedStack) -> Result<Examined> {
+        let aws = &self.session.aws;
+        let mut unchecked = Vec::new();
+        let statuses = deletes::latest_statuses(aws, &stack.id).await.unwrap_or_else(|error| {
+            unchecked.push(format!("Its events could not be read, so a cancelled delete would not show: {error}."));
+            Vec::new()
+        });
+        match self.nested_failure(&stack.id, statuses.first().map(|latest| latest.time)).await {
+            Ok(Some(examined)) => return Ok(examined),
+            Ok(None) => {}
+            Err(error) => unchecked.push(format!("Its nested stacks could not be checked: {}.", Masked::error(&error))),
+        }
+        let refused = self.refused_deployment(&stack).await.unwrap_or_else(|error| {
+            unchecked.push(format!("A change set that failed would not show: {}.", Masked::error(&error)));
+            None
+        });
+        let cancelled = deletes::cancelled(&Stack::Described(stack.clone()), &statuses, aws.now());
+        let mut examined = match (refused, cancelled) {
+            (Some(refused), _) => self.within_cutoff(refused),
+            (None, Some(cancelled)) if self.is_recent(&cancelled) => {
+                self.with_setback(cancelled, Setback::DeleteCancelled).await
+            }
+            (None, _) => self.within_cutoff(self.session.examine(stack, true).await?),
+        };
+        examined.report.notes.extend(unchecked.clone());
+        examined.unchecked.extend(unchecked);
         Ok(examined)
+    }
+
+    fn is_recent(&self, Examination { stack, diagnosis, .. }: &Examination) -> bool {
+        diagnosis.since(stack).is_none_or(|failed| failed >= self.earliest())
+    }
+
+    async fn with_setback(&self, mut examination: Examination, setback: Setback) -> Examined {
+        let policy = &self.session.policy;
+        self.session.look_into(&mut examination).await;
+        Examined::as_it_is(examination, policy).with_setback(setback, policy)
     }
 
     /// For a stack that would accept a deployment. `--since` takes the place of the day after which a failure is old.
@@ -112,7 +174,9 @@ impl Inquiry {
         let Examination { stack, time, .. } = &examined.examination;
         match examined.found() {
             Found::Nothing if failed >= cutoff && stack.status().is_clean_rollback() => {
-                Examined::as_it_is(Examination { time: failed, ..examined.examination }, policy)
+                let is_nested = stack.described().is_some_and(|stack| stack.root.is_some());
+                let as_news = Examined::as_it_is(Examination { time: failed, ..examined.examination }, policy);
+                if is_nested { as_news.into_nested(policy) } else { as_news }
             }
             Found::Problem if failed < cutoff && !stack.status().refuses_deployment() => {
                 let mut healthy = Examined::as_healthy(Examination::of(stack.clone(), Tree::default(), *time), policy);

@@ -6,9 +6,11 @@ use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
 use super::Inquiry;
+use crate::assess::ROLLBACK_STARTS_WITHIN;
+use crate::cli::deletes::latest_statuses;
 use crate::cli::output::say;
 use crate::model::{ChangeSetStatus, DescribedStack};
-use crate::ports::CallError;
+use crate::ports::{CallError, Clock};
 
 /// For all the stacks together.
 pub const PATIENCE: Duration = Duration::from_hours(1);
@@ -35,8 +37,24 @@ impl Inquiry {
         Ok(stack)
     }
 
+    /// With rollback enabled, `CREATE_FAILED` and `UPDATE_FAILED` are only steps on the way, unless they last.
+    async fn is_about_to_roll_back(&self, stack: &DescribedStack) -> bool {
+        if !stack.may_roll_back_by_itself() {
+            return false;
+        }
+        let aws = &self.session.aws;
+        match latest_statuses(aws, &stack.id).await {
+            Ok(statuses) => statuses.first().is_some_and(|latest| {
+                // An event with another status is either behind the description or already past it.
+                latest.own != Some(stack.state.status) || aws.now() < latest.time + ROLLBACK_STARTS_WITHIN
+            }),
+            Err(error) => error.is_passing(),
+        }
+    }
+
     async fn is_busy(&self, stack: &DescribedStack) -> bool {
         stack.state.status.is_running()
+            || self.is_about_to_roll_back(stack).await
             || matches!(
                 self.session.aws.latest_change_set(&stack.id).await,
                 Ok(Some(latest)) if latest.status == ChangeSetStatus::BeingMade

@@ -28,10 +28,9 @@ pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
     let (id, status, yes) = (stack.id.clone(), stack.state.status, options.yes);
     let NamedMove { delete, rollback, cancel } = options.named;
     if !(status.refuses_deployment() || delete || rollback || cancel) {
-        return output::print(&format!("{id} is in {status}, so there is nothing to recover."))
-            .map(|()| Found::Nothing);
+        return without_a_move(&session, &id, status).await;
     }
-    let Examined { examination: before, assessment, report } = session.examine(stack, true).await?;
+    let Examined { examination: before, assessment, report, .. } = session.examine(stack, true).await?;
     let stack = before.stack.described().context("the stack could not be described.")?;
     let choices =
         Choices { stack, named_child: named_child.as_ref(), diagnosis: &before.diagnosis, assessment: &assessment };
@@ -79,6 +78,19 @@ pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
         found = conclude(&session, &id, &plan, status, asks) => found,
         _ = tokio::signal::ctrl_c() => bail!("interrupted. {id} is in {status}."),
     }
+}
+
+/// For a root that accepts a deployment. A stack in it can still be stuck, and CloudFormation has no move for that.
+async fn without_a_move(session: &Session, root: &StackId, status: Status) -> Result<Found> {
+    match session.stuck_below(root).await {
+        Ok(Some(child)) => {
+            output::print_page(&overview::page(&session.examine_anew(&child, true).await?))?;
+            return output::print("\nNothing was changed.").map(|()| Found::Problem);
+        }
+        Ok(None) => {}
+        Err(error) => output::say(&format!("Its nested stacks could not be checked: {error}")),
+    }
+    output::print(&format!("{root} is in {status}, so there is nothing to recover.")).map(|()| Found::Nothing)
 }
 
 /// `None` if the person, when asked, wants no move.

@@ -1,0 +1,95 @@
+//! Failures that a delete hides: a delete that CloudFormation cancelled, and a failed deployment that was cleared away.
+//!
+//! Only the stack's events show these, so saved events and the account are read alike.
+
+use super::examine::READING;
+use crate::engine::{Examination, MAX_EVENTS};
+use crate::model::{Event, SavedStack, Stack, StackId, Status, Time, Tree};
+use crate::ports::{CallError, Called, ErrorKind, Events, Page};
+
+/// The stack's own events on the first page, newest first.
+pub async fn latest_statuses(source: &impl Events, stack: &StackId) -> Called<Vec<Event>> {
+    let mut events = source.events(stack, None).await?.items;
+    events.retain(|event| event.own.is_some());
+    Ok(events)
+}
+
+/// For a stack that is at rest and not deleted. An export in use sends it straight back to the status that it had.
+pub fn cancelled(stack: &Stack, latest_statuses: &[Event], now: Time) -> Option<Examination> {
+    let is_delete = |event: &Event| event.own == Some(Status::DeleteInProgress);
+    let (delete, time, reason) = match latest_statuses {
+        [ending, delete, ..] if is_delete(delete) && ending.own == Some(stack.status()) => {
+            (delete, ending.time, ending.reason.as_ref().or(stack.reason()))
+        }
+        // The events are behind the description, which has the reason.
+        [delete, ..] if is_delete(delete) => (delete, delete.time, Some(stack.reason()?)),
+        _ => return None,
+    };
+    // The reason goes on a failed delete, so that the advice is for a delete and not for a deployment.
+    let reason = reason.map(|reason| reason.expose().to_owned());
+    let events = vec![
+        delete.clone(),
+        Event::of_stack(stack.id(), time, Status::DeleteFailed.name(), reason),
+        Event::of_stack(stack.id(), time, stack.status().name(), None),
+    ];
+    Some(Examination::of(stack.clone(), Tree::of_one(stack.id(), events), now))
+}
+
+/// For a stack that is deleted, or being deleted: its last deployment, if that had failed.
+pub async fn failure_before(source: &impl Events, stack: &Stack, now: Time) -> Called<Option<Examination>> {
+    let Some((last, deleted)) = last_status_before_delete(source, stack.id()).await? else { return Ok(None) };
+    let Some(status) = last.own.filter(|status| status.is_watched()) else { return Ok(None) };
+    let as_it_was = Stack::Saved(SavedStack { id: stack.id().clone(), status, reason: last.reason });
+    let mut examination = Examination::saved(&BeforeDelete { source, deleted }, as_it_was, READING, now).await;
+    let diagnosis = &mut examination.diagnosis;
+    if status.is_running() && !status.is_rolling_back() && diagnosis.root().is_none() {
+        return Ok(None);
+    }
+    // The stack is gone, so nothing blocks it or waits in it any more.
+    diagnosis.blockers.clear();
+    diagnosis.wait = None;
+    Ok(Some(Examination { stack: stack.clone(), ..examination }))
+}
+
+/// Also gives the time at which someone first asked for the delete.
+async fn last_status_before_delete(source: &impl Events, stack: &StackId) -> Called<Option<(Event, Time)>> {
+    let (mut found, mut deleted) = (None, None);
+    let (mut next, mut events_read) = (None, 0);
+    while events_read < MAX_EVENTS {
+        let page = source.events(stack, next).await?;
+        events_read += page.items.len().max(1);
+        for event in page.items.into_iter().filter(|event| event.own.is_some()) {
+            let is_of_a_delete = event.status.starts_with("DELETE");
+            if event.opening() == Some(Status::DeleteInProgress) {
+                deleted = Some(event.time);
+            } else if let Some(time) = deleted.take() {
+                found = Some((event, time));
+            }
+            if !is_of_a_delete {
+                return Ok(found);
+            }
+        }
+        next = page.next;
+        if next.is_none() {
+            return Ok(None);
+        }
+    }
+    Err(CallError::new(ErrorKind::Refused, &format!("its delete alone has over {MAX_EVENTS} events")))
+}
+
+/// The events of a tree of stacks as they stood when its delete began.
+struct BeforeDelete<'a, S> {
+    source: &'a S,
+    deleted: Time,
+}
+
+impl<S: Events> Events for BeforeDelete<'_, S> {
+    async fn events(&self, stack: &StackId, next: Option<String>) -> Called<Page<Event>> {
+        let mut page = self.source.events(stack, next).await?;
+        // Events tie on the second, so those at the very time are told apart by their status.
+        page.items.retain(|event| {
+            event.time < self.deleted || (event.time == self.deleted && !event.status.starts_with("DELETE"))
+        });
+        Ok(page)
+    }
+}
