@@ -3,9 +3,12 @@
 import json
 import re
 import subprocess
+import tomllib
 
 import pytest
 import yaml
+from cfnlint.helpers import valid_snapshot_types
+from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 from harness.account import PROJECT, TARGET
 from harness.stacks import DENIED, INVALID, NESTED, Refusal
 
@@ -164,9 +167,46 @@ def test_check_allows_one_finding_and_denies_another(account):
     assert [check(*flags).returncode for flags in ([], ["--deny", "starts-empty"])] == [0, 1]
 
 
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"Action": "Modify", "Replacement": "False"}, 0),
+        ({"Action": "SyncWithActual"}, 0),
+        ({"Action": "Modify", "Details": [{"Target": {"RequiresRecreation": "Always"}}]}, 1),
+        ({"Action": "Modify", "Replacement": "Perhaps"}, 1),
+        ({"Action": "Recreate"}, 1),
+        ({"Action": "Remove", "PolicyAction": "Snapshot"}, 1),
+    ],
+    ids=str,
+)
+def test_check_takes_no_unclear_change_to_a_table_for_a_safe_one(account, fields, status):
+    account.stack("shop")
+    change = {"LogicalResourceId": "Orders", "ResourceType": "AWS::DynamoDB::Table"} | fields
+    account.canned["DescribeChangeSet"] = lambda _: {
+        "Status": "CREATE_COMPLETE",
+        "Changes": [{"ResourceChange": change}],
+    }
+    assert account.cli("check", "shop", "--change-set", "next").returncode == status
+
+
+def test_a_change_set_whose_failure_quotes_no_updates_has_still_failed(account):
+    failed = account.stack("shop").propose("FAILED", "Transform Stamp failed with: No updates are to be performed.")
+    account.canned["DescribeChangeSet"] = lambda _: failed
+    assert (account.cli("check", "shop", "--change-set", "next").returncode, diagnose(account, "shop")[0]) == (2, 1)
+
+
+def test_each_type_that_holds_data_is_one_that_aws_has():
+    lists = tomllib.loads((PROJECT / "policies/holds-data.toml").read_text())
+    listed = {name for names in lists.values() for name in names if not name.startswith("Custom::")}
+    assert listed - set(PROVIDER_SCHEMA_MANAGER.get_resource_types("us-east-1")) == set()
+    assert set(lists["have_snapshots"]) == valid_snapshot_types
+
+
 def test_check_passes_before_a_first_deployment_only_if_told_to(account):
     flags = ([], ["--allow", "no-stack"], ["--deny", "no-stack"])
     assert [account.cli("check", "shop", *flag).returncode for flag in flags] == [2, 0, 1]
+    unread = account.cli("check", "shop", "--change-set", "next", "--allow", "no-stack")
+    assert unread.returncode == 2 and "change set next was not checked" in unread.stderr
     stack = json.loads(account.cli("check", "shop", "--allow", "no-stack", "--json").stdout)["stack"]
     assert (stack["name"], stack["id"], stack["status"]) == ("shop", None, None)
 

@@ -7,7 +7,9 @@ use aws_sdk_cloudformation::types::{
 use super::stack_sets::call_as;
 use super::{Aws, failed, page};
 use crate::model::{NESTED_STACK, OperationId, StackId, StackSet, says_nothing_would_change};
-use crate::ports::{CallError, Called, Change, ChangeSet, Effect, ErrorKind, Inspector, all_pages};
+use crate::ports::{
+    CallError, Called, Change, ChangeSet, Disposal, Effect, ErrorKind, Inspector, ListedResource, all_pages,
+};
 use crate::text::Masked;
 
 impl Inspector for Aws {
@@ -27,14 +29,20 @@ impl Inspector for Aws {
             .unwrap_or_default())
     }
 
-    async fn children(&self, stack: &StackId) -> Called<Vec<StackId>> {
+    async fn resources(&self, stack: &StackId) -> Called<Vec<ListedResource>> {
+        let resource = |found: &sdk::StackResourceSummary| {
+            let resource_type = Masked::name(found.resource_type().unwrap_or_default());
+            ListedResource {
+                logical_id: Masked::name(found.logical_resource_id().unwrap_or_default()),
+                child: found.physical_resource_id().filter(|_| resource_type == NESTED_STACK).and_then(StackId::parse),
+                resource_type,
+            }
+        };
         all_pages(async |next| {
             let client = self.cloudformation(stack.region(), "ListStackResources").await;
             let request = client.list_stack_resources().stack_name(stack.arn()).set_next_token(next);
             let output = request.send().await.map_err(failed("ListStackResources"))?;
-            let nested =
-                output.stack_resource_summaries().iter().filter(|found| found.resource_type() == Some(NESTED_STACK));
-            Ok(page(nested.filter_map(|found| StackId::parse(found.physical_resource_id()?)), output.next_token()))
+            Ok(page(output.stack_resource_summaries().iter().map(resource), output.next_token()))
         })
         .await
     }
@@ -80,30 +88,34 @@ impl Inspector for Aws {
 }
 
 fn change(change: &sdk::ResourceChange) -> Change {
+    let targets = change.details().iter().filter_map(sdk::ResourceChangeDetail::target);
+    let forcing: Vec<_> = targets
+        .filter(|target| {
+            matches!(target.requires_recreation(), Some(RequiresRecreation::Always | RequiresRecreation::Conditionally))
+        })
+        .collect();
     let effect = match (change.action(), change.replacement()) {
         (Some(ChangeAction::Remove), _) => Effect::Removed,
         (Some(ChangeAction::Add | ChangeAction::Import), _) => Effect::Added,
         (_, Some(Replacement::True)) => Effect::Replaced,
-        (Some(ChangeAction::Dynamic), _) | (_, Some(Replacement::Conditional)) => Effect::MaybeReplaced,
-        _ => Effect::Modified,
+        (Some(ChangeAction::Modify), Some(Replacement::False)) => Effect::Modified,
+        (Some(ChangeAction::Modify | ChangeAction::SyncWithActual), None | Some(Replacement::False))
+            if forcing.is_empty() =>
+        {
+            Effect::Modified
+        }
+        // An action or an answer that this release does not know is no proof that the resource stays.
+        _ => Effect::MaybeReplaced,
     };
-    let targets = change.details().iter().filter_map(sdk::ResourceChangeDetail::target);
-    let forcing = targets.filter(|target| {
-        matches!(target.requires_recreation(), Some(RequiresRecreation::Always | RequiresRecreation::Conditionally))
-    });
     Change {
         logical_id: Masked::name(change.logical_resource_id().unwrap_or_default()),
         resource_type: Masked::name(change.resource_type().unwrap_or_default()),
         effect,
-        forced_by: forcing.filter_map(|target| target.name().map(Masked::name)).collect(),
-        kept: change.policy_action().map(|action| {
-            matches!(
-                action,
-                PolicyAction::Retain
-                    | PolicyAction::Snapshot
-                    | PolicyAction::ReplaceAndRetain
-                    | PolicyAction::ReplaceAndSnapshot
-            )
+        forced_by: forcing.iter().filter_map(|target| target.name().map(Masked::name)).collect(),
+        disposal: change.policy_action().map(|action| match action {
+            PolicyAction::Retain | PolicyAction::ReplaceAndRetain => Disposal::Retain,
+            PolicyAction::Snapshot | PolicyAction::ReplaceAndSnapshot => Disposal::Snapshot,
+            _ => Disposal::Delete,
         }),
         child: change.physical_resource_id().and_then(StackId::parse),
         child_change_set: change.change_set_id().map(str::to_owned),

@@ -79,7 +79,7 @@ pub enum Command {
     Recover(RecoverOptions),
     /// Find what would lose data or block the next deployment. Changes no resource
     #[command(
-        after_help = "Examples:\n  cfn-medic check shop --change-set release-42\n  cfn-medic check shop --detect-drift --strict\n  cfn-medic check shop --change-set release-42 --allow no-stack,data-loss:Cache --deny starts-empty"
+        after_help = "Examples:\n  cfn-medic check shop --change-set release-42\n  cfn-medic check shop --detect-drift --strict\n  cfn-medic check shop --change-set release-42 --allow data-loss:Cache --deny starts-empty"
     )]
     Check(CheckOptions),
     /// Keep the deployed function from continuing some stacks, or all, for a while. By itself it lists the pauses
@@ -192,11 +192,11 @@ pub struct CheckOptions {
     /// Fail on warnings too
     #[arg(long)]
     pub strict: bool,
-    /// Pass in spite of this finding, such as data-loss:Orders or no-stack
-    #[arg(long, value_name = "CODE[:LOGICAL_ID]", value_delimiter = ',')]
+    /// Pass in spite of this finding, such as no-stack, data-loss:Orders or, in the nested stack Data, data-loss:Data/Orders
+    #[arg(long, value_name = "CODE[:[PATH/]ID]", value_delimiter = ',')]
     pub allow: Vec<Rule>,
     /// Fail on this finding, whatever its level, such as starts-empty
-    #[arg(long, value_name = "CODE[:LOGICAL_ID]", value_delimiter = ',')]
+    #[arg(long, value_name = "CODE[:[PATH/]ID]", value_delimiter = ',')]
     pub deny: Vec<Rule>,
     #[command(flatten)]
     pub format: Format,

@@ -14,6 +14,7 @@ pub enum Code {
     RefusesDeployment,
     DataLoss,
     Replacement,
+    Removal,
     StartsEmpty,
     UnprotectedData,
     NoTerminationProtection,
@@ -28,6 +29,9 @@ pub enum Code {
 #[derive(Clone)]
 pub struct Rule {
     pub code: Code,
+    /// The logical ids of the nested stacks that lead to the resource, which are none for one of the root's.
+    /// `None` if the rule does not say which stack it means.
+    pub path: Option<Vec<Masked>>,
     /// With none, it is for every finding with that code.
     pub logical_id: Option<Masked>,
 }
@@ -36,13 +40,17 @@ impl FromStr for Rule {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (code, logical_id) = text.trim().split_once(':').map_or((text.trim(), None), |(code, id)| (code, Some(id)));
+        let (code, resource) = text.trim().split_once(':').map_or((text.trim(), None), |(code, id)| (code, Some(id)));
         let code = Code::from_str(code, false)
             .map_err(|_| format!("the code must be one of {}", joined(Code::value_variants(), ", ")))?;
-        if logical_id.is_some_and(|id| id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric())) {
-            return Err("a logical id has only letters and digits".to_owned());
+        let Some(resource) = resource else { return Ok(Self { code, path: None, logical_id: None }) };
+        let ids = resource.strip_prefix('/').unwrap_or(resource).split('/');
+        if !ids.clone().all(|id| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric())) {
+            return Err("a logical id has only letters and digits, and a path joins logical ids with /".to_owned());
         }
-        Ok(Self { code, logical_id: logical_id.map(Masked::name) })
+        let mut path: Vec<Masked> = ids.map(Masked::name).collect();
+        let logical_id = path.pop();
+        Ok(Self { code, path: resource.contains('/').then_some(path), logical_id })
     }
 }
 
@@ -54,7 +62,10 @@ impl fmt::Display for Code {
 
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.code)?;
-        self.logical_id.as_ref().map_or(Ok(()), |id| write!(f, ":{id}"))
+        match (&self.path, &self.logical_id) {
+            (_, None) => write!(f, "{}", self.code),
+            (None, Some(id)) => write!(f, "{}:{id}", self.code),
+            (Some(path), Some(id)) => write!(f, "{}:{}/{id}", self.code, joined(path, "/")),
+        }
     }
 }

@@ -12,4 +12,4 @@ pub use evidence::{Evidence, FailedCall, FailedCalls, Probes, TrailEvent, Valida
 pub use own::{Clock, Item, Store, Topics};
 pub use rate_limits::RateLimits;
 pub use stacks::{Continued, Events, Rollbacks, StackSets, Stacks};
-pub use templates::{Change, ChangeSet, Effect, Inspector};
+pub use templates::{Change, ChangeSet, Disposal, Effect, Inspector, ListedResource};

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use super::family::Member;
 use crate::cli::rule::{Code, Rule};
-use crate::model::StackId;
 use crate::text::Masked;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -19,6 +19,8 @@ pub struct Concern {
     pub level: Level,
     pub code: Code,
     pub stack: String,
+    /// The logical ids of the nested stacks that lead to `stack` from the root.
+    pub path: Vec<Masked>,
     pub logical_id: Option<Masked>,
     pub text: Masked,
     /// `--allow` names it, so it fails nothing.
@@ -26,16 +28,17 @@ pub struct Concern {
 }
 
 impl Concern {
-    pub fn new(code: Code, stack: &StackId, logical_id: Option<&str>, text: &str) -> Self {
+    pub fn new(code: Code, stack: &Member, logical_id: Option<&str>, text: &str) -> Self {
         let level = match code {
             Code::RefusesDeployment | Code::DataLoss | Code::NoStack => Level::Problem,
-            Code::Replacement | Code::StartsEmpty => Level::Note,
+            Code::Replacement | Code::Removal | Code::StartsEmpty => Level::Note,
             _ => Level::Warning,
         };
         Self {
             level,
             code,
-            stack: stack.name().to_owned(),
+            stack: stack.id.name().to_owned(),
+            path: stack.path.clone(),
             logical_id: logical_id.map(Masked::name),
             text: Masked::new(text),
             allowed: false,
@@ -43,13 +46,24 @@ impl Concern {
     }
 
     pub fn is_named_by(&self, rule: &Rule) -> bool {
-        rule.code == self.code && (rule.logical_id.is_none() || rule.logical_id == self.logical_id)
+        rule.code == self.code
+            && (rule.logical_id.is_none() || rule.logical_id == self.logical_id)
+            && rule.path.as_ref().is_none_or(|path| *path == self.path)
     }
 
-    /// The rule that names its resource wins, and between equals the denial.
+    /// The rule that names this finding's resource and no other.
+    pub fn exact_rule(&self) -> Rule {
+        Rule { code: self.code, path: Some(self.path.clone()), logical_id: self.logical_id.clone() }
+    }
+
+    /// The rule that names it most exactly wins, and between equals the denial.
     pub fn apply(&mut self, allowed: &[Rule], denied: &[Rule]) {
         let closest = |rules: &[Rule]| {
-            rules.iter().filter(|rule| self.is_named_by(rule)).map(|rule| rule.logical_id.is_some()).max()
+            rules
+                .iter()
+                .filter(|rule| self.is_named_by(rule))
+                .map(|rule| (rule.logical_id.is_some(), rule.path.is_some()))
+                .max()
         };
         let (allowance, denial) = (closest(allowed), closest(denied));
         self.allowed = allowance > denial;

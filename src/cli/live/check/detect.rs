@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-use super::{Code, Concern, family};
+use super::family::{Member, family};
+use super::{Code, Concern};
 use crate::aws::{Aws, Detection, Operator};
 use crate::cli::live::progress::progress;
 use crate::model::StackId;
@@ -23,14 +24,14 @@ const PATIENCE: Duration = Duration::from_mins(30);
 pub async fn detect_drift(aws: &Aws, root: &StackId) -> Result<Vec<Concern>> {
     let stacks = family(aws, root).await?;
     let bar = progress("Detecting drift", stacks.len());
-    let detect = async |stack: &StackId| {
-        bar.set_message(stack.to_string());
-        let unchecked = detect_one(&Operator(aws), stack).await;
+    let detect = async |stack: &Member| {
+        bar.set_message(stack.id.to_string());
+        let unchecked = detect_one(&Operator(aws), &stack.id).await;
         bar.inc(1);
         let text = match unchecked {
             Ok(None) => return Ok(None),
             Ok(Some(why)) => format!("Drift detection could not check every resource: {why}"),
-            Err(error) if stack != root => format!("Drift detection did not run: {error:#}"),
+            Err(error) if stack.id != *root => format!("Drift detection did not run: {error:#}"),
             Err(error) => return Err(error),
         };
         Ok(Some(Concern::new(Code::NotChecked, stack, None, &text)))

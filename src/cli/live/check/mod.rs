@@ -2,19 +2,26 @@
 
 mod changes;
 mod concern;
+mod data;
 mod detect;
+mod family;
+mod nested;
 mod standing;
 mod template;
 #[cfg(test)]
 mod tests;
 
-use anyhow::Result;
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail, ensure};
 use changes::check_change_set;
 use concern::{Concern, Level};
 pub use detect::{BLIND_SPOT, detect_drift};
+use family::Member;
+pub use family::family;
 use serde::Serialize;
+pub use standing::check_drift;
 use standing::check_stack;
-pub use standing::{check_drift, family};
 
 use super::session::Session;
 use crate::cli::args::{AwsOptions, CheckOptions};
@@ -23,7 +30,7 @@ use crate::cli::rule::{Code, Rule};
 use crate::cli::{Found, output, overview};
 use crate::model::{AnyStatus, DescribedStack, StackId, Status, Tool};
 use crate::report::{Block, Report, SCHEMA, Subject};
-use crate::text::counted;
+use crate::text::{counted, listed};
 
 #[derive(Serialize)]
 struct Outcome<'a> {
@@ -38,22 +45,78 @@ struct Outcome<'a> {
 
 pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
     let session = Session::for_stack(aws, &options.stack).await?;
-    let Some(stack) = session.look_up(&options.stack).await?.map(|target| target.root) else {
-        let id = StackId::parse(&options.stack)
-            .unwrap_or_else(|| StackId::partial(Some(&options.stack), Some(&session.region)));
-        let absent = Concern::new(Code::NoStack, &id, None, "There is no such stack yet, so nothing was checked.");
-        // Unless the caller says otherwise, a mistyped name must not pass.
-        if !options.allow.iter().chain(&options.deny).any(|rule| absent.is_named_by(rule)) {
-            return Err(session.no_such_stack(&options.stack));
-        }
-        return conclude(Subject::new(&id, AnyStatus::Unknown, None), vec![absent], Vec::new(), None, options);
+    let found = session.look_up(&options.stack).await?.map(|target| target.root);
+    let Some(stack) = found.filter(|stack| stack.state.status != Status::DeleteComplete) else {
+        return without_a_stack(&session, options);
     };
-    let concerns = find_concerns(&session, &stack, options).await?;
+    let mut concerns = find_concerns(&session, &stack, options).await?;
     let subject = Subject::new(&stack.id, stack.state.status, Tool::of(&stack));
-    let refuses = concerns.iter().any(|concern| concern.code == Code::RefusesDeployment);
-    let examined = if refuses { Some(session.examine(stack, true).await?) } else { None };
+    let examined = if stack.state.status.refuses_deployment() {
+        Some(session.examine(stack, true).await?)
+    } else {
+        check_nested_statuses(&session, &stack.id, &mut concerns).await?
+    };
+    refuse_ambiguous(&options.allow, &concerns)?;
     let notes = notes(&concerns, options);
     conclude(subject, concerns, notes, examined.as_ref(), options)
+}
+
+/// Unless the caller says otherwise, a mistyped name must not pass.
+fn without_a_stack(session: &Session, options: &CheckOptions) -> Result<Found> {
+    let id =
+        StackId::parse(&options.stack).unwrap_or_else(|| StackId::partial(Some(&options.stack), Some(&session.region)));
+    let text = "There is no such stack yet, so nothing was checked.";
+    let absent = Concern::new(Code::NoStack, &Member::root(&id), None, text);
+    let is_named_by = |rules: &[Rule]| rules.iter().any(|rule| absent.is_named_by(rule));
+    if !is_named_by(&options.deny) {
+        if let Some(name) = &options.change_set {
+            bail!(
+                "change set {name} was not checked: there is no stack {} in {}. Even a first change set has a stack, \
+                 so check the name, --region and --profile.",
+                options.stack,
+                session.region
+            );
+        }
+        ensure!(is_named_by(&options.allow), session.no_such_stack(&options.stack));
+    }
+    conclude(Subject::new(&id, AnyStatus::Unknown, None), vec![absent], Vec::new(), None, options)
+}
+
+/// Adds a finding for a nested stack that is stuck under a root that is not, and gives its diagnosis.
+async fn check_nested_statuses(
+    session: &Session,
+    root: &StackId,
+    concerns: &mut Vec<Concern>,
+) -> Result<Option<Examined>> {
+    let mut add = |code, text: String| concerns.push(Concern::new(code, &Member::root(root), None, &text));
+    match session.stuck_below(root).await {
+        Ok(Some(child)) => {
+            let examined = session.examine_anew(&child, true).await?;
+            let status = examined.examination.stack.status();
+            add(
+                Code::RefusesDeployment,
+                format!("Its nested stack {child} is in {status}, and would refuse an update."),
+            );
+            return Ok(Some(examined));
+        }
+        Ok(None) => {}
+        Err(error) => add(Code::NotChecked, format!("Its nested stacks' statuses could not be checked: {error}")),
+    }
+    Ok(None)
+}
+
+/// One nested template that is used twice gives two resources the same logical id, and only one may be meant.
+fn refuse_ambiguous(allowed: &[Rule], concerns: &[Concern]) -> Result<()> {
+    for rule in allowed.iter().filter(|rule| rule.logical_id.is_some()) {
+        let named = concerns.iter().filter(|concern| concern.is_named_by(rule));
+        let exact: BTreeSet<String> = named.map(|concern| concern.exact_rule().to_string()).collect();
+        ensure!(
+            exact.len() <= 1,
+            "--allow {rule} fits several stacks. Name each one that you mean: {}.",
+            listed(exact)
+        );
+    }
+    Ok(())
 }
 
 async fn find_concerns(session: &Session, stack: &DescribedStack, options: &CheckOptions) -> Result<Vec<Concern>> {
@@ -70,7 +133,7 @@ async fn find_concerns(session: &Session, stack: &DescribedStack, options: &Chec
         concerns.extend(detect_drift(&session.aws, &stack.id).await?);
     } else if options.detect_drift && status != Status::ReviewInProgress {
         let text = format!("Drift detection cannot run in {status}.");
-        concerns.push(Concern::new(Code::NotChecked, &stack.id, None, &text));
+        concerns.push(Concern::new(Code::NotChecked, &Member::root(&stack.id), None, &text));
     }
     concerns.extend(check_stack(&session.aws, stack).await);
     Ok(concerns)

@@ -2,24 +2,13 @@
 
 use anyhow::Result;
 
-use super::template::Template;
+use super::data::Deployed;
+use super::family::{Member, family};
+use super::template::{DELETION_POLICY, Declared, REPLACEMENT_POLICY, Template};
 use super::{Code, Concern};
 use crate::model::{DescribedStack, Drift, StackId, Status, is_custom_resource};
-use crate::ports::{Called, Evidence, Inspector, Stacks};
+use crate::ports::{Disposal, Evidence, Inspector, Stacks};
 use crate::text::listed;
-
-/// A stack and every stack below it.
-pub async fn family(inspector: &impl Inspector, root: &StackId) -> Called<Vec<StackId>> {
-    let mut family = vec![root.clone()];
-    let mut next = 0;
-    while let Some(parent) = family.get(next) {
-        let mut children = inspector.children(parent).await?;
-        children.retain(|child| !family.contains(child));
-        family.extend(children);
-        next += 1;
-    }
-    Ok(family)
-}
 
 /// What cannot be read becomes a warning, so that it is never taken for a pass.
 pub async fn check_stack(account: &(impl Inspector + Stacks + Evidence), root: &DescribedStack) -> Vec<Concern> {
@@ -27,24 +16,24 @@ pub async fn check_stack(account: &(impl Inspector + Stacks + Evidence), root: &
     if root.state.status == Status::ReviewInProgress {
         return concerns;
     }
-    let unchecked = |stack: &StackId, what: &str, error: anyhow::Error| {
+    let top = Member::root(&root.id);
+    let unchecked = |stack: &Member, what: &str, error: anyhow::Error| {
         vec![Concern::new(Code::NotChecked, stack, None, &format!("Its {what} could not be checked: {error:#}"))]
     };
     let family = family(account, &root.id).await.unwrap_or_else(|error| {
-        concerns.extend(unchecked(&root.id, "nested stacks", error.into()));
-        vec![root.id.clone()]
+        concerns.extend(unchecked(&top, "nested stacks", error.into()));
+        vec![top.clone()]
     });
     for stack in &family {
-        let template = Template::read(account, stack, None).await;
+        let template = Template::read(account, &stack.id, None).await;
         concerns.extend(
             template
                 .map_or_else(|error| unchecked(stack, "resources", error), |template| of_template(stack, &template)),
         );
         concerns.extend(check_drift(account, stack).await.unwrap_or_else(|error| unchecked(stack, "drift", error)));
     }
-    concerns.extend(
-        exports(account, &root.id, &family).await.unwrap_or_else(|error| unchecked(&root.id, "exports", error)),
-    );
+    concerns
+        .extend(exports(account, &root.id, &family).await.unwrap_or_else(|error| unchecked(&top, "exports", error)));
     concerns
 }
 
@@ -73,26 +62,16 @@ fn of_root(root: &DescribedStack) -> Vec<Concern> {
     checks
         .into_iter()
         .filter(|(applies, ..)| *applies)
-        .map(|(_, code, text)| Concern::new(code, &root.id, None, text))
+        .map(|(_, code, text)| Concern::new(code, &Member::root(&root.id), None, text))
         .collect()
 }
 
-pub fn of_template(stack: &StackId, template: &Template) -> Vec<Concern> {
+pub fn of_template(stack: &Member, template: &Template) -> Vec<Concern> {
     let mut concerns = Vec::new();
     for (logical_id, declared) in template.resources() {
         let resource_type = declared.resource_type();
-        let lacking = ["DeletionPolicy", "UpdateReplacePolicy"]
-            .into_iter()
-            .filter(|attribute| !declared.has(attribute))
-            .collect::<Vec<_>>()
-            .join(" or ");
-        if declared.holds_data() && !lacking.is_empty() {
-            concerns.push(Concern::new(
-                Code::UnprotectedData,
-                stack,
-                Some(logical_id),
-                &format!("This {resource_type} holds data and has no {lacking}."),
-            ));
+        if let Some(text) = unprotected_data(declared) {
+            concerns.push(Concern::new(Code::UnprotectedData, stack, Some(logical_id), &text));
         }
         if is_custom_resource(resource_type) && !declared.has_property("ServiceTimeout") {
             let text =
@@ -103,7 +82,24 @@ pub fn of_template(stack: &StackId, template: &Template) -> Vec<Concern> {
     concerns
 }
 
-pub async fn check_drift(stacks: &impl Stacks, stack: &StackId) -> Result<Vec<Concern>> {
+/// An explicit `Delete` is its author's choice. `Snapshot` on a type with no snapshots is a mistake.
+fn unprotected_data(declared: Declared) -> Option<String> {
+    let resource = Deployed { resource_type: declared.resource_type(), declared: Some(declared) };
+    if !resource.holds_data() || resource.is_instance() {
+        return None;
+    }
+    let policies = [DELETION_POLICY, REPLACEMENT_POLICY].into_iter();
+    let lacking: Vec<&str> = policies.clone().filter(|policy| !declared.has(policy)).collect();
+    let asks_for_a_snapshot = policies.into_iter().any(|policy| declared.disposal(policy) == Some(Disposal::Snapshot));
+    let what = format!("This {} holds data", resource.resource_type);
+    if asks_for_a_snapshot && !resource.has_snapshots() {
+        Some(format!("{what}, and CloudFormation cannot snapshot it, so the policy Snapshot deletes it. Use Retain."))
+    } else {
+        (!lacking.is_empty()).then(|| format!("{what} and has no {}.", lacking.join(" or ")))
+    }
+}
+
+pub async fn check_drift(stacks: &impl Stacks, stack: &Member) -> Result<Vec<Concern>> {
     let concern = |drift: &Drift| {
         let change = if drift.deleted {
             "deleted outside CloudFormation".to_owned()
@@ -117,13 +113,14 @@ pub async fn check_drift(stacks: &impl Stacks, stack: &StackId) -> Result<Vec<Co
             &format!("This {} was {change}. A rollback that touches it may fail.", drift.resource_type),
         )
     };
-    Ok(stacks.drifts(stack).await?.iter().map(concern).collect())
+    Ok(stacks.drifts(&stack.id).await?.iter().map(concern).collect())
 }
 
-async fn exports(account: &(impl Inspector + Evidence), root: &StackId, family: &[StackId]) -> Result<Vec<Concern>> {
+async fn exports(account: &(impl Inspector + Evidence), root: &StackId, family: &[Member]) -> Result<Vec<Concern>> {
     let mut concerns = Vec::new();
-    for (stack, export) in account.exports(root.region()).await?.iter().filter(|(stack, _)| family.contains(stack)) {
-        let importers = account.importers(stack.region(), export).await?;
+    for (exporter, export) in account.exports(root.region()).await? {
+        let Some(stack) = family.iter().find(|member| member.id == exporter) else { continue };
+        let importers = account.importers(exporter.region(), &export).await?;
         if !importers.is_empty() {
             let text =
                 format!("Export {export} is imported by {}, so it cannot be changed or removed.", listed(importers));

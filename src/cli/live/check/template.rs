@@ -1,24 +1,31 @@
-//! The little that `check` needs from a template.
+//! The little that `check` needs from a template. A value that depends on a condition proves nothing.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::cli::yaml;
-use crate::data;
 use crate::model::StackId;
-use crate::ports::Inspector;
+use crate::ports::{Disposal, Inspector};
+
+pub const DELETION_POLICY: &str = "DeletionPolicy";
+pub const REPLACEMENT_POLICY: &str = "UpdateReplacePolicy";
 
 #[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
 pub struct Template {
-    #[serde(rename = "Resources")]
     resources: BTreeMap<String, Value>,
+    #[serde(default)]
+    parameters: Value,
 }
 
-pub struct Declared<'a>(&'a Value);
+#[derive(Clone, Copy)]
+pub struct Declared<'a> {
+    resource: &'a Value,
+    parameters: &'a Value,
+}
 
 impl Template {
     pub fn parse(text: &str) -> Result<Self> {
@@ -32,55 +39,77 @@ impl Template {
     }
 
     pub fn resources(&self) -> impl Iterator<Item = (&str, Declared<'_>)> {
-        self.resources.iter().map(|(logical_id, value)| (logical_id.as_str(), Declared(value)))
+        self.resources.iter().map(|(id, resource)| (id.as_str(), Declared { resource, parameters: &self.parameters }))
     }
 
     pub fn get(&self, logical_id: &str) -> Option<Declared<'_>> {
-        self.resources.get(logical_id).map(Declared)
+        self.resources.get(logical_id).map(|resource| Declared { resource, parameters: &self.parameters })
     }
 }
 
-impl Declared<'_> {
-    pub fn resource_type(&self) -> &str {
-        self.0["Type"].as_str().unwrap_or_default()
+impl<'a> Declared<'a> {
+    pub fn resource_type(self) -> &'a str {
+        self.resource["Type"].as_str().unwrap_or_default()
     }
 
-    pub fn has(&self, attribute: &str) -> bool {
-        !self.0[attribute].is_null()
+    pub fn has(self, attribute: &str) -> bool {
+        !self.resource[attribute].is_null()
     }
 
-    pub fn has_property(&self, name: &str) -> bool {
-        !self.0["Properties"][name].is_null()
+    pub fn has_property(self, name: &str) -> bool {
+        !self.property(name).is_null()
     }
 
-    /// An Aurora instance's data is in its cluster.
-    pub fn is_cluster_member(&self) -> bool {
-        self.resource_type() == "AWS::RDS::DBInstance" && self.has_property("DBClusterIdentifier")
+    fn property(self, name: &str) -> &'a Value {
+        &self.resource["Properties"][name]
     }
 
-    /// Whether this policy attribute surely retains or snapshots. One behind a condition may not.
-    pub fn is_kept_by(&self, attribute: &str) -> bool {
-        match &self.0[attribute] {
-            Value::String(policy) => matches!(policy.as_str(), "Retain" | "RetainExceptOnCreate" | "Snapshot"),
-            // These two are snapshotted on deletion by default, though not on replacement.
-            Value::Null => {
-                attribute == "DeletionPolicy"
-                    && matches!(self.resource_type(), "AWS::RDS::DBCluster" | "AWS::RDS::DBInstance")
+    /// Whether it is certain to be a database instance whose data is in its cluster.
+    pub fn is_cluster_member(self) -> bool {
+        let cluster = self.property("DBClusterIdentifier");
+        // Aurora has no instance without a cluster, so there a parameter cannot be empty.
+        let is_aurora = self.property("Engine").as_str().is_some_and(|engine| engine.starts_with("aurora"));
+        let names_a_cluster = match function(cluster) {
+            None => cluster.as_str().is_some_and(|name| !name.is_empty()),
+            Some(("GetAtt" | "ImportValue", _)) => true,
+            Some(("Ref", Value::String(name))) => {
+                name != "AWS::NoValue" && (is_aurora || self.parameters[name].is_null())
             }
-            _ => false,
-        }
+            Some(("Sub" | "Join", _)) => is_aurora,
+            Some(_) => false,
+        };
+        self.resource_type() == "AWS::RDS::DBInstance" && names_a_cluster
     }
 
-    pub fn holds_data(&self) -> bool {
-        holds_data(self.resource_type()) && !self.is_cluster_member()
+    /// Memcached has no snapshots, although its resource type does.
+    pub fn may_be_memcached(self) -> bool {
+        self.resource_type() == "AWS::ElastiCache::CacheCluster"
+            && self.has_property("Engine")
+            && self.property("Engine").as_str().is_none_or(|engine| engine.eq_ignore_ascii_case("memcached"))
+    }
+
+    /// What this policy attribute asks for. `None` if that depends on a condition or a parameter.
+    pub fn disposal(self, attribute: &str) -> Option<Disposal> {
+        if !self.has(attribute) {
+            // A database is snapshotted on deletion by default, though not on replacement.
+            let is_database = self.resource_type() == "AWS::RDS::DBCluster"
+                || (self.resource_type() == "AWS::RDS::DBInstance" && !self.has_property("DBClusterIdentifier"));
+            return Some(if is_database && attribute == DELETION_POLICY {
+                Disposal::Snapshot
+            } else {
+                Disposal::Delete
+            });
+        }
+        Some(match self.resource[attribute].as_str()? {
+            "Retain" | "RetainExceptOnCreate" => Disposal::Retain,
+            "Snapshot" => Disposal::Snapshot,
+            _ => Disposal::Delete,
+        })
     }
 }
 
-pub fn holds_data(resource_type: &str) -> bool {
-    #[derive(Deserialize)]
-    struct File {
-        types: Vec<String>,
-    }
-    static PARSED: LazyLock<File> = LazyLock::new(|| data::parsed!("policies/holds-data.toml"));
-    PARSED.types.iter().any(|known| known == resource_type)
+/// The name and the argument of an intrinsic function, whether it is written `Fn::If` or `!If`.
+fn function(value: &Value) -> Option<(&str, &Value)> {
+    let (name, argument) = value.as_object()?.iter().next()?;
+    Some((name.trim_start_matches('!').trim_start_matches("Fn::"), argument))
 }

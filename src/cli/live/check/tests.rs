@@ -2,109 +2,209 @@ use super::standing::of_template;
 use super::template::Template;
 use super::*;
 use crate::model::{NESTED_STACK, StackId};
-use crate::ports::{Called, Change, ChangeSet, Effect, Inspector};
+use crate::ports::{CallError, Called, Change, ChangeSet, Disposal, Effect, ErrorKind, Inspector, ListedResource};
 use crate::simulation::script::{REGIONS, stack_id};
-use crate::text::Masked;
+use crate::text::{Masked, joined};
 
+const TABLE: &str = "AWS::DynamoDB::Table";
+const DATABASE: &str = "AWS::RDS::DBInstance";
 const TEMPLATE: &str = "
+Parameters: {Cluster: {Type: String}}
 Resources:
   Bare: {Type: AWS::DynamoDB::Table, Properties: {TableName: !Sub '${AWS::StackName}-a'}}
   Kept: {Type: AWS::S3::Bucket, DeletionPolicy: Retain, UpdateReplacePolicy: Retain}
   Maybe: {Type: AWS::S3::Bucket, DeletionPolicy: !If [Prod, Retain, Delete], UpdateReplacePolicy: Delete}
+  Hopeful: {Type: AWS::DynamoDB::Table, DeletionPolicy: Snapshot, UpdateReplacePolicy: Snapshot}
   Db: {Type: AWS::RDS::DBCluster, UpdateReplacePolicy: Delete}
   Reader: {Type: AWS::RDS::DBInstance, Properties: {DBClusterIdentifier: !Ref Db}}
+  Web: {Type: AWS::EC2::Instance}
   Seed: {Type: Custom::Seed, Properties: {ServiceToken: !GetAtt Handler.Arn}}
   Quick: {Type: Custom::Seed, Properties: {ServiceTimeout: 60}}
   Fn::ForEach::Topics: [Name, [a], {}]
 ";
+/// By their logical ids, with their templates and the stacks that are nested in them.
+const NESTED: [(&str, &str, &[&str]); 5] = [
+    (
+        "Tables",
+        "Resources: {Orders: {Type: AWS::DynamoDB::Table}, Kept: {Type: AWS::S3::Bucket, DeletionPolicy: Retain}}",
+        &[],
+    ),
+    ("Topics", "Resources: {News: {Type: AWS::SNS::Topic}}", &[]),
+    ("Outer", "Resources: {}", &["Tables"]),
+    ("Keeper", "Resources: {Tables: {Type: AWS::CloudFormation::Stack, DeletionPolicy: Retain}}", &["Tables"]),
+    ("Garbled", "Resources: [", &[]),
+];
 
-/// Every stack has `TEMPLATE`. The change set `nested` replaces a table in `shop-Data`.
-struct Canned(Change);
+/// The change set `nested` replaces a table in the stack `Tables`. Any other holds `change`.
+struct Canned {
+    change: Change,
+    deployed: String,
+    proposed: String,
+}
+
+fn stack(name: &str) -> StackId {
+    stack_id(name, REGIONS[0])
+}
 
 impl Inspector for Canned {
-    async fn template(&self, _: &StackId, _: Option<&str>) -> Called<String> {
-        Ok(TEMPLATE.into())
+    async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String> {
+        let of_root = if change_set.is_some() { &self.proposed } else { &self.deployed };
+        Ok(NESTED
+            .iter()
+            .find(|(name, ..)| *name == stack.name())
+            .map_or(of_root.as_str(), |nested| nested.1)
+            .to_owned())
     }
 
-    async fn children(&self, _: &StackId) -> Called<Vec<StackId>> {
-        Ok(Vec::new())
+    async fn resources(&self, parent: &StackId) -> Called<Vec<ListedResource>> {
+        let children = match NESTED.iter().find(|(name, ..)| *name == parent.name()) {
+            Some((.., children)) => children.to_vec(),
+            None if parent.name() == "shop" => NESTED.map(|(name, ..)| name).to_vec(),
+            None => return Err(CallError::new(ErrorKind::Refused, "denied")),
+        };
+        let listed = |name| ListedResource {
+            logical_id: Masked::name(name),
+            resource_type: Masked::name(NESTED_STACK),
+            child: Some(stack(name)),
+        };
+        Ok(children.into_iter().map(listed).collect())
     }
 
     async fn exports(&self, _: &str) -> Called<Vec<(StackId, Masked)>> {
         Ok(Vec::new())
     }
 
-    async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet> {
+    async fn change_set(&self, root: &StackId, name: &str) -> Called<ChangeSet> {
         Ok(match name {
-            "nested" => ChangeSet {
-                stack: stack_id("shop-Data", REGIONS[0]),
-                changes: vec![change("Bare", "AWS::DynamoDB::Table", Effect::Replaced)],
-            },
-            _ => ChangeSet { stack: stack.clone(), changes: vec![self.0.clone()] },
+            "nested" => ChangeSet { stack: stack("Tables"), changes: vec![change("Orders", TABLE, Effect::Replaced)] },
+            _ => ChangeSet { stack: root.clone(), changes: vec![self.change.clone()] },
         })
     }
 }
 
 fn change(logical_id: &str, resource_type: &str, effect: Effect) -> Change {
-    let forced_by = [Masked::name("KeySchema")].into();
     Change {
         logical_id: Masked::name(logical_id),
         resource_type: Masked::name(resource_type),
         effect,
-        forced_by,
-        kept: None,
+        forced_by: [Masked::name("KeySchema")].into(),
+        disposal: None,
         child: None,
         child_change_set: None,
     }
 }
 
+/// Each finding as `--allow` would name it, with `!` after a problem.
 fn summary(concerns: &[Concern]) -> String {
-    concerns
-        .iter()
-        .map(|concern| format!("{:?} {}.{}", concern.code, concern.stack, concern.logical_id.as_ref().unwrap()))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let mark = |concern: &Concern| if concern.level == Level::Problem { "!" } else { "" };
+    joined(concerns.iter().map(|concern| format!("{}{}", concern.exact_rule(), mark(concern))), " ")
+}
+
+async fn findings(change: Change, deployed: &str, proposed: &str) -> String {
+    let canned = Canned { change, deployed: deployed.into(), proposed: proposed.into() };
+    summary(&check_change_set(&canned, &stack("shop"), "release").await.unwrap())
 }
 
 #[tokio::test]
 async fn a_change_loses_data_unless_the_right_policy_keeps_it() {
     use Effect::*;
-    let child = Some(stack_id("shop-Old", REGIONS[0]));
+    let saying = |disposal, change| Change { disposal: Some(disposal), ..change };
     for (change, expected) in [
-        (change("Bare", "AWS::DynamoDB::Table", MaybeReplaced), "DataLoss shop.Bare"),
-        (change("Bare", "AWS::DynamoDB::Table", Modified), ""),
-        (
-            Change { kept: Some(true), ..change("Bare", "AWS::DynamoDB::Table", Replaced) },
-            "Replacement shop.Bare, StartsEmpty shop.Bare",
-        ),
-        (change("Kept", "AWS::S3::Bucket", Removed), "Replacement shop.Kept"),
-        (change("Maybe", "AWS::S3::Bucket", Removed), "DataLoss shop.Maybe"),
-        (change("Db", "AWS::RDS::DBCluster", Removed), "Replacement shop.Db"),
-        (change("Db", "AWS::RDS::DBCluster", Replaced), "DataLoss shop.Db"),
-        (change("Reader", "AWS::RDS::DBInstance", Replaced), "Replacement shop.Reader"),
-        (change("Seed", "Custom::Seed", Removed), ""),
-        (change("Data", NESTED_STACK, Modified), "NotChecked shop.Data"),
-        (
-            Change { child_change_set: Some("nested".into()), ..change("Data", NESTED_STACK, Modified) },
-            "DataLoss shop-Data.Bare",
-        ),
-        (Change { child, ..change("Old", NESTED_STACK, Removed) }, "DataLoss shop-Old.Bare, DataLoss shop-Old.Maybe"),
+        (change("Bare", TABLE, MaybeReplaced), "data-loss:/Bare!"),
+        (change("Bare", TABLE, Modified), ""),
+        (saying(Disposal::Retain, change("Bare", TABLE, Replaced)), "replacement:/Bare starts-empty:/Bare"),
+        (saying(Disposal::Snapshot, change("Bare", TABLE, Replaced)), "data-loss:/Bare!"),
+        (change("Hopeful", TABLE, Replaced), "data-loss:/Hopeful!"),
+        (change("Hopeful", TABLE, Removed), "data-loss:/Hopeful!"),
+        (change("Kept", "AWS::S3::Bucket", Removed), "replacement:/Kept"),
+        (change("Maybe", "AWS::S3::Bucket", Removed), "data-loss:/Maybe!"),
+        (change("Db", "AWS::RDS::DBCluster", Removed), "replacement:/Db"),
+        (change("Db", "AWS::RDS::DBCluster", Replaced), "data-loss:/Db!"),
+        (saying(Disposal::Snapshot, change("Db", "AWS::RDS::DBCluster", Replaced)), "replacement:/Db starts-empty:/Db"),
+        (change("Reader", DATABASE, Replaced), "replacement:/Reader"),
+        (change("Web", "AWS::EC2::Instance", MaybeReplaced), "replacement:/Web"),
+        (change("Web", "AWS::EC2::Instance", Replaced), "data-loss:/Web!"),
+        (change("Web", "AWS::EC2::Instance", Removed), "data-loss:/Web!"),
+        (change("Todo", "Custom::AmplifyDynamoDBTable", Removed), "data-loss:/Todo!"),
+        (change("Seed", "Custom::Seed", Removed), "removal:/Seed"),
     ] {
-        let concerns =
-            check_change_set(&Canned(change.clone()), &stack_id("shop", REGIONS[0]), "release").await.unwrap();
-        assert_eq!(summary(&concerns), expected, "{change:?}");
+        assert_eq!(findings(change.clone(), TEMPLATE, TEMPLATE).await, expected, "{change:?}");
+    }
+}
+
+#[tokio::test]
+async fn only_an_instance_that_is_surely_in_a_cluster_now_holds_no_data() {
+    let template = |properties: &str| {
+        format!("Parameters: {{Name: {{}}}}\nResources: {{Db: {{Type: {DATABASE}, Properties: {{{properties}}}}}}}")
+    };
+    let proposed = template("Engine: aurora-mysql, DBClusterIdentifier: shop");
+    for (deployed, is_lost) in [
+        ("Engine: mysql", true),
+        ("DBClusterIdentifier: !If [Aurora, shop, !Ref AWS::NoValue]", true),
+        ("DBClusterIdentifier: {'Fn::If': [Aurora, shop, '']}, Engine: aurora-mysql", true),
+        ("DBClusterIdentifier: !Ref AWS::NoValue", true),
+        ("DBClusterIdentifier: ''", true),
+        ("DBClusterIdentifier: !Ref Name", true),
+        ("DBClusterIdentifier: !Ref Name, Engine: aurora-mysql", false),
+        ("DBClusterIdentifier: {Ref: Cluster}", false),
+        ("DBClusterIdentifier: !ImportValue shop", false),
+        ("DBClusterIdentifier: shop", false),
+    ] {
+        let found = findings(change("Db", DATABASE, Effect::Replaced), &template(deployed), &proposed).await;
+        assert_eq!(found.starts_with("data-loss"), is_lost, "{deployed}");
+    }
+    let conditional = template("DBClusterIdentifier: !If [Aurora, shop, !Ref AWS::NoValue]");
+    assert_eq!(findings(change("Db", DATABASE, Effect::Removed), &conditional, "").await, "data-loss:/Db!");
+}
+
+#[tokio::test]
+async fn memcached_has_no_snapshots() {
+    let cache = "AWS::ElastiCache::CacheCluster";
+    for (engine, is_lost) in [("redis", false), ("memcached", true), ("!Ref Engine", true)] {
+        let template =
+            format!("Resources: {{A: {{Type: {cache}, DeletionPolicy: Snapshot, Properties: {{Engine: {engine}}}}}}}");
+        let found = findings(change("A", cache, Effect::Removed), &template, "").await;
+        assert_eq!(found.starts_with("data-loss"), is_lost, "{engine}");
+    }
+}
+
+#[tokio::test]
+async fn a_nested_stack_passes_only_if_its_changes_were_read_or_it_holds_no_data() {
+    use Effect::*;
+    let nested = |name, effect| change(name, NESTED_STACK, effect);
+    for (change, expected) in [
+        (Change { child_change_set: Some("nested".into()), ..nested("Tables", Modified) }, "data-loss:Tables/Orders!"),
+        (nested("Topics", Modified), "not-checked:/Topics"),
+        (nested("Tables", Modified), "not-checked:/Tables!"),
+        (nested("Outer", MaybeReplaced), "replacement:/Outer not-checked:/Outer!"),
+        (nested("Garbled", Modified), "not-checked:/Garbled!"),
+        (nested("Unlisted", Modified), "not-checked:/Unlisted!"),
+        (Change { child: Some(stack("Denied")), ..nested("Denied", Removed) }, "removal:/Denied not-checked:/Denied!"),
+        (nested("Topics", Removed), "removal:/Topics removal:Topics/News"),
+        (
+            nested("Outer", Removed),
+            "removal:/Outer removal:Outer/Tables removal:Outer/Tables/Kept data-loss:Outer/Tables/Orders!",
+        ),
+        (nested("Keeper", Removed), "removal:/Keeper removal:Keeper/Tables"),
+        (Change { disposal: Some(Disposal::Retain), ..nested("Tables", Removed) }, "removal:/Tables"),
+        (
+            Change { disposal: Some(Disposal::Snapshot), ..nested("Tables", Removed) },
+            "removal:/Tables removal:Tables/Kept data-loss:Tables/Orders!",
+        ),
+    ] {
+        assert_eq!(findings(change.clone(), TEMPLATE, TEMPLATE).await, expected, "{change:?}");
     }
 }
 
 #[test]
 fn a_template_is_read_as_yaml_with_short_tags_or_as_json() {
-    let warnings = |text: &str| summary(&of_template(&stack_id("shop", REGIONS[0]), &Template::parse(text).unwrap()));
-    let expected = "UnprotectedData shop.Bare, UnprotectedData shop.Db, NoServiceTimeout shop.Seed";
+    let warnings = |text: &str| summary(&of_template(&Member::root(&stack("shop")), &Template::parse(text).unwrap()));
+    let expected = "unprotected-data:/Bare unprotected-data:/Db unprotected-data:/Hopeful no-service-timeout:/Seed";
     assert_eq!(warnings(TEMPLATE), expected);
     assert_eq!(warnings(&format!("\u{feff}{}", TEMPLATE.replace('\n', "\r\n"))), expected);
     assert_eq!(
         warnings(r#"{"Description": "\ud83d\ude00", "Resources": {"A": {"Type": "AWS::SQS::Queue"}}}"#),
-        "UnprotectedData shop.A"
+        "unprotected-data:/A"
     );
     assert!(Template::parse("Resources: [").is_err());
 }
@@ -119,17 +219,36 @@ fn a_template_that_would_explode_is_refused_and_one_with_ordinary_aliases_is_rea
     assert!(with(&("[".repeat(100_000) + &"]".repeat(100_000))).is_err());
 }
 
+fn orders_in(path: &[&str]) -> Concern {
+    let stack = Member { id: stack("shop"), path: path.iter().map(|id| Masked::name(id)).collect() };
+    Concern::new(Code::StartsEmpty, &stack, Some("Orders"), "")
+}
+
 #[test]
-fn the_rule_that_names_the_resource_wins_and_between_equals_the_denial() {
+fn the_rule_that_names_the_resource_most_exactly_wins_and_between_equals_the_denial() {
     for (allow, deny, expected) in [
         ("starts-empty", "drift", (true, Level::Note)),
         ("starts-empty:Other", "drift", (false, Level::Note)),
+        ("starts-empty:/Orders", "drift", (false, Level::Note)),
+        ("starts-empty:Cache/Orders", "drift", (false, Level::Note)),
         ("starts-empty:Orders", "starts-empty", (true, Level::Note)),
+        ("starts-empty:Data/Orders", "starts-empty:Orders", (true, Level::Note)),
         ("starts-empty", "starts-empty:Orders", (false, Level::Problem)),
         ("starts-empty", "starts-empty", (false, Level::Problem)),
     ] {
-        let mut concern = Concern::new(Code::StartsEmpty, &stack_id("shop", REGIONS[0]), Some("Orders"), "");
+        let mut concern = orders_in(&["Data"]);
         concern.apply(&[allow.parse().unwrap()], &[deny.parse().unwrap()]);
         assert_eq!((concern.allowed, concern.level), expected, "{allow} {deny}");
     }
+}
+
+#[test]
+fn an_allowance_whose_id_fits_several_stacks_is_refused_with_the_exact_ones() {
+    let concerns = [orders_in(&[]), orders_in(&["Data", "Eu"])];
+    let refusal = |rule: &str| refuse_ambiguous(&[rule.parse().unwrap()], &concerns).err().map(|it| it.to_string());
+    assert!(refusal("starts-empty:Orders").unwrap().ends_with("starts-empty:/Orders and starts-empty:Data/Eu/Orders."));
+    assert_eq!(["starts-empty", "starts-empty:/Orders", "data-loss:Orders"].map(refusal), [None, None, None]);
+    assert!(
+        ["drift:", "drift:/", "drift:A//B", "drift:A/", "drift:A.B"].iter().all(|rule| rule.parse::<Rule>().is_err())
+    );
 }

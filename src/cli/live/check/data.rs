@@ -1,0 +1,61 @@
+//! Whether a deployed resource holds data, and whether a policy would keep it.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::template::Declared;
+use crate::data;
+use crate::ports::{Disposal, Effect};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Lists {
+    types: Vec<String>,
+    instances: Vec<String>,
+    have_snapshots: Vec<String>,
+}
+
+static LISTS: LazyLock<Lists> = LazyLock::new(|| data::parsed!("policies/holds-data.toml"));
+
+/// A resource as it is now. What a change set would put in its place says nothing about its data.
+#[derive(Clone, Copy)]
+pub struct Deployed<'a> {
+    pub resource_type: &'a str,
+    /// `None` if the deployed template could not be read or does not have it.
+    pub declared: Option<Declared<'a>>,
+}
+
+impl Deployed<'_> {
+    pub fn holds_data(self) -> bool {
+        self.is_instance() || (self.is_among(&LISTS.types) && !self.declared.is_some_and(Declared::is_cluster_member))
+    }
+
+    pub fn is_instance(self) -> bool {
+        self.is_among(&LISTS.instances)
+    }
+
+    pub fn has_data_at_stake_in(self, effect: Effect) -> bool {
+        match effect {
+            Effect::Removed | Effect::Replaced => self.holds_data(),
+            Effect::MaybeReplaced => self.holds_data() && !self.is_instance(),
+            Effect::Added | Effect::Modified => false,
+        }
+    }
+
+    pub fn has_snapshots(self) -> bool {
+        self.is_among(&LISTS.have_snapshots) && !self.declared.is_some_and(Declared::may_be_memcached)
+    }
+
+    pub fn is_kept_by(self, disposal: Option<Disposal>) -> bool {
+        match disposal {
+            Some(Disposal::Retain) => true,
+            Some(Disposal::Snapshot) => self.has_snapshots(),
+            Some(Disposal::Delete) | None => false,
+        }
+    }
+
+    fn is_among(self, types: &[String]) -> bool {
+        types.iter().any(|known| known == self.resource_type)
+    }
+}
