@@ -2,19 +2,27 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use percent_encoding::percent_decode_str;
-
 use super::row::{Kind, Row};
-use super::words::looks_nested;
+use super::words::{looks_nested, stack_arns};
 use crate::model::{StackId, Status};
 use crate::text::{Masked, listed};
 
+/// Enough of a reason to know it again when a tool repeats it.
+const REASON_START: usize = 40;
+
 /// One deployment of one root stack. A field that the log does not show is empty.
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Attempt {
     pub name: String,
+    /// The tool's own name for the stack.
+    pub alias: String,
     pub region: String,
     pub rows: Vec<Row>,
+    pub first_line: usize,
+    last_row_line: usize,
+    /// The start of the first failure's reason.
+    pub first_reason: Option<String>,
     /// The line that says so.
     pub succeeded_at: Option<usize>,
     /// A failure that a success cannot follow. A cleanup's can be followed by one.
@@ -22,36 +30,31 @@ pub struct Attempt {
     has_failed_delete: bool,
     /// The tool, or the stack's status, has said that it is over.
     is_over: bool,
+    is_said_to_delete: bool,
+    /// The stack itself has been in `DELETE_IN_PROGRESS`.
+    has_begun_to_delete: bool,
+    first_event_is_a_delete: Option<bool>,
+    /// The names in the sentences that began it. SAM has one such sentence with the name, and one without.
+    begun_as: BTreeSet<String>,
 }
 
 #[derive(Default)]
 struct Sorter {
     attempts: Vec<Attempt>,
     latest: HashMap<String, usize>,
+    latest_by_alias: HashMap<String, usize>,
     current: usize,
     /// Those before this one are known to be over.
     first_open: usize,
 }
 
-/// In order, without those that a later deployment of the same stack has replaced.
-pub fn standing(rows: Vec<Row>) -> Vec<Attempt> {
+/// In the order in which they began.
+pub fn of(rows: Vec<Row>) -> Vec<Attempt> {
     let mut sorter = Sorter { attempts: vec![Attempt::default()], ..Sorter::default() };
     for row in rows {
         sorter.take(row);
     }
-    let mut replaced = BTreeSet::new();
-    let mut standing = Vec::new();
-    for attempt in sorter.attempts.into_iter().rev().filter(|attempt| !attempt.is_blank()) {
-        if !attempt.name.is_empty() && replaced.contains(&attempt.name) {
-            continue;
-        }
-        if attempt.replaces_earlier_ones() {
-            replaced.insert(attempt.name.clone());
-        }
-        standing.push(attempt);
-    }
-    standing.reverse();
-    standing
+    sorter.attempts.into_iter().filter(|attempt| !attempt.is_blank()).collect()
 }
 
 impl Sorter {
@@ -66,12 +69,13 @@ impl Sorter {
                 && only.is_blank()
             {
                 only.succeeded_at = Some(row.line);
-                only.rows.push(row);
+                only.add(row);
             }
             return;
         }
         let name = root_named_by(&row);
-        if row.kind == Kind::Ticked && !self.latest.contains_key(name) {
+        let by_alias = self.latest_by_alias.get(&row.alias).copied();
+        if row.kind == Kind::Ticked && by_alias.is_none() && !self.latest.contains_key(name) {
             return;
         }
         let current = &self.attempts[self.current];
@@ -83,18 +87,29 @@ impl Sorter {
             Kind::Failed => current.has_failed() && (current.name.is_empty() || !current.is_over),
             _ => false,
         };
-        match self.latest.get(name) {
-            Some(&known) if !(row.kind == Kind::Event && row.stack.is_empty() && is_about_current) => {
-                self.current = known;
-            }
-            None if !is_about_current => self.begin(name),
-            Some(_) | None => {}
+        // Some tools begin a deployment without naming its stack, which may be one that the log has shown before.
+        let names_current = current.name.is_empty() && !current.begun_as.is_empty() && row.kind != Kind::Begins;
+        let stays_with_current =
+            is_about_current && (names_current || (row.kind == Kind::Event && row.stack.is_empty()));
+        match (by_alias, self.latest.get(name)) {
+            (Some(known), _) => self.current = known,
+            (None, Some(&known)) if !stays_with_current => self.current = known,
+            (None, None) if !is_about_current => self.begin(name),
+            (None, _) => {}
         }
         let current = &self.attempts[self.current];
         if current.is_followed_by_another(&row) {
             let is_same_stack = row.kind == Kind::Event && current.is_own(&row);
-            self.begin(&if is_same_stack { current.name.clone() } else { name.to_owned() });
+            if is_same_stack {
+                let (name, alias, region) = (current.name.clone(), current.alias.clone(), current.region.clone());
+                self.begin(&name);
+                self.attempts[self.current].region = region;
+                self.set_alias(&alias);
+            } else {
+                self.begin(name);
+            }
         }
+        self.set_alias(&row.alias);
         let attempt = &mut self.attempts[self.current];
         // A progress bar can cut the name short.
         let is_fuller = row.kind == Kind::Failed && name.starts_with(&attempt.name);
@@ -103,6 +118,13 @@ impl Sorter {
             self.latest.insert(name.to_owned(), self.current);
         }
         attempt.add(row);
+    }
+
+    fn set_alias(&mut self, alias: &str) {
+        if !alias.is_empty() {
+            alias.clone_into(&mut self.attempts[self.current].alias);
+            self.latest_by_alias.insert(alias.to_owned(), self.current);
+        }
     }
 
     fn begin(&mut self, name: &str) {
@@ -143,8 +165,10 @@ impl Attempt {
 
     fn is_followed_by_another(&self, row: &Row) -> bool {
         let has_succeeded = self.succeeded_at.is_some();
+        let has_other_alias = !row.alias.is_empty() && !self.alias.is_empty() && row.alias != self.alias;
         match row.kind {
-            Kind::Begins => has_succeeded || self.has_failed(),
+            _ if has_other_alias => true,
+            Kind::Begins => has_succeeded || self.has_failed() || self.begun_as.contains(&row.stack),
             Kind::Event if self.is_own(row) && opens(row) => {
                 self.is_over || (self.has_failed() && row.reason.starts_with("User Initiated"))
             }
@@ -155,12 +179,23 @@ impl Attempt {
         }
     }
 
-    /// Clearing away a failed stack, or being refused because of it, does not explain or undo the failure.
-    fn replaces_earlier_ones(&self) -> bool {
-        let mut events = self.rows.iter().filter(|row| matches!(row.kind, Kind::Event | Kind::Recap)).peekable();
-        let is_refusal = events.peek().is_none() && self.has_failed();
-        let is_delete = events.peek().is_some_and(|first| first.status.starts_with("DELETE"));
-        if self.has_failed() { !is_refusal } else { self.succeeded_at.is_some() && !is_delete }
+    pub fn has_events(&self) -> bool {
+        self.first_event_is_a_delete.is_some()
+    }
+
+    /// Whether it deletes the stack, and does not deploy it.
+    pub fn is_delete(&self) -> bool {
+        self.is_said_to_delete || self.first_event_is_a_delete == Some(true)
+    }
+
+    /// Whether a delete of the stack ended with the stack in `last`, the status that it had before.
+    pub fn is_cancelled_delete(&self, last: Status) -> bool {
+        let is_at_rest = !last.refuses_deployment() && !matches!(last, Status::DeleteComplete | Status::Unrecognized);
+        (self.is_said_to_delete || self.has_begun_to_delete) && is_at_rest
+    }
+
+    pub fn last_line(&self) -> usize {
+        self.last_row_line.max(self.succeeded_at.unwrap_or_default())
     }
 
     fn add(&mut self, row: Row) {
@@ -171,7 +206,10 @@ impl Attempt {
         let is_own = self.is_own(&row);
         match row.kind {
             Kind::Names => return,
-            Kind::Begins | Kind::Finished => {}
+            Kind::Begins => {
+                self.begun_as.insert(row.stack.clone());
+            }
+            Kind::Finished => {}
             Kind::Succeeded | Kind::Ticked => self.succeeded_at = Some(row.line),
             Kind::Failed | Kind::Refused => self.is_lost = true,
             Kind::Event if row.status == "DELETE_FAILED" && !is_own => self.has_failed_delete = true,
@@ -182,24 +220,37 @@ impl Attempt {
         }
         let is_at_rest =
             is_own && !status.is_running() && !matches!(status, Status::ReviewInProgress | Status::Unrecognized);
+        self.is_lost |= is_at_rest && self.has_begun_to_delete && status != Status::DeleteComplete;
+        self.has_begun_to_delete |= is_own && status == Status::DeleteInProgress;
         if is_at_rest && !self.is_lost {
             self.succeeded_at = Some(row.line);
         }
         self.is_over |= is_at_rest || !matches!(row.kind, Kind::Event | Kind::Recap | Kind::Begins);
+        self.note(&row);
         self.rows.push(row);
+    }
+
+    /// Keeps what would otherwise take a search through all the rows, for each line of the log.
+    fn note(&mut self, row: &Row) {
+        // A table can run backwards in time.
+        self.first_line = if self.is_blank() { row.line } else { self.first_line.min(row.line) };
+        self.last_row_line = self.last_row_line.max(row.line);
+        self.is_said_to_delete |= row.is_delete;
+        if matches!(row.kind, Kind::Event | Kind::Recap) {
+            self.first_event_is_a_delete.get_or_insert(row.status.starts_with("DELETE"));
+        }
+        if row.is_real_failure() && !row.reason.is_empty() {
+            self.first_reason.get_or_insert_with(|| row.reason.chars().take(REASON_START).collect());
+        }
     }
 
     /// With its ARN, if the log has exactly one for its name.
     pub fn stack(&self, lines: &[String]) -> StackId {
-        let has_arn = |line: &&String| line.contains(":stack/") || line.contains("%3Astack%2F");
-        let mut found = BTreeSet::new();
-        for line in lines.iter().filter(has_arn) {
-            let line = percent_decode_str(line).decode_utf8_lossy();
-            let words = line.split(|c: char| !c.is_ascii_alphanumeric() && !":/-".contains(c));
-            let ids = words.filter_map(|word| StackId::parse(word[word.find("arn:")?..].trim_end_matches(':')));
-            // One that a terminal has wrapped lacks the end of its UUID.
-            found.extend(ids.filter(|id| id.name() == self.name && id.unique_name().len() == self.name.len() + 37));
-        }
+        // One that a terminal has wrapped lacks the end of its UUID.
+        let is_whole = |id: &StackId| id.name() == self.name && id.unique_name().len() == self.name.len() + 37;
+        let mut found: BTreeSet<StackId> = lines.iter().flat_map(|line| stack_arns(line)).filter(is_whole).collect();
+        // The log's one ARN may be that of a stack with this name in another region.
+        found.retain(|id| self.region.is_empty() || id.region() == self.region);
         found.pop_first().filter(|_| found.is_empty()).unwrap_or_else(|| {
             let child = self.rows.iter().find_map(Row::embedded_stack);
             StackId::partial(Some(&self.name), Some(child.as_ref().map_or(&self.region, StackId::region)))

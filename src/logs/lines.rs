@@ -1,5 +1,7 @@
 //! Undoes what terminals, CI runners and pasting did to a log.
 
+use std::collections::BTreeSet;
+
 use anstream::adapter::strip_str;
 use chrono::{DateTime, NaiveDate, NaiveTime};
 
@@ -11,8 +13,19 @@ const MAX_LINE_BYTES: usize = 16_384;
 /// Amplify Hosting's and GitLab's follow the time. The rest are Azure's, GitHub's and a Markdown quote.
 const MARKS: [&str; 9] = ["[INFO]:", "[WARNING]:", "[ERROR]:", "00O", "01O", "01E", "##[error]", "::error::", ">"];
 
-/// `None` if there are too many.
-pub fn clean(text: &str) -> Option<Vec<String>> {
+const ERROR_MARKS: [&str; 5] = ["[ERROR]:", "##[error]", "::error::", "::error ", "##vso[task.logissue type=error"];
+
+/// A log's lines, and what the runner said about them. Lines are numbered from 0.
+pub struct Log {
+    pub lines: Vec<String>,
+    /// The lines that the runner marked as errors.
+    pub marked_errors: BTreeSet<usize>,
+    /// Each job's first line and its name, if the runner gives one.
+    pub jobs: Vec<(usize, String)>,
+}
+
+/// `None` if there are too many lines.
+pub fn clean(text: &str) -> Option<Log> {
     // A bare carriage return redraws a line, and what it replaced is part of the story.
     let split = || text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r'));
     if split().nth(MAX_LINES).is_some() {
@@ -22,12 +35,21 @@ pub fn clean(text: &str) -> Option<Vec<String>> {
     // A table of events can begin its rows with a time too, but a runner's clock never runs backwards.
     let times: Vec<Time> = lines.iter().filter_map(|line| Some(stamp(line)?.0)).collect();
     let is_stamped = times.windows(2).map(|pair| pair[1].cmp(&pair[0]) as i64).sum::<i64>() >= 0;
-    for line in &mut lines {
+    let (mut marked_errors, mut jobs) = (BTreeSet::new(), Vec::new());
+    for (number, line) in lines.iter_mut().enumerate() {
+        if let Some((job, _)) = job_and_rest(line)
+            && jobs.last().is_none_or(|(_, last)| last != job)
+        {
+            jobs.push((number, job.to_owned()));
+        }
         let rest = stamp(line).filter(|_| is_stamped).map_or(line.as_str(), |(_, rest)| rest);
+        if ERROR_MARKS.iter().any(|mark| rest.starts_with(mark)) {
+            marked_errors.insert(number);
+        }
         let rest = MARKS.iter().find_map(|mark| rest.strip_prefix(mark)).map_or(rest, without_one_space);
         *line = without_code_marks(rest.trim_end()).trim_end().to_owned();
     }
-    Some(lines)
+    Some(Log { lines, marked_errors, jobs })
 }
 
 fn visible(line: &str) -> String {
@@ -59,13 +81,16 @@ fn without_spinner(line: &str) -> String {
     before.into_iter().chain(pieces.filter_map(|frame| Some(frame.split_once("...")?.1))).collect()
 }
 
-/// A runner's time, and the text after it. `gh run view --log` puts the job and the step first.
+/// `gh run view --log` puts the job and the step before the time.
+fn job_and_rest(line: &str) -> Option<(&str, &str)> {
+    let (job, rest) = line.split_once('\t')?;
+    let (_step, rest) = rest.split_once('\t')?;
+    rest.get(26..29)?.ends_with("Z ").then_some((job, rest))
+}
+
+/// A runner's time, and the text after it.
 fn stamp(line: &str) -> Option<(Time, &str)> {
-    let line = line
-        .splitn(3, '\t')
-        .nth(2)
-        .filter(|rest| rest.get(26..29).is_some_and(|end| end.ends_with("Z ")))
-        .unwrap_or(line);
+    let line = job_and_rest(line).map_or(line, |(_, rest)| rest);
     let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
     let bare = first.trim_matches(['[', ']']);
     if let Ok(time) = DateTime::parse_from_rfc3339(bare) {

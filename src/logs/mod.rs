@@ -1,24 +1,31 @@
 //! Turns a deployment's log into the events that the engine takes.
 //!
 //! `lines` undoes what terminals and runners did to the text. `layouts` and `sentences` read rows from it, `order` puts
-//! those in time, and `attempts` shares them out among deployments. `story` writes the failed one as events.
+//! those in time, and `attempts` shares them out among deployments. `standing` drops those that a later one
+//! replaced, and `story` writes the first failed one as events.
 
 mod attempts;
+mod destination;
 mod failures;
 mod layouts;
 mod lines;
 mod order;
+mod other_errors;
 mod owners;
 mod phases;
 mod repeats;
 mod row;
 mod sentences;
+mod standing;
 mod story;
 #[cfg(test)]
 mod tests;
 mod words;
 
+use std::collections::HashSet;
+
 use attempts::Attempt;
+use lines::Log;
 use row::Row;
 pub use story::Story;
 pub use words::looks_nested;
@@ -45,8 +52,8 @@ pub enum CannotTell {
     Neither,
     #[error("line {0} tells of a failure, in a layout that is not known")]
     UnknownLayout(usize),
-    #[error("a deployment succeeded, but line {0} has an error after it")]
-    LaterError(usize),
+    #[error("each deployment that it shows succeeded, but line {0} tells of another error")]
+    OtherError(usize),
     #[error("it ends before a deployment does")]
     Unfinished,
     #[error("it is over the limit of {MAX_LINES} lines")]
@@ -54,52 +61,61 @@ pub enum CannotTell {
 }
 
 pub fn read(text: &str) -> Result<Told, CannotTell> {
-    let lines = lines::clean(text).ok_or(CannotTell::TooLong)?;
-    let (rows, unread_failure) = scan(&lines);
-    let attempts = attempts::standing(order::in_time(rows));
-    let (failed, others): (Vec<Attempt>, Vec<Attempt>) = attempts.into_iter().partition(Attempt::has_failed);
+    let log = lines::clean(text).ok_or(CannotTell::TooLong)?;
+    let (rows, is_read) = scan(&log.lines);
+    let unread_failure =
+        (0..log.lines.len()).find(|&line| !is_read[line] && words::has_failed_status(&log.lines[line]));
+    let (standing, replaced) = standing::divide(attempts::of(order::in_time(rows)), &log);
+    let (failed, others): (Vec<Attempt>, Vec<Attempt>) = standing.into_iter().partition(Attempt::has_failed);
     let mut failed = failed.into_iter();
-    match (failed.next().map(|first| Story::of(first, failed.as_slice(), &lines)), unread_failure) {
+    match (failed.next().map(|first| Story::of(first, failed.as_slice(), &log.lines)), unread_failure) {
         // What could not be read may be the cause, and no answer is better than a wrong one.
         (Some(story), _) if story.has_reason || unread_failure.is_none() => Ok(Told::Failure(Box::new(story))),
         (_, Some(line)) => Err(CannotTell::UnknownLayout(line + 1)),
-        (_, None) => success(&others, &lines).map(Told::Success),
+        (_, None) => success(&others, &replaced, &log, &is_read).map(Told::Success),
     }
 }
 
-/// Also gives the first line that has a failed status and that no reader took.
-fn scan(lines: &[String]) -> (Vec<Row>, Option<usize>) {
-    let (mut rows, mut unread_failure) = (Vec::new(), None);
+/// Also gives, for each line, whether a reader took it.
+fn scan(lines: &[String]) -> (Vec<Row>, Vec<bool>) {
+    let (mut rows, mut is_read) = (Vec::new(), vec![false; lines.len()]);
     let mut at = 0;
     while at < lines.len() {
         let Some(read) = layouts::read(&lines[at..]) else {
-            unread_failure = unread_failure.or(words::has_failed_status(&lines[at]).then_some(at));
             at += 1;
             continue;
         };
         rows.extend(read.rows.into_iter().map(|row| Row { line: at, ..row }));
-        at += read.lines.max(1);
+        let end = lines.len().min(at + read.lines.max(1));
+        is_read[at..end].fill(true);
+        at = end;
     }
-    (rows, unread_failure)
+    (rows, is_read)
 }
 
-fn success(attempts: &[Attempt], lines: &[String]) -> Result<Success, CannotTell> {
-    let last = attempts.iter().max_by_key(|attempt| attempt.succeeded_at);
-    let Some((last, succeeded_at)) = last.and_then(|last| Some((last, last.succeeded_at?))) else {
-        return Err(if attempts.iter().all(|it| it.rows.is_empty()) {
-            CannotTell::Neither
-        } else {
-            CannotTell::Unfinished
-        });
-    };
-    if attempts.iter().any(|attempt| attempt.succeeded_at.is_none()) {
+/// `standing` holds no failure. A log passes only if each of those succeeded, none is missing and no other step failed.
+fn success(standing: &[Attempt], replaced: &[Attempt], log: &Log, is_read: &[bool]) -> Result<Success, CannotTell> {
+    let last = standing.iter().max_by_key(|attempt| attempt.succeeded_at).ok_or(CannotTell::Neither)?;
+    if standing.iter().any(|attempt| attempt.succeeded_at.is_none()) {
         return Err(CannotTell::Unfinished);
     }
-    if let Some(line) = (succeeded_at + 1..lines.len()).find(|&line| words::tells_of_an_error(&lines[line])) {
-        return Err(CannotTell::LaterError(line + 1));
+    if let Some(line) = other_errors::first(log, is_read, standing.iter().chain(replaced).collect()) {
+        return Err(CannotTell::OtherError(line + 1));
+    }
+    if stops_before_its_last_stack(standing, replaced) {
+        return Err(CannotTell::Unfinished);
     }
     Ok(Success {
-        stack: last.stack(lines),
-        notes: attempts.iter().filter_map(Attempt::failed_deletes).take(3).collect(),
+        stack: last.stack(&log.lines),
+        notes: standing.iter().filter_map(Attempt::failed_deletes).take(3).collect(),
     })
+}
+
+/// The CDK counts its stacks, as in `[1/3]`, so a log that never comes to `[3/3]` was cut short.
+fn stops_before_its_last_stack(standing: &[Attempt], replaced: &[Attempt]) -> bool {
+    let positions = |attempts: &[Attempt]| -> HashSet<(usize, usize)> {
+        attempts.iter().flat_map(|attempt| &attempt.rows).filter_map(|row| row.position).collect()
+    };
+    let (standing, replaced) = (positions(standing), positions(replaced));
+    standing.iter().any(|&(_, total)| !standing.contains(&(total, total)) && !replaced.contains(&(total, total)))
 }

@@ -47,6 +47,12 @@ pub struct Row {
     /// In milliseconds, from any start.
     pub clock: Option<i64>,
     pub stack: String,
+    /// The tool's own name for the stack, such as its path in a CDK app.
+    pub alias: String,
+    /// The tool says that it is deleting the stack.
+    pub is_delete: bool,
+    /// Which stack of how many the tool has come to.
+    pub position: Option<(usize, usize)>,
     pub region: String,
     pub id: String,
     pub construct: String,

@@ -16,7 +16,8 @@ pub struct Sentence {
     pub means: Kind,
     /// Looked for first, as a pattern is slow.
     has: String,
-    /// May capture `stack`, `region`, `status` and `reason`.
+    /// May capture `stack`, `alias`, `region`, `status` and `reason`, a stack's `nth` place of a `total`, and any
+    /// word that shows a `delete`.
     #[serde(default)]
     pattern: String,
     /// CloudFormation's own words can also be part of a reason.
@@ -55,11 +56,18 @@ impl Sentence {
         let found = pattern.captures(line)?;
         let part = |name: &str| found.name(name).map_or("", |part| part.as_str().trim());
         let reason = part("reason").to_owned();
+        let status = words::status(part("status")).unwrap_or_default();
+        // The CDK gives a stack's name only where it differs from the alias.
+        let name = if part("stack").is_empty() { part("alias") } else { part("stack") };
         Some(Row {
-            kind: if says_nothing_would_change(&reason) { Kind::Succeeded } else { self.means },
-            stack: Some(part("stack")).filter(|name| words::is_id(name)).unwrap_or_default().to_owned(),
+            // A stack that has a status to show was deployed, whatever its reason quotes.
+            kind: if status.is_empty() && says_nothing_would_change(&reason) { Kind::Succeeded } else { self.means },
+            stack: if words::is_id(name) { name.to_owned() } else { String::new() },
+            alias: part("alias").to_owned(),
+            is_delete: !part("delete").is_empty(),
+            position: part("nth").parse().ok().zip(part("total").parse().ok()),
             region: part("region").to_owned(),
-            status: words::status(part("status")).unwrap_or_default().to_owned(),
+            status: status.to_owned(),
             reason,
             ..Row::default()
         })

@@ -43,13 +43,18 @@ impl Story {
         let suspects = failures::suspects(&resources, &of_stack);
         let unowned = failures::settle(&mut resources, &of_stack);
         let last = phases::last_status(&of_stack);
+        let is_cancelled_delete = attempt.is_cancelled_delete(last);
         let mut story = Self {
             stack: SavedStack {
                 id,
                 status: last,
                 reason: of_stack.iter().rev().find(|row| !row.reason.is_empty()).map(|row| row.reason.as_str().into()),
             },
-            setback: setback(last, &of_stack, &resources),
+            setback: if is_cancelled_delete {
+                Some(Setback::DeleteCancelled)
+            } else {
+                setback(last, &of_stack, &resources)
+            },
             has_reason: unowned.is_some()
                 || failures::has_own_reason(&of_stack)
                 || resources.iter().any(|row| row.is_real_failure() && !row.reason.is_empty()),
@@ -66,6 +71,10 @@ impl Story {
                 // A list of ids is no cause, and would pass for the root.
                 Step::Stack(status, reason) if words::beyond_lists(&reason).is_empty() => {
                     story.add_own(status.name(), String::new());
+                }
+                // The advice must be for a delete, although the reason came with the stack's old status.
+                Step::Stack(status, reason) if is_cancelled_delete && status == last => {
+                    story.add_own(Status::DeleteFailed.name(), reason)
                 }
                 Step::Stack(Status::Unrecognized, reason) => story.add_own(REFUSED, reason),
                 Step::Stack(status, reason) => story.add_own(status.name(), reason),

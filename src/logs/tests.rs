@@ -77,6 +77,39 @@ fn what_a_runner_or_a_paste_adds_changes_nothing() {
 }
 
 #[test]
+fn a_line_that_a_runner_marks_as_an_error_fails_the_log_wherever_it_is() {
+    let success = "Successfully created/updated stack - shop\n";
+    for error in ["##[error]The runner has received a shutdown signal.\n", "::error file=a.ts::Not today\n"] {
+        assert_eq!(read(&format!("{error}{success}")).err(), Some(CannotTell::OtherError(1)));
+        assert_eq!(read(&format!("{success}{error}")).err(), Some(CannotTell::OtherError(2)));
+    }
+}
+
+#[test]
+fn a_success_undoes_a_failure_only_if_nothing_shows_that_it_went_elsewhere() {
+    let in_job = |job: &str, text: &str| -> String {
+        text.lines().flat_map(|line| [job, "\tdeploy\t2026-01-02T03:04:05.0000000Z ", line, "\n"]).collect()
+    };
+    let arn = |place: &str| format!("arn:aws:cloudformation:{place}:stack/Shop/1a2b");
+    let (eu, other_account) = (arn("eu-west-1:111122223333"), arn("eu-west-1:444455556666"));
+    for (first, second, is_undone) in [
+        (("deploy", "", ""), ("deploy", "", eu.as_str()), true),
+        (("deploy", "AWS_REGION: us-east-1", ""), ("deploy", "", eu.as_str()), true),
+        (("deploy (eu)", "", ""), ("deploy (us)", "", ""), false),
+        (("deploy", "AWS_REGION: eu-west-1", ""), ("deploy", "export AWS_REGION=us-east-1", ""), false),
+        (("deploy", "AWS_PROFILE=prod", ""), ("deploy", "AWS_PROFILE=test", ""), false),
+        (("deploy", "using region eu-west-1", ""), ("deploy", "using region us-east-1", ""), false),
+        (("deploy", "$ sam deploy --config-env prod", ""), ("deploy", "$ sam deploy --config-env test", ""), false),
+        (("deploy", "", eu.as_str()), ("deploy", "", other_account.as_str()), false),
+    ] {
+        let run =
+            |(job, before, after), ending| in_job(job, &format!("{before}\nShop: deploying...\n{ending}\n\n{after}"));
+        let log = run(first, " ❌  Shop failed: Error: Rate exceeded") + &run(second, " ✅  Shop");
+        assert_eq!(matches!(read(&log).unwrap(), Told::Success(_)), is_undone, "{log}");
+    }
+}
+
+#[test]
 fn each_sentence_is_the_first_to_fit_its_example() {
     for sentence in SENTENCES.iter() {
         let own = sentence.read(&sentence.example).expect(&sentence.example);

@@ -1,8 +1,9 @@
 //! The kinds of word that every layout is made of.
 
 use chrono::{NaiveDate, NaiveTime, Timelike};
+use percent_encoding::percent_decode_str;
 
-use crate::model::Status;
+use crate::model::{StackId, Status};
 
 const DAY: i64 = 86_400_000;
 /// The CDK cuts a status to this many letters.
@@ -32,11 +33,14 @@ pub fn has_failed_status(line: &str) -> bool {
     line.contains("_FAILED") && statuses().any(|status| status.ends_with("FAILED") && line.contains(status))
 }
 
-pub fn tells_of_an_error(line: &str) -> bool {
-    let is_sign = |word: &str| ["error", "err!", "failed", "fatal"].contains(&word.trim_end_matches(':'));
-    line.contains(['❌', '✖', '✘', '🛑'])
-        || line.contains("Error: ")
-        || line.to_lowercase().split([' ', '[', ']']).any(is_sign)
+/// Those in a link to the console too.
+pub fn stack_arns(line: &str) -> Vec<StackId> {
+    if !line.contains(":stack/") && !line.contains("%3Astack%2F") {
+        return Vec::new();
+    }
+    let line = percent_decode_str(line).decode_utf8_lossy();
+    let words = line.split(|c: char| !c.is_ascii_alphanumeric() && !":/-".contains(c));
+    words.filter_map(|word| StackId::parse(word[word.find("arn:")?..].trim_end_matches(':'))).collect()
 }
 
 pub fn is_type(word: &str) -> bool {

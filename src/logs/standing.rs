@@ -1,0 +1,50 @@
+//! Which of a log's deployments still count, and which a later one has replaced.
+
+use std::collections::HashMap;
+
+use super::attempts::Attempt;
+use super::destination::{self, Destination};
+use super::lines::Log;
+
+/// For one name. It bounds the work, and past it a failure stands that might have been replaced.
+const MAX_DESTINATIONS: usize = 100;
+
+/// What a later attempt does to the earlier ones at the same stack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Replaces {
+    Everything,
+    OnlyDeletes,
+}
+
+/// Those that stand, and those that were replaced, each in order.
+pub fn divide(attempts: Vec<Attempt>, log: &Log) -> (Vec<Attempt>, Vec<Attempt>) {
+    let destinations = destination::of_each(&attempts, log);
+    let mut later: HashMap<String, Vec<(Destination, Replaces)>> = HashMap::new();
+    let (mut standing, mut replaced) = (Vec::new(), Vec::new());
+    for (attempt, destination) in attempts.into_iter().zip(destinations).rev() {
+        let later = later.entry(attempt.name.clone()).or_default();
+        let is_replaced = later.iter().any(|(other, replaces)| {
+            destination.may_be(other) && (*replaces == Replaces::Everything || attempt.is_delete())
+        });
+        if is_replaced {
+            replaced.push(attempt);
+            continue;
+        }
+        if let Some(replaces) = what_it_replaces(&attempt).filter(|_| later.len() < MAX_DESTINATIONS) {
+            later.push((destination, replaces));
+        }
+        standing.push(attempt);
+    }
+    standing.reverse();
+    replaced.reverse();
+    (standing, replaced)
+}
+
+/// Clearing away a failed stack, or being refused because of it, does not explain or undo the failure.
+fn what_it_replaces(attempt: &Attempt) -> Option<Replaces> {
+    let has_a_result = if attempt.has_failed() { attempt.has_events() } else { attempt.succeeded_at.is_some() };
+    if attempt.name.is_empty() || !has_a_result {
+        return None;
+    }
+    Some(if attempt.is_delete() { Replaces::OnlyDeletes } else { Replaces::Everything })
+}
