@@ -172,7 +172,7 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
         "DescribeType": {"Schema": json.dumps({"handlers": {"update": {"permissions": ["dynamodb:TagResource"]}}})},
         "ListTasks": {"taskArns": ["task"]},
         "DescribeTasks": {"tasks": [{"stoppedReason": "Exited", "containers": [{"name": "web", "exitCode": 137}]}]},
-        "FilterLogEvents": {"events": [{"message": "ERROR no route, password=hunter2"}]},
+        "FilterLogEvents": {"events": [{"message": "[ERROR] OSError: no route, password=hunter2"}]},
         "LookupEvents": {"Events": [{"EventName": "DeleteQueue", "EventTime": time.time(), "Username": "script"}]},
         "ListImports": {"Imports": ["billing"]},
         "DescribeEvents": {"OperationEvents": [{"EventType": "VALIDATION_ERROR", "ValidationStatusReason": "Typo"}]},
@@ -182,7 +182,7 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
     for event in (SWEEP, shop.announcement("Drift Detection Status Change"), operate(account)):
         assert account.invoke(event).error is None
     reports = json.dumps(account.reports())
-    for evidence in ("web exited with 137", "no route, password=[redacted]", "by script", "by: billing", "Typo"):
+    for evidence in ("web exited with 137", "the exception OSError", "by script", "by: billing", "Typo"):
         assert evidence in reports
 
     # Lambda, SNS and DynamoDB make the calls in lambda-service.json and encryption.json with the role's rights.

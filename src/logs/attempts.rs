@@ -74,7 +74,7 @@ impl Sorter {
             return;
         }
         let name = root_named_by(&row);
-        let by_alias = self.latest_by_alias.get(&row.alias).copied();
+        let by_alias = self.latest_by_alias.get(row.alias()).copied();
         if row.kind == Kind::Ticked && by_alias.is_none() && !self.latest.contains_key(name) {
             return;
         }
@@ -109,7 +109,7 @@ impl Sorter {
                 self.begin(name);
             }
         }
-        self.set_alias(&row.alias);
+        self.set_alias(row.alias());
         let attempt = &mut self.attempts[self.current];
         // A progress bar can cut the name short.
         let is_fuller = row.kind == Kind::Failed && name.starts_with(&attempt.name);
@@ -165,7 +165,7 @@ impl Attempt {
 
     fn is_followed_by_another(&self, row: &Row) -> bool {
         let has_succeeded = self.succeeded_at.is_some();
-        let has_other_alias = !row.alias.is_empty() && !self.alias.is_empty() && row.alias != self.alias;
+        let has_other_alias = !row.alias().is_empty() && !self.alias.is_empty() && row.alias() != self.alias;
         match row.kind {
             _ if has_other_alias => true,
             Kind::Begins => has_succeeded || self.has_failed() || self.begun_as.contains(&row.stack),
@@ -199,8 +199,11 @@ impl Attempt {
     }
 
     fn add(&mut self, row: Row) {
-        if self.region.is_empty() {
-            self.region.clone_from(&row.region);
+        if let Some(deployment) = &row.deployment {
+            self.is_said_to_delete |= deployment.is_delete;
+            if self.region.is_empty() {
+                self.region.clone_from(&deployment.region);
+            }
         }
         let status = Status::parse(&row.status);
         let is_own = self.is_own(&row);
@@ -235,7 +238,6 @@ impl Attempt {
         // A table can run backwards in time.
         self.first_line = if self.is_blank() { row.line } else { self.first_line.min(row.line) };
         self.last_row_line = self.last_row_line.max(row.line);
-        self.is_said_to_delete |= row.is_delete;
         if matches!(row.kind, Kind::Event | Kind::Recap) {
             self.first_event_is_a_delete.get_or_insert(row.status.starts_with("DELETE"));
         }

@@ -114,7 +114,7 @@ fn success(standing: &[Attempt], replaced: &[Attempt], log: &Log, is_read: &[boo
 /// The CDK counts its stacks, as in `[1/3]`, so a log that never comes to `[3/3]` was cut short.
 fn stops_before_its_last_stack(standing: &[Attempt], replaced: &[Attempt]) -> bool {
     let positions = |attempts: &[Attempt]| -> HashSet<(usize, usize)> {
-        attempts.iter().flat_map(|attempt| &attempt.rows).filter_map(|row| row.position).collect()
+        attempts.iter().flat_map(|attempt| &attempt.rows).filter_map(|row| row.deployment.as_ref()?.position).collect()
     };
     let (standing, replaced) = (positions(standing), positions(replaced));
     standing.iter().any(|&(_, total)| !standing.contains(&(total, total)) && !replaced.contains(&(total, total)))

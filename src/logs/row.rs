@@ -47,18 +47,24 @@ pub struct Row {
     /// In milliseconds, from any start.
     pub clock: Option<i64>,
     pub stack: String,
-    /// The tool's own name for the stack, such as its path in a CDK app.
-    pub alias: String,
-    /// The tool says that it is deleting the stack.
-    pub is_delete: bool,
-    /// Which stack of how many the tool has come to.
-    pub position: Option<(usize, usize)>,
-    pub region: String,
+    /// Boxed, because a log can have a million rows and only a tool's own sentences have this.
+    pub deployment: Option<Box<Deployment>>,
     pub id: String,
     pub construct: String,
     pub resource_type: String,
     pub status: String,
     pub reason: String,
+}
+
+/// What a tool says of a deployment as a whole. A field that it does not give is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Deployment {
+    /// The tool's own name for the stack, such as its path in a CDK app.
+    pub alias: String,
+    pub region: String,
+    pub is_delete: bool,
+    /// Which stack of how many the tool has come to.
+    pub position: Option<(usize, usize)>,
 }
 
 /// The rows in the next few lines, and how many lines that is.
@@ -74,6 +80,11 @@ impl Read {
 }
 
 impl Row {
+    /// Empty if it gives none.
+    pub fn alias(&self) -> &str {
+        self.deployment.as_ref().map_or("", |deployment| &deployment.alias)
+    }
+
     pub fn is_failure(&self) -> bool {
         matches!(self.kind, Kind::Event | Kind::Recap) && self.status.ends_with("FAILED")
     }

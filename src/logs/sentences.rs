@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex_lite::Regex;
 use serde::Deserialize;
 
-use super::row::{Kind, Row};
+use super::row::{Deployment, Kind, Row};
 use super::words;
 use crate::data;
 use crate::model::says_nothing_would_change;
@@ -63,10 +63,12 @@ impl Sentence {
             // A stack that has a status to show was deployed, whatever its reason quotes.
             kind: if status.is_empty() && says_nothing_would_change(&reason) { Kind::Succeeded } else { self.means },
             stack: if words::is_id(name) { name.to_owned() } else { String::new() },
-            alias: part("alias").to_owned(),
-            is_delete: !part("delete").is_empty(),
-            position: part("nth").parse().ok().zip(part("total").parse().ok()),
-            region: part("region").to_owned(),
+            deployment: Some(Box::new(Deployment {
+                alias: part("alias").to_owned(),
+                region: part("region").to_owned(),
+                is_delete: !part("delete").is_empty(),
+                position: part("nth").parse().ok().zip(part("total").parse().ok()),
+            })),
             status: status.to_owned(),
             reason,
             ..Row::default()
