@@ -34,8 +34,9 @@ pub struct Attempt {
     /// The stack itself has been in `DELETE_IN_PROGRESS`.
     has_begun_to_delete: bool,
     first_event_is_a_delete: Option<bool>,
-    /// The names in the sentences that began it. SAM has one such sentence with the name, and one without.
-    begun_as: BTreeSet<String>,
+    /// The sentences that began it. SAM has two, but a second of the same wording begins another deployment.
+    begun_as: BTreeSet<&'static str>,
+    pub is_preview: bool,
 }
 
 #[derive(Default)]
@@ -60,7 +61,7 @@ pub fn of(rows: Vec<Row>) -> Vec<Attempt> {
 impl Sorter {
     fn take(&mut self, row: Row) {
         if row.kind == Kind::Finished {
-            for attempt in self.attempts[self.first_open..].iter_mut().filter(|it| !it.is_lost && !it.is_blank()) {
+            for attempt in self.attempts[self.first_open..].iter_mut().filter(|it| it.is_finished_by(&row)) {
                 attempt.succeeded_at = Some(row.line);
             }
             self.first_open = self.attempts.len() - 1;
@@ -163,12 +164,20 @@ impl Attempt {
         self.rows.is_empty()
     }
 
+    /// A tool's last word says nothing of what another tool has left unfinished.
+    fn is_finished_by(&self, row: &Row) -> bool {
+        let prefix = row.deployment.as_ref().map_or("", |deployment| &deployment.prefix);
+        // Amplify begins with no sentence, and its root stacks have not always had its prefix.
+        let is_of_this_tool = self.name.starts_with(prefix) || (self.begun_as.is_empty() && !self.has_failed_delete);
+        is_of_this_tool && !self.is_lost && !self.is_blank()
+    }
+
     fn is_followed_by_another(&self, row: &Row) -> bool {
         let has_succeeded = self.succeeded_at.is_some();
         let has_other_alias = !row.alias().is_empty() && !self.alias.is_empty() && row.alias() != self.alias;
         match row.kind {
             _ if has_other_alias => true,
-            Kind::Begins => has_succeeded || self.has_failed() || self.begun_as.contains(&row.stack),
+            Kind::Begins => has_succeeded || self.has_failed() || self.begun_as.contains(row.wording()),
             Kind::Event if self.is_own(row) && opens(row) => {
                 self.is_over || (self.has_failed() && row.reason.starts_with("User Initiated"))
             }
@@ -201,6 +210,7 @@ impl Attempt {
     fn add(&mut self, row: Row) {
         if let Some(deployment) = &row.deployment {
             self.is_said_to_delete |= deployment.is_delete;
+            self.is_preview |= deployment.is_preview;
             if self.region.is_empty() {
                 self.region.clone_from(&deployment.region);
             }
@@ -210,7 +220,7 @@ impl Attempt {
         match row.kind {
             Kind::Names => return,
             Kind::Begins => {
-                self.begun_as.insert(row.stack.clone());
+                self.begun_as.insert(row.wording());
             }
             Kind::Finished => {}
             Kind::Succeeded | Kind::Ticked => self.succeeded_at = Some(row.line),

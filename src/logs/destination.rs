@@ -16,26 +16,51 @@ enum Clue {
     Account,
     Alias,
     Job,
-    RegionFlag,
     RegionVariable,
     Credentials,
-    Stage,
+    RegionFlag,
+    ProfileFlag,
+    StageFlag,
 }
 
-/// What a log shows of commands and variables before a deployment: a word to look for first, and then a pattern.
-const SETTINGS: [(Clue, &str, &str); 8] = [
-    (Clue::RegionFlag, "--region", r#"(?:deploy|-stack|eksctl) .*--region[ =]["']?([\w-]+)"#),
-    (Clue::RegionVariable, "_REGION", r#"\b(?:AWS|AWS_DEFAULT|CDK_DEFAULT)_REGION(?:=|: )["']?([\w-]+)"#),
-    (Clue::RegionVariable, "using region ", r"using region ([\w-]+)"),
-    (Clue::Credentials, "--profile", r#"(?:deploy|-stack|eksctl) .*--profile[ =]["']?([\w.-]+)"#),
-    (Clue::Credentials, "AWS_PROFILE", r#"\bAWS_PROFILE(?:=|: )["']?([\w.-]+)"#),
-    (Clue::Credentials, "aws://", r"Bootstrapping environment aws://(\d+)/"),
-    (Clue::Stage, "deploy ", r#"deploy .*(?:--stage|--config-env|--env)[ =]["']?([\w-]+)"#),
-    (Clue::Stage, " to stage ", r#"Deploying \S+ to stage "?([\w-]+)"#),
+/// A command that deploys. Any flag that it lacks has its default, which is a value like any other.
+const COMMAND: &str = r"\b(?:cdk|sam|sls|serverless|cloudformation|eksctl) (?:deploy|create|update-stack)\b[^`]*$";
+const FLAGS: [(Clue, &str); 3] = [
+    (Clue::RegionFlag, r#" --region[ =]["']?([\w-]+)"#),
+    (Clue::ProfileFlag, r#" --(?:aws-)?profile[ =]["']?([\w.-]+)"#),
+    (
+        Clue::StageFlag,
+        r#" (?:--stage[ =]|--config-env[ =]|(?:-c|--context) ["']?(?:stage|env|environment)=)["']?([\w-]+)"#,
+    ),
 ];
+const DEFAULT: &str = "(default)";
+/// What holds until the log changes it: a word to look for first, and then a pattern.
+const SETTINGS: [(Clue, &str, &str); 6] = [
+    (Clue::RegionVariable, "_REGION", r#"\b(?:AWS|AWS_DEFAULT|CDK_DEFAULT)_REGION(?:=|: )["']?([\w-]+)"#),
+    (Clue::RegionVariable, "aws-region: ", r"aws-region: ([\w-]+)"),
+    (Clue::RegionVariable, "using region ", r"using region ([\w-]+)"),
+    (Clue::Credentials, "AWS_PROFILE", r#"\bAWS_PROFILE(?:=|: )["']?([\w.-]+)"#),
+    (Clue::Credentials, "role-to-assume: ", r"role-to-assume: (\S+)"),
+    (Clue::Job, "Complete job name: ", r"Complete job name: (.+)"),
+];
+/// SAM prints no stack's ARN, but does print that of its change set.
+const CHANGE_SET: &str = r"arn:[\w-]+:cloudformation:([\w-]+):(\d+):changeSet/";
 
-static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    SETTINGS.iter().map(|(.., pattern)| Regex::new(pattern).expect("the patterns are compiled in and tested")).collect()
+struct Patterns {
+    command: Regex,
+    flags: [Regex; FLAGS.len()],
+    settings: [Regex; SETTINGS.len()],
+    change_set: Regex,
+}
+
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+    let compile = |pattern| Regex::new(pattern).expect("the patterns are compiled in and tested");
+    Patterns {
+        command: compile(COMMAND),
+        flags: FLAGS.map(|(_, pattern)| compile(pattern)),
+        settings: SETTINGS.map(|(.., pattern)| compile(pattern)),
+        change_set: compile(CHANGE_SET),
+    }
 });
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,6 +77,33 @@ impl Destination {
             self.0.insert(clue, value.to_owned());
         }
     }
+
+    fn read_settings(&mut self, line: &str) {
+        for ((clue, word, _), pattern) in SETTINGS.iter().zip(&PATTERNS.settings) {
+            if line.contains(word)
+                && let Some(found) = pattern.captures(line)
+            {
+                self.set(*clue, &found[1]);
+            }
+        }
+    }
+
+    /// Gives whether the line is part of a command that goes on in the next one.
+    fn read_command(&mut self, line: &str, is_continued: bool) -> bool {
+        let may_be_command = [" deploy", " create", " update-stack"].iter().any(|verb| line.contains(verb));
+        let is_command = may_be_command && PATTERNS.command.is_match(line);
+        if !is_command && !is_continued {
+            return false;
+        }
+        for ((clue, _), pattern) in FLAGS.iter().zip(&PATTERNS.flags) {
+            match pattern.captures(line) {
+                Some(found) => self.set(*clue, &found[1]),
+                None if is_command => self.set(*clue, DEFAULT),
+                None => {}
+            }
+        }
+        line.ends_with('\\')
+    }
 }
 
 /// One for each attempt, in their order.
@@ -60,30 +112,36 @@ pub fn of_each(attempts: &[Attempt], log: &Log) -> Vec<Destination> {
     let mut starts: Vec<usize> = (0..attempts.len()).collect();
     starts.sort_by_key(|&nth| attempts[nth].first_line);
     let (mut starts, mut jobs) = (starts.into_iter().peekable(), log.jobs.iter().peekable());
-    let mut settings = Destination::default();
+    let (mut settings, mut is_continued) = (Destination::default(), false);
+    let mut latest: Option<usize> = None;
     let mut latest_by_name: HashMap<&str, usize> = HashMap::new();
     for (number, line) in log.lines.iter().enumerate() {
         if let Some((_, job)) = jobs.next_if(|(first_line, _)| *first_line == number) {
             settings.set(Clue::Job, job);
         }
-        for (nth, (clue, word, _)) in SETTINGS.iter().enumerate() {
-            if line.contains(word)
-                && let Some(found) = PATTERNS[nth].captures(line)
-            {
-                settings.set(*clue, &found[1]);
-            }
-        }
+        settings.read_settings(line);
+        is_continued = settings.read_command(line, is_continued);
         while let Some(nth) = starts.next_if(|&nth| attempts[nth].first_line <= number) {
             let attempt = &attempts[nth];
             destinations[nth] = settings.clone();
             destinations[nth].set(Clue::Region, &attempt.region);
             destinations[nth].set(Clue::Alias, &attempt.alias);
             latest_by_name.insert(&attempt.name, nth);
+            latest = Some(nth);
+        }
+        let mut locate = |nth: usize, region: &str, account: &str| {
+            destinations[nth].set(Clue::Region, region);
+            destinations[nth].set(Clue::Account, account);
+        };
+        if let Some(nth) = latest
+            && line.contains("Changeset created")
+            && let Some(found) = PATTERNS.change_set.captures(line)
+        {
+            locate(nth, &found[1], &found[2]);
         }
         for id in words::stack_arns(line) {
             if let Some(&nth) = latest_by_name.get(id.name()) {
-                destinations[nth].set(Clue::Region, id.region());
-                destinations[nth].set(Clue::Account, id.account());
+                locate(nth, id.region(), id.account());
             }
         }
     }

@@ -22,7 +22,7 @@ mod story;
 mod tests;
 mod words;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use attempts::Attempt;
 use lines::Log;
@@ -102,7 +102,7 @@ fn success(standing: &[Attempt], replaced: &[Attempt], log: &Log, is_read: &[boo
     if let Some(line) = other_errors::first(log, is_read, standing.iter().chain(replaced).collect()) {
         return Err(CannotTell::OtherError(line + 1));
     }
-    if stops_before_its_last_stack(standing, replaced) {
+    if stops_before_its_last_stack(standing, replaced, log) {
         return Err(CannotTell::Unfinished);
     }
     Ok(Success {
@@ -111,11 +111,17 @@ fn success(standing: &[Attempt], replaced: &[Attempt], log: &Log, is_read: &[boo
     })
 }
 
-/// The CDK counts its stacks, as in `[1/3]`, so a log that never comes to `[3/3]` was cut short.
-fn stops_before_its_last_stack(standing: &[Attempt], replaced: &[Attempt]) -> bool {
-    let positions = |attempts: &[Attempt]| -> HashSet<(usize, usize)> {
-        attempts.iter().flat_map(|attempt| &attempt.rows).filter_map(|row| row.deployment.as_ref()?.position).collect()
+/// The CDK counts its stacks, so each `[1/3]` must have its `[2/3]`. It prints no count for a stack that it skips.
+fn stops_before_its_last_stack(standing: &[Attempt], replaced: &[Attempt], log: &Log) -> bool {
+    let count = |attempts: &[Attempt]| {
+        let mut counts: HashMap<(usize, usize), usize> = HashMap::new();
+        for position in attempts.iter().flat_map(|it| &it.rows).filter_map(|row| row.deployment.as_ref()?.position) {
+            *counts.entry(position).or_default() += 1;
+        }
+        counts
     };
-    let (standing, replaced) = (positions(standing), positions(replaced));
-    standing.iter().any(|&(_, total)| !standing.contains(&(total, total)) && !replaced.contains(&(total, total)))
+    let (standing, replaced) = (count(standing), count(replaced));
+    let in_all = |position| [&standing, &replaced].iter().filter_map(|counts| counts.get(&position)).sum::<usize>();
+    let is_cut_short = standing.iter().any(|(&(nth, total), &times)| nth < total && in_all((nth + 1, total)) < times);
+    is_cut_short && !log.lines.iter().any(|line| line.ends_with("stack has no resources, skipping deployment."))
 }

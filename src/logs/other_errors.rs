@@ -8,29 +8,40 @@ use super::attempts::Attempt;
 use super::lines::Log;
 use super::words;
 
-/// How a tool or a shell begins the line on which it gives up.
+/// How a tool, a shell or a runner begins the line on which it gives up.
 #[rustfmt::skip]
-const GIVING_UP: [&str; 16] = [
-    "Error: ", "An error occurred", "Unable to locate credentials", "fatal: ", "npm ERR!", "npm error", "make: ***",
-    "Traceback (most recent", "Killed", "Terminated", "Finished: FAILURE", "Finished: ABORTED", "❌", "✘", "🛑", "Aborted",
+const GIVING_UP: [&str; 28] = [
+    "Error: ", "FATAL ERROR", "fatal: ", "Traceback (most recent", "Killed", "Terminated", "Aborted", "^C", "❌", "✖", "✘", "🛑",
+    "An error occurred", "aws: ", "Unable to locate credentials", "Unable to upload artifact", "Invalid template path",
+    "Could not connect to the endpoint", "[Error at ", "No stacks match", "Need to perform AWS calls", "Unable to resolve AWS",
+    "npm ERR!", "npm error", "make: ***", "Finished: FAILURE", "Finished: ABORTED", "Finished: UNSTABLE",
 ];
-/// What a runner, a shell or the CDK says when a step ends badly, in lower case.
-const BAD_ENDINGS: [&str; 6] = [
-    "job failed",
-    "state: failed",
-    "command not found",
-    "operation was canceled",
-    "did not exit successfully",
-    "terminal (tty) is not attached",
+/// What they say anywhere in a line when a step ends badly or runs out of time, in lower case.
+#[rustfmt::skip]
+const BAD_ENDINGS: [&str; 20] = [
+    "job failed", "build failed", "build failure", "build as failure", "command failed", "did not exit successfully",
+    "state: failed", "state: fault", "state: stopped", "state: timed_out", "operation was canceled", "has been terminated",
+    "too long with no output", "exceeded the maximum execution time", "timeout has been exceeded", "log exceeded limit",
+    "command not found", "segmentation fault", "serverless error -", "terminal (tty) is not attached",
 ];
 /// A test's name or a compiler's output can hold these too, so they count only between and after the deployments.
-const ERROR_WORDS: [&str; 10] =
-    ["error", "err", "failed", "failure", "fatal", "denied", "aborted", "canceled", "cancelled", "killed"];
-/// How a script or a runner reports that a command failed, without a cause of its own.
-const AFTERMATH: [&str; 5] = ["exit", "retry", "attempt", "npm err", "make: ***"];
+#[rustfmt::skip]
+const ERROR_WORDS: [&str; 15] = [
+    "error", "err", "fail", "failed", "failing", "failure", "fatal", "denied", "invalid", "expired", "aborted", "canceled",
+    "cancelled", "killed", "timeout",
+];
+#[rustfmt::skip]
+const ERROR_PHRASES: [&str; 9] = [
+    "timed out", "rolled back", "could not ", "unable to ", "no such file", ": not found", "unbound variable", "must be deployed via",
+    "error: ",
+];
+/// How a tool, a script or a runner goes on about a failure, without a cause of its own.
+const AFTERMATH: [&str; 8] =
+    ["exit", "retry", "again", "attempt", "npm err", "make: ***", "view the full error", "leading up to the failure"];
 
 static BAD_EXIT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\bexit(?:ed with| code| status)(?: code| status)?:? [1-9]").expect("it is compiled in and tested")
+    Regex::new(r"\bexit(?:ed with| code| status)(?: error)?(?: code| status)?:? [1-9]")
+        .expect("it is compiled in and tested")
 });
 
 /// The number of the first such line. `is_read` marks the lines that the attempts already account for.
@@ -59,32 +70,38 @@ pub fn first(log: &Log, is_read: &[bool], mut attempts: Vec<&Attempt>) -> Option
 }
 
 fn says_that_a_step_failed(line: &str) -> bool {
-    // An indented error is one that a test or a tool is quoting. The CDK and Terraform indent their own a little.
+    // Terraform draws a bar before its errors, and the CDK puts a space. Any further in, an error is being quoted.
     let text = line.strip_prefix("│ ").or(line.strip_prefix(' ')).unwrap_or(line);
     let first_word = text.split([' ', '[']).next().unwrap_or_default();
     let is_exception = first_word.ends_with("Error:") || first_word.ends_with("Exception:");
-    // Scripts ask for a stack to learn whether they must create it.
-    let is_a_probe = text.contains("DescribeStacks operation") && text.contains("does not exist");
+    // Scripts ask for a stack to learn whether they must create it, and a linter draws its cross for warnings too.
+    let is_harmless =
+        (text.contains("DescribeStacks operation") && text.contains("does not exist")) || text.contains("(0 errors");
     let lower = line.to_lowercase();
-    ((is_exception || GIVING_UP.iter().any(|start| text.starts_with(start))) && !is_a_probe)
+    ((is_exception || GIVING_UP.iter().any(|start| text.starts_with(start))) && !is_harmless)
         || BAD_ENDINGS.iter().any(|ending| lower.contains(ending))
         || (lower.contains("exit") && BAD_EXIT.is_match(&lower))
 }
 
 fn mentions_an_error(line: &str) -> bool {
     let lower = line.to_lowercase();
+    // What is indented belongs to a list or a notice, such as a step's inputs or a service's functions.
+    let is_aside = line.starts_with('\t') || line.starts_with("  ");
+    let is_warning = lower.trim_start_matches(['#', '[']).starts_with("warn") || lower.starts_with("npm warn");
     let words: Vec<&str> =
         lower.split([' ', '\t', '[', ']']).map(|word| word.trim_end_matches([':', '.', ',', '!'])).collect();
-    let is_none = |word: Option<&&str>| word.is_some_and(|word| ["0", "no"].contains(word));
     let is_sign = |at: usize| {
         // A summary such as "12 passed, 0 failed" or "failed: 0" tells of none.
-        ERROR_WORDS.contains(&words[at]) && !is_none(words[..at].last()) && words.get(at + 1) != Some(&"0")
+        let before = words[..at].last().copied().unwrap_or_default();
+        let is_counted = before.parse::<u32>().is_ok_and(|count| count > 0);
+        let is_none = ["0", "no"].contains(&before) || words.get(at + 1) == Some(&"0");
+        ERROR_WORDS.contains(&words[at]) && (is_counted || (!is_none && !is_aside))
     };
-    (0..words.len()).any(is_sign)
+    let has_phrase = !is_aside && ERROR_PHRASES.iter().any(|phrase| lower.contains(phrase));
+    let is_not_done = |status: &str| status.contains("ROLLBACK") || status.ends_with("IN_PROGRESS");
+    (!is_warning && (has_phrase || (0..words.len()).any(is_sign)))
         || line.contains(['❌', '✖', '✘', '🛑'])
-        || line.contains("Error: ")
-        || lower.contains("timed out")
-        || words::first_status(line).is_some_and(|status| status.contains("ROLLBACK"))
+        || words::first_status(line).is_some_and(is_not_done)
 }
 
 /// Whether the line only repeats the failure, or says that its command failed.

@@ -18,7 +18,7 @@ pub enum Kind {
     Succeeded,
     /// A tick beside a name, which means something only for a stack that the log has shown.
     Ticked,
-    /// Every deployment so far has succeeded.
+    /// Each of this tool's deployments so far has succeeded.
     Finished,
     Failed,
     /// It failed before it changed anything.
@@ -63,6 +63,12 @@ pub struct Deployment {
     pub alias: String,
     pub region: String,
     pub is_delete: bool,
+    /// It makes a change set, and does not execute it.
+    pub is_preview: bool,
+    /// Tells this sentence from the tool's others.
+    pub wording: &'static str,
+    /// For `Finished`: what the names of its stacks begin with.
+    pub prefix: String,
     /// Which stack of how many the tool has come to.
     pub position: Option<(usize, usize)>,
 }
@@ -83,6 +89,10 @@ impl Row {
     /// Empty if it gives none.
     pub fn alias(&self) -> &str {
         self.deployment.as_ref().map_or("", |deployment| &deployment.alias)
+    }
+
+    pub fn wording(&self) -> &'static str {
+        self.deployment.as_ref().map_or("", |deployment| deployment.wording)
     }
 
     pub fn is_failure(&self) -> bool {

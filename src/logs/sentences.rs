@@ -17,9 +17,12 @@ pub struct Sentence {
     /// Looked for first, as a pattern is slow.
     has: String,
     /// May capture `stack`, `alias`, `region`, `status` and `reason`, a stack's `nth` place of a `total`, and any
-    /// word that shows a `delete`.
+    /// word that shows a `delete` or a `preview`.
     #[serde(default)]
     pattern: String,
+    /// For `finished`: what the names of its stacks begin with. `CLUSTER` stands for the pattern's `cluster`.
+    #[serde(default)]
+    prefix: String,
     /// CloudFormation's own words can also be part of a reason.
     #[serde(default)]
     is_cloudformations: bool,
@@ -48,7 +51,7 @@ pub fn is_a_tools_own(line: &str) -> bool {
 }
 
 impl Sentence {
-    pub fn read(&self, line: &str) -> Option<Row> {
+    pub fn read(&'static self, line: &str) -> Option<Row> {
         if !line.contains(&self.has) {
             return None;
         }
@@ -67,6 +70,9 @@ impl Sentence {
                 alias: part("alias").to_owned(),
                 region: part("region").to_owned(),
                 is_delete: !part("delete").is_empty(),
+                is_preview: !part("preview").is_empty(),
+                wording: &self.has,
+                prefix: self.prefix.replace("CLUSTER", part("cluster")),
                 position: part("nth").parse().ok().zip(part("total").parse().ok()),
             })),
             status: status.to_owned(),

@@ -40,10 +40,10 @@ pub fn divide(attempts: Vec<Attempt>, log: &Log) -> (Vec<Attempt>, Vec<Attempt>)
     (standing, replaced)
 }
 
-/// Clearing away a failed stack, or being refused because of it, does not explain or undo the failure.
+/// Clearing a failed stack away, being refused because of it, or previewing a change, does not undo the failure.
 fn what_it_replaces(attempt: &Attempt) -> Option<Replaces> {
     let has_a_result = if attempt.has_failed() { attempt.has_events() } else { attempt.succeeded_at.is_some() };
-    if attempt.name.is_empty() || !has_a_result {
+    if attempt.name.is_empty() || !has_a_result || attempt.is_preview {
         return None;
     }
     Some(if attempt.is_delete() { Replaces::OnlyDeletes } else { Replaces::Everything })

@@ -72,10 +72,6 @@ impl Story {
                 Step::Stack(status, reason) if words::beyond_lists(&reason).is_empty() => {
                     story.add_own(status.name(), String::new());
                 }
-                // The advice must be for a delete, although the reason came with the stack's old status.
-                Step::Stack(status, reason) if is_cancelled_delete && status == last => {
-                    story.add_own(Status::DeleteFailed.name(), reason)
-                }
                 Step::Stack(Status::Unrecognized, reason) => story.add_own(REFUSED, reason),
                 Step::Stack(status, reason) => story.add_own(status.name(), reason),
                 Step::Resource(row) => story.add(row, &owners),
