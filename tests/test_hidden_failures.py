@@ -92,6 +92,25 @@ def test_a_nested_stack_that_is_stuck_by_itself_is_found_from_its_root_and_gets_
     assert (checked["passed"], recovered.returncode, account.requests("ContinueUpdateRollback")) == (False, 1, [])
 
 
+def test_a_nested_stack_that_hangs_by_itself_is_found_and_a_named_one_needs_no_listing(account):
+    shop = account.stack("shop", minutes_ago=200)
+    data = account.stack("shop-Data", root=shop, minutes_ago=200)
+    created(shop, data)
+    data.enter("UPDATE_IN_PROGRESS", "User Initiated")
+    commands = (["diagnose", "shop"], ["scan"], ["check", "shop"], ["recover", "shop"])
+    assert [account.cli(*command).returncode for command in commands] == [1] * 4
+    account.canned["ListStacks"] = refuse
+    assert [account.cli(command, data.name).returncode for command in ("diagnose", "check", "recover")] == [1] * 3
+
+
+def test_a_named_nested_stacks_cancelled_delete_is_found_and_no_delete_is_advised(account):
+    data = account.stack("shop-Data", root=created(account.stack("shop")))
+    data.enter("DELETE_IN_PROGRESS", "User Initiated")
+    data.enter("CREATE_COMPLETE", IN_USE)
+    code, report = diagnose(account, data.name)
+    assert (code, report["setback"]) == (1, "delete-cancelled") and "delete-stack" not in commands(report)
+
+
 def test_a_nested_stacks_rollback_counts_only_if_it_came_after_its_roots_last_operation(account):
     shop = created(account.stack("shop", minutes_ago=30))
     data = account.stack("shop-Data", root=shop, minutes_ago=20)
@@ -167,7 +186,7 @@ def test_a_failure_that_was_found_stands_with_a_note_on_what_could_not_be_read(a
     shop.fail([INVALID], "UPDATE_ROLLBACK_COMPLETE")
     account.canned["ListChangeSets"] = refuse
     code, report = diagnose(account, "shop")
-    assert code == 1 and "would not show" in report["notes"][0]
+    assert code == 1 and "change set could not be read" in report["notes"][0]
 
 
 def test_a_stack_under_review_is_not_called_healthy(account):
@@ -177,6 +196,9 @@ def test_a_stack_under_review_is_not_called_healthy(account):
     shop.propose("CREATE_COMPLETE")
     code, report = diagnose(account, "shop")
     assert (code, report["title"]) == (0, "has not been deployed yet")
+    shop.enter("DELETE_IN_PROGRESS", "User Initiated")
+    shop.enter("DELETE_COMPLETE")
+    assert account.cli("diagnose", "s*").returncode == 2
 
 
 @pytest.mark.parametrize(

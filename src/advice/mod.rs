@@ -28,7 +28,7 @@ use crate::assess::{Assessment, Owner, owner_of};
 use crate::catalogue::{Judgement, Reason, Risk, When};
 use crate::diagnosis::{Diagnosis, Setback};
 use crate::model::{Stack, Status};
-use crate::text::Unmasked;
+use crate::text::{Masked, Unmasked};
 
 /// For a stack that has failed, or whose deployment has although its rollback was rescued.
 pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) -> Vec<Step> {
@@ -57,8 +57,14 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment
 pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Vec<Step> {
     // Until a rollback ends, a fix to the template cannot be deployed and would only distract.
     let is_stuck = setback == Setback::NestedStack && stack.status().is_failed_rollback();
-    let root = if is_stuck { None } else { diagnosis.root() };
-    let mut steps = fixes::for_failures(stack, diagnosis.blockers.iter().chain(root), false);
+    let mut root = if is_stuck { None } else { diagnosis.root().cloned() };
+    if setback == Setback::DeleteCancelled
+        && let Some(root) = &mut root
+    {
+        // The reason came with the stack's old status, and the advice must be for a delete.
+        root.resource.status = Masked::name(Status::DeleteInProgress.name());
+    }
+    let mut steps = fixes::for_failures(stack, diagnosis.blockers.iter().chain(&root), false);
     if diagnosis.leading().is_none() {
         steps.push(commands::read_events(stack));
     }

@@ -92,6 +92,9 @@ pub fn after_setback(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
 }
 
 pub fn after_cancelled_delete(stack: &Stack) -> Step {
+    if stack.described().is_some_and(|stack| stack.root.is_some()) {
+        return for_nested_stack(stack);
+    }
     let text =
         format!("If it is still meant to go, delete it again afterwards. {}", Move::Delete.destroys(stack.status()));
     make(Move::Delete, text, stack, &[])

@@ -17,28 +17,33 @@ pub async fn latest_statuses(source: &impl Events, stack: &StackId) -> Called<Ve
 /// For a stack that is at rest and not deleted. An export in use sends it straight back to the status that it had.
 pub fn cancelled(stack: &Stack, latest_statuses: &[Event], now: Time) -> Option<Examination> {
     let is_delete = |event: &Event| event.own == Some(Status::DeleteInProgress);
-    let (delete, time, reason) = match latest_statuses {
+    let events = match latest_statuses {
         [ending, delete, ..] if is_delete(delete) && ending.own == Some(stack.status()) => {
-            (delete, ending.time, ending.reason.as_ref().or(stack.reason()))
+            vec![delete.clone(), Event { reason: ending.reason.as_ref().or(stack.reason()).cloned(), ..ending.clone() }]
         }
         // The events are behind the description, which has the reason.
-        [delete, ..] if is_delete(delete) => (delete, delete.time, Some(stack.reason()?)),
+        [delete, ..] if is_delete(delete) => {
+            let reason = stack.reason()?.expose().to_owned();
+            vec![delete.clone(), Event::of_stack(stack.id(), delete.time, stack.status().name(), Some(reason))]
+        }
         _ => return None,
     };
-    // The reason goes on a failed delete, so that the advice is for a delete and not for a deployment.
-    let reason = reason.map(|reason| reason.expose().to_owned());
-    let events = vec![
-        delete.clone(),
-        Event::of_stack(stack.id(), time, Status::DeleteFailed.name(), reason),
-        Event::of_stack(stack.id(), time, stack.status().name(), None),
-    ];
     Some(Examination::of(stack.clone(), Tree::of_one(stack.id(), events), now))
 }
 
-/// For a stack that is deleted, or being deleted: its last deployment, if that had failed.
-pub async fn failure_before(source: &impl Events, stack: &Stack, now: Time) -> Called<Option<Examination>> {
+/// For a stack that is deleted, or being deleted: its last deployment, if that failed at `earliest` or later.
+pub async fn failure_before(
+    source: &impl Events,
+    stack: &Stack,
+    earliest: Time,
+    now: Time,
+) -> Called<Option<Examination>> {
     let Some((last, deleted)) = last_status_before_delete(source, stack.id()).await? else { return Ok(None) };
-    let Some(status) = last.own.filter(|status| status.is_watched()) else { return Ok(None) };
+    if last.own == Some(Status::ReviewInProgress) && last.time >= earliest {
+        let why = "the stack and its change set were deleted before anything was deployed";
+        return Err(CallError::new(ErrorKind::Refused, why));
+    }
+    let Some(status) = last.own.filter(|status| status.is_watched() && last.time >= earliest) else { return Ok(None) };
     let as_it_was = Stack::Saved(SavedStack { id: stack.id().clone(), status, reason: last.reason });
     let mut examination = Examination::saved(&BeforeDelete { source, deleted }, as_it_was, READING, now).await;
     let diagnosis = &mut examination.diagnosis;

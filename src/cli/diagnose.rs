@@ -113,7 +113,8 @@ async fn hidden_failure(recording: &Recording, root: &Examined, policy: &Policy)
     let Examination { stack, time, .. } = &root.examination;
     let with_setback = |examination, setback| Examined::as_it_is(examination, policy).with_setback(setback, policy);
     if stack.status().is_deleted_or_deleting() && root.found() == Found::Nothing {
-        let failure = deletes::failure_before(recording, stack, *time).await?;
+        let failure = deletes::failure_before(recording, stack, Time::default(), *time).await;
+        let failure = failure.with_context(|| format!("could not tell whether {} has failed", stack.id()))?;
         return Ok(failure.map(|failure| with_setback(failure, Setback::ClearedAway)));
     }
     if stack.status().refuses_deployment() || stack.status().is_deleted_or_deleting() {

@@ -115,9 +115,9 @@ impl Status {
         self.is_blocked() || matches!(self, Self::CreateFailed | Self::UpdateFailed)
     }
 
-    /// For a nested stack: an update left it in a status that would fail its root's next one.
+    /// For a nested stack: it would fail its root's next update. One that failed to be deleted may have left its root.
     pub fn blocks_its_root(self) -> bool {
-        self.is_critical() || self == Self::UpdateFailed
+        self.is_critical() || self == Self::UpdateFailed || (self.is_running() && self != Self::DeleteInProgress)
     }
 
     /// The change is not live, and the stack is healthy.

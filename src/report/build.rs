@@ -150,15 +150,16 @@ impl Writer<'_> {
     }
 
     fn running(&self) -> Report {
-        let (state, consequence) = if self.diagnosis.has_failed_while_running(self.stack) {
+        let (severity, state, consequence) = if self.diagnosis.has_failed_while_running(self.stack) {
             (
+                Severity::Warning,
                 "has failed, and is still in progress",
                 "A resource has failed, and CloudFormation is waiting for the others.",
             )
         } else {
-            ("is in progress", "It has not been quiet for long enough to be called stuck.")
+            (Severity::Info, "is in progress", "It has not been quiet for long enough to be called stuck.")
         };
-        self.waiting(Kind::Running, Severity::Info, state, consequence)
+        self.waiting(Kind::Running, severity, state, consequence)
     }
 
     fn healthy(&self) -> Report {

@@ -59,9 +59,9 @@ pub async fn run(options: &AwsOptions, format: Format) -> Result<Found> {
 fn worth_reading(listed: &[ListedStack], now: Time) -> Vec<StackId> {
     let busy_or_failed: HashSet<&StackId> =
         listed.iter().filter(|stack| stack.state.status.refuses_deployment()).map(|stack| &stack.id).collect();
-    let is_worth_reading = |stack: &&ListedStack| match &stack.root {
-        Some(root) => stack.state.status.blocks_its_root() && !busy_or_failed.contains(root),
-        None => !is_evidently_fine(&stack.state, now),
+    let is_worth_reading = |stack: &&ListedStack| {
+        let stands_alone = |root| stack.state.status.blocks_its_root() && !busy_or_failed.contains(root);
+        stack.root.as_ref().is_none_or(stands_alone) && !is_evidently_fine(&stack.state, now)
     };
     listed.iter().filter(is_worth_reading).map(|stack| stack.id.clone()).collect()
 }

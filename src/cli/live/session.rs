@@ -30,7 +30,7 @@ pub struct Session {
 pub struct Target {
     pub root: DescribedStack,
     /// Set if the name was that of a nested stack.
-    pub named_child: Option<StackId>,
+    pub named_child: Option<DescribedStack>,
 }
 
 impl Session {
@@ -68,7 +68,8 @@ impl Session {
         );
         let Some(root) = &stack.root else { return Ok(Some(Target { root: stack, named_child: None })) };
         say(&format!("{} is nested in the root stack {root}.", stack.id));
-        Ok(Some(Target { root: self.reread(root).await?, named_child: Some(stack.id) }))
+        let root = self.reread(root).await?;
+        Ok(Some(Target { root, named_child: Some(stack) }))
     }
 
     pub fn no_such_stack(&self, name: &str) -> Error {
@@ -116,11 +117,14 @@ impl Session {
         Ok(if is_nested { examined.into_nested(&self.policy) } else { examined })
     }
 
-    /// A stack that is nested in `root`, and that a direct update has left stuck. The root's status does not show it.
-    pub async fn stuck_below(&self, root: &StackId) -> Called<Option<StackId>> {
+    /// For a root that is at rest: a stack in it that would refuse an update, because someone changed it directly.
+    pub async fn refusing_below(&self, Target { root, named_child }: &Target) -> Called<Option<StackId>> {
+        if let Some(child) = named_child.as_ref().filter(|child| child.state.status.refuses_deployment()) {
+            return Ok(Some(child.id.clone()));
+        }
         let statuses: Vec<Status> = Status::known().filter(|status| status.blocks_its_root()).collect();
-        let listed = self.aws.list(root.region(), &statuses).await?;
-        Ok(listed.into_iter().find(|stack| stack.root.as_ref() == Some(root)).map(|stack| stack.id))
+        let listed = self.aws.list(root.id.region(), &statuses).await?;
+        Ok(listed.into_iter().find(|stack| stack.root.as_ref() == Some(&root.id)).map(|stack| stack.id))
     }
 
     pub async fn look_into(&self, Examination { stack, diagnosis, time, .. }: &mut Examination) {

@@ -47,7 +47,7 @@ pub async fn check_change_set(inspector: &impl Inspector, root: &StackId, name: 
                 (Effect::Added, _) => {}
                 (Effect::Removed | Effect::Replaced, _) if is_kept => {}
                 (Effect::Removed | Effect::Replaced, _) => {
-                    concerns.extend(nested::deleted(inspector, &stack, change).await)
+                    concerns.extend(nested::deleted(inspector, &stack, change).await);
                 }
                 (Effect::Modified | Effect::MaybeReplaced, Some(child)) if seen.insert(child.clone()) => {
                     queue.push_back((child.clone(), stack.path_to(&change.logical_id)));

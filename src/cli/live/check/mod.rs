@@ -23,7 +23,7 @@ use serde::Serialize;
 pub use standing::check_drift;
 use standing::check_stack;
 
-use super::session::Session;
+use super::session::{Session, Target};
 use crate::cli::args::{AwsOptions, CheckOptions};
 use crate::cli::examine::Examined;
 use crate::cli::rule::{Code, Rule};
@@ -45,16 +45,17 @@ struct Outcome<'a> {
 
 pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
     let session = Session::for_stack(aws, &options.stack).await?;
-    let found = session.look_up(&options.stack).await?.map(|target| target.root);
-    let Some(stack) = found.filter(|stack| stack.state.status != Status::DeleteComplete) else {
+    let found = session.look_up(&options.stack).await?;
+    let Some(target) = found.filter(|target| target.root.state.status != Status::DeleteComplete) else {
         return without_a_stack(&session, options);
     };
-    let mut concerns = find_concerns(&session, &stack, options).await?;
-    let subject = Subject::new(&stack.id, stack.state.status, Tool::of(&stack));
+    let stack = &target.root;
+    let mut concerns = find_concerns(&session, stack, options).await?;
+    let subject = Subject::new(&stack.id, stack.state.status, Tool::of(stack));
     let examined = if stack.state.status.refuses_deployment() {
-        Some(session.examine(stack, true).await?)
+        Some(session.examine(stack.clone(), true).await?)
     } else {
-        check_nested_statuses(&session, &stack.id, &mut concerns).await?
+        check_nested_statuses(&session, &target, &mut concerns).await?
     };
     refuse_ambiguous(&options.allow, &concerns)?;
     let notes = notes(&concerns, options);
@@ -82,14 +83,14 @@ fn without_a_stack(session: &Session, options: &CheckOptions) -> Result<Found> {
     conclude(Subject::new(&id, AnyStatus::Unknown, None), vec![absent], Vec::new(), None, options)
 }
 
-/// Adds a finding for a nested stack that is stuck under a root that is not, and gives its diagnosis.
+/// Adds a finding for a nested stack that would refuse an update under a root that would not, and gives its diagnosis.
 async fn check_nested_statuses(
     session: &Session,
-    root: &StackId,
+    target: &Target,
     concerns: &mut Vec<Concern>,
 ) -> Result<Option<Examined>> {
-    let mut add = |code, text: String| concerns.push(Concern::new(code, &Member::root(root), None, &text));
-    match session.stuck_below(root).await {
+    let mut add = |code, text: String| concerns.push(Concern::new(code, &Member::root(&target.root.id), None, &text));
+    match session.refusing_below(target).await {
         Ok(Some(child)) => {
             let examined = session.examine_anew(&child, true).await?;
             let status = examined.examination.stack.status();

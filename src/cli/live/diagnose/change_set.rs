@@ -16,7 +16,7 @@ impl Inquiry {
             stack.state.status == Status::ReviewInProgress && stack.state.began >= Some(self.earliest());
         ensure!(
             latest.is_some() || !is_first_deployment,
-            "it has never been deployed, and the change set that would say why has been deleted"
+            "it has been deleted, and the stack is still waiting for its first deployment"
         );
         let Some(mut failed) = latest.filter(|latest| latest.has_failed() && Some(latest.created) >= last_deployed)
         else {

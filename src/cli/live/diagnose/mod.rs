@@ -5,6 +5,8 @@ mod nested;
 mod select;
 mod wait;
 
+use std::cell::RefCell;
+
 use anyhow::{Result, ensure};
 use tokio::time::Instant;
 
@@ -24,8 +26,8 @@ use crate::text::{Masked, counted, when};
 
 struct Inquiry {
     session: Session,
-    /// The names, ARNs and patterns, as they were given.
-    names: Vec<String>,
+    /// Each nested stack that was named, after its root.
+    named_children: RefCell<Vec<(StackId, StackId)>>,
     listings: nested::Listings,
     /// From `--since`.
     cutoff: Option<Time>,
@@ -41,7 +43,7 @@ pub async fn run(aws: &AwsOptions, options: &DiagnoseOptions) -> Result<Found> {
     let now = session.aws.now();
     let inquiry = Inquiry {
         session,
-        names: names.clone(),
+        named_children: RefCell::default(),
         listings: nested::Listings::default(),
         cutoff: options.since.map(|since| now.checked_sub_signed(since).unwrap_or_default()),
         wait_until: options.wait.then(|| Instant::now() + wait::PATIENCE),
@@ -116,12 +118,12 @@ impl Inquiry {
             self.session.examine(stack, true).await?
         };
         if examined.found() == Found::Nothing {
-            match deletes::failure_before(aws, &examined.examination.stack, aws.now()).await {
-                Ok(Some(failure)) if self.is_recent(&failure) => {
+            match deletes::failure_before(aws, &examined.examination.stack, self.earliest(), aws.now()).await {
+                Ok(Some(failure)) => {
                     return Ok(self.with_setback(failure, Setback::ClearedAway).await);
                 }
-                Ok(_) => {}
-                Err(error) => examined.unchecked.push(format!("Its last deployment could not be read: {error}")),
+                Ok(None) => {}
+                Err(error) => examined.unchecked.push(format!("Its last deployment could not be read: {error}.")),
             }
         }
         Ok(self.within_cutoff(examined))
@@ -141,7 +143,7 @@ impl Inquiry {
             Err(error) => unchecked.push(format!("Its nested stacks could not be checked: {}.", Masked::error(&error))),
         }
         let refused = self.refused_deployment(&stack).await.unwrap_or_else(|error| {
-            unchecked.push(format!("A change set that failed would not show: {}.", Masked::error(&error)));
+            unchecked.push(format!("Its latest change set could not be read: {}.", Masked::error(&error)));
             None
         });
         let cancelled = deletes::cancelled(&Stack::Described(stack.clone()), &statuses, aws.now());

@@ -14,6 +14,7 @@ impl Inquiry {
     /// A create that deleted itself has no name any more, but is still listed.
     pub(super) async fn find(&self, name: &str) -> Result<DescribedStack> {
         if let Some(target) = self.session.look_up(name).await? {
+            self.named_children.borrow_mut().extend(target.named_child.map(|child| (target.root.id.clone(), child.id)));
             return Ok(target.root);
         }
         let deleted = self.latest_of_each_name(&[Status::DeleteComplete]).await.unwrap_or_default();

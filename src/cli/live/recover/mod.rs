@@ -23,17 +23,16 @@ use crate::text::joined;
 
 pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
     let session = Session::for_stack(aws, &options.stack).await?;
-    let Target { root: stack, named_child } =
-        session.look_up(&options.stack).await?.ok_or_else(|| session.no_such_stack(&options.stack))?;
-    let (id, status, yes) = (stack.id.clone(), stack.state.status, options.yes);
+    let target = session.look_up(&options.stack).await?.ok_or_else(|| session.no_such_stack(&options.stack))?;
+    let (id, status, yes) = (target.root.id.clone(), target.root.state.status, options.yes);
     let NamedMove { delete, rollback, cancel } = options.named;
     if !(status.refuses_deployment() || delete || rollback || cancel) {
-        return without_a_move(&session, &id, status).await;
+        return without_a_move(&session, &target).await;
     }
-    let Examined { examination: before, assessment, report, .. } = session.examine(stack, true).await?;
+    let Examined { examination: before, assessment, report, .. } = session.examine(target.root, true).await?;
     let stack = before.stack.described().context("the stack could not be described.")?;
-    let choices =
-        Choices { stack, named_child: named_child.as_ref(), diagnosis: &before.diagnosis, assessment: &assessment };
+    let named_child = target.named_child.as_ref().map(|child| &child.id);
+    let choices = Choices { stack, named_child, diagnosis: &before.diagnosis, assessment: &assessment };
     let named = choices.named(options)?;
     output::print_page(&report.findings(Detail::FULL))?;
     let asks = !yes && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
@@ -81,11 +80,13 @@ pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
 }
 
 /// For a root that accepts a deployment. A stack in it can still be stuck, and CloudFormation has no move for that.
-async fn without_a_move(session: &Session, root: &StackId, status: Status) -> Result<Found> {
-    match session.stuck_below(root).await {
+async fn without_a_move(session: &Session, target: &Target) -> Result<Found> {
+    let (root, status) = (&target.root.id, target.root.state.status);
+    match session.refusing_below(target).await {
         Ok(Some(child)) => {
-            output::print_page(&overview::page(&session.examine_anew(&child, true).await?))?;
-            return output::print("\nNothing was changed.").map(|()| Found::Problem);
+            let examined = session.examine_anew(&child, true).await?.if_conclusive()?;
+            output::print_page(&overview::page(&examined))?;
+            return output::print("\nNothing was changed.").map(|()| examined.found());
         }
         Ok(None) => {}
         Err(error) => output::say(&format!("Its nested stacks could not be checked: {error}")),
