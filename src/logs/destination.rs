@@ -45,12 +45,15 @@ const SETTINGS: [(Clue, &str, &str); 6] = [
 ];
 /// SAM prints no stack's ARN, but does print that of its change set.
 const CHANGE_SET: &str = r"arn:[\w-]+:cloudformation:([\w-]+):(\d+):changeSet/";
+/// The CDK prints no ARN for a stack that fails, but does say where it published that stack's assets.
+const ASSET: &str = r"^(\S+?)(?: \(\S+\))?: +success: Published .*[:(](\d{12})-([a-z]+(?:-[a-z]+)+-\d)";
 
 struct Patterns {
     command: Regex,
     flags: [Regex; FLAGS.len()],
     settings: [Regex; SETTINGS.len()],
     change_set: Regex,
+    asset: Regex,
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
@@ -60,6 +63,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         flags: FLAGS.map(|(_, pattern)| compile(pattern)),
         settings: SETTINGS.map(|(.., pattern)| compile(pattern)),
         change_set: compile(CHANGE_SET),
+        asset: compile(ASSET),
     }
 });
 
@@ -76,6 +80,11 @@ impl Destination {
         if !value.is_empty() {
             self.0.insert(clue, value.to_owned());
         }
+    }
+
+    fn locate(&mut self, region: &str, account: &str) {
+        self.set(Clue::Region, region);
+        self.set(Clue::Account, account);
     }
 
     fn read_settings(&mut self, line: &str) {
@@ -115,33 +124,38 @@ pub fn of_each(attempts: &[Attempt], log: &Log) -> Vec<Destination> {
     let (mut settings, mut is_continued) = (Destination::default(), false);
     let mut latest: Option<usize> = None;
     let mut latest_by_name: HashMap<&str, usize> = HashMap::new();
+    let mut published_by_alias: HashMap<String, (String, String)> = HashMap::new();
     for (number, line) in log.lines.iter().enumerate() {
         if let Some((_, job)) = jobs.next_if(|(first_line, _)| *first_line == number) {
             settings.set(Clue::Job, job);
         }
         settings.read_settings(line);
         is_continued = settings.read_command(line, is_continued);
+        if line.contains("success: Published ")
+            && let Some(found) = PATTERNS.asset.captures(line)
+        {
+            published_by_alias.insert(found[1].to_owned(), (found[3].to_owned(), found[2].to_owned()));
+        }
         while let Some(nth) = starts.next_if(|&nth| attempts[nth].first_line <= number) {
             let attempt = &attempts[nth];
             destinations[nth] = settings.clone();
             destinations[nth].set(Clue::Region, &attempt.region);
             destinations[nth].set(Clue::Alias, &attempt.alias);
+            if let Some((region, account)) = published_by_alias.get(&attempt.alias) {
+                destinations[nth].locate(region, account);
+            }
             latest_by_name.insert(&attempt.name, nth);
             latest = Some(nth);
         }
-        let mut locate = |nth: usize, region: &str, account: &str| {
-            destinations[nth].set(Clue::Region, region);
-            destinations[nth].set(Clue::Account, account);
-        };
         if let Some(nth) = latest
             && line.contains("Changeset created")
             && let Some(found) = PATTERNS.change_set.captures(line)
         {
-            locate(nth, &found[1], &found[2]);
+            destinations[nth].locate(&found[1], &found[2]);
         }
         for id in words::stack_arns(line) {
             if let Some(&nth) = latest_by_name.get(id.name()) {
-                locate(nth, id.region(), id.account());
+                destinations[nth].locate(id.region(), id.account());
             }
         }
     }

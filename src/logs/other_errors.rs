@@ -10,11 +10,12 @@ use super::words;
 
 /// How a tool, a shell or a runner begins the line on which it gives up.
 #[rustfmt::skip]
-const GIVING_UP: [&str; 28] = [
-    "Error: ", "FATAL ERROR", "fatal: ", "Traceback (most recent", "Killed", "Terminated", "Aborted", "^C", "❌", "✖", "✘", "🛑",
-    "An error occurred", "aws: ", "Unable to locate credentials", "Unable to upload artifact", "Invalid template path",
-    "Could not connect to the endpoint", "[Error at ", "No stacks match", "Need to perform AWS calls", "Unable to resolve AWS",
-    "npm ERR!", "npm error", "make: ***", "Finished: FAILURE", "Finished: ABORTED", "Finished: UNSTABLE",
+const GIVING_UP: [&str; 30] = [
+    "Error: ", "Error when ", "ERROR: ", "FATAL ERROR", "fatal: ", "Traceback (most recent", "Killed", "Terminated",
+    "Aborted", "^C", "❌", "✖", "✘", "🛑", "An error occurred", "aws: ", "Unable to locate credentials",
+    "Unable to upload artifact", "Invalid template path", "Could not connect to the endpoint", "[Error at ",
+    "No stacks match", "Need to perform AWS calls", "Unable to resolve AWS", "npm ERR!", "npm error", "make: ***",
+    "Finished: FAILURE", "Finished: ABORTED", "Finished: UNSTABLE",
 ];
 /// What they say anywhere in a line when a step ends badly or runs out of time, in lower case.
 #[rustfmt::skip]
@@ -39,8 +40,9 @@ const ERROR_PHRASES: [&str; 9] = [
 const AFTERMATH: [&str; 8] =
     ["exit", "retry", "again", "attempt", "npm err", "make: ***", "view the full error", "leading up to the failure"];
 
-static BAD_EXIT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\bexit(?:ed with| code| status)(?: error)?(?: code| status)?:? [1-9]")
+/// An exit status other than 0, or a count of failed tests.
+static BAD_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\bexit(?:ed with| code| status)(?: error)?(?: code| status)?:? [1-9]|\b[1-9]\d* failed\b")
         .expect("it is compiled in and tested")
 });
 
@@ -74,13 +76,14 @@ fn says_that_a_step_failed(line: &str) -> bool {
     let text = line.strip_prefix("│ ").or(line.strip_prefix(' ')).unwrap_or(line);
     let first_word = text.split([' ', '[']).next().unwrap_or_default();
     let is_exception = first_word.ends_with("Error:") || first_word.ends_with("Exception:");
-    // Scripts ask for a stack to learn whether they must create it, and a linter draws its cross for warnings too.
-    let is_harmless =
-        (text.contains("DescribeStacks operation") && text.contains("does not exist")) || text.contains("(0 errors");
+    // Scripts ask for a stack to learn whether they must create it. ESLint and pip go on after these two.
+    let is_harmless = (text.contains("DescribeStacks operation") && text.contains("does not exist"))
+        || text.contains("(0 errors")
+        || text.contains("pip's dependency resolver");
     let lower = line.to_lowercase();
     ((is_exception || GIVING_UP.iter().any(|start| text.starts_with(start))) && !is_harmless)
         || BAD_ENDINGS.iter().any(|ending| lower.contains(ending))
-        || (lower.contains("exit") && BAD_EXIT.is_match(&lower))
+        || ((lower.contains("exit") || lower.contains(" failed")) && BAD_NUMBER.is_match(&lower))
 }
 
 fn mentions_an_error(line: &str) -> bool {

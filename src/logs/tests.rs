@@ -102,6 +102,8 @@ fn a_success_undoes_a_failure_only_if_nothing_shows_that_it_went_elsewhere() {
         (("deploy", "Complete job name: eu", ""), ("deploy", "Complete job name: us", ""), false),
         (("deploy", "$ cdk deploy -c stage=prod", ""), ("deploy", "$ cdk deploy", ""), false),
         (("deploy", "$ cdk deploy -c stage=prod", ""), ("deploy", "Run `cdk deploy` once more", ""), true),
+        (("deploy", "Shop: success: Published 1a:111122223333-eu-west-1", ""), ("deploy", "", eu.as_str()), true),
+        (("deploy", "Shop: success: Published 1a:111122223333-us-east-1", ""), ("deploy", "", eu.as_str()), false),
         (("deploy", "AWS_PROFILE=prod", ""), ("deploy", "AWS_PROFILE=test", ""), false),
         (("deploy", "using region eu-west-1", ""), ("deploy", "using region us-east-1", ""), false),
         (("deploy", "$ sam deploy --config-env prod", ""), ("deploy", "$ sam deploy --config-env test", ""), false),
