@@ -75,14 +75,24 @@ def test_a_short_pause_stands_beside_a_longer_one(account):
 
 
 @pytest.mark.parametrize("name", ["shop-Data-1A2B3C4D5E6F", "*-Data-*"])
-def test_a_nested_stacks_name_pauses_and_unpauses_its_root(account, name):
+def test_a_nested_stacks_name_holds_its_root_and_mutes_nothing(account, name):
     deploy(account)
     shop = account.stack("shop").block(EXPIRED)
     account.stack("shop-Data-1A2B3C4D5E6F", root=shop)
-    assert account.cli("pause", name, "--for", "1h").stdout.startswith("Paused shop until")
+    account.stack("other-Data-root")
+    paused = account.cli("pause", name, "--for", "1h", "--mute")
+    assert paused.stdout.startswith(f"Paused {name} (nested in shop) until") and "shop are not muted" in paused.stderr
     account.invoke(shop.announcement())
-    assert account.reports()[0]["decision"]["hold"] == "paused"
-    assert account.cli("unpause", name).stdout.startswith("Lifted shop until")
+    assert account.reports()[0]["decision"]["hold"] == "paused" and account.receive("text")
+
+
+def test_unpausing_a_nested_stack_leaves_a_pause_of_its_root(account):
+    deploy(account)
+    child = account.stack("shop-Data-1A2B3C4D5E6F", root=account.stack("shop"))
+    for name in ("shop", child.name):
+        account.cli("pause", name, "--for", "14d")
+    result = account.cli("unpause", child.name)
+    assert result.returncode == 1 and "still under the pause of shop until" in result.stdout
 
 
 @pytest.mark.parametrize(

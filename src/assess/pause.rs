@@ -1,5 +1,7 @@
 //! An operator's word that cfn-medic must leave some stacks alone for a while.
 
+use std::collections::BTreeSet;
+
 use glob::Pattern;
 
 use crate::model::{StackId, Time};
@@ -9,6 +11,8 @@ use crate::text::Masked;
 pub struct Pause {
     /// A glob on stack names, in every region.
     pub pattern: String,
+    /// The names of the roots in which a stack that the pattern matches was nested when the pause was made.
+    pub roots: BTreeSet<String>,
     pub until: Time,
     pub reason: Option<Masked>,
     /// People are not told either.
@@ -16,12 +20,14 @@ pub struct Pause {
 }
 
 impl Pause {
-    /// Whether it lasts beyond `time` and matches one of the names.
-    ///
-    /// A pattern that cannot be read matches every name, as acting by mistake is the worse error.
+    /// Whether it lasts beyond `time`, and holds a stack with one of these names.
     pub fn covers(&self, names: &[&str], time: Time) -> bool {
-        time < self.until
-            && Pattern::new(&self.pattern).map_or(true, |pattern| names.iter().any(|name| pattern.matches(name)))
+        time < self.until && (names.iter().any(|name| self.roots.contains(*name)) || self.matches(names))
+    }
+
+    /// A pattern that cannot be read matches every name, as acting by mistake is the worse error.
+    fn matches(&self, names: &[&str]) -> bool {
+        Pattern::new(&self.pattern).map_or(true, |pattern| names.iter().any(|name| pattern.matches(name)))
     }
 }
 
@@ -30,7 +36,11 @@ pub fn pause_on<'a>(pauses: &'a [Pause], names: &[&str], time: Time) -> Option<&
     pauses.iter().filter(|pause| pause.covers(names, time)).max_by_key(|pause| pause.until)
 }
 
-/// Only the root's name counts, so that a pattern which happens to match a nested stack cannot cost an alert.
+/// The pattern must match the root itself, so that one which happens to match a nested stack cannot cost an alert.
 pub fn muted_until(pauses: &[Pause], root: &StackId, now: Time) -> Option<Time> {
-    pauses.iter().filter(|pause| pause.mutes && pause.covers(&[root.name()], now)).map(|pause| pause.until).max()
+    pauses
+        .iter()
+        .filter(|pause| pause.mutes && now < pause.until && pause.matches(&[root.name()]))
+        .map(|pause| pause.until)
+        .max()
 }

@@ -70,7 +70,13 @@ async fn each_hold_outranks_those_after_it() {
         (Hold::SomeoneElseActing, |it| it.attempts.by_others = 1),
         (Hold::NoServiceRole, |it| it.stack.role = None),
         (Hold::Paused, |it| {
-            it.pauses.push(Pause { pattern: "sh*".into(), until: it.now + OLD, reason: None, mutes: false });
+            it.pauses.push(Pause {
+                pattern: "sh*".into(),
+                roots: [].into(),
+                until: it.now + OLD,
+                reason: None,
+                mutes: false,
+            });
         }),
         (Hold::NotifyOnly, |it| it.stack.tags.push(("cfn-medic".into(), "notify".into()))),
         (Hold::ManagedElsewhere, |it| it.policy.own_stack = Some(it.stack.id.clone())),

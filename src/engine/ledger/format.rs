@@ -206,6 +206,8 @@ pub struct StoredPauses {
 #[derive(Serialize, Deserialize)]
 struct StoredPause {
     pattern: String,
+    #[serde(default)]
+    roots: Vec<String>,
     until: Time,
     reason: Option<String>,
     mute: bool,
@@ -422,8 +424,9 @@ impl From<Alarm> for StoredAlarm {
 
 impl From<StoredPauses> for Pauses {
     fn from(stored: StoredPauses) -> Self {
-        let pause = |StoredPause { pattern, until, reason, mute }| Pause {
+        let pause = |StoredPause { pattern, roots, until, reason, mute }| Pause {
             pattern,
+            roots: roots.into_iter().collect(),
             until,
             reason: reason.as_deref().map(Masked::new),
             mutes: mute,
@@ -434,8 +437,9 @@ impl From<StoredPauses> for Pauses {
 
 impl From<Pauses> for StoredPauses {
     fn from(Pauses(pauses): Pauses) -> Self {
-        let pause = |Pause { pattern, until, reason, mutes }| StoredPause {
+        let pause = |Pause { pattern, roots, until, reason, mutes }| StoredPause {
             pattern,
+            roots: roots.into_iter().collect(),
             until,
             reason: reason.map(|text| text.to_string()),
             mute: mutes,

@@ -62,7 +62,7 @@ impl Pauses {
         let oldest = now - minutes(remediation().watch_minutes);
         let mut patterns = HashSet::new();
         ended.sort_by_key(|pause| Reverse(pause.until));
-        ended.retain(|pause| pause.until > oldest && patterns.insert(pause.pattern.clone()));
+        ended.retain(|pause| pause.until > oldest && patterns.insert((pause.pattern.clone(), pause.roots.clone())));
         self.0 = in_force;
         self.0.extend(ended.into_iter().take(MAX_ENDED).map(|pause| Pause { reason: None, mutes: false, ..pause }));
     }
@@ -71,8 +71,13 @@ impl Pauses {
 #[test]
 fn a_pause_shortens_no_other_and_an_ended_one_is_kept_for_as_long_as_a_watch_lasts() {
     let hour = |hours| Time::default() + TimeDelta::hours(hours);
-    let pause =
-        |pattern: &str, hours| Pause { pattern: pattern.into(), until: hour(hours), reason: None, mutes: false };
+    let pause = |pattern: &str, hours| Pause {
+        pattern: pattern.into(),
+        roots: [].into(),
+        until: hour(hours),
+        reason: None,
+        mutes: false,
+    };
     let mut pauses = Pauses::default();
     for added in [pause("*", 300), pause("*", 1), pause("*", 1), pause("*", 2), pause("shop", 100)] {
         pauses.add(&added, hour(0));

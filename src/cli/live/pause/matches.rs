@@ -14,23 +14,24 @@ use crate::settings::is_pattern;
 /// Whoever pauses a stack is in a hurry, and the pause works without the answer.
 const LOOK_UP_BUDGET: Duration = Duration::from_secs(5);
 
-pub enum Matches {
-    RootStacks,
-    /// Only stacks that are nested in the roots with these names.
-    NestedIn(BTreeSet<String>),
-    Nothing,
-    CannotTell,
+#[derive(Default)]
+pub struct Matches {
+    /// `None` if the stacks could not be read.
+    pub count: Option<usize>,
+    /// The names of the roots that the pattern does not match itself, but in which it matches a nested stack.
+    pub roots: BTreeSet<String>,
 }
 
 /// Looks only in the deployment's own region.
 pub async fn of(session: &Session, pattern: &Pattern) -> Matches {
     match within(LOOK_UP_BUDGET, roots_of_matches(session, pattern)).await {
-        Ok(roots) if roots.is_empty() => Matches::Nothing,
-        Ok(roots) if roots.contains(&None) => Matches::RootStacks,
-        Ok(roots) => Matches::NestedIn(roots.iter().flatten().map(StackId::to_string).collect()),
+        Ok(roots) => Matches {
+            count: Some(roots.len()),
+            roots: roots.iter().flatten().map(StackId::to_string).filter(|root| !pattern.matches(root)).collect(),
+        },
         Err(error) => {
             log_failed_look_up("the stacks that the pattern matches", &error);
-            Matches::CannotTell
+            Matches::default()
         }
     }
 }

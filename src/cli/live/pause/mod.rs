@@ -18,6 +18,8 @@ use crate::text::{Masked, listed, span, when};
 
 /// Each look at a stack reads them all.
 const MAX_PAUSES: usize = 200;
+/// For one pause. The ledger keeps all the pauses in one item.
+const MAX_ROOTS: usize = 50;
 const MAX_REASON: usize = 300;
 const EVERY_STACK: &str = "*";
 
@@ -43,68 +45,58 @@ pub async fn pause(aws: &AwsOptions, options: &PauseOptions) -> Result<Found> {
     let reason = options.reason.as_deref().map(Masked::new).filter(|reason| !reason.is_empty());
     ensure!(reason.as_ref().is_none_or(|reason| reason.len() <= MAX_REASON), "--reason is over {MAX_REASON} bytes.");
     let (session, mut pauses) = connect(aws, &options.deployment).await?;
-    let (patterns, found) = match &options.pattern {
-        Some(pattern) => patterns_to_pause(&session, pattern).await,
-        None => (vec![EVERY_STACK.to_owned()], Found::Nothing),
+    let matches = match &options.pattern {
+        Some(pattern) => matches::of(&session, pattern).await,
+        None => Matches::default(),
     };
     let now = session.aws.now();
     ensure!(
-        pauses.in_force(now).count() + patterns.len() <= MAX_PAUSES,
-        "there can be at most {MAX_PAUSES} pauses: lift some, or use a pattern."
+        pauses.in_force(now).count() < MAX_PAUSES,
+        "there are {MAX_PAUSES} pauses already: lift some, or use a pattern."
     );
-    let new = |pattern| Pause { pattern, until: now + length, reason: reason.clone(), mutes: options.mute };
-    let added: Vec<Pause> = patterns.into_iter().map(new).collect();
-    pauses.amend(&session.aws, |pauses| added.iter().for_each(|pause| pauses.add(pause, now))).await?;
-    for pause in &added {
-        output::print(&format!("Paused {}", describe(pause)))?;
-        for longer in pauses.in_force(now).filter(|other| other.pattern == pause.pattern && other.until > pause.until) {
-            output::say(&format!("A longer pause stands too, and unpause would lift both: {}", describe(longer)));
-        }
+    ensure!(
+        matches.roots.len() <= MAX_ROOTS,
+        "the pattern matches stacks that are nested in over {MAX_ROOTS} other roots: use one that matches those roots."
+    );
+    let pattern = options.pattern.as_ref().map_or(EVERY_STACK, Pattern::as_str).to_owned();
+    let pause = Pause { pattern, roots: matches.roots, until: now + length, reason, mutes: options.mute };
+    pauses.amend(&session.aws, |pauses| pauses.add(&pause, now)).await?;
+    output::print(&format!("Paused {}", describe(&pause)))?;
+    for longer in pauses.in_force(now).filter(|other| other.pattern == pause.pattern && other.until > pause.until) {
+        output::say(&format!("A longer pause stands too, and unpause would lift both: {}", describe(longer)));
     }
+    let found = warn_of_gaps(&pause, matches.count, &session.region);
     output::say("A failure that it would have continued meanwhile goes to a person, and is not taken up afterwards.");
     Ok(found)
 }
 
-/// Only a root's rollback is ever continued, so a nested stack's name stands for its root, as in the other commands.
-async fn patterns_to_pause(session: &Session, pattern: &Pattern) -> (Vec<String>, Found) {
-    let as_given = vec![pattern.to_string()];
-    match matches::of(session, pattern).await {
-        Matches::NestedIn(roots) => {
-            output::say(&format!("{pattern} matches only nested stacks, so the pause is on {}.", listed(&roots)));
-            (roots.into_iter().collect(), Found::Nothing)
-        }
-        Matches::Nothing | Matches::CannotTell if looks_nested(pattern.as_str()) => {
-            output::say(&format!(
-                "{pattern} is named like a nested stack, and its root could not be found in {}. This pause holds \
-                 only a rollback whose events show that stack. To hold every one, pause the root.",
-                session.region
-            ));
-            (as_given, Found::Problem)
-        }
-        Matches::Nothing => {
-            output::say(&format!(
-                "{pattern} matches no stack in {}, so check its spelling. The pause is kept, and covers any such \
-                 stack in another region, or one that is made later.",
-                session.region
-            ));
-            (as_given, Found::Nothing)
-        }
-        Matches::RootStacks | Matches::CannotTell => (as_given, Found::Nothing),
+/// Says where the pause may do less than it was meant to. `matched` is `None` if the stacks could not be read.
+fn warn_of_gaps(Pause { pattern, roots, mutes, .. }: &Pause, matched: Option<usize>, region: &str) -> Found {
+    if *mutes && !roots.is_empty() {
+        output::say(&format!("Alerts about {} are not muted. Only a root's own name mutes them.", listed(roots)));
     }
+    if matched.unwrap_or_default() == 0 && looks_nested(pattern) {
+        output::say(&format!(
+            "{pattern} is named like a nested stack, and its root could not be found in {region}. This pause holds \
+             only a rollback whose events show that stack. To hold every one, pause the root."
+        ));
+        return Found::Problem;
+    }
+    if matched == Some(0) {
+        output::say(&format!(
+            "{pattern} matches no stack in {region}, so check its spelling. The pause is kept, and covers any such \
+             stack in another region, or one that is made later."
+        ));
+    }
+    Found::Nothing
 }
 
-/// A problem is found if a wider pause still covers the stack that was named.
+/// A problem is found if another pause still covers the stack that was named, or its root.
 pub async fn unpause(aws: &AwsOptions, pattern: Option<&Pattern>, deployment: &Deployment) -> Result<Found> {
     let (session, mut pauses) = connect(aws, deployment).await?;
-    let mut names: Vec<String> = pattern.iter().map(ToString::to_string).collect();
-    if let Some(pattern) = pattern
-        && let Matches::NestedIn(roots) = matches::of(&session, pattern).await
-    {
-        names.extend(roots);
-    }
     let now = session.aws.now();
     let is_named =
-        |pause: &Pause| names.contains(&pause.pattern) || pattern.is_none_or(|glob| glob.matches(&pause.pattern));
+        |pause: &Pause| pattern.is_none_or(|glob| glob.as_str() == pause.pattern || glob.matches(&pause.pattern));
     let lifted: Vec<String> = pauses
         .in_force(now)
         .filter(|pause| is_named(pause))
@@ -116,12 +108,14 @@ pub async fn unpause(aws: &AwsOptions, pattern: Option<&Pattern>, deployment: &D
         pauses.amend(&session.aws, |pauses| pauses.lift(is_named, now)).await?;
         output::print(&lifted.join("\n"))?;
     }
-    let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    let wider = pauses.0.iter().find(|pause| pause.covers(&names, now));
-    if let Some(wider) = wider {
-        output::print(&format!("It is still under the pause of {}", describe(wider)))?;
+    let Some(pattern) = pattern else { return Ok(Found::Nothing) };
+    let roots = matches::of(&session, pattern).await.roots;
+    let names: Vec<&str> = roots.iter().map(String::as_str).chain([pattern.as_str()]).collect();
+    let other = pauses.0.iter().find(|pause| pause.covers(&names, now));
+    if let Some(other) = other {
+        output::print(&format!("It is still under the pause of {}", describe(other)))?;
     }
-    Ok(Found::problem_if(wider.is_some()))
+    Ok(Found::problem_if(other.is_some()))
 }
 
 fn list(pauses: &Pauses, now: Time) -> Result<Found> {
@@ -130,8 +124,9 @@ fn list(pauses: &Pauses, now: Time) -> Result<Found> {
     Ok(Found::Nothing)
 }
 
-fn describe(Pause { pattern, until, reason, mutes }: &Pause) -> String {
+fn describe(Pause { pattern, roots, until, reason, mutes }: &Pause) -> String {
     let muted = if *mutes { ", muted" } else { "" };
     let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-    format!("{} until {}{muted}{reason}", Masked::new(pattern), when(*until))
+    let roots = if roots.is_empty() { String::new() } else { format!(" (nested in {})", Masked::new(&listed(roots))) };
+    format!("{}{roots} until {}{muted}{reason}", Masked::new(pattern), when(*until))
 }
