@@ -41,7 +41,7 @@ static KNOWN_ERRORS: [KnownError; 16] = [
     // An exception's class, without its package or its message.
     known(
         &["Error", "Exception"],
-        r"(?m)(?:^|[^\w=.]|[a-z\d]\.)(?<name>[A-Z]\w*(?:Error|Exception))(?::| \[|\r?$)",
+        r"(?m)(?:^|[^\w=.]|\w\.)(?<name>[A-Z]\w*(?:Error|Exception)|Exception)(?::| \[|\r?$)",
         "the exception $name",
     ),
     known(&["errorType"], r#""errorType": ?"(?:[a-z]\w*\.)*(?<name>\w+)""#, "the exception $name"),
@@ -55,12 +55,12 @@ static KNOWN_ERRORS: [KnownError; 16] = [
     known(&["Error Code: ", "api error "], r"(?:Error Code:|api error) (?<name>[\w.]+)[;:]", "the AWS error $name"),
     known(
         &["$fault", "$metadata", "retryable"],
-        r#"\b(?:[Cc]ode|name)['"]?: ?['"](?<name>[A-Z][\w.]+)['"]"#,
+        r#"\b[Cc]ode['"]?: ?['"](?<name>[A-Z][\w.]+)['"]"#,
         "the AWS error $name",
     ),
     known(
         &["not authorized to perform"],
-        r"not authorized to perform:? (?<service>[a-z][a-z-]{0,28}\d{0,2}(?:-[a-z]{1,20})?):(?<call>\w+)",
+        r"not authorized to perform:? (?<service>[a-z][a-z-]{0,28}\d{0,2}[a-z-]{0,20}):(?<call>\w+)",
         "$service:$call was denied",
     ),
     // The network.
@@ -148,7 +148,7 @@ mod tests {
     use crate::simulation::script::seeded;
 
     /// A log line, and what is said of it. `@@` stands for a secret.
-    const EXAMPLES: [(&str, &str); 22] = [
+    const EXAMPLES: [(&str, &str); 25] = [
         ("2026-03-02T03:00:00.000Z 0d6f Task timed out after 3.01 seconds", "Task timed out after 3.01 seconds"),
         ("REPORT RequestId: 0d6f\tDuration: 3000.00 ms\tStatus: timeout", "the handler timed out"),
         (
@@ -189,9 +189,12 @@ mod tests {
         ("NoSuchKey: @@ { '$fault': 'client', Code: 'NoSuchKey' }", "the AWS error NoSuchKey"),
         ("Error: connect ECONNREFUSED @@:5432", "the network error ECONNREFUSED"),
         ("Pool(host='db'): Max retries exceeded with url: /@@", "an HTTP request failed on each try"),
+        ("[ERROR] Exception: @@", "the exception Exception"),
+        ("System.IO.IOException: @@", "the exception IOException"),
+        ("@@ is not authorized to perform: s3express:CreateSession", "s3express:CreateSession was denied"),
         ("@@", ""),
         ("[ERROR] login failed with password=correct horse @@", ""),
-        ("{\"OnError\": \"@@\", \"name\": \"Swordfish\"}", ""),
+        ("{\"OnError\": \"@@\", \"name\": \"Swordfish\", \"retryable\": true}", ""),
     ];
 
     #[test]

@@ -65,7 +65,7 @@ pub fn find(line: &str) -> Vec<Range<usize>> {
     secrets
 }
 
-fn words(line: &str) -> impl Iterator<Item = Range<usize>> {
+pub fn words(line: &str) -> impl Iterator<Item = Range<usize>> {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
     let mut at = 0;
     std::iter::from_fn(move || {
@@ -235,6 +235,8 @@ fn separator(line: &str, name: &Range<usize>) -> Option<(Separator, usize)> {
         return None;
     };
     let value = value.trim_start();
+    // In YAML, these put the value on the next line.
+    let value = ["| ", "|- ", "> ", ">- "].iter().find_map(|mark| value.strip_prefix(mark)).unwrap_or(value);
     let at = line.len() - value.len();
     if is_flag && matches!(separator, Separator::Comma | Separator::Space) {
         let is_next_flag = value.trim_start_matches(['\\', '"', '\'']).starts_with("--");

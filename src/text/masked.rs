@@ -5,7 +5,7 @@ use std::ops::{Deref, Range};
 
 use serde::Serialize;
 
-use super::{labelled, shapes, shorten};
+use super::{labelled, rejected, shapes, shorten};
 
 const REDACTED: &str = "[redacted]";
 const MAX_SHOWN: usize = 1_500;
@@ -54,7 +54,7 @@ impl Masked {
         for shape in shapes::likely_in(&line) {
             line = redact(&line, shape.find(&line));
         }
-        line = redact(&line, labelled::find(&line));
+        line = redact(&line, [rejected::find(&line), labelled::find(&line)].concat());
         if read.len() < text.len() {
             drop_fragment(&mut line);
         }
@@ -74,7 +74,7 @@ impl Masked {
         let (before, mut own) = (before.join(" "), one_line(read));
         let text = format!("{before} {own} {}", after.join(" "));
         let (start, end) = (before.len() + 1, before.len() + 1 + own.len());
-        let mut secrets = labelled::find(&text);
+        let mut secrets = [rejected::find(&text), labelled::find(&text)].concat();
         secrets.extend(shapes::likely_in(&text).flat_map(|shape| shape.find(&text)));
         let overlaps = secrets.into_iter().filter(|secret| secret.start < end && start < secret.end);
         own =

@@ -3,6 +3,7 @@
 mod labelled;
 mod labels;
 mod masked;
+mod rejected;
 mod shapes;
 #[cfg(test)]
 mod tests;

@@ -5,9 +5,7 @@ use std::sync::OnceLock;
 
 use regex_lite::Regex;
 
-use super::labels::Label;
-
-/// The pattern's `secret` group is hidden. If it has a `label` group, that must name a secret.
+/// The pattern's `secret` group is hidden.
 pub struct Shape {
     /// The pattern is compiled only for a text that holds one of these, which keeps a cold start short.
     signs: &'static [&'static str],
@@ -45,58 +43,15 @@ static SHAPES: [Shape; 15] = [
     shape(&["curl"], r#"curl.{0,300}?[ '"](?:-u|--user)[ '",\\=]+[^\s:'"]+:(?<secret>[^\s'"]+)"#),
 ];
 
-/// Validation errors, which quote a value and name its property somewhere in the same sentence.
-static VALIDATION_ERRORS: [Shape; 8] = [
-    // The value comes first.
-    shape(
-        &["value '", "value (", "value \"", "value [", "value: '", "value: \""],
-        r#"(?i)Value:? ['("\[](?<secret>.+?)[')"\]] (?:at|for|of)(?: the)?(?: (?:parameter|property|field|attribute|key))?(?: name)? ['"\[]?(?<label>[\w./#-]+)"#,
-    ),
-    shape(
-        &["invalid value", "parameter value"],
-        r#"(?i)(?:invalid|parameter) value:? (?<secret>\S+) for (?:parameter |property |field )?(?:name )?['"]?(?<label>[\w.]+)"#,
-    ),
-    shape(
-        &["is not a valid", "is not valid for"],
-        r#"(?<secret>'[^']+'|"[^"]+"|\[[^\]]+\]|\S*\d\S*) is not (?:a valid value for |valid for |a valid )(?:the )?(?:parameter |property )?['"]?(?<label>[\w./#-]+)"#,
-    ),
-    shape(
-        &["(at /resources/"],
-        r#"(?<secret>'.+?'|".+?"|\[.+?\]) (?:does not|is not|is too|must) .*?\(at /Resources/\w+/Properties(?<label>/[\w./-]+)\)"#,
-    ),
-    // The property comes first. In CloudFormation's schema errors, a space and `#` begin the next error.
-    shape(
-        &["#/", "/properties/"],
-        r"(?:#|/Properties)(?<label>/[\w./-]+): (?<secret>(?:[^ ]| [^#])+?) (?:does not match|is not (?:a valid|valid|one of|of type)|is too (?:long|short))",
-    ),
-    shape(
-        &[", value: "],
-        r"(?:parameter|property|field) (?<label>[\w.\[\]/-]+), value: (?<secret>.+?)(?:, (?:type|valid)\b|$)",
-    ),
-    shape(
-        &["value '", "value \"", "value [", "value: "],
-        r#"(?i)(?<label>[\w./-]+)\\*['"]? (?:has|with|got) (?:an |the )?(?:invalid )?value:? \\*(?<secret>'[^']*'|"[^"]*"|\[[^\]]*\]|\S*\d\S*)"#,
-    ),
-    shape(
-        &["invalid value for", "invalid value of"],
-        r#"(?i)invalid value (?:for|of) (?:parameter |property |field )?['"\[]?(?<label>[\w./-]+)['"\]]?: (?<secret>'[^']*'|"[^"]*"|\[[^\]]*\]|\S*\d\S*)"#,
-    ),
-];
-
 pub fn likely_in(line: &str) -> impl Iterator<Item = &'static Shape> + use<> {
     let lower = line.to_lowercase();
-    SHAPES.iter().chain(&VALIDATION_ERRORS).filter(move |shape| shape.signs.iter().any(|sign| lower.contains(sign)))
+    SHAPES.iter().filter(move |shape| shape.signs.iter().any(|sign| lower.contains(sign)))
 }
 
 impl Shape {
     pub fn find(&self, line: &str) -> Vec<Range<usize>> {
         let pattern =
             self.compiled.get_or_init(|| Regex::new(self.pattern).expect("the patterns are compiled in and tested"));
-        pattern
-            .captures_iter(line)
-            .filter(|found| found.name("label").is_none_or(|label| Label::of("", label.as_str()).is_some()))
-            .filter_map(|found| found.name("secret"))
-            .map(|secret| secret.range())
-            .collect()
+        pattern.captures_iter(line).filter_map(|found| found.name("secret")).map(|secret| secret.range()).collect()
     }
 }

@@ -165,7 +165,7 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn masked_text_is_one_bounded_line(text in "(?s).{0,60}|(://|@|\\?|password|=|\"|\\\\|'| |Value|é|<|>|:|,|\\{|\\[|-|Name|cookie|;|Authorization|\x1b){0,30}", times in 1..300usize) {
+    fn masked_text_is_one_bounded_line(text in "(?s).{0,60}|(://|@|\\?|password|=|\"|\\\\|'| |Value|é|<|>|:|,|\\{|\\[|-|Name|value |string \\[|#/|/| is too |\\]|\\(|cookie|;|Authorization|\x1b){0,30}", times in 1..300usize) {
         let masked = Masked::new(&text.repeat(times));
         prop_assert!(masked.len() <= 1_500 && !masked.contains(char::is_control));
     }

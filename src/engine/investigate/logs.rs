@@ -74,15 +74,26 @@ fn whole_lines(lines: &[&str]) -> Vec<String> {
         chosen.retain(|&at| !LAMBDA_OWN.iter().any(|prefix| lines[at].starts_with(prefix)));
     }
     chosen.dedup_by_key(|at| lines[*at]);
+    // A label at the end of one line must be followed by the next line's own text, and not by its timestamp.
+    let messages: Vec<&str> = lines.iter().map(|line| without_lambdas_prefix(line)).collect();
     let quote = |&at: &usize| {
         // The error for a reply that cannot be sent holds the response URL, so it is retold and not quoted.
         if is_failed_reply(lines[at]) {
             format!("Its log shows: {NO_REPLY}.")
         } else {
-            format!("Log: {}", Masked::line_of(lines, at))
+            format!("Log: {}", Masked::line_of(&messages, at))
         }
     };
     chosen[chosen.len().saturating_sub(MAX_LINES)..].iter().map(quote).collect()
+}
+
+/// The runtimes put the time, the request's id and the level before a message, each followed by a tab.
+fn without_lambdas_prefix(line: &str) -> &str {
+    let fields: Vec<&str> = line.splitn(4, '\t').collect();
+    match fields[..] {
+        [first, second, _, message] if [first, second].iter().any(|field| field.parse::<Time>().is_ok()) => message,
+        _ => line,
+    }
 }
 
 fn is_failed_reply(line: &str) -> bool {

@@ -125,6 +125,13 @@ async fn on_request_a_handlers_errors_are_quoted_and_its_request_is_not() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_quoted_line_is_masked_by_a_label_on_the_line_before_it() {
+    let log =
+        vec!["2026-03-02T03:00:00.000Z\t0d6f\tINFO\tpassword:", "[INFO]\t2026-03-02T03:00:00.001Z\t0d6f\tswordfish"];
+    assert_eq!(from_log(LogDetail::WholeLines, log).await, ["Log: password:", "Log: [redacted]"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_request_that_is_logged_over_several_lines_is_left_out() {
     let as_json = vec!["{", r#"  "ResourceProperties": {"#, r#"    "OnError": "a1b2""#, "  }", "}", "it broke"];
     let as_yaml = vec!["ResourceProperties:", "  Licence: a1b2", "it broke"];
