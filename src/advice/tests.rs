@@ -283,6 +283,9 @@ fn no_statement_is_advised_that_would_give_an_administrators_rights() {
         assert!(text.contains(r#""Resource":"RESOURCE_ARN""#) && !text.contains('*'), "{text}");
     }
     assert!(advice("iam:PutRolePolicy on resource: arn:aws:iam::1:role/ci/deploy").starts_with("Do not grant this"));
+    assert!(advice("iam:AttachRolePolicy on resource: role deploy").starts_with("Do not grant this"));
+    let on_a_policy = advice("iam:CreatePolicyVersion on resource: policy arn:aws:iam::1:policy/app");
+    assert!(on_a_policy.contains(r#"policy/app"} This action can raise"#), "{on_a_policy}");
     assert!(advice("iam:GetRolePolicy on resource: arn:aws:iam::1:role/deploy").ends_with(r#"role/deploy"}"#));
     assert!(advice("ec2:RunInstances on resource: arn:aws:ec2:eu-west-1:1:instance/*").ends_with(r#"instance/*"}"#));
 }

@@ -14,6 +14,8 @@ use crate::text::{Masked, Unmasked};
 /// Covers the difference between a service's clock and CloudFormation's.
 const MARGIN: TimeDelta = TimeDelta::minutes(1);
 const MAX_VALUE: usize = 512;
+const RAISES_RIGHTS: &str = "This action can raise a role's or a user's rights, so grant it only on one that this \
+                             stack owns, and never on the role that deploys.";
 
 #[derive(Clone, Debug, Default)]
 pub struct Variables(BTreeMap<String, String>);
@@ -115,25 +117,28 @@ impl Variables {
 
     /// Its parts are masked already. Masking it whole would take an action on secrets for a secret.
     fn set_statement(&mut self) {
-        if let (Some(principal), Some(action), Some(resource)) =
-            (self.get("principal_arn"), self.get("action"), self.get("denied_resource"))
-            && iam::changes_own_rights(principal, action, resource)
+        let manages_permissions = self.get("action").is_some_and(iam::manages_permissions);
+        let identity = self.get("denied_resource").or(self.get("denied_identity"));
+        if manages_permissions
+            && let (Some(principal), Some(identity)) = (self.get("principal_arn"), identity)
+            && iam::is_same_identity(principal, identity)
         {
             return self.set("changes_own_rights", "yes");
         }
-        let statement = if self.get("denied_resource").is_some_and(iam::is_narrow_enough_to_grant) {
-            r#"{"Effect":"Allow","Action":"${action}","Resource":"${denied_resource}"}"#
-        } else {
-            // IAM refuses this as it stands, so nobody can paste in a grant on every resource by mistake.
-            concat!(
-                r#"{"Effect":"Allow","Action":"${action}","Resource":"RESOURCE_ARN"}. "#,
-                "The message names no single ARN, so put in that of the resource which the call is for. ",
-                "Use a wildcard only if IAM's reference lists no resource type for this action."
-            )
-        };
-        if let Some(statement) = self.fill(statement) {
-            self.0.insert("statement".to_owned(), statement);
+        let Some(action) = self.get("action") else { return };
+        let arn = self.get("denied_resource").filter(|arn| iam::is_narrow_enough_to_grant(arn));
+        // IAM refuses the placeholder, so nobody can paste in a grant on every resource by mistake.
+        let resource = arn.unwrap_or("RESOURCE_ARN");
+        let mut parts = vec![format!(r#"{{"Effect":"Allow","Action":"{action}","Resource":"{resource}"}}"#)];
+        if arn.is_none() {
+            parts.push("The message names no single ARN, so fill in the one that this call needs.".to_owned());
         }
+        if manages_permissions {
+            parts.push(RAISES_RIGHTS.to_owned());
+        } else if arn.is_none() {
+            parts.push("Use a wildcard only if the action cannot be limited to a resource.".to_owned());
+        }
+        self.0.insert("statement".to_owned(), parts.join(" "));
     }
 
     fn set_principal(&mut self, stack_role: Option<&str>) {

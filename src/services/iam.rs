@@ -54,13 +54,19 @@ pub fn is_narrow_enough_to_grant(arn: &str) -> bool {
     !(may_name_identities(arn) && arn.contains(['*', '?']))
 }
 
-/// Whether the action on `resource` would let `principal` rewrite its own permissions.
-pub fn changes_own_rights(principal: &str, action: &str, resource: &str) -> bool {
+/// Whether whoever may do this can give a role or a user any rights, or get to act as it.
+pub fn manages_permissions(action: &str) -> bool {
     let Some(call) = action.strip_prefix("iam:") else { return false };
     let only_reads = call.starts_with("Get") || call.starts_with("List");
-    // A role's name is unique in its account, whatever its path.
-    let is_itself = principal.rsplit('/').next() == resource.rsplit('/').next();
-    is_itself && !only_reads && (call.contains("Policy") || call.contains("PermissionsBoundary"))
+    !only_reads
+        && ["Policy", "PermissionsBoundary", "AccessKey", "LoginProfile", "ToGroup"]
+            .iter()
+            .any(|part| call.contains(part))
+}
+
+/// `identity` is an ARN or a bare name. A name is unique in its account, whatever the path.
+pub fn is_same_identity(principal: &str, identity: &str) -> bool {
+    principal.rsplit('/').next() == identity.rsplit('/').next()
 }
 
 fn may_name_identities(arn: &str) -> bool {
