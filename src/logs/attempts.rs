@@ -23,7 +23,7 @@ pub struct Attempt {
     last_row_line: usize,
     /// The start of the first failure's reason.
     pub first_reason: Option<String>,
-    /// The line that says so.
+    /// The line that says that it succeeded.
     pub succeeded_at: Option<usize>,
     /// A failure that a success cannot follow. A cleanup's can be followed by one.
     is_lost: bool,
