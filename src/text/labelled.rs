@@ -236,7 +236,8 @@ fn separator(line: &str, name: &Range<usize>) -> Option<(Separator, usize)> {
     };
     let value = value.trim_start();
     // In YAML, these put the value on the next line.
-    let value = ["| ", "|- ", "> ", ">- "].iter().find_map(|mark| value.strip_prefix(mark)).unwrap_or(value);
+    let on_next_line = ["| ", "|- ", "> ", ">- "].iter().find_map(|mark| value.strip_prefix(mark));
+    let value = if separator == Separator::Colon { on_next_line.unwrap_or(value) } else { value };
     let at = line.len() - value.len();
     if is_flag && matches!(separator, Separator::Comma | Separator::Space) {
         let is_next_flag = value.trim_start_matches(['\\', '"', '\'']).starts_with("--");

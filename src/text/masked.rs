@@ -13,6 +13,8 @@ const MAX_SHOWN: usize = 1_500;
 const MAX_READ: usize = 4 * MAX_SHOWN;
 /// The most of a secret that a cut can leave too short to be recognized.
 const MAX_FRAGMENT: usize = 512;
+/// A line of a PEM key has 64 characters, and an AWS secret key has 40.
+const MIN_KEY_LINE: usize = 40;
 /// CloudFormation's own limit on a logical id.
 const MAX_NAME: usize = 255;
 
@@ -51,10 +53,7 @@ impl Masked {
     pub fn new(text: &str) -> Self {
         let read = &text[..text.floor_char_boundary(MAX_READ)];
         let mut line = one_line(read);
-        for shape in shapes::likely_in(&line) {
-            line = redact(&line, shape.find(&line));
-        }
-        line = redact(&line, [rejected::find(&line), labelled::find(&line)].concat());
+        line = redact(&line, secrets_in(&line));
         if read.len() < text.len() {
             drop_fragment(&mut line);
         }
@@ -65,6 +64,11 @@ impl Masked {
     pub fn line_of(lines: &[&str], position: usize) -> Self {
         let (before, line_and_after) = lines.split_at(position.min(lines.len()));
         let Some((line, after)) = line_and_after.split_first() else { return Self::default() };
+        // The lines that begin and end a key can be too far away, or outside the part of the log that was read.
+        let is_base64 = line.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+        if is_base64 && line.trim().len() >= MIN_KEY_LINE {
+            return Self(REDACTED.to_owned());
+        }
         let read = &line[..line.floor_char_boundary(MAX_READ)];
         let mut before =
             context(before.iter().rev(), |line| &line[line.ceil_char_boundary(line.len().saturating_sub(MAX_READ))..]);
@@ -74,9 +78,7 @@ impl Masked {
         let (before, mut own) = (before.join(" "), one_line(read));
         let text = format!("{before} {own} {}", after.join(" "));
         let (start, end) = (before.len() + 1, before.len() + 1 + own.len());
-        let mut secrets = [rejected::find(&text), labelled::find(&text)].concat();
-        secrets.extend(shapes::likely_in(&text).flat_map(|shape| shape.find(&text)));
-        let overlaps = secrets.into_iter().filter(|secret| secret.start < end && start < secret.end);
+        let overlaps = secrets_in(&text).into_iter().filter(|secret| secret.start < end && start < secret.end);
         own =
             redact(&own, overlaps.map(|secret| secret.start.max(start) - start..secret.end.min(end) - start).collect());
         if read.len() < line.len() {
@@ -137,6 +139,12 @@ impl fmt::Display for Masked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
     }
+}
+
+/// Each search reads the text as it came, since hiding one secret first could take away a quote that delimits another.
+fn secrets_in(line: &str) -> Vec<Range<usize>> {
+    let by_shape = shapes::likely_in(line).flat_map(|shape| shape.find(line));
+    by_shape.chain(rejected::find(line)).chain(labelled::find(line)).collect()
 }
 
 /// The nearest lines, until they are long enough to hold a whole private key. `nearest_part` cuts a line that is longer.

@@ -68,13 +68,14 @@ fn is_in_path(c: char) -> bool {
 fn is_secret_property(line: &str, word: &Range<usize>) -> bool {
     let (name, before, after) = (&line[word.clone()], &line[..word.start], &line[word.end..]);
     let Some(label) = Label::of("", name) else { return false };
-    // In a path only the last name is the property's, though an index may follow it.
-    let is_a_parent = after.starts_with('/') && !after[1..].starts_with(|c: char| c.is_ascii_digit());
+    // In a path only the last name is the property's, though an index or `Value` may follow it.
+    let mut below = after[..after.len() - after.trim_start_matches(is_in_path).len()].split('/').skip(1);
+    let is_a_parent = below.any(|name| name != "Value" && name.parse::<u32>().is_err());
     let is_quoted = before.ends_with(['\'', '"']) && quote(after).is_some();
     let is_code = name.contains(['_', '.']) || name.contains(char::is_uppercase);
     match label {
         _ if is_a_parent => false,
-        Label::Vague => name.contains('_'),
+        Label::Vague => name.contains('_') || is_among("passwords secrets", name),
         Label::Password => true,
         Label::Token | Label::Secret | Label::Authorization => is_quoted || is_code,
     }
@@ -87,6 +88,11 @@ fn value_after(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
     let start = line.len() - rest.len();
     if &line[word.clone()] == "string" && after.starts_with(" [") {
         return Some(word.start..start + schema_string_length(rest));
+    }
+    // "found: JSONObject" gives a type, and "string" is mostly prose.
+    if is_among("found string", &line[word.clone()]) {
+        let value = Value::at(line, start);
+        return (value.is_quoted || looks_generated(&line[value.range.clone()])).then_some(value.range);
     }
     if !is_among(BEFORE_A_VALUE, &line[word.clone()]) || rest.len() == after.len() {
         return None;

@@ -91,6 +91,7 @@ fn a_line_of_a_log_is_masked_together_with_the_lines_around_it() {
         masked(&["start", "-----BEGIN PRIVATE KEY-----", "swordfish", "-----END PRIVATE KEY-----", "it broke"]),
         "start|-----BEGIN PRIVATE KEY-----|[redacted]|-----END PRIVATE KEY-----|it broke"
     );
+    assert_eq!(masked(&[&"Zq8v".repeat(16), "it broke"]), "[redacted]|it broke");
     assert_eq!(masked(&["password:", "  swordfish", "it broke"]), "password:|[redacted]|it broke");
     assert_eq!(
         masked(&["{", r#" "Value": "swordfish","#, r#" "Type": "SecureString""#, "}"]),
