@@ -40,6 +40,10 @@ impl Inquiry {
         children.sort_by_key(|child| (!child.state.status.blocks_its_root(), child.state.began));
         for ListedStack { id, .. } in &children {
             let child = self.once_at_rest(self.session.reread(id).await?).await?;
+            // A listing lags, so the root may have changed this stack again since.
+            if !is_its_own(&child.state) {
+                continue;
+            }
             let examined = self.examine_nested(child).await?;
             if examined.found() == Found::Problem {
                 return Ok(Some(examined));
