@@ -17,7 +17,7 @@ const MAX_LIST_BYTES: usize = 1_500;
 pub fn cloudformation(step: Step, stack: &Stack, verb: &str, arguments: &[String]) -> Step {
     // By the time someone pastes a delete, the name may belong to a new stack.
     let id = stack.id();
-    let target = if matches!(verb, "delete-stack" | "rollback-stack") { id.arn_or_stand_in() } else { id.name() };
+    let target = if matches!(verb, "delete-stack" | "rollback-stack") { id.arn_or_placeholder() } else { id.name() };
     step.run(
         ["aws", "cloudformation", verb, "--stack-name", target].into_iter().chain(arguments.iter().map(String::as_str)),
         stack.id().region(),

@@ -7,7 +7,7 @@ use chrono::{SecondsFormat, TimeDelta};
 use super::commands::FAILED_EVENTS;
 use crate::catalogue::{Facts, handler_author};
 use crate::diagnosis::{Failure, Resource};
-use crate::model::{Stack, Time, true_time};
+use crate::model::{Stack, Time};
 use crate::services::{cloudtrail, ecs, iam, log_group};
 use crate::text::{Masked, Unmasked};
 
@@ -51,8 +51,7 @@ impl Variables {
         variables.set_type(&resource.resource_type);
         variables.set("region", region);
         variables.set_trail_region(resource.stack.partition());
-        variables.set_time("began", resource.began - MARGIN);
-        variables.set_time("ended", resource.time + MARGIN);
+        variables.set_period(resource);
         variables
     }
 
@@ -76,8 +75,7 @@ impl Variables {
         self.set("root", stack.id().name());
         self.set_trail_region(resource.stack.partition());
         self.set("failed_events", FAILED_EVENTS);
-        self.set_time("began", resource.began - MARGIN);
-        self.set_time("ended", resource.time + MARGIN);
+        self.set_period(resource);
         self.set_some("physical_id", physical_id);
         self.set_some("deployer", stack.role());
         let service_token = resource.handler.as_ref().map(Unmasked::expose);
@@ -146,12 +144,18 @@ impl Variables {
         self.set_some("principal_arn", arn);
     }
 
-    fn set_time(&mut self, name: &str, time: Time) {
-        if true_time(time).is_none() {
+    fn set_period(&mut self, resource: &Resource) {
+        if let Some((began, ended)) = resource.period() {
+            self.set_time("began", began - MARGIN);
+            self.set_time("ended", ended + MARGIN);
+        } else {
             self.set("began_ms", "START_MILLISECONDS");
             self.set("ended_ms", "END_MILLISECONDS");
-            return self.set_unknown_times();
+            self.set_unknown_times();
         }
+    }
+
+    fn set_time(&mut self, name: &str, time: Time) {
         self.set(name, time.to_rfc3339_opts(SecondsFormat::Secs, true));
         self.set(&format!("{name}_ms"), (time.timestamp() * 1000).to_string());
     }

@@ -46,9 +46,8 @@ pub struct Attempts {
 impl Attempts {
     pub fn count(continues: &[Continuation], notes: &[Attempt]) -> Self {
         Self::by(continues, |continued| {
-            notes
-                .iter()
-                .any(|note| note.answers == continued.answers && (continued.time - note.at).abs() <= NOTE_TO_CALL)
+            let Some(time) = continued.time.known() else { return false };
+            notes.iter().any(|note| note.answers == continued.answers && (time - note.at).abs() <= NOTE_TO_CALL)
         })
     }
 
@@ -66,7 +65,7 @@ impl Attempts {
         Self {
             ours: ours.len(),
             by_others: others.len(),
-            last_by_others: others.last().map(|continued| continued.time),
+            last_by_others: others.last().and_then(|continued| continued.time.known()),
         }
     }
 }

@@ -54,7 +54,8 @@ impl Situation {
 
     fn of_running(facts: &Facts, attempts: Attempts) -> Self {
         let &Facts { stack, diagnosis, now, .. } = facts;
-        let since = diagnosis.wait.as_ref().map(|wait| wait.quiet_since).or(diagnosis.since(stack)).unwrap_or(now);
+        let since =
+            diagnosis.wait.as_ref().and_then(|wait| wait.quiet_since.known()).or(diagnosis.since(stack)).unwrap_or(now);
         let stuck_at = since + remediation().hangs.allowance(may_be_slow(diagnosis));
         if now >= stuck_at {
             return Self::Stuck { since };

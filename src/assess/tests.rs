@@ -192,7 +192,7 @@ fn a_continue_is_ours_by_its_token_or_by_a_note_made_just_before() {
     ] {
         let continued = Continuation {
             answers: answers.into(),
-            time: at + TimeDelta::minutes(minutes),
+            time: (at + TimeDelta::minutes(minutes)).into(),
             token: token.map(Into::into),
         };
         let attempts = Attempts::count(&[continued], &notes);

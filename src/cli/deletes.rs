@@ -4,7 +4,7 @@
 
 use super::examine::READING;
 use crate::engine::{Examination, MAX_EVENTS};
-use crate::model::{Event, SavedStack, Stack, StackId, Status, Time, Tree};
+use crate::model::{Event, EventTime, SavedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::{CallError, Called, ErrorKind, Events, Page};
 
 /// The stack's own events on the first page, newest first.
@@ -57,7 +57,7 @@ pub async fn failure_before(
 }
 
 /// Also gives the time at which someone first asked for the delete.
-async fn last_status_before_delete(source: &impl Events, stack: &StackId) -> Called<Option<(Event, Time)>> {
+async fn last_status_before_delete(source: &impl Events, stack: &StackId) -> Called<Option<(Event, EventTime)>> {
     let (mut found, mut deleted) = (None, None);
     let (mut next, mut events_read) = (None, 0);
     while events_read < MAX_EVENTS {
@@ -85,7 +85,7 @@ async fn last_status_before_delete(source: &impl Events, stack: &StackId) -> Cal
 /// The events of a tree of stacks as they stood when its delete began.
 struct BeforeDelete<'a, S> {
     source: &'a S,
-    deleted: Time,
+    deleted: EventTime,
 }
 
 impl<S: Events> Events for BeforeDelete<'_, S> {

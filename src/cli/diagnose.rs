@@ -34,13 +34,14 @@ fn from_log(Input { name, text }: &Input, policy: &Policy) -> Result<Examined> {
     let told = logs::read(text).map_err(|why| {
         anyhow!("could not tell from {name} how the deployment went: {why}. Give the deploying tool's whole output, or the events from: {HOW_TO_SAVE}")
     })?;
+    let now = chrono::Utc::now();
     let (mut examined, notes) = match told {
         Told::Success(Success { stack: id, notes }) => {
             let stack = Stack::Logged(SavedStack { id, status: Status::Unrecognized, reason: None });
-            (Examined::as_healthy(Examination::of(stack, Tree::default(), Time::default()), policy), notes)
+            (Examined::as_healthy(Examination::of(stack, Tree::default(), now), policy), notes)
         }
         Told::Failure(mut story) => {
-            let mut examination = Examination::of(Stack::Logged(story.stack.clone()), story.tree(), Time::default());
+            let mut examination = Examination::of(Stack::Logged(story.stack.clone()), story.tree(), now);
             story.place(&mut examination.diagnosis);
             let mut examined = Examined::as_it_is(examination, policy);
             if let Some(setback) = story.setback {
@@ -66,7 +67,10 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
     let stack = recording.stack(&root).context("the root stack has no events")?;
     ensure!(stack.status != Status::Unrecognized, "{root} is in a status that this release does not know.");
     // A failure is judged as of when it happened, and a stack that is still running as of now.
-    let time = if stack.status.is_running() { chrono::Utc::now() } else { recording.last_time() };
+    let time = match recording.last_time() {
+        Some(last) if !stack.status.is_running() => last,
+        _ => chrono::Utc::now(),
+    };
     let examination = Examination::saved(recording, Stack::Saved(stack), READING, time).await;
     let mut examined = Examined::as_it_is(examination, policy);
     if let Some(hidden) = hidden_failure(recording, &examined, policy).await? {
@@ -113,7 +117,7 @@ async fn hidden_failure(recording: &Recording, root: &Examined, policy: &Policy)
     let Examination { stack, time, .. } = &root.examination;
     let with_setback = |examination, setback| Examined::as_it_is(examination, policy).with_setback(setback, policy);
     if stack.status().is_deleted_or_deleting() && root.found() == Found::Nothing {
-        let failure = deletes::failure_before(recording, stack, Time::default(), *time).await;
+        let failure = deletes::failure_before(recording, stack, Time::MIN_UTC, *time).await;
         let failure = failure.with_context(|| format!("could not tell whether {} has failed", stack.id()))?;
         return Ok(failure.map(|failure| with_setback(failure, Setback::ClearedAway)));
     }

@@ -49,7 +49,7 @@ impl Examined {
 
     /// For a change set that failed. `owner` is the stack, or the nested one, that has the errors.
     pub fn refused(stack: Stack, owner: &StackId, errors: Vec<Event>, policy: &Policy) -> Self {
-        let time = errors.last().map(|error| error.time).unwrap_or_default();
+        let time = errors.last().and_then(|error| error.time.known()).unwrap_or_else(chrono::Utc::now);
         let diagnosis = diagnose_change_set(owner, errors);
         let examination = Examination { diagnosis, ..Examination::of(stack, Tree::default(), time) };
         Self::as_it_is(examination, policy).with_setback(Setback::Refused, policy)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::examine::Examined;
 use crate::engine::Examination;
-use crate::model::{Event, Time, true_time};
+use crate::model::{Event, Time};
 use crate::report::{Block, Detail, Pending, Report};
 use crate::text::Masked;
 
@@ -53,7 +53,7 @@ fn tree(report: &Report) -> Vec<String> {
             .roles
             .push(role);
     }
-    let mut lines = vec![report.stack.name.clone()];
+    let mut lines = vec![report.stack.id.name().to_owned()];
     draw(&root, "", &mut lines);
     lines
 }
@@ -74,11 +74,12 @@ fn timeline(examination: &Examination) -> Vec<String> {
         let statuses = history.marks.iter().filter(|_| is_root).map(|&mark| history.event(mark));
         let failures = history.events.iter().filter(|event| event.is_leaf_failure());
         let is_outcome = |event: &Event| event.own.is_some_and(|status| !status.opens_incident());
-        moments.extend(
-            statuses.chain(failures).map(|event| (event.time, is_outcome(event), &event.logical_id, &event.status)),
-        );
+        for event in statuses.chain(failures) {
+            if let Some(time) = event.time.known() {
+                moments.push((time, is_outcome(event), &event.logical_id, &event.status));
+            }
+        }
     }
-    moments.retain(|&(time, ..)| true_time(time).is_some());
     moments.sort_by_key(|&(time, is_outcome, ..)| (time, is_outcome));
     let line = |&(time, _, logical_id, status): &(Time, bool, &Masked, &Masked)| {
         format!("{}  {logical_id} {status}", &time.naive_utc().to_string()[..19])

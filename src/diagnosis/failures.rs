@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::changes::Changes;
 use super::{Failure, Resource};
 use crate::catalogue::{Cause, Judgement, judge};
-use crate::model::{Event, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Time, Tree};
+use crate::model::{Event, EventTime, History, MAX_DEPTH, NESTED_STACK, StackId, Status, Tree};
 use crate::text::{Masked, Unmasked};
 
 const SKIPPED: &str = "Resource skipped during UpdateRollback";
@@ -25,7 +25,7 @@ pub struct Place<'a> {
     pub history: &'a History,
     path: Vec<Masked>,
     /// When the root's latest rollback that failed was begun, if that was a continue.
-    continued: Option<Time>,
+    continued: Option<EventTime>,
     changes: OnceCell<Changes<'a>>,
 }
 

@@ -2,14 +2,14 @@
 
 use super::Resource;
 use super::failures::{Place, Visited, trails};
-use crate::model::{Event, Status, Time, Tree};
+use crate::model::{Event, EventTime, Status, Tree};
 
 #[derive(Clone, Debug)]
 pub struct Wait {
     /// The deepest resources that are still in progress.
     pub on: Vec<Resource>,
-    /// The last event anywhere in the tree.
-    pub quiet_since: Time,
+    /// The time of the last event anywhere in the tree.
+    pub quiet_since: EventTime,
 }
 
 pub fn wait(tree: &Tree, root: &Place) -> Option<Wait> {

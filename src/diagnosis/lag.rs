@@ -16,7 +16,7 @@ const SKEW: TimeDelta = TimeDelta::seconds(5);
 pub fn lagging(stack: &Stack, root: &Place, now: Time) -> Option<StackId> {
     let history = root.history;
     let predates =
-        |began: Time| now - began < RECENT && history.latest().is_some_and(|event| event.time + SKEW < began);
+        |began: Time| now - began < RECENT && history.latest().is_some_and(|event| event.time < began - SKEW);
     if history.status() != Some(stack.status()) || stack.state().began.is_some_and(predates) {
         return Some(stack.id().clone());
     }
@@ -48,5 +48,5 @@ fn is_behind(child: &Place, failed: &Event, now: Time) -> bool {
     }
     // Either the attempt never reached it or its events are late, and only time can tell which.
     let should_show_something = failed.blames_child() || !child.history.events.is_empty();
-    should_show_something && now - failed.time < CHILD_CATCHES_UP
+    should_show_something && failed.time > now - CHILD_CATCHES_UP
 }

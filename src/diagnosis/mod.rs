@@ -18,7 +18,7 @@ pub use stack_set::{Group, SetDiagnosis};
 
 use crate::catalogue::{Cause, Facts, Judgement, OneWay, Reason, judge, one_way, stated_time};
 use crate::model::{
-    Event, Gap, History, NESTED_STACK, Stack, StackId, Status, Time, Tree, is_custom_resource, true_time,
+    Event, EventTime, Gap, History, NESTED_STACK, Stack, StackId, Status, Time, Tree, is_custom_resource,
 };
 use crate::text::{Masked, Unmasked};
 
@@ -36,14 +36,19 @@ pub struct Resource {
     pub resource_type: Masked,
     pub status: Masked,
     /// When CloudFormation began this piece of work on it.
-    pub began: Time,
-    pub time: Time,
+    pub began: EventTime,
+    pub time: EventTime,
     /// A custom resource's `ServiceToken`.
     pub handler: Option<Unmasked>,
     pub evidence: Vec<Masked>,
 }
 
 impl Resource {
+    /// When this piece of work on it began and ended, if those times are known.
+    pub fn period(&self) -> Option<(Time, Time)> {
+        self.began.known().zip(self.time.known())
+    }
+
     /// Its name in `ResourcesToSkip`: the owning stack's name, not its logical id, and one dot at any depth.
     pub fn skip_name(&self) -> String {
         if self.path.is_empty() {
@@ -143,7 +148,7 @@ impl Failure {
         if is_custom_resource(&self.resource.resource_type) {
             return None;
         }
-        stated_time(self.message(), true_time(self.resource.time)?)
+        stated_time(self.message(), self.resource.time.known()?)
     }
 
     /// For a blocker: why it can never go back, if that is known and CloudFormation would skip it.
@@ -166,9 +171,10 @@ pub struct Moment {
     pub time: Time,
 }
 
-impl From<&Event> for Moment {
-    fn from(event: &Event) -> Self {
-        Self { id: event.id.clone(), time: event.time }
+impl Moment {
+    /// `None` for an event from a log, whose time is not known.
+    fn of(event: &Event) -> Option<Self> {
+        Some(Self { id: event.id.clone(), time: event.time.known()? })
     }
 }
 
@@ -177,7 +183,7 @@ impl From<&Event> for Moment {
 pub struct Continuation {
     /// The id of the `UPDATE_ROLLBACK_FAILED` event that it answered.
     pub answers: String,
-    pub time: Time,
+    pub time: EventTime,
     /// The caller's own token. One carried over from the deployment says nothing about who continued.
     pub token: Option<String>,
 }
@@ -258,9 +264,9 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
     if tree.gaps.is_empty() && !stack.is_logged() {
         diagnosis.gaps.extend(lag::lagging(stack, &root, now).map(Gap::Lagging));
     }
-    diagnosis.opened = history.opening().map(Moment::from);
+    diagnosis.opened = history.opening().and_then(Moment::of);
     if !diagnosis.gaps.contains(&Gap::Lagging(stack.id().clone())) {
-        diagnosis.reached = history.latest().map(Moment::from);
+        diagnosis.reached = history.latest().and_then(Moment::of);
     }
     diagnosis.failures = root.failures(if stack.abandoned_resources() { Phase::Cleanup } else { Phase::Operation });
     diagnosis.continues = continuations(history);
@@ -286,7 +292,7 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
 
 /// A change set that fails logs no stack event, so `events` stand in for what it found.
 pub fn diagnose_change_set(stack: &StackId, events: Vec<Event>) -> Diagnosis {
-    let reached = events.last().map(Moment::from);
+    let reached = events.last().and_then(Moment::of);
     let hooks: Vec<Masked> = events.iter().filter_map(Event::hook_refusal).collect();
     let tree = Tree::of_one(stack, events);
     let mut failures = Place::root(&tree, stack).map(|root| root.failures(Phase::Operation)).unwrap_or_default();

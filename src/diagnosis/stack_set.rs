@@ -81,8 +81,8 @@ fn failure(id: &OperationId, operation: &Operation, text: &Unmasked) -> Failure 
         physical_id: None,
         resource_type: Masked::name(resource_type),
         status: Masked::name("FAILED"),
-        began: operation.began,
-        time: operation.ended.unwrap_or(operation.began),
+        began: operation.began.into(),
+        time: operation.ended.unwrap_or(operation.began).into(),
         handler: None,
         evidence: Vec::new(),
     };

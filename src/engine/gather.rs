@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use super::log_failed_look_up;
 
 use crate::diagnosis::children_to_read;
-use crate::model::{Cutter, Gap, History, MAX_DEPTH, Stack, StackId, Time, Tree};
+use crate::model::{Cutter, EventTime, Gap, History, MAX_DEPTH, Stack, StackId, Tree};
 use crate::ports::{CallError, ErrorKind, Events, within};
 
 /// CloudFormation allows 2,500 resources in a tree, and each logs about ten events in a failed update.
@@ -80,7 +80,7 @@ struct Reader<'a, S> {
 }
 
 impl<S: Events> Reader<'_, S> {
-    async fn read(&self, stack: &StackId, since: Option<Time>) -> (History, Option<Gap>) {
+    async fn read(&self, stack: &StackId, since: Option<EventTime>) -> (History, Option<Gap>) {
         let mut cutter = Cutter::new(since);
         let gap = self.page_back(stack, &mut cutter).await.err();
         let ran_out_of_events = !cutter.is_finished();

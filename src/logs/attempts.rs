@@ -265,7 +265,7 @@ impl Attempt {
         found.retain(|id| self.region.is_empty() || id.region() == self.region);
         found.pop_first().filter(|_| found.is_empty()).unwrap_or_else(|| {
             let child = self.rows.iter().find_map(Row::embedded_stack);
-            StackId::partial(Some(&self.name), Some(child.as_ref().map_or(&self.region, StackId::region)))
+            StackId::without_arn(&self.name, child.as_ref().map_or(&self.region, StackId::region))
         })
     }
 

@@ -25,7 +25,7 @@ impl Owners {
             };
             for id in words::listed_ids(&row.reason) {
                 let known = by_id.entry(id.to_owned()).or_insert(None);
-                if known.as_ref().is_none_or(StackId::is_partial) && owner.is_some() {
+                if known.as_ref().is_none_or(|stack: &StackId| stack.known_arn().is_none()) && owner.is_some() {
                     known.clone_from(&owner);
                 }
             }
@@ -48,5 +48,5 @@ impl Owners {
 
 /// A stack in the same region as `root`.
 fn named(name: &str, root: &StackId) -> StackId {
-    StackId::partial(Some(name), Some(root.region()))
+    StackId::without_arn(name, root.known_region().unwrap_or_default())
 }

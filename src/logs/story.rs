@@ -8,7 +8,7 @@ use super::phases::{self, Step};
 use super::row::{Kind, Row};
 use super::{failures, repeats, words};
 use crate::diagnosis::{Diagnosis, Setback};
-use crate::model::{Event, Gap, REFUSED, RawEvent, SavedStack, StackId, Status, Time, Tree, place_in_order};
+use crate::model::{Event, EventTime, Gap, REFUSED, RawEvent, SavedStack, StackId, Status, Tree};
 use crate::text::{Masked, listed};
 
 pub struct Story {
@@ -19,7 +19,7 @@ pub struct Story {
     /// What the log cannot tell.
     pub notes: Vec<String>,
     events: Vec<Event>,
-    origins: HashMap<Time, Origin>,
+    origins: HashMap<EventTime, Origin>,
 }
 
 /// Where a failed resource is.
@@ -103,8 +103,8 @@ impl Story {
         }
     }
 
-    fn next_time(&self) -> Time {
-        place_in_order(self.events.len().try_into().unwrap_or(u32::MAX))
+    fn next_time(&self) -> EventTime {
+        EventTime::Unknown { position: self.events.len() }
     }
 
     fn add_own(&mut self, status: &str, reason: String) {

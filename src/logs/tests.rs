@@ -130,7 +130,7 @@ fn an_arn_is_used_only_if_the_log_has_exactly_one_for_the_name() {
     let arn =
         |id: char| format!("arn:aws:cloudformation:eu-west-1:111122223333:stack/shop/{}", id.to_string().repeat(36));
     let id_with = |more: String| match read(&format!("Stack shop failed to deploy\n{more}")) {
-        Ok(Told::Failure(story)) => story.stack.id.arn_or_stand_in().to_owned(),
+        Ok(Told::Failure(story)) => story.stack.id.arn_or_placeholder().to_owned(),
         _ => unreachable!(),
     };
     assert_eq!(id_with(format!("?stackId={}", arn('a').replace(':', "%3A").replace('/', "%2F"))), arn('a'));

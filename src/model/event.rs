@@ -1,7 +1,6 @@
-use chrono::{Datelike, TimeDelta};
 use serde::Deserialize;
 
-use super::{Properties, StackId, Status, Time};
+use super::{EventTime, Properties, StackId, Status, Time};
 use crate::text::{Masked, Unmasked};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
@@ -17,16 +16,6 @@ pub fn is_custom_resource(resource_type: &str) -> bool {
 pub fn is_fallout(reason: &str) -> bool {
     let words: Vec<&str> = reason.trim_end_matches(['.', ' ']).split_whitespace().take(4).collect();
     matches!(words[..], ["Resource", _, "cancelled" | "canceled"])
-}
-
-/// A log's clocks have no date or zone, so its events get times that only keep their order.
-pub fn place_in_order(nth: u32) -> Time {
-    Time::UNIX_EPOCH + TimeDelta::milliseconds(nth.into())
-}
-
-/// `None` for a time that is only a place in an order.
-pub fn true_time(time: Time) -> Option<Time> {
-    (time.year() >= 2000).then_some(time)
 }
 
 /// A stack event as CloudFormation gives it, from the API or from a saved file.
@@ -77,7 +66,7 @@ impl RawEvent {
 #[derive(Clone, Debug)]
 pub struct Event {
     pub id: String,
-    pub time: Time,
+    pub time: EventTime,
     pub logical_id: Masked,
     pub physical_id: Option<Unmasked>,
     pub resource_type: Masked,
@@ -102,7 +91,8 @@ pub struct Hook {
 }
 
 impl Event {
-    pub fn new(stack: &StackId, time: Time, raw: RawEvent) -> Self {
+    pub fn new(stack: &StackId, time: impl Into<EventTime>, raw: RawEvent) -> Self {
+        let time = time.into();
         let raw = raw.with_validation_as_failure();
         let present = |field: Option<String>| field.filter(|text| !text.trim().is_empty());
         let logical_id = raw.logical_resource_id.unwrap_or_default();
@@ -141,7 +131,7 @@ impl Event {
     }
 
     /// One about the stack itself, for what CloudFormation logged no event of or a log does not quote.
-    pub fn of_stack(stack: &StackId, time: Time, status: &str, reason: Option<String>) -> Self {
+    pub fn of_stack(stack: &StackId, time: impl Into<EventTime>, status: &str, reason: Option<String>) -> Self {
         let raw = RawEvent {
             logical_resource_id: Some(stack.name().to_owned()),
             physical_resource_id: Some(stack.arn().to_owned()),

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
-use super::{Event, Properties, StackId, Status, Time};
+use super::{Event, EventTime, Properties, StackId, Status};
 use crate::text::Masked;
 
 /// Real trees are two to five stacks deep.
@@ -10,7 +10,7 @@ pub const MAX_DEPTH: usize = 64;
 /// Takes a stack's events, newest first, and stops at the start of the incident.
 pub struct Cutter {
     /// A child is cut at the moment its root's incident began. A root finds its own start.
-    since: Option<Time>,
+    since: Option<EventTime>,
     events: Vec<Event>,
     /// How many of `events` reach back to the oldest opening event so far, and its status.
     opening: Option<(usize, Status)>,
@@ -20,7 +20,7 @@ pub struct Cutter {
 }
 
 impl Cutter {
-    pub fn new(since: Option<Time>) -> Self {
+    pub fn new(since: Option<EventTime>) -> Self {
         Self { since, events: Vec::new(), opening: None, finished: false, properties: HashSet::new() }
     }
 
@@ -100,7 +100,7 @@ impl History {
     }
 
     /// When the latest rollback that failed was begun, if that was a continue.
-    pub fn failed_continue(&self) -> Option<Time> {
+    pub fn failed_continue(&self) -> Option<EventTime> {
         let failed = self.marks.iter().rposition(|mark| mark.status == Status::UpdateRollbackFailed)?;
         let earlier = self.marks[..failed].iter().rposition(|mark| mark.status == Status::UpdateRollbackFailed)?;
         Some(self.event(self.marks[earlier + 1]).time)

@@ -3,6 +3,7 @@
 mod change_set;
 mod drift;
 mod event;
+mod event_time;
 mod incident;
 mod properties;
 mod recording;
@@ -15,15 +16,14 @@ mod tool;
 
 pub use change_set::{ChangeSetStatus, ChangeSetSummary, says_nothing_would_change};
 pub use drift::{Drift, drift_identity};
-pub use event::{
-    EMBEDDED_STACK, Event, NESTED_STACK, REFUSED, RawEvent, is_custom_resource, is_fallout, place_in_order, true_time,
-};
+pub use event::{EMBEDDED_STACK, Event, NESTED_STACK, REFUSED, RawEvent, is_custom_resource, is_fallout};
+pub use event_time::EventTime;
 pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
 pub use properties::Properties;
 pub use recording::Recording;
 use sha2::{Digest, Sha256};
 pub use stack::{DeploymentConfig, DescribedStack, ListedStack, MentionedStack, SavedStack, Stack, State};
-pub use stack_id::{StackId, known};
+pub use stack_id::StackId;
 pub use stack_set::{AnyStatus, FailedInstance, Operation, OperationId, OperationStatus, SetAction, StackSet};
 pub use status::Status;
 pub use team::Team;

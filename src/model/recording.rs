@@ -64,8 +64,8 @@ impl Recording {
         (!stack.status.refuses_deployment()).then(|| (stack, errors.cloned().collect()))
     }
 
-    pub fn last_time(&self) -> Time {
-        self.stacks.values().filter_map(|events| events.last()).map(|event| event.time).max().unwrap_or_default()
+    pub fn last_time(&self) -> Option<Time> {
+        self.stacks.values().filter_map(|events| events.last()?.time.known()).max()
     }
 
     /// Keeps only the root's latest incident that went wrong or never ended. False if there is none.

@@ -1,27 +1,26 @@
+//! How a stack or a StackSet is identified.
+
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
-/// What stands in for each part that is not known. No real part has an underscore.
-const UNKNOWN_NAME: &str = "STACK_NAME";
-const UNKNOWN_REGION: &str = "AWS_REGION";
-const UNKNOWN_ACCOUNT: &str = "ACCOUNT_ID";
-const UNKNOWN_ARN: &str = "STACK_ARN";
-
-/// `None` for a stand-in.
-pub fn known(part: &str) -> Option<&str> {
-    (![UNKNOWN_NAME, UNKNOWN_REGION, UNKNOWN_ACCOUNT, UNKNOWN_ARN].contains(&part)).then_some(part)
-}
-
-/// A nested stack's generated name can pass the 128 characters that a root may have.
-fn is_plain(part: &str) -> bool {
-    (1..=255).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
-}
-
-/// A stack's ARN, or a StackSet's. Each part is checked, so it is safe in a message, a command or a host name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// Identifies a stack or a StackSet. Each part is checked, so it is safe in a message, a command or a host name.
+///
+/// The `known_` methods give `None` for a part that is not known. The others give a placeholder in capitals, for the
+/// reader of a command to fill in.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(try_from = "String")]
-pub struct StackId(String);
+pub struct StackId(Identity);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Identity {
+    Arn(String),
+    /// Only a deployment's log mentions the stack, or it does not exist yet. Such an id is never sent to AWS.
+    NoArn {
+        name: Option<String>,
+        region: Option<String>,
+    },
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("not a stack ARN (arn:aws:cloudformation:REGION:ACCOUNT:stack/NAME/ID)")]
@@ -35,7 +34,14 @@ impl TryFrom<String> for StackId {
     }
 }
 
+/// A nested stack's generated name can be longer than the 128 characters that a root stack's may have.
+fn is_plain(part: &str) -> bool {
+    (1..=255).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+}
+
 impl StackId {
+    pub const NAME_PLACEHOLDER: &str = "STACK_NAME";
+
     pub fn parse(arn: &str) -> Option<Self> {
         Self::of_kind("stack", arn.to_owned())
     }
@@ -47,53 +53,79 @@ impl StackId {
     fn of_kind(kind: &str, arn: String) -> Option<Self> {
         let parts: Vec<&str> = arn.splitn(9, [':', '/']).collect();
         let has_shape = matches!(parts[..], ["arn", _, "cloudformation", _, _, found, _, _] if found == kind);
-        (has_shape && parts.into_iter().all(is_plain)).then_some(Self(arn))
+        (has_shape && parts.into_iter().all(is_plain)).then_some(Self(Identity::Arn(arn)))
     }
 
-    /// For a stack that only a log tells of, or that does not exist yet. It is never given to AWS.
-    pub fn partial(name: Option<&str>, region: Option<&str>) -> Self {
-        let name = name.filter(|name| is_plain(name)).unwrap_or(UNKNOWN_NAME);
-        let region = region.filter(|region| is_plain(region)).unwrap_or(UNKNOWN_REGION);
-        Self(format!("arn:aws:cloudformation:{region}:{UNKNOWN_ACCOUNT}:stack/{name}/"))
+    /// A name or a region that is empty, or that no real one could be, counts as unknown.
+    pub fn without_arn(name: &str, region: &str) -> Self {
+        let checked = |part: &str| is_plain(part).then(|| part.to_owned());
+        Self(Identity::NoArn { name: checked(name), region: checked(region) })
     }
 
-    pub fn is_partial(&self) -> bool {
-        self.0.ends_with('/')
+    pub fn known_arn(&self) -> Option<&str> {
+        match &self.0 {
+            Identity::Arn(arn) => Some(arn),
+            Identity::NoArn { .. } => None,
+        }
     }
 
-    /// What StackSets' calls take in place of a name, which a later StackSet could have too.
+    pub fn known_name(&self) -> Option<&str> {
+        match &self.0 {
+            Identity::Arn(_) => self.part_of_arn(6),
+            Identity::NoArn { name, .. } => name.as_deref(),
+        }
+    }
+
+    pub fn known_region(&self) -> Option<&str> {
+        match &self.0 {
+            Identity::Arn(_) => self.part_of_arn(3),
+            Identity::NoArn { region, .. } => region.as_deref(),
+        }
+    }
+
+    pub fn known_account(&self) -> Option<&str> {
+        self.part_of_arn(4)
+    }
+
+    /// The name with its unique suffix. StackSets' calls take this, since a later StackSet could have the same name.
     pub fn unique_name(&self) -> &str {
-        self.0.split_once('/').map_or("", |(_, rest)| rest)
+        self.known_arn().and_then(|arn| arn.split_once('/')).map_or(self.name(), |(_, rest)| rest)
     }
 
-    /// The name has to do where the ARN is not known.
+    /// The ARN or, if that is not known, the name, which most commands accept in its place.
     pub fn arn(&self) -> &str {
-        if self.is_partial() { self.name() } else { &self.0 }
+        self.known_arn().unwrap_or(self.name())
     }
 
-    /// For where a name will not do.
-    pub fn arn_or_stand_in(&self) -> &str {
-        if self.is_partial() { UNKNOWN_ARN } else { &self.0 }
+    /// For a command in which a name would be unsafe.
+    pub fn arn_or_placeholder(&self) -> &str {
+        self.known_arn().unwrap_or("STACK_ARN")
     }
 
     pub fn partition(&self) -> &str {
-        self.part(1)
+        self.part_of_arn(1).unwrap_or("aws")
     }
 
     pub fn region(&self) -> &str {
-        self.part(3)
+        self.known_region().unwrap_or("AWS_REGION")
     }
 
     pub fn account(&self) -> &str {
-        self.part(4)
+        self.known_account().unwrap_or("ACCOUNT_ID")
     }
 
     pub fn name(&self) -> &str {
-        self.part(6)
+        self.known_name().unwrap_or(Self::NAME_PLACEHOLDER)
     }
 
-    fn part(&self, index: usize) -> &str {
-        self.0.split([':', '/']).nth(index).unwrap_or_default()
+    fn part_of_arn(&self, index: usize) -> Option<&str> {
+        self.known_arn()?.split([':', '/']).nth(index)
+    }
+}
+
+impl Serialize for StackId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.known_arn().serialize(serializer)
     }
 }
 
@@ -117,13 +149,12 @@ mod tests {
     }
 
     #[test]
-    fn a_partial_id_knows_only_the_plain_parts_that_it_was_given() {
-        let id = StackId::partial(Some("shop"), Some("example.com#"));
+    fn an_id_with_no_arn_knows_only_the_plain_parts_that_it_was_given() {
+        let id = StackId::without_arn("shop", "example.com#");
         assert_eq!(
-            [id.name(), id.region(), id.account(), id.arn_or_stand_in()].map(known),
+            [id.known_name(), id.known_region(), id.known_account(), id.known_arn()],
             [Some("shop"), None, None, None]
         );
-        assert_eq!(StackId::parse(&id.0), None);
     }
 
     #[test]

@@ -20,17 +20,20 @@ impl Report {
 }
 
 pub fn all_clear(stack: &Subject, now: Time) -> Message {
-    let text = format!("{} is in {}, and needs nobody now.", stack.name, stack.status);
-    let attributes =
-        vec![("stack", stack.name.clone()), ("region", stack.region.clone()), ("account", stack.account.clone())];
+    let text = format!("{} is in {}, and needs nobody now.", stack.id, stack.status);
+    let attributes = vec![
+        ("stack", stack.id.name().to_owned()),
+        ("region", stack.id.region().to_owned()),
+        ("account", stack.id.account().to_owned()),
+    ];
     Message { attributes, ..notification(stack, ["ALARM", "OK"], &text, &text, now) }
 }
 
 fn notification(stack: &Subject, [old, new]: [&str; 2], description: &str, reason: &str, time: Time) -> Message {
-    let Subject { name, id, region, account, .. } = stack;
+    let id = &stack.id;
+    let (name, partition, region, account) = (id.name(), id.partition(), id.region(), id.account());
     // A pager pairs ALARM and OK by this. The hash keeps a deleted stack's OK from closing its successor's page.
-    let alarm = format!("{name} ({region}, {account}) cfn-medic {}", &stable_hash(id)[..8]);
-    let partition = id.split(':').nth(1).unwrap_or_default();
+    let alarm = format!("{name} ({region}, {account}) cfn-medic {}", &stable_hash(id.arn())[..8]);
     let body = json!({
         "AlarmName": alarm,
         "AlarmArn": format!("arn:{partition}:cloudwatch:{region}:{account}:alarm:{alarm}"),

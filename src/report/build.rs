@@ -6,7 +6,7 @@ use crate::advice::{self, Variables};
 use crate::assess::{Action, Assessment, Attempts, Decision, Incident, Kind, Policy, Situation, WayOut};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
-use crate::model::{AnyStatus, Drift, Gap, Stack, Status, Time, known, true_time};
+use crate::model::{AnyStatus, Drift, Gap, Stack, Status, Time};
 use crate::text::{Masked, counted, joined, listed, shorten, span, when};
 
 /// A stack holds at most 500 resources. No channel has room for more.
@@ -212,7 +212,7 @@ impl Writer<'_> {
         Report {
             title: shorten(&format!("{state}{headline}"), MAX_TITLE),
             summary: format!("{} {}. {consequence}", self.named(), self.stands()),
-            since: diagnosis.since(stack).and_then(true_time),
+            since: diagnosis.since(stack),
             cause: leading.map(Failure::cause),
             root: diagnosis.root().map(Finding::from),
             other_failures: diagnosis.failures.iter().skip(1).take(MAX_OTHERS).map(Finding::from).collect(),
@@ -238,8 +238,8 @@ impl Writer<'_> {
     /// "shop (111122223333, us-east-1)", as far as those are known.
     pub(super) fn named(&self) -> String {
         let id = self.stack.id();
-        let name = known(id.name()).unwrap_or("The stack");
-        let place = joined([id.account(), id.region()].into_iter().filter_map(known), ", ");
+        let name = id.known_name().unwrap_or("The stack");
+        let place = joined([id.known_account(), id.known_region()].into_iter().flatten(), ", ");
         if place.is_empty() { name.to_owned() } else { format!("{name} ({place})") }
     }
 

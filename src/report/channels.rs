@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Block, Detail, Extra, Form, Report, Severity};
 use crate::catalogue::Risk;
-use crate::model::{Team, known};
+use crate::model::Team;
 use crate::text::shorten;
 
 /// SNS takes 256 KiB, attributes included.
@@ -57,21 +57,21 @@ pub struct Message {
 
 impl Report {
     pub fn headline(&self) -> String {
-        format!("{} {}", known(&self.stack.name).unwrap_or("The stack"), self.title)
+        format!("{} {}", self.stack.id.known_name().unwrap_or("The stack"), self.title)
     }
 
     pub fn message(&self, topic: Topic) -> Message {
         let mut attributes = vec![
             ("kind", self.kind.to_string()),
             ("severity", self.severity.to_string()),
-            ("stack", self.stack.name.clone()),
-            ("region", self.stack.region.clone()),
-            ("account", self.stack.account.clone()),
+            ("stack", self.stack.id.name().to_owned()),
+            ("region", self.stack.id.region().to_owned()),
+            ("account", self.stack.id.account().to_owned()),
             ("incident", self.incident.clone()),
         ];
         attributes.extend(self.stack.team.as_ref().map(|team| ("team", team.to_string())));
         attributes.extend(self.cause.map(|cause| ("cause", cause.to_string())));
-        let short_title = format!("{} {}", shorten(&self.stack.name, MAX_NAME_IN_SUBJECT), self.title);
+        let short_title = format!("{} {}", shorten(self.stack.id.name(), MAX_NAME_IN_SUBJECT), self.title);
         let body = match topic {
             Topic::Text => Form::Plain.render_within(&self.page(Detail::FULL), MAX_BODY),
             Topic::Chat => chat(self.severity, &short_title, &self.description(), self.chat_metadata()),
@@ -85,7 +85,7 @@ impl Report {
     fn chat_metadata(&self) -> Value {
         let mut metadata = json!({"threadId": self.incident});
         let Some(buttons) = &self.buttons else { return metadata };
-        let mut context = json!({"medicStack": self.stack.id, "medicRegion": self.stack.region});
+        let mut context = json!({"medicStack": self.stack.id, "medicRegion": self.stack.id.region()});
         if buttons.can_continue {
             context["medicContinue"] = "yes".into();
         }

@@ -8,6 +8,8 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
 
 /// The first page of a service's console, in the stack's region.
 pub fn home(id: &StackId, service: &str) -> Option<String> {
+    // Only an ARN shows the partition.
+    id.known_arn()?;
     let region = id.region();
     let host = match id.partition() {
         "aws" => format!("{region}.console.aws.amazon.com"),
@@ -19,18 +21,12 @@ pub fn home(id: &StackId, service: &str) -> Option<String> {
 }
 
 pub fn stack_tab(id: &StackId, tab: &str) -> Option<String> {
-    if id.is_partial() {
-        return None;
-    }
-    let arn = utf8_percent_encode(id.arn(), ESCAPED);
+    let arn = utf8_percent_encode(id.known_arn()?, ESCAPED);
     Some(format!("{}#/stacks/{tab}?stackId={arn}", home(id, "cloudformation")?))
 }
 
 /// `stack` gives the partition and the region.
 pub fn log_group(stack: &StackId, group: &str) -> Option<String> {
-    if stack.is_partial() {
-        return None;
-    }
     // The CloudWatch console wants the name encoded twice, and then `$` for each `%`.
     let group = utf8_percent_encode(group, ESCAPED).to_string().replace('%', "$25");
     Some(format!("{}#logsV2:log-groups/log-group/{group}", home(stack, "cloudwatch")?))

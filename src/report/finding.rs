@@ -1,11 +1,11 @@
 //! Failures and resources as a report shows them.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::{console, null_if_unknown};
+use super::console;
 use crate::catalogue::{Cause, Facts, Problem, Reason};
 use crate::diagnosis::{Failure, Resource};
-use crate::model::{Time, true_time};
+use crate::model::{StackId, Time};
 use crate::services::log_group;
 use crate::text::{Masked, Unmasked, joined, shorten};
 
@@ -15,10 +15,11 @@ const MAX_CONSTRUCT: usize = 200;
 /// A resource that was skipped or is being waited on.
 #[derive(Clone, Debug, Serialize)]
 pub struct Pending {
-    #[serde(serialize_with = "null_if_unknown")]
-    pub stack: String,
+    /// The name of its stack, which a log may not show.
+    pub stack: Option<String>,
     pub path: Vec<Masked>,
-    #[serde(serialize_with = "null_if_unknown")]
+    /// Null in JSON for the failure of a stack whose name a log does not show.
+    #[serde(serialize_with = "null_if_placeholder")]
     pub logical_id: Masked,
     /// Its path in a CDK app.
     pub construct: Option<Masked>,
@@ -61,16 +62,24 @@ impl From<&Resource> for Pending {
             evidence.push(Masked::new(&format!("And {} more lines.", resource.evidence.len() - MAX_EVIDENCE_LINES)));
         }
         Self {
-            stack: resource.stack.name().to_owned(),
+            stack: resource.stack.known_name().map(str::to_owned),
             path: resource.path.clone(),
             logical_id: resource.logical_id.clone(),
             construct: resource.construct.clone(),
             resource_type: resource.resource_type.clone(),
             status: resource.status.clone(),
-            time: true_time(resource.time),
+            time: resource.time.known(),
             evidence,
             log_link: log_link(resource, &Unmasked::default()),
         }
+    }
+}
+
+fn null_if_placeholder<S: Serializer>(logical_id: &Masked, serializer: S) -> Result<S::Ok, S::Error> {
+    if **logical_id == *StackId::NAME_PLACEHOLDER {
+        serializer.serialize_none()
+    } else {
+        logical_id.serialize(serializer)
     }
 }
 

@@ -27,6 +27,7 @@ pub use digest::{DigestLine, DigestReason, digest};
 pub use finding::{Finding, Pending};
 pub use page::{Block, Detail};
 pub use render::Form;
+use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use stack_set::Instance;
 
@@ -34,7 +35,7 @@ use crate::advice::Step;
 use crate::assess::{Action, Hold, Incident, Kind, WayOut};
 use crate::catalogue::{Cause, Risk};
 use crate::diagnosis::Setback;
-use crate::model::{AnyStatus, Drift, StackId, Team, Time, Tool, known};
+use crate::model::{AnyStatus, Drift, StackId, Team, Time, Tool};
 
 pub const SCHEMA: u8 = 1;
 
@@ -154,37 +155,33 @@ pub enum Extra {
     Instances { instances: Vec<Instance>, instance_count: usize },
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// The stack or StackSet that a report is about.
+#[derive(Clone, Debug)]
 pub struct Subject {
-    #[serde(serialize_with = "null_if_unknown")]
-    pub name: String,
-    #[serde(serialize_with = "null_if_unknown")]
-    pub id: String,
+    pub id: StackId,
     pub status: AnyStatus,
-    #[serde(serialize_with = "null_if_unknown")]
-    pub region: String,
-    #[serde(serialize_with = "null_if_unknown")]
-    pub account: String,
     pub team: Option<Team>,
     pub tool: Option<Tool>,
 }
 
 impl Subject {
     pub fn new(id: &StackId, status: impl Into<AnyStatus>, tool: Option<Tool>) -> Self {
-        Self {
-            name: id.name().into(),
-            id: id.arn_or_stand_in().into(),
-            status: status.into(),
-            region: id.region().into(),
-            account: id.account().into(),
-            team: None,
-            tool,
-        }
+        Self { id: id.clone(), status: status.into(), team: None, tool }
     }
 }
 
-fn null_if_unknown<S: Serializer>(part: &impl AsRef<str>, serializer: S) -> Result<S::Ok, S::Error> {
-    known(part.as_ref()).serialize(serializer)
+impl Serialize for Subject {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry("name", &self.id.known_name())?;
+        fields.serialize_entry("id", &self.id.known_arn())?;
+        fields.serialize_entry("status", &self.status)?;
+        fields.serialize_entry("region", &self.id.known_region())?;
+        fields.serialize_entry("account", &self.id.known_account())?;
+        fields.serialize_entry("team", &self.team)?;
+        fields.serialize_entry("tool", &self.tool)?;
+        fields.end()
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

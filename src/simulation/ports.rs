@@ -155,7 +155,7 @@ impl Events for World {
             if page.is_none() && self.is_odd() {
                 return Ok(Page { items: Vec::new(), next: None });
             }
-            let recent = events.iter().rev().take_while(|event| self.now() - event.time < TimeDelta::seconds(30));
+            let recent = events.iter().rev().take_while(|event| event.time > self.now() - TimeDelta::seconds(30));
             let unlisted =
                 if fastrand::f64() < self.weather.borrow().lag_rate { fastrand::usize(..=recent.count()) } else { 0 };
             let end = page.and_then(|page| page.parse().ok()).unwrap_or(events.len() - unlisted);

@@ -40,7 +40,7 @@ struct Replay<'a> {
 
 /// Needs a paused Tokio clock. `recording` holds one incident.
 pub async fn replay(recording: Recording, root: &StackId, policy: &Policy) -> Result<Vec<(Time, Line)>> {
-    let start = recording.stacks.values().flatten().map(|event| event.time).min().unwrap_or_default();
+    let start = recording.stacks.values().flatten().filter_map(|event| event.time.known()).min().unwrap_or_default();
     let world = World::new(start);
     for id in recording.stacks.keys() {
         world.add(id, Some(root).filter(|root| *root != id));
@@ -56,7 +56,8 @@ pub async fn replay(recording: Recording, root: &StackId, policy: &Policy) -> Re
     let regions = [root.region().to_owned()];
     let (mut next_sweep, mut last_event) = (start + SWEEP_EVERY, start);
     loop {
-        let next_event = replay.assumed_end.or(replay.script.front().map(|(_, event)| event.time + replay.shift));
+        let next_recorded = replay.script.front().and_then(|(_, event)| event.time.known());
+        let next_event = replay.assumed_end.or(next_recorded.map(|time| time + replay.shift));
         if next_event.is_none() && next_sweep > last_event + AFTER_LAST_EVENT {
             return Ok(replay.lines);
         }
@@ -90,7 +91,7 @@ impl Replay<'_> {
             self.world.mark(self.root, Status::UpdateRollbackComplete, None, None);
         } else {
             let (id, mut event) = self.script.pop_front()?;
-            event.time = now;
+            event.time = now.into();
             if event.is_leaf_failure() {
                 self.lines
                     .push((now, Line::Failure { logical_id: event.logical_id.clone(), status: event.status.clone() }));
@@ -128,7 +129,7 @@ impl Replay<'_> {
         if let Some((_, recorded)) =
             self.script.iter().position(is_continue).and_then(|position| self.script.remove(position))
         {
-            self.shift = now - recorded.time;
+            self.shift = now - recorded.time.known().unwrap_or(now);
             // The recorded attempt's events carry its own operation's id.
             self.world
                 .stacks

@@ -119,7 +119,7 @@ impl World {
             let state = &mut stack.state;
             if status != state.status && (status.opens_incident() || status.is_rolling_back()) {
                 state.operation.clone_from(&event.operation);
-                state.began = if status.opens_incident() { Some(event.time) } else { state.began };
+                state.began = if status.opens_incident() { event.time.known() } else { state.began };
             }
             state.status = status;
             stack.reason.clone_from(&event.reason);

@@ -72,8 +72,8 @@ fn needs_attention(Examined { report, .. }: &Examined) -> bool {
 
 fn row(report: &Report, now: Time) -> [String; 6] {
     [
-        report.stack.name.clone(),
-        report.stack.region.clone(),
+        report.stack.id.name().to_owned(),
+        report.stack.id.region().to_owned(),
         report.stack.status.to_string(),
         report.since.map_or_else(|| "?".to_owned(), |since| span(now - since)),
         report.cause.map_or_else(|| "-".to_owned(), |cause| cause.to_string()),

@@ -32,10 +32,11 @@ pub async fn attach_hidden_errors(
             continue;
         }
         let resource = &failure.resource;
+        let Some((began, ended)) = resource.period() else { continue };
         let region =
             cloudtrail::region_of(&resource.resource_type, resource.stack.partition(), resource.stack.region());
         let user = stack.role().map(|_| SESSION);
-        match within(budget, trail.failed_calls(region, user, resource.began - MARGIN, resource.time + MARGIN)).await {
+        match within(budget, trail.failed_calls(region, user, began - MARGIN, ended + MARGIN)).await {
             Ok(calls) => attach(likeliest(&calls, failure, stack.role()), failure),
             Err(error) => log_failed_look_up("the error behind the reason", &error),
         }

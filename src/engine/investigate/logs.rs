@@ -1,5 +1,7 @@
 //! What a custom resource's handler logged: the errors that are recognized or, on request, its own lines.
 
+use std::ops::Range;
+
 use chrono::TimeDelta;
 
 use crate::assess::LogDetail;
@@ -25,10 +27,10 @@ pub async fn evidence(
     sources: &impl Evidence,
     resource: &Resource,
     group: &str,
-    until: Time,
+    period: Range<Time>,
     detail: LogDetail,
 ) -> Called<Vec<String>> {
-    let lines = sources.log_lines(resource.stack.region(), group, resource.began - MARGIN, until + MARGIN).await?;
+    let lines = sources.log_lines(resource.stack.region(), group, period.start - MARGIN, period.end + MARGIN).await?;
     if lines.is_empty() {
         return Ok(vec![format!("{group} has nothing from that time: the handler did not run, or logs elsewhere.")]);
     }

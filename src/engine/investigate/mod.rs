@@ -84,7 +84,8 @@ async fn about_failure(sources: &impl Evidence, failure: &Failure, log_detail: L
         | Cause::CustomResourceFailed
         | Cause::CustomResourceTimeout
         | Cause::Unknown => {
-            about_resource(sources, &failure.resource, &failure.reason, failure.resource.time, log_detail).await
+            let Some(failed) = failure.resource.time.known() else { return Ok(Vec::new()) };
+            about_resource(sources, &failure.resource, &failure.reason, failed, log_detail).await
         }
         _ => Ok(Vec::new()),
     }
@@ -97,10 +98,11 @@ async fn about_resource(
     until: Time,
     log_detail: LogDetail,
 ) -> Called<Vec<String>> {
+    let Some(began) = resource.began.known() else { return Ok(Vec::new()) };
     if let Some(service) = ecs::Service::of(resource, reason) {
-        sources.ecs_service(&service, resource.began).await
+        sources.ecs_service(&service, began).await
     } else if let Some(group) = log_group(resource, reason) {
-        logs::evidence(sources, resource, &group, until, log_detail).await
+        logs::evidence(sources, resource, &group, began..until, log_detail).await
     } else {
         Ok(Vec::new())
     }

@@ -33,14 +33,14 @@ fn missing_name(failure: &Failure) -> Option<Masked> {
 }
 
 pub async fn deletion(sources: &impl Evidence, failure: &Failure) -> Called<Vec<String>> {
-    let Some(name) = missing_name(failure) else { return Ok(Vec::new()) };
     let resource = &failure.resource;
+    let (Some(name), Some(failed)) = (missing_name(failure), resource.time.known()) else { return Ok(Vec::new()) };
     let subject = if name.starts_with("arn:") { &name } else { &resource.resource_type };
     let region = cloudtrail::region_of(subject, resource.stack.partition(), resource.stack.region());
     // CloudTrail files some resources under their ARN or URL, and others under the bare name.
     let bare = name.rsplit(['/', ':']).next().filter(|bare| name != *bare && bare.len() > 2);
     for candidate in [&*name].into_iter().chain(bare) {
-        if let Some(event) = sources.trail(region, candidate, resource.time).await?.into_iter().find(is_deletion) {
+        if let Some(event) = sources.trail(region, candidate, failed).await?.into_iter().find(is_deletion) {
             let user = event.user.as_deref().unwrap_or("an unnamed caller");
             return Ok(vec![format!("Deleted by {user} on {} ({}).", when(event.time), event.name)]);
         }

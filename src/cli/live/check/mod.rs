@@ -64,8 +64,7 @@ pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
 
 /// Unless the caller says otherwise, a mistyped name must not pass.
 fn without_a_stack(session: &Session, options: &CheckOptions) -> Result<Found> {
-    let id =
-        StackId::parse(&options.stack).unwrap_or_else(|| StackId::partial(Some(&options.stack), Some(&session.region)));
+    let id = StackId::parse(&options.stack).unwrap_or_else(|| StackId::without_arn(&options.stack, &session.region));
     let text = "There is no such stack yet, so nothing was checked.";
     let absent = Concern::new(Code::NoStack, &Member::root(&id), None, text);
     let is_named_by = |rules: &[Rule]| rules.iter().any(|rule| absent.is_named_by(rule));
@@ -168,7 +167,7 @@ fn conclude(
     let passed = count(Level::Problem) == 0 && !(options.strict && count(Level::Warning) > 0);
     let verdict = format!(
         "{} {} the check: {}, {}",
-        stack.name,
+        stack.id,
         if passed { "passes" } else { "fails" },
         counted(count(Level::Problem), "problem"),
         counted(count(Level::Warning), "warning")

@@ -137,7 +137,7 @@ impl Inquiry {
             unchecked.push(format!("Its events could not be read, so a cancelled delete would not show: {error}."));
             Vec::new()
         });
-        match self.nested_failure(&stack.id, statuses.first().map(|latest| latest.time)).await {
+        match self.nested_failure(&stack.id, statuses.first().and_then(|latest| latest.time.known())).await {
             Ok(Some(examined)) => return Ok(examined),
             Ok(None) => {}
             Err(error) => unchecked.push(format!("Its nested stacks could not be checked: {}.", Masked::error(&error))),

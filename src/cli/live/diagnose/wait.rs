@@ -46,7 +46,7 @@ impl Inquiry {
         match latest_statuses(aws, &stack.id).await {
             Ok(statuses) => statuses.first().is_some_and(|latest| {
                 // An event with another status is either behind the description or already past it.
-                latest.own != Some(stack.state.status) || aws.now() < latest.time + ROLLBACK_STARTS_WITHIN
+                latest.own != Some(stack.state.status) || latest.time > aws.now() - ROLLBACK_STARTS_WITHIN
             }),
             Err(error) => error.is_passing(),
         }

@@ -26,7 +26,7 @@ pub async fn follow(stacks: &impl Events, root: &StackId, mut last: Event) -> Re
         for event in events.into_iter().rev() {
             let line = format!(
                 "{:.8}  {} {}  {}",
-                event.time.time().to_string(),
+                event.time.known().map(|time| time.time().to_string()).unwrap_or_default(),
                 event.logical_id,
                 event.status,
                 Reason::parse(&event.reason.clone().unwrap_or_default()).message.masked()
