@@ -43,13 +43,13 @@ impl TopicArns {
 }
 
 /// Looks a variable up by name.
-pub struct Variables<F>(pub F);
+pub struct Environment<F>(pub F);
 
-pub fn environment() -> Variables<impl Fn(&str) -> Option<String>> {
-    Variables(|name: &str| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
+pub fn environment() -> Environment<impl Fn(&str) -> Option<String>> {
+    Environment(|name: &str| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
 }
 
-impl<F: Fn(&str) -> Option<String>> Variables<F> {
+impl<F: Fn(&str) -> Option<String>> Environment<F> {
     pub fn settings(&self) -> Result<Settings> {
         let mut topics = BTreeMap::from([(Topic::Text, self.required("MEDIC_TEXT_TOPIC", topic)?)]);
         for (name, kind) in
@@ -185,7 +185,7 @@ mod tests {
             ("MEDIC_LEDGER_TABLE", "ledger"),
             ("AWS_REGION", "eu-west-1"),
         ];
-        Variables(|name: &str| {
+        Environment(|name: &str| {
             extra.iter().chain(&base).find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
         })
         .settings()

@@ -11,7 +11,7 @@ use crate::catalogue::{Cause, Judgement, Problem, Recipe, Risk, When};
 use crate::data;
 use crate::diagnosis::{Diagnosis, Failure, HiddenError};
 use crate::model::{Stack, Status};
-use crate::services::iam::Right;
+use crate::services::iam::Permission;
 use crate::text::{Masked, joined};
 
 /// More different fixes than this bury the command that ends the incident.
@@ -98,7 +98,7 @@ fn other_rights(stack: &Stack, failure: &Failure) -> Option<Step> {
     if failure.also_lacks.is_empty() {
         return None;
     }
-    let denied = Right::denied_in(failure, stack.role())?;
+    let denied = Permission::denied_in(failure, stack.role())?;
     let (same_service, others): (Vec<&Masked>, Vec<&Masked>) =
         failure.also_lacks.iter().partition(|action| denied.is_of_same_service(action));
     let mut sentences = vec![format!(

@@ -45,10 +45,10 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment
     } else {
         let blockers = diagnosis.blockers.iter().filter(|_| status.is_blocked());
         // Until a rollback ends, a fix to the template cannot be deployed and would only distract.
-        let root = diagnosis
-            .root()
-            .filter(|root| status != Status::ImportRollbackFailed && !moves::is_caused_by_disabled_rollback(root));
-        steps.extend(fixes::for_failures(stack, blockers.chain(root), false));
+        let first_failure = diagnosis.first_failure().filter(|first_failure| {
+            status != Status::ImportRollbackFailed && !moves::is_caused_by_disabled_rollback(first_failure)
+        });
+        steps.extend(fixes::for_failures(stack, blockers.chain(first_failure), false));
         steps.extend(moves::after_failure(stack, diagnosis));
     }
     unless_owned(stack, once_each(steps))
@@ -57,14 +57,14 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment
 pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Vec<Step> {
     // Until a rollback ends, a fix to the template cannot be deployed and would only distract.
     let is_stuck = setback == Setback::NestedStack && stack.status().is_failed_rollback();
-    let mut root = if is_stuck { None } else { diagnosis.root().cloned() };
+    let mut first_failure = if is_stuck { None } else { diagnosis.first_failure().cloned() };
     if setback == Setback::DeleteCancelled
-        && let Some(root) = &mut root
+        && let Some(first_failure) = &mut first_failure
     {
         // The reason came with the stack's old status, and the advice must be for a delete.
-        root.resource.status = Masked::name(Status::DeleteInProgress.name());
+        first_failure.resource.status = Masked::name(Status::DeleteInProgress.name());
     }
-    let mut steps = fixes::for_failures(stack, diagnosis.blockers.iter().chain(&root), false);
+    let mut steps = fixes::for_failures(stack, diagnosis.blockers.iter().chain(&first_failure), false);
     if diagnosis.leading().is_none() {
         steps.push(commands::read_events(stack));
     }

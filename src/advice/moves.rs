@@ -18,7 +18,7 @@ pub fn as_before(stack: &Stack) -> Option<Vec<String>> {
 
 /// A physical id can hold a secret, so the report gives the way to it and not the id.
 fn find_leftovers(stack: &Stack, diagnosis: &Diagnosis) -> Step {
-    let owner = diagnosis.root().map_or(stack.id(), |failure| &failure.resource.stack);
+    let owner = diagnosis.first_failure().map_or(stack.id(), |failure| &failure.resource.stack);
     let query = "StackEvents[?ResourceStatus=='DELETE_FAILED'].[LogicalResourceId,PhysicalResourceId]";
     let words = [
         "aws",

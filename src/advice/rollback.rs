@@ -63,7 +63,7 @@ impl Blocked<'_> {
     fn after_refusal(&self) -> Vec<Step> {
         let region = self.stack.id().region();
         match (self.assessment.refusal(), self.stack.role().and_then(|role| role.rsplit('/').next())) {
-            (None | Some(Refusal::OurRights), _) => Vec::new(),
+            (None | Some(Refusal::OurPermissions), _) => Vec::new(),
             (Some(Refusal::Role), Some(name)) => vec![
                 Step::new(Risk::ReadOnly, "CloudFormation cannot assume the stack's service role, so it would refuse you too. See whether the role exists, and whom it trusts.")
                     .run(["aws", "iam", "get-role", "--role-name", name, "--query", "Role.[Arn,AssumeRolePolicyDocument]"], region),

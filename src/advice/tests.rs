@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::fixes::BY_RESOURCE;
 use super::*;
-use crate::assess::{Answer, Caller, Facts, Policy, assess};
+use crate::assess::{Answer, Caller, Inputs, Policy, assess};
 use crate::catalogue::{Recipe, Risk, catalogue, judge, problems};
 use crate::engine::examine_stack_set;
 use crate::model::Status::*;
@@ -57,7 +57,7 @@ fn explained(reason: &str) -> Vec<Step> {
 fn assessed(stack: &Stack, diagnosis: &Diagnosis, answer: Option<&Answer>) -> Assessment {
     let (probes, policy) = (&BTreeMap::new(), &Policy::default());
     let now = diagnosis.reached.as_ref().map_or_else(Time::default, |reached| reached.time);
-    assess(&Facts { stack, diagnosis, probes, answer, pauses: Some(&[]), caller: Caller::CommandLine, policy, now })
+    assess(&Inputs { stack, diagnosis, probes, answer, pauses: Some(&[]), caller: Caller::CommandLine, policy, now })
 }
 
 fn advice(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
@@ -369,8 +369,8 @@ async fn each_tool_gets_its_own_command_and_mixed_marks_get_none() {
     fn sst(stack: &mut DescribedStack) {
         stack.tags.push(("sst:app".into(), "shop".into()));
     }
-    type Mark = fn(&mut DescribedStack);
-    let cases: [(&str, &[Mark], Option<&str>); 8] = [
+    type AddMarks = fn(&mut DescribedStack);
+    let cases: [(&str, &[AddMarks], Option<&str>); 8] = [
         ("Prod-Shop", &[cdk], Some("cdk deploy Prod/Shop")),
         ("shop", &[sam], Some("sam deploy --stack-name shop --confirm-changeset --region eu-west-1")),
         ("shop", &[serverless], Some("serverless deploy --stage prod --region eu-west-1")),

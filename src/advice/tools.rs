@@ -56,7 +56,7 @@ pub fn continue_rollback(stack: &Stack, diagnosis: &Diagnosis) -> Option<Step> {
 /// The CDK knows a stack by its path in the app. Unless the app names it, its name is that path with hyphens.
 fn cdk(verb: &str, step: Step, stack: &Stack, diagnosis: &Diagnosis) -> Step {
     let name = stack.id().name();
-    let failures = diagnosis.blockers.iter().chain(diagnosis.root());
+    let failures = diagnosis.blockers.iter().chain(diagnosis.first_failure());
     let mut paths =
         failures.filter_map(|failure| failure.resource.construct.as_ref()?.get(..=name.len())?.strip_suffix('/'));
     match paths.find(|path| path.replace('/', "-") == name) {

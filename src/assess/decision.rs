@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 use serde::Serialize;
 
-use super::readiness::{Gate, not_before};
-use super::{Attempts, Facts, Hold, MAX_ATTEMPTS, Memory, Mode, Move, minutes, remediation};
+use super::readiness::{BlockerState, not_before};
+use super::{Attempts, Hold, Inputs, MAX_ATTEMPTS, Memory, Mode, Move, minutes, remediation};
 use crate::diagnosis::Failure;
 use crate::model::{Stack, Time};
 use crate::services::must_settle;
@@ -49,28 +49,29 @@ impl Decision {
     }
 }
 
-pub fn decide(facts: &Facts, memory: &Memory, attempts: Attempts) -> Decision {
-    let failed = match (holds(facts, memory, attempts).first(), &facts.diagnosis.reached) {
+pub fn decide(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Decision {
+    let failed = match (holds(inputs, memory, attempts).first(), &inputs.diagnosis.reached) {
         (Some(&hold), _) => return Decision::Hold(hold),
         (None, None) => return Decision::Hold(Hold::IncompleteHistory),
         (None, Some(reached)) => reached.time,
     };
     let attempt = attempts.ours + 1;
-    let gates = || facts.diagnosis.blockers.iter().map(|blocker| (blocker, Gate::of(blocker, facts, memory)));
-    if gates().any(|(_, gate)| !gate.is_open()) {
+    let states =
+        || inputs.diagnosis.blockers.iter().map(|blocker| (blocker, BlockerState::of(blocker, inputs, memory)));
+    if states().any(|(_, state)| !state.allows_retry()) {
         return Decision::AwaitSettling { attempt, give_up: failed + minutes(remediation().service_steady_minutes) };
     }
-    match gates().filter_map(|(blocker, gate)| not_before(blocker, gate, attempts, failed)).max() {
-        Some(until) if facts.now < until => Decision::Wait { attempt, until },
+    match states().filter_map(|(blocker, state)| not_before(blocker, state, attempts, failed)).max() {
+        Some(until) if inputs.now < until => Decision::Wait { attempt, until },
         // There may be a pause.
-        _ if facts.pauses.is_none() => Decision::Wait { attempt, until: facts.now },
+        _ if inputs.pauses.is_none() => Decision::Wait { attempt, until: inputs.now },
         _ => Decision::Continue { attempt },
     }
 }
 
 /// Every hold that applies, in the order in which they are reported.
-pub fn holds(facts: &Facts, memory: &Memory, attempts: Attempts) -> Vec<Hold> {
-    let &Facts { stack, diagnosis, policy, now, .. } = facts;
+pub fn holds(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Vec<Hold> {
+    let &Inputs { stack, diagnosis, policy, now, .. } = inputs;
     let rules = remediation();
     let (tags, has_role) = match stack {
         Stack::Described(stack) => (&stack.tags[..], stack.role.is_some()),
@@ -89,17 +90,17 @@ pub fn holds(facts: &Facts, memory: &Memory, attempts: Attempts) -> Vec<Hold> {
     };
     let all_transient = !blockers.is_empty() && blockers.iter().all(passes_in_time);
     let has_had_its_time = now >= reached.time + minutes(rules.service_steady_minutes);
-    let is_unsteady = |blocker: &Failure| match Gate::of(blocker, facts, memory) {
-        Gate::Blind => true,
-        Gate::Unsettled => has_had_its_time,
-        Gate::Ready | Gate::Timed => has_had_its_time && must_settle(blocker).is_some(),
+    let is_unsteady = |blocker: &Failure| match BlockerState::of(blocker, inputs, memory) {
+        BlockerState::Unverifiable => true,
+        BlockerState::Unsettled => has_had_its_time,
+        BlockerState::Ready | BlockerState::Timed => has_had_its_time && must_settle(blocker).is_some(),
     };
     let holds = [
         (Hold::NoSafeAction, !Move::Continue.is_allowed_in(stack.status())),
         (Hold::NotTransient, !all_transient),
         (Hold::ManagedElsewhere, policy.is_managed_elsewhere(stack.id())),
         (Hold::NotifyOnly, policy.is_notify_only(stack.id(), tags)),
-        (Hold::Paused, facts.was_paused_since(reached.time)),
+        (Hold::Paused, inputs.was_paused_since(reached.time)),
         (Hold::NoServiceRole, !has_role && policy.roleless == Mode::Notify),
         (Hold::SomeoneElseActing, attempts.by_others > 0),
         (Hold::AttemptsExhausted, attempts.ours >= MAX_ATTEMPTS),

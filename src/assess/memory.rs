@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 
-use super::{Attempt, Facts, Hold, MAX_ATTEMPTS};
+use super::{Attempt, Hold, Inputs, MAX_ATTEMPTS};
 use crate::diagnosis::Diagnosis;
 use crate::model::{MentionedStack, Stack, State, Status, Team, Time};
 use crate::services::Probe;
@@ -49,7 +49,7 @@ pub struct Seen {
     pub at: Time,
     /// The time of the event that announced this state, if that was all there was to go on.
     pub announced: Option<Time>,
-    pub was_read_whole: bool,
+    pub was_fully_read: bool,
 }
 
 /// A failed state that was handed to a person.
@@ -104,15 +104,15 @@ impl Memory {
             self.unreadable_since = None;
         }
         let at = announced.unwrap_or(now);
-        let seen = self.seen.get_or_insert(Seen { state: state.clone(), at, announced, was_read_whole: false });
+        let seen = self.seen.get_or_insert(Seen { state: state.clone(), at, announced, was_fully_read: false });
         if !matches!(stack, Stack::Mentioned(_)) {
             seen.at = now;
             seen.state.fill_in_from(&state);
         }
-        if diagnosis.could_show_more() {
+        if diagnosis.may_be_partial() {
             self.unreadable_since.get_or_insert(now);
         } else {
-            seen.was_read_whole = true;
+            seen.was_fully_read = true;
             self.unreadable_since = None;
         }
         if let Some(opened) = &diagnosis.opened {
@@ -134,11 +134,11 @@ impl Memory {
         self.is_muted = false;
     }
 
-    pub(super) fn note_audience(&mut self, facts: &Facts) {
-        if let Some(stack) = facts.stack.described() {
-            self.team = facts.policy.team_of(&stack.tags);
+    pub(super) fn note_audience(&mut self, inputs: &Inputs) {
+        if let Some(stack) = inputs.stack.described() {
+            self.team = inputs.policy.team_of(&stack.tags);
         }
-        self.is_muted = facts.is_muted() && facts.stack.status().refuses_deployment();
+        self.is_muted = inputs.is_muted() && inputs.stack.status().refuses_deployment();
     }
 
     pub(super) fn note_attempt(&mut self, attempt: Attempt) {
@@ -152,19 +152,19 @@ impl Memory {
         if self.seen.as_ref().is_none_or(|seen| seen.state.status != status) {
             self.unreadable_since = None;
         }
-        self.seen = Some(Seen { state: State::of(status), at: now, announced: None, was_read_whole: false });
+        self.seen = Some(Seen { state: State::of(status), at: now, announced: None, was_fully_read: false });
     }
 
-    pub(super) fn hand_over(&mut self, hold: Hold, watched_until: Option<Time>, facts: &Facts) {
-        let &Facts { stack, diagnosis, now, .. } = facts;
+    pub(super) fn hand_over(&mut self, hold: Hold, watched_until: Option<Time>, inputs: &Inputs) {
+        let &Inputs { stack, diagnosis, now, .. } = inputs;
         let event = diagnosis.reached.as_ref().map(|reached| reached.id.clone());
         self.held = Some(Held { hold, event, state: stack.state(), at: now, refusal: None, watched_until });
     }
 
     /// A refusal also replaces a hold that was being watched.
-    pub(super) fn note_refusal(&mut self, words: Masked, facts: &Facts) {
-        let watch_ended = self.hold_on(facts.stack, facts.diagnosis).map(|_| facts.now);
-        self.hand_over(Hold::CallRefused, watch_ended, facts);
+    pub(super) fn note_refusal(&mut self, words: Masked, inputs: &Inputs) {
+        let watch_ended = self.hold_on(inputs.stack, inputs.diagnosis).map(|_| inputs.now);
+        self.hand_over(Hold::CallRefused, watch_ended, inputs);
         if let Some(held) = &mut self.held {
             held.refusal = Some(words);
         }
@@ -177,9 +177,9 @@ impl Memory {
         }
     }
 
-    pub(super) fn note_probes(&mut self, facts: &Facts) {
-        let Some(failure) = &facts.diagnosis.reached else { return };
-        let not_yet = facts.probes.iter().filter(|(_, answer)| answer.is_not_yet());
+    pub(super) fn note_probes(&mut self, inputs: &Inputs) {
+        let Some(failure) = &inputs.diagnosis.reached else { return };
+        let not_yet = inputs.probes.iter().filter(|(_, answer)| answer.is_not_yet());
         let mut probes: BTreeSet<String> = not_yet.map(|(probe, _)| probe.key()).collect();
         if let Some(earlier) = self.not_yet.take_if(|earlier| earlier.event == failure.id) {
             probes.extend(earlier.probes);

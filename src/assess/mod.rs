@@ -26,7 +26,7 @@ pub use moves::Move;
 pub use notice::{Audience, Incident, Kind, Notice};
 pub use pause::{Pause, muted_until};
 pub use policy::{LogDetail, MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, owner_of_stack_set, remediation};
-use readiness::Gate;
+use readiness::BlockerState;
 pub use reread::{Reread, back_off};
 pub use situation::{OLD, ROLLBACK_STARTS_WITHIN, Situation, is_evidently_fine, is_too_young_to_hang};
 pub use watch::{Fix, Watch};
@@ -37,7 +37,7 @@ use crate::model::{Stack, StackId, Status, Time};
 use crate::services::{Probe, Readiness};
 
 #[derive(Clone, Copy)]
-pub struct Facts<'a> {
+pub struct Inputs<'a> {
     pub stack: &'a Stack,
     pub diagnosis: &'a Diagnosis,
     /// The answers of the probes that have been asked.
@@ -51,7 +51,7 @@ pub struct Facts<'a> {
     pub now: Time,
 }
 
-impl Facts<'_> {
+impl Inputs<'_> {
     /// The pause that is in force now.
     fn pause(&self) -> Option<&Pause> {
         self.pause_beyond(self.now)
@@ -74,7 +74,7 @@ impl Facts<'_> {
     }
 
     /// Its description and its events both show that it accepts a deployment, or is deleted.
-    fn is_out(&self) -> bool {
+    fn is_resolved(&self) -> bool {
         self.stack.described().is_some()
             && !self.stack.status().refuses_deployment()
             && self.diagnosis.reached.is_some()
@@ -108,30 +108,30 @@ pub struct Assessment {
     pub has_buttons: bool,
     pub pause: Option<Pause>,
     /// Whether whatever incident it had is over.
-    pub is_out: bool,
+    pub is_resolved: bool,
     pub is_quiet: bool,
     pub notice: Option<Notice>,
     /// What the ledger should remember from now on.
     pub memory: Memory,
     pub look_again: Option<Time>,
     /// Set when nothing is done or said, because part of the incident may yet be read.
-    pub put_off: Option<Reread>,
+    pub postponed: Option<Reread>,
 }
 
-pub fn assess(facts: &Facts) -> Assessment {
-    let &Facts { stack, diagnosis, caller, now, .. } = facts;
+pub fn assess(inputs: &Inputs) -> Assessment {
+    let &Inputs { stack, diagnosis, caller, now, .. } = inputs;
     let mut memory = match caller {
         Caller::Function(memory) => memory.clone(),
         Caller::FunctionWithoutLedger | Caller::CommandLine => Memory::default(),
     };
     memory.observe(stack, diagnosis, now);
-    memory.note_probes(facts);
-    memory.note_audience(facts);
+    memory.note_probes(inputs);
+    memory.note_audience(inputs);
     let attempts = match caller {
         Caller::Function(_) | Caller::CommandLine => Attempts::count(&diagnosis.continues, &memory.attempts),
         Caller::FunctionWithoutLedger => Attempts::count_without_ledger(&diagnosis.continues),
     };
-    let situation = Situation::of(facts, &memory, attempts);
+    let situation = Situation::of(inputs, &memory, attempts);
     let mut assessment = Assessment {
         situation,
         attempts,
@@ -141,25 +141,25 @@ pub fn assess(facts: &Facts) -> Assessment {
         needs: Vec::new(),
         watch: None,
         has_buttons: false,
-        pause: facts.pause().cloned(),
-        is_out: false,
-        is_quiet: facts.policy.is_quiet(stack.id()),
+        pause: inputs.pause().cloned(),
+        is_resolved: false,
+        is_quiet: inputs.policy.is_quiet(stack.id()),
         notice: None,
         memory,
         look_again: None,
-        put_off: None,
+        postponed: None,
     };
-    let reread = Reread::of(facts, &assessment.memory);
-    if reread::must_come_first(facts, &assessment.memory) {
-        return Assessment { look_again: reread.map(|reread| reread.at), put_off: reread, ..assessment };
+    let reread = Reread::of(inputs, &assessment.memory);
+    if reread::must_come_first(inputs, &assessment.memory) {
+        return Assessment { look_again: reread.map(|reread| reread.at), postponed: reread, ..assessment };
     }
     if let Situation::Failed(decision) = situation {
-        assessment.prepare(decision, facts);
+        assessment.prepare(decision, inputs);
     }
-    assessment.way_out = WayOut::of(&assessment, facts);
-    assessment.has_buttons = assessment.may_have_buttons(facts);
-    assessment.is_out = facts.is_out();
-    assessment.notice = Notice::of(&assessment, facts);
+    assessment.way_out = WayOut::of(&assessment, inputs);
+    assessment.has_buttons = assessment.may_have_buttons(inputs);
+    assessment.is_resolved = inputs.is_resolved();
+    assessment.notice = Notice::of(&assessment, inputs);
     let next_watch = assessment.held().filter(|_| assessment.watch.is_some()).map(|held| Watch::look_again(held, now));
     assessment.look_again = match assessment.situation {
         Situation::Healthy => None,
@@ -177,7 +177,7 @@ pub fn assess(facts: &Facts) -> Assessment {
 impl Assessment {
     pub fn action(&self) -> Action {
         match self.situation {
-            _ if self.put_off.is_some() => Action::None,
+            _ if self.postponed.is_some() => Action::None,
             Situation::Failed(decision) => decision.action(),
             Situation::Stuck { .. } => Action::Alert,
             Situation::Healthy | Situation::Running { .. } | Situation::Recovered => Action::None,
@@ -186,7 +186,7 @@ impl Assessment {
 
     /// The hold that applies to the stack as it is now.
     pub fn held(&self) -> Option<&Held> {
-        let is_held = matches!(self.situation, Situation::Failed(Decision::Hold(_))) && self.put_off.is_none();
+        let is_held = matches!(self.situation, Situation::Failed(Decision::Hold(_))) && self.postponed.is_none();
         if is_held { self.memory.held.as_ref() } else { None }
     }
 
@@ -210,59 +210,60 @@ impl Assessment {
         Move::Skip.names(blockers.filter(|(_, need)| !matches!(need, Need::Retry(_))).map(|(blocker, _)| blocker))
     }
 
-    fn prepare(&mut self, decision: Decision, facts: &Facts) {
-        let was_held = self.memory.hold_on(facts.stack, facts.diagnosis).is_some();
+    fn prepare(&mut self, decision: Decision, inputs: &Inputs) {
+        let was_held = self.memory.hold_on(inputs.stack, inputs.diagnosis).is_some();
         match decision {
-            Decision::Hold(hold) => self.hand_over(hold, was_held, facts),
-            Decision::Continue { attempt } => self.attempt(attempt, facts),
+            Decision::Hold(hold) => self.hand_over(hold, was_held, inputs),
+            Decision::Continue { attempt } => self.attempt(attempt, inputs),
             Decision::AwaitSettling { .. } | Decision::Wait { .. } => {}
         }
-        self.needs = way_out::needs(self, facts);
+        self.needs = way_out::needs(self, inputs);
         if self.is_outage() {
-            self.memory.note_outage(facts.now);
+            self.memory.note_outage(inputs.now);
         }
         // No answer could change a hold that stands.
         if !was_held || self.watch.is_some() {
-            self.probes_wanted = readiness::unasked(facts);
+            self.probes_wanted = readiness::unasked(inputs);
         }
     }
 
-    fn hand_over(&mut self, hold: Hold, was_held: bool, facts: &Facts) {
+    fn hand_over(&mut self, hold: Hold, was_held: bool, inputs: &Inputs) {
         if !was_held {
-            let watched_until = watch::begins(facts, &self.memory, self.attempts);
-            self.memory.hand_over(hold, watched_until, facts);
+            let watched_until = watch::begins(inputs, &self.memory, self.attempts);
+            self.memory.hand_over(hold, watched_until, inputs);
         }
-        self.watch = self.memory.held.as_ref().and_then(|held| Watch::of(held, facts, &self.memory, self.attempts));
+        self.watch = self.memory.held.as_ref().and_then(|held| Watch::of(held, inputs, &self.memory, self.attempts));
         if self.watch.is_none() {
-            self.memory.stop_watching(facts.now);
+            self.memory.stop_watching(inputs.now);
         }
     }
 
     /// A button invites a click with no thought, so it shows only where a continue cannot lock the stack.
-    fn may_have_buttons(&self, facts: &Facts) -> bool {
-        let is_whole = facts.diagnosis.gaps.is_empty();
-        let is_unsettled =
-            |blocker: &Failure| blocker.is_transient() && !Gate::of(blocker, facts, &self.memory).is_open();
-        facts.policy.chat_buttons
-            && Move::Continue.is_allowed_in(facts.stack.status())
+    fn may_have_buttons(&self, inputs: &Inputs) -> bool {
+        let is_whole = inputs.diagnosis.gaps.is_empty();
+        let is_unsettled = |blocker: &Failure| {
+            blocker.is_transient() && !BlockerState::of(blocker, inputs, &self.memory).allows_retry()
+        };
+        inputs.policy.chat_buttons
+            && Move::Continue.is_allowed_in(inputs.stack.status())
             && self.held().is_some_and(|held| {
                 !matches!(held.hold, Hold::IncompleteHistory | Hold::ServiceUnsteady | Hold::Paused)
             })
-            && facts.pauses.is_some()
+            && inputs.pauses.is_some()
             && self.pause.is_none()
             && is_whole
-            && !facts.diagnosis.blockers.iter().any(is_unsettled)
-            && facts.stack.role().is_some()
-            && owner_of(facts.stack.id()).is_none()
+            && !inputs.diagnosis.blockers.iter().any(is_unsettled)
+            && inputs.stack.role().is_some()
+            && owner_of(inputs.stack.id()).is_none()
     }
 
     /// An attempt is noted only if its call may have taken effect, or a person's continue could pass for it.
-    fn attempt(&mut self, number: usize, facts: &Facts) {
-        let (Stack::Described(_), Some(failure)) = (facts.stack, &facts.diagnosis.reached) else { return };
-        let now = facts.now;
+    fn attempt(&mut self, number: usize, inputs: &Inputs) {
+        let (Stack::Described(_), Some(failure)) = (inputs.stack, &inputs.diagnosis.reached) else { return };
+        let now = inputs.now;
         let note = Attempt { answers: failure.id.clone(), at: now };
         let try_again = Situation::Failed(Decision::Wait { attempt: number, until: now });
-        match facts.answer {
+        match inputs.answer {
             None => {
                 self.continue_with = Some(note.token());
                 self.memory.note_attempt(note);
@@ -279,7 +280,7 @@ impl Assessment {
             // Someone else continued or deleted the stack first. Send nothing: the next run reports it.
             Some(Answer::StatusChanged) => self.situation = Situation::Running { look_again: now, our_attempt: None },
             Some(Answer::Refused(words)) => {
-                self.memory.note_refusal(words.clone(), facts);
+                self.memory.note_refusal(words.clone(), inputs);
                 self.situation = Situation::Failed(Decision::Hold(Hold::CallRefused));
             }
         }

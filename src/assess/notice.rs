@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Assessment, Decision, Facts, Hold, OLD, Situation};
+use super::{Assessment, Decision, Hold, Inputs, OLD, Situation};
 use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{OperationId, StackId, Status, Team, stable_hash};
 
@@ -63,9 +63,9 @@ pub struct Notice {
     /// The stack is out, so this report closes its incident.
     pub is_last: bool,
     /// For a warning that can be a repeat: what a repeat has in common with it.
-    pub sameness: Option<String>,
+    pub fingerprint: Option<String>,
     /// It lacks something that may yet be read. Whoever gets it is sent the whole report afterwards.
-    pub is_bare: bool,
+    pub is_partial: bool,
     pub is_critical: bool,
     /// Over a day old, so it belongs in a digest.
     pub is_old: bool,
@@ -81,8 +81,8 @@ impl Notice {
             incident,
             audience,
             is_last,
-            sameness: None,
-            is_bare: false,
+            fingerprint: None,
+            is_partial: false,
             is_critical: false,
             is_old: false,
         }
@@ -97,8 +97,8 @@ impl Notice {
         self.is_critical && !self.is_old
     }
 
-    pub(super) fn of(assessment: &Assessment, facts: &Facts) -> Option<Self> {
-        let &Facts { stack, diagnosis, now, .. } = facts;
+    pub(super) fn of(assessment: &Assessment, inputs: &Inputs) -> Option<Self> {
+        let &Inputs { stack, diagnosis, now, .. } = inputs;
         let (kind, since) = match assessment.situation {
             Situation::Healthy | Situation::Running { our_attempt: None, .. } => return None,
             Situation::Failed(Decision::Hold(_)) => (Kind::NeedsHuman, diagnosis.since(stack)),
@@ -108,20 +108,20 @@ impl Notice {
         };
         let needs_a_person_now = kind == Kind::NeedsHuman && stack.status().is_critical();
         let is_critical = (needs_a_person_now || assessment.is_outage()) && !assessment.is_quiet;
-        let is_bare = kind != Kind::Recovering && diagnosis.could_show_more();
-        let can_repeat = kind == Kind::NeedsHuman && !is_critical && !is_bare && !assessment.is_quiet;
+        let is_partial = kind != Kind::Recovering && diagnosis.may_be_partial();
+        let can_repeat = kind == Kind::NeedsHuman && !is_critical && !is_partial && !assessment.is_quiet;
         Some(Self {
             kind,
-            key: key(kind, assessment, facts),
+            key: key(kind, assessment, inputs),
             incident: Incident::of(stack.id(), diagnosis),
             audience: Audience {
                 team: assessment.memory.team.clone(),
                 is_quiet: assessment.is_quiet,
-                is_muted: facts.is_muted(),
+                is_muted: inputs.is_muted(),
             },
-            is_last: assessment.is_out,
-            sameness: diagnosis.leading().filter(|_| can_repeat).map(|leading| sameness(stack.status(), leading)),
-            is_bare,
+            is_last: assessment.is_resolved,
+            fingerprint: diagnosis.leading().filter(|_| can_repeat).map(|leading| fingerprint(stack.status(), leading)),
+            is_partial,
             is_critical,
             is_old: since.is_some_and(|since| now - since > OLD),
         })
@@ -129,7 +129,7 @@ impl Notice {
 }
 
 /// A physical id and a nested stack's name are left out, as each new create has others.
-fn sameness(status: Status, failure: &Failure) -> String {
+fn fingerprint(status: Status, failure: &Failure) -> String {
     let problem = failure.judgement.problem.map(|problem| &problem.id);
     let resource = &failure.resource;
     stable_hash(
@@ -138,7 +138,7 @@ fn sameness(status: Status, failure: &Failure) -> String {
 }
 
 /// A hold is told once for each failed state, and the rest once for each incident.
-fn key(kind: Kind, assessment: &Assessment, facts: &Facts) -> String {
+fn key(kind: Kind, assessment: &Assessment, inputs: &Inputs) -> String {
     let memory = &assessment.memory;
     if let Some(held) = assessment.held() {
         let state = held.event.clone().unwrap_or_else(|| held.at.to_rfc3339());
@@ -146,8 +146,8 @@ fn key(kind: Kind, assessment: &Assessment, facts: &Facts) -> String {
         let breaks_a_promise = held.hold == Hold::CallRefused && held.watched_until.is_some();
         return if breaks_a_promise { format!("{state} refused") } else { state };
     }
-    let began = || facts.stack.state().began.map(|began| began.to_rfc3339()).unwrap_or_default();
-    let incident = facts.diagnosis.opened.as_ref().map_or_else(began, |opened| opened.id.clone());
+    let began = || inputs.stack.state().began.map(|began| began.to_rfc3339()).unwrap_or_default();
+    let incident = inputs.diagnosis.opened.as_ref().map_or_else(began, |opened| opened.id.clone());
     let watched = memory.held.as_ref().filter(|held| held.watched_until.is_some());
     match (kind, watched, memory.outage) {
         // Whoever is making the fix must hear that we have taken the stack back.

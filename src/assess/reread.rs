@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Caller, Facts, Memory, minutes, remediation};
+use super::{Caller, Inputs, Memory, minutes, remediation};
 use crate::model::{Gap, Stack, Time};
 
 const MAX_BACKOFF: TimeDelta = TimeDelta::minutes(15);
@@ -17,14 +17,14 @@ pub struct Reread {
 }
 
 impl Reread {
-    pub(super) fn of(facts: &Facts, memory: &Memory) -> Option<Self> {
-        let is_passing = facts.diagnosis.gaps.iter().any(Gap::is_passing);
-        Some(Self::after(memory.unreadable_since?, is_passing, facts.now))
+    pub(super) fn of(inputs: &Inputs, memory: &Memory) -> Option<Self> {
+        let is_transient = inputs.diagnosis.gaps.iter().any(Gap::is_transient);
+        Some(Self::after(memory.unreadable_since?, is_transient, inputs.now))
     }
 
-    pub fn after(unreadable_since: Time, is_passing: bool, now: Time) -> Self {
+    pub fn after(unreadable_since: Time, is_transient: bool, now: Time) -> Self {
         let is_overdue = now - unreadable_since >= minutes(remediation().reread_minutes);
-        let at = match (is_overdue, is_passing) {
+        let at = match (is_overdue, is_transient) {
             (false, _) => now,
             (true, true) => back_off(unreadable_since, now),
             (true, false) => now + ((now - unreadable_since) / 4).min(MAX_BACKOFF_AFTER_REFUSAL),
@@ -39,17 +39,18 @@ pub fn back_off(failing_since: Time, now: Time) -> Time {
 }
 
 /// Whether to do and say nothing until the incident has been read again.
-pub fn must_come_first(facts: &Facts, memory: &Memory) -> bool {
-    let (Some(reread), Caller::Function(_) | Caller::FunctionWithoutLedger) = (Reread::of(facts, memory), facts.caller)
+pub fn must_come_first(inputs: &Inputs, memory: &Memory) -> bool {
+    let (Some(reread), Caller::Function(_) | Caller::FunctionWithoutLedger) =
+        (Reread::of(inputs, memory), inputs.caller)
     else {
         return false;
     };
-    let status = facts.stack.status();
-    let is_passing = facts.diagnosis.gaps.iter().all(Gap::is_passing);
+    let status = inputs.stack.status();
+    let is_transient = inputs.diagnosis.gaps.iter().all(Gap::is_transient);
     // It would be called stuck with no evidence, and its end brings an event.
-    let is_running_unseen = status.is_running() && (is_passing || matches!(facts.stack, Stack::Mentioned(_)));
+    let is_running_unseen = status.is_running() && (is_transient || matches!(inputs.stack, Stack::Mentioned(_)));
     // A bare alert would tell people less than they know, about a stack that is healthy.
     let is_known_to_be_healthy =
-        status.is_clean_rollback() && memory.seen.as_ref().is_some_and(|seen| seen.was_read_whole);
-    (is_passing && !reread.is_overdue) || is_running_unseen || is_known_to_be_healthy
+        status.is_clean_rollback() && memory.seen.as_ref().is_some_and(|seen| seen.was_fully_read);
+    (is_transient && !reread.is_overdue) || is_running_unseen || is_known_to_be_healthy
 }

@@ -1,7 +1,7 @@
 use chrono::TimeDelta;
 
 use super::decision::decide;
-use super::{Attempts, Caller, Decision, Facts, Memory, remediation, watch};
+use super::{Attempts, Caller, Decision, Inputs, Memory, remediation, watch};
 use crate::diagnosis::{Diagnosis, Resource};
 use crate::model::{State, Status, Time};
 
@@ -27,11 +27,11 @@ pub enum Situation {
 }
 
 impl Situation {
-    pub(super) fn of(facts: &Facts, memory: &Memory, attempts: Attempts) -> Self {
-        let &Facts { stack, diagnosis, now, .. } = facts;
+    pub(super) fn of(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Self {
+        let &Inputs { stack, diagnosis, now, .. } = inputs;
         let status = stack.status();
         if status.is_running() {
-            return Self::of_running(facts, attempts);
+            return Self::of_running(inputs, attempts);
         }
         let is_old = diagnosis.since(stack).is_some_and(|since| now - since > OLD);
         if !stack.has_incident() || (status.is_clean_rollback() && is_old) {
@@ -40,20 +40,20 @@ impl Situation {
         if status == Status::UpdateRollbackComplete && !diagnosis.continues.is_empty() {
             return Self::Recovered;
         }
-        if let Some(look_again) = rollback_may_start_until(facts).filter(|&until| now < until) {
+        if let Some(look_again) = rollback_may_start_until(inputs).filter(|&until| now < until) {
             return Self::Running { look_again, our_attempt: None };
         }
         match memory.hold_on(stack, diagnosis) {
-            Some(held) if watch::is_over(held, facts, memory, attempts) => {
+            Some(held) if watch::is_over(held, inputs, memory, attempts) => {
                 Self::Failed(Decision::Continue { attempt: attempts.ours + 1 })
             }
             Some(held) => Self::Failed(Decision::Hold(held.hold)),
-            None => Self::Failed(decide(facts, memory, attempts)),
+            None => Self::Failed(decide(inputs, memory, attempts)),
         }
     }
 
-    fn of_running(facts: &Facts, attempts: Attempts) -> Self {
-        let &Facts { stack, diagnosis, now, .. } = facts;
+    fn of_running(inputs: &Inputs, attempts: Attempts) -> Self {
+        let &Inputs { stack, diagnosis, now, .. } = inputs;
         let since =
             diagnosis.wait.as_ref().and_then(|wait| wait.quiet_since.known()).or(diagnosis.since(stack)).unwrap_or(now);
         let stuck_at = since + remediation().hangs.allowance(may_be_slow(diagnosis));
@@ -67,12 +67,12 @@ impl Situation {
     }
 }
 
-fn rollback_may_start_until(facts: &Facts) -> Option<Time> {
-    let stack = facts.stack.described()?;
-    if !stack.may_roll_back_by_itself() || matches!(facts.caller, Caller::CommandLine) {
+fn rollback_may_start_until(inputs: &Inputs) -> Option<Time> {
+    let stack = inputs.stack.described()?;
+    if !stack.may_roll_back_by_itself() || matches!(inputs.caller, Caller::CommandLine) {
         return None;
     }
-    Some(facts.diagnosis.reached.as_ref()?.time + ROLLBACK_STARTS_WITHIN)
+    Some(inputs.diagnosis.reached.as_ref()?.time + ROLLBACK_STARTS_WITHIN)
 }
 
 /// What could not be read may be slow.

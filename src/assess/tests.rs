@@ -8,7 +8,7 @@ use crate::ports::Clock;
 use crate::simulation::script::*;
 use crate::text::Masked;
 
-struct Inputs {
+struct Fixture {
     stack: DescribedStack,
     diagnosis: Diagnosis,
     probes: BTreeMap<Probe, Readiness>,
@@ -18,7 +18,7 @@ struct Inputs {
     now: Time,
 }
 
-impl Inputs {
+impl Fixture {
     async fn blocked_by(blockers: &[Fault<'static>]) -> Self {
         let world = world();
         let id = world.blocked("shop", blockers);
@@ -33,9 +33,9 @@ impl Inputs {
         }
     }
 
-    fn facts<'a>(&'a self, stack: &'a Stack) -> Facts<'a> {
+    fn inputs<'a>(&'a self, stack: &'a Stack) -> Inputs<'a> {
         let Self { diagnosis, probes, policy, now, .. } = self;
-        Facts {
+        Inputs {
             stack,
             diagnosis,
             probes,
@@ -48,11 +48,15 @@ impl Inputs {
     }
 
     fn decide(&self) -> Decision {
-        decide(&self.facts(&Stack::Described(self.stack.clone())), &Memory::default(), self.attempts)
+        decide(&self.inputs(&Stack::Described(self.stack.clone())), &Memory::default(), self.attempts)
     }
 
     fn assess(&self, memory: &Memory, answer: Option<&Answer>) -> Assessment {
-        assess(&Facts { answer, caller: Caller::Function(memory), ..self.facts(&Stack::Described(self.stack.clone())) })
+        assess(&Inputs {
+            answer,
+            caller: Caller::Function(memory),
+            ..self.inputs(&Stack::Described(self.stack.clone()))
+        })
     }
 
     fn all_answer(&mut self, readiness: Readiness) {
@@ -62,8 +66,8 @@ impl Inputs {
 
 #[tokio::test(start_paused = true)]
 async fn each_hold_outranks_those_after_it() {
-    type Change = fn(&mut Inputs);
-    let weakest_first: [(Hold, Change); 11] = [
+    type Edit = fn(&mut Fixture);
+    let weakest_first: [(Hold, Edit); 11] = [
         (Hold::ServiceUnsteady, |it| it.now += TimeDelta::minutes(60)),
         (Hold::Stale, |it| it.now += TimeDelta::minutes(61)),
         (Hold::AttemptsExhausted, |it| it.attempts.ours = 3),
@@ -84,27 +88,27 @@ async fn each_hold_outranks_those_after_it() {
         (Hold::NoSafeAction, |it| it.stack.state.status = Status::DeleteFailed),
         (Hold::IncompleteHistory, |it| it.diagnosis.gaps.push(Gap::CutShort(it.stack.id.clone()))),
     ];
-    let mut inputs = Inputs::blocked_by(&[EXPIRED, UNSTEADY]).await;
-    inputs.all_answer(Readiness::Ready);
-    assert_eq!(inputs.decide(), Decision::Continue { attempt: 1 });
+    let mut fixture = Fixture::blocked_by(&[EXPIRED, UNSTEADY]).await;
+    fixture.all_answer(Readiness::Ready);
+    assert_eq!(fixture.decide(), Decision::Continue { attempt: 1 });
     for (hold, cause_it) in weakest_first {
-        cause_it(&mut inputs);
-        assert_eq!(inputs.decide(), Decision::Hold(hold));
+        cause_it(&mut fixture);
+        assert_eq!(fixture.decide(), Decision::Hold(hold));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn no_blocker_is_not_all_transient() {
-    assert_eq!(Inputs::blocked_by(&[CANCELLED]).await.decide(), Decision::Hold(Hold::NotTransient));
+    assert_eq!(Fixture::blocked_by(&[CANCELLED]).await.decide(), Decision::Hold(Hold::NotTransient));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_stack_whose_tags_were_not_read_is_held() {
-    let inputs = Inputs::blocked_by(&[EXPIRED]).await;
-    let DescribedStack { id, state, reason, .. } = inputs.stack.clone();
+    let fixture = Fixture::blocked_by(&[EXPIRED]).await;
+    let DescribedStack { id, state, reason, .. } = fixture.stack.clone();
     let listed = Stack::Listed(ListedStack { id, state, reason, root: None });
     assert_eq!(
-        decide(&inputs.facts(&listed), &Memory::default(), inputs.attempts),
+        decide(&fixture.inputs(&listed), &Memory::default(), fixture.attempts),
         Decision::Hold(Hold::IncompleteHistory)
     );
 }
@@ -115,16 +119,16 @@ async fn the_longest_wait_wins_on_each_attempt() {
         [(&[EXPIRED][..], [0, 2, 10]), (&[EXPIRED, THROTTLED], [2, 5, 15]), (&[UNSTABLE, THROTTLED], [5, 15, 45])]
     {
         for (made, wait) in waits.into_iter().enumerate() {
-            let mut inputs = Inputs::blocked_by(blockers).await;
-            let (attempt, until) = (made + 1, inputs.now + TimeDelta::minutes(wait));
-            inputs.attempts.ours = made;
-            inputs.now = until - TimeDelta::seconds(1);
+            let mut fixture = Fixture::blocked_by(blockers).await;
+            let (attempt, until) = (made + 1, fixture.now + TimeDelta::minutes(wait));
+            fixture.attempts.ours = made;
+            fixture.now = until - TimeDelta::seconds(1);
             assert_eq!(
-                inputs.decide(),
+                fixture.decide(),
                 if wait == 0 { Decision::Continue { attempt } } else { Decision::Wait { attempt, until } }
             );
-            inputs.now = until;
-            assert_eq!(inputs.decide(), Decision::Continue { attempt });
+            fixture.now = until;
+            assert_eq!(fixture.decide(), Decision::Continue { attempt });
         }
     }
 }
@@ -138,19 +142,19 @@ async fn an_ecs_service_is_continued_only_once_ecs_says_that_the_right_one_is_st
         (&[UNSTEADY], Readiness::CannotTell, false),
         (&[UNSTEADY, unnamed], Readiness::Ready, false),
     ] {
-        let mut inputs = Inputs::blocked_by(blockers).await;
-        inputs.now += TimeDelta::minutes(5);
-        let unasked = inputs.assess(&Memory::default(), None);
+        let mut fixture = Fixture::blocked_by(blockers).await;
+        fixture.now += TimeDelta::minutes(5);
+        let unasked = fixture.assess(&Memory::default(), None);
         assert_eq!((unasked.probes_wanted.len(), unasked.continue_with), (1, None));
-        inputs.all_answer(readiness);
-        let asked = inputs.assess(&Memory::default(), None);
+        fixture.all_answer(readiness);
+        let asked = fixture.assess(&Memory::default(), None);
         assert_eq!((asked.probes_wanted.len(), asked.continue_with.is_some()), (0, continues));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_attempt_is_remembered_only_if_its_call_may_have_taken_effect() {
-    let inputs = Inputs::blocked_by(&[EXPIRED]).await;
+    let fixture = Fixture::blocked_by(&[EXPIRED]).await;
     for (answer, noted, action, looks_again) in [
         (Answer::Started, 1, Action::ContinueRollback, true),
         (Answer::Unknown, 1, Action::Wait, true),
@@ -158,7 +162,7 @@ async fn an_attempt_is_remembered_only_if_its_call_may_have_taken_effect() {
         (Answer::StatusChanged, 0, Action::None, true),
         (Answer::Refused(Masked::new("denied")), 0, Action::Alert, false),
     ] {
-        let answered = inputs.assess(&Memory::default(), Some(&answer));
+        let answered = fixture.assess(&Memory::default(), Some(&answer));
         assert_eq!(
             (answered.memory.attempts.len(), answered.action(), answered.look_again.is_some()),
             (noted, action, looks_again)
@@ -169,13 +173,13 @@ async fn an_attempt_is_remembered_only_if_its_call_may_have_taken_effect() {
 
 #[tokio::test(start_paused = true)]
 async fn what_belongs_to_an_incident_ends_when_the_next_begins() {
-    let mut inputs = Inputs::blocked_by(&[EXPIRED]).await;
-    let mut memory = inputs.assess(&Memory::default(), Some(&Answer::Refused(Masked::new("denied")))).memory;
-    memory.attempts.push(Attempt { answers: "earlier".into(), at: inputs.now });
-    inputs.now += TimeDelta::hours(1);
-    inputs.stack.state.status = Status::UpdateInProgress;
-    inputs.diagnosis.opened.as_mut().unwrap().time = inputs.now;
-    let memory = inputs.assess(&memory, None).memory;
+    let mut fixture = Fixture::blocked_by(&[EXPIRED]).await;
+    let mut memory = fixture.assess(&Memory::default(), Some(&Answer::Refused(Masked::new("denied")))).memory;
+    memory.attempts.push(Attempt { answers: "earlier".into(), at: fixture.now });
+    fixture.now += TimeDelta::hours(1);
+    fixture.stack.state.status = Status::UpdateInProgress;
+    fixture.diagnosis.opened.as_mut().unwrap().time = fixture.now;
+    let memory = fixture.assess(&memory, None).memory;
     assert_eq!((memory.attempts, memory.held), (vec![], None));
 }
 

@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 
 use super::decision::holds;
-use super::readiness::{Gate, answer, denied_to_role, not_before};
-use super::{Attempts, Caller, Facts, Held, Hold, Memory, Mode, minutes, remediation};
+use super::readiness::{BlockerState, answer, denied_to_role, not_before};
+use super::{Attempts, Caller, Held, Hold, Inputs, Memory, Mode, minutes, remediation};
 use crate::diagnosis::Failure;
 use crate::model::Time;
 use crate::services::{Probe, Readiness, cannot_settle};
@@ -38,30 +38,30 @@ fn is_watchable(hold: Hold) -> bool {
 }
 
 /// For a state that is being handed over now: when watching it would end, if it can be watched.
-pub fn begins(facts: &Facts, memory: &Memory, attempts: Attempts) -> Option<Time> {
-    let can_remember = !matches!(facts.caller, Caller::FunctionWithoutLedger);
-    if facts.policy.after_fix != Mode::Act
+pub fn begins(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Option<Time> {
+    let can_remember = !matches!(inputs.caller, Caller::FunctionWithoutLedger);
+    if inputs.policy.after_fix != Mode::Act
         || !can_remember
-        || !holds(facts, memory, attempts).into_iter().all(is_watchable)
+        || !holds(inputs, memory, attempts).into_iter().all(is_watchable)
     {
         return None;
     }
-    let until = facts.now + minutes(remediation().watch_minutes);
-    let fixes = fixes(facts, memory)?;
+    let until = inputs.now + minutes(remediation().watch_minutes);
+    let fixes = fixes(inputs, memory)?;
     let comes_too_late = |fix: &Fix| matches!(fix, Fix::TimePassed(time) if *time >= until);
     (!fixes.is_empty() && !fixes.iter().any(comes_too_late)).then_some(until)
 }
 
 impl Watch {
     /// `None` once the time is up, the setting is off, or any other hold applies.
-    pub(super) fn of(held: &Held, facts: &Facts, memory: &Memory, attempts: Attempts) -> Option<Self> {
-        let until = held.watched_until.filter(|&until| facts.now < until)?;
+    pub(super) fn of(held: &Held, inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Option<Self> {
+        let until = held.watched_until.filter(|&until| inputs.now < until)?;
         // A history that cannot be read just now only keeps it from acting.
         let allows_watching = |hold: Hold| is_watchable(hold) || matches!(hold, Hold::Stale | Hold::IncompleteHistory);
-        let may_go_on = facts.policy.after_fix == Mode::Act
+        let may_go_on = inputs.policy.after_fix == Mode::Act
             && is_watchable(held.hold)
-            && holds(facts, memory, attempts).into_iter().all(allows_watching);
-        may_go_on.then(|| Self { fixes: fixes(facts, memory).unwrap_or_default(), until })
+            && holds(inputs, memory, attempts).into_iter().all(allows_watching);
+        may_go_on.then(|| Self { fixes: fixes(inputs, memory).unwrap_or_default(), until })
     }
 
     pub(super) fn look_again(held: &Held, now: Time) -> Time {
@@ -70,47 +70,48 @@ impl Watch {
 }
 
 /// Whether every blocker's fix has been seen, and no hold but the one that was watched stands in the way.
-pub fn is_over(held: &Held, facts: &Facts, memory: &Memory, attempts: Attempts) -> bool {
-    let Some(reached) = &facts.diagnosis.reached else { return false };
-    let is_seen = |blocker: &Failure| match fix(blocker, facts, memory) {
+pub fn is_over(held: &Held, inputs: &Inputs, memory: &Memory, attempts: Attempts) -> bool {
+    let Some(reached) = &inputs.diagnosis.reached else { return false };
+    let is_seen = |blocker: &Failure| match fix(blocker, inputs, memory) {
         None => false,
-        Some(Fix::Granted(_)) => denied_to_role(blocker, facts)
-            .is_some_and(|right| answer(&Probe::Right(right), facts, memory) == Readiness::Ready),
-        Some(Fix::TimePassed(time)) if !blocker.is_transient() => facts.now >= time,
+        Some(Fix::Granted(_)) => denied_to_role(blocker, inputs)
+            .is_some_and(|right| answer(&Probe::Permission(right), inputs, memory) == Readiness::Ready),
+        Some(Fix::TimePassed(time)) if !blocker.is_transient() => inputs.now >= time,
         Some(Fix::Settled(_) | Fix::TimePassed(_) | Fix::Waited) => {
-            let gate = Gate::of(blocker, facts, memory);
-            gate.is_open() && not_before(blocker, gate, attempts, reached.time).is_none_or(|time| facts.now >= time)
+            let state = BlockerState::of(blocker, inputs, memory);
+            state.allows_retry()
+                && not_before(blocker, state, attempts, reached.time).is_none_or(|time| inputs.now >= time)
         }
     };
-    Watch::of(held, facts, memory, attempts).is_some_and(|watch| !watch.fixes.is_empty())
-        && facts.pauses.is_some()
-        && !holds(facts, memory, attempts).contains(&Hold::IncompleteHistory)
-        && facts.diagnosis.blockers.iter().all(is_seen)
+    Watch::of(held, inputs, memory, attempts).is_some_and(|watch| !watch.fixes.is_empty())
+        && inputs.pauses.is_some()
+        && !holds(inputs, memory, attempts).contains(&Hold::IncompleteHistory)
+        && inputs.diagnosis.blockers.iter().all(is_seen)
 }
 
 /// The ones worth naming. `None` if some blocker has no fix that can be observed.
-fn fixes(facts: &Facts, memory: &Memory) -> Option<Vec<Fix>> {
+fn fixes(inputs: &Inputs, memory: &Memory) -> Option<Vec<Fix>> {
     let mut fixes: Vec<Fix> =
-        facts.diagnosis.blockers.iter().map(|blocker| fix(blocker, facts, memory)).collect::<Option<_>>()?;
+        inputs.diagnosis.blockers.iter().map(|blocker| fix(blocker, inputs, memory)).collect::<Option<_>>()?;
     fixes.retain(|fix| *fix != Fix::Waited);
     fixes.sort();
     fixes.dedup();
     Some(fixes)
 }
 
-fn fix(blocker: &Failure, facts: &Facts, memory: &Memory) -> Option<Fix> {
-    let said_not_yet = |probe: &Probe| memory.said_not_yet(probe, facts.diagnosis);
-    if let Some(right) = denied_to_role(blocker, facts) {
+fn fix(blocker: &Failure, inputs: &Inputs, memory: &Memory) -> Option<Fix> {
+    let said_not_yet = |probe: &Probe| memory.said_not_yet(probe, inputs.diagnosis);
+    if let Some(right) = denied_to_role(blocker, inputs) {
         // If the simulator allowed it all along, something else denies it, and its answer shows nothing.
         let action = right.action.clone();
-        return said_not_yet(&Probe::Right(right)).then_some(Fix::Granted(action));
+        return said_not_yet(&Probe::Permission(right)).then_some(Fix::Granted(action));
     }
     let stated = blocker.stated_time().map(Fix::TimePassed);
     if !blocker.is_transient() {
         stated
     } else if !cannot_settle(blocker) && Probe::of(blocker).is_some_and(|probe| said_not_yet(&probe)) {
         Some(Fix::Settled(blocker.resource.logical_id.clone()))
-    } else if Gate::of(blocker, facts, memory).is_open() {
+    } else if BlockerState::of(blocker, inputs, memory).allows_retry() {
         stated.or(Some(Fix::Waited))
     } else {
         None

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::readiness::Gate;
-use super::{Assessment, Decision, Facts, Fix, MAX_ATTEMPTS, Situation, owner_of};
+use super::readiness::BlockerState;
+use super::{Assessment, Decision, Fix, Inputs, MAX_ATTEMPTS, Situation, owner_of};
 use crate::catalogue::{Cause, OneWay, judge};
 use crate::diagnosis::Failure;
 use crate::model::{Status, Time};
@@ -46,7 +46,7 @@ pub enum Refusal {
     /// It would refuse anyone, as the stack's service role cannot be assumed.
     Role,
     /// The function lacks the right, and a person may have it.
-    OurRights,
+    OurPermissions,
     Other,
 }
 
@@ -54,38 +54,40 @@ impl Refusal {
     pub fn of(words: &Masked) -> Self {
         match judge(&words.to_string().into(), None).cause {
             Cause::RoleNotAssumable => Self::Role,
-            Cause::PermissionDenied | Cause::CredentialsExpired => Self::OurRights,
+            Cause::PermissionDenied | Cause::CredentialsExpired => Self::OurPermissions,
             _ => Self::Other,
         }
     }
 }
 
 /// One for each blocker, in their order.
-pub fn needs(assessment: &Assessment, facts: &Facts) -> Vec<Need> {
-    if facts.stack.status() != Status::UpdateRollbackFailed {
+pub fn needs(assessment: &Assessment, inputs: &Inputs) -> Vec<Need> {
+    if inputs.stack.status() != Status::UpdateRollbackFailed {
         return Vec::new();
     }
     let has_been_retried = assessment.attempts.ours + assessment.attempts.by_others >= MAX_ATTEMPTS;
     let need = |blocker: &Failure| {
-        let is_down = Probe::of(blocker).is_some_and(|probe| facts.probes.get(&probe) == Some(&Readiness::Down));
+        let is_down = Probe::of(blocker).is_some_and(|probe| inputs.probes.get(&probe) == Some(&Readiness::Down));
         match (blocker.is_transient(), blocker.one_way(), blocker.stated_time()) {
             (true, ..) if is_down => Need::Reviving,
-            (true, ..) if !Gate::of(blocker, facts, &assessment.memory).is_open() => Need::Settling,
+            (true, ..) if !BlockerState::of(blocker, inputs, &assessment.memory).allows_retry() => Need::Settling,
             (true, _, None) if has_been_retried => Need::Explaining,
             (false, Some(one_way), _) => Need::Skip(one_way),
             (false, None, None) => Need::Repair,
             (_, _, time) => Need::Retry(time),
         }
     };
-    facts.diagnosis.blockers.iter().map(need).collect()
+    inputs.diagnosis.blockers.iter().map(need).collect()
 }
 
 impl WayOut {
-    pub(super) fn of(assessment: &Assessment, facts: &Facts) -> Option<Self> {
-        let is_failed_rollback = facts.stack.status() == Status::UpdateRollbackFailed;
+    pub(super) fn of(assessment: &Assessment, inputs: &Inputs) -> Option<Self> {
+        let is_failed_rollback = inputs.stack.status() == Status::UpdateRollbackFailed;
         match assessment.situation {
-            Situation::Failed(_) | Situation::Stuck { .. } if owner_of(facts.stack.id()).is_some() => Some(Self::Owner),
-            Situation::Failed(Decision::Hold(_)) if is_failed_rollback => Some(Self::of_held(assessment, facts)),
+            Situation::Failed(_) | Situation::Stuck { .. } if owner_of(inputs.stack.id()).is_some() => {
+                Some(Self::Owner)
+            }
+            Situation::Failed(Decision::Hold(_)) if is_failed_rollback => Some(Self::of_held(assessment, inputs)),
             Situation::Failed(_) if assessment.is_outage() => Some(Self::Fix),
             Situation::Failed(_) if is_failed_rollback => Some(Self::Wait),
             Situation::Running { our_attempt: Some(_), .. } => Some(Self::Wait),
@@ -97,9 +99,9 @@ impl WayOut {
         }
     }
 
-    fn of_held(assessment: &Assessment, facts: &Facts) -> Self {
+    fn of_held(assessment: &Assessment, inputs: &Inputs) -> Self {
         let needs = &assessment.needs;
-        let is_unexplained = needs.is_empty() || !facts.diagnosis.gaps.is_empty();
+        let is_unexplained = needs.is_empty() || !inputs.diagnosis.gaps.is_empty();
         let would_be_refused = matches!(assessment.refusal(), Some(Refusal::Role | Refusal::Other));
         let only_time_is_watched = assessment
             .watch

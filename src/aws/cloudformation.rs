@@ -5,7 +5,7 @@ use aws_sdk_cloudformation::types as sdk;
 
 use super::{Aws, failed, page, time};
 use crate::model::{DeploymentConfig, DescribedStack, Drift, Event, ListedStack, RawEvent, StackId, State, Status};
-use crate::ports::{CallError, Called, Continued, ErrorKind, Events, Page, Rollbacks, Stacks, all_pages};
+use crate::ports::{CallError, Called, Continued, ErrorKind, Events, ResultPage, Rollbacks, Stacks, all_pages};
 use crate::text::{Masked, Unmasked};
 
 impl Aws {
@@ -55,7 +55,7 @@ impl Stacks for Aws {
 }
 
 impl Events for Aws {
-    async fn events(&self, stack: &StackId, next: Option<String>) -> Called<Page<Event>> {
+    async fn events(&self, stack: &StackId, next: Option<String>) -> Called<ResultPage<Event>> {
         let client = self.cloudformation(stack.region(), "DescribeStackEvents").await;
         let request = client.describe_stack_events().stack_name(stack.arn()).set_next_token(next);
         let output = request.send().await.map_err(failed("DescribeStackEvents"))?;
@@ -78,7 +78,7 @@ impl Rollbacks for Aws {
                 let moved_on = |now: Option<DescribedStack>| {
                     now.is_none_or(|now| now.state.status != Status::UpdateRollbackFailed)
                 };
-                if !error.is_passing() && self.describe(stack).await.is_ok_and(moved_on) {
+                if !error.is_transient() && self.describe(stack).await.is_ok_and(moved_on) {
                     Ok(Continued::StatusChanged)
                 } else {
                     Err(error)

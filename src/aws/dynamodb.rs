@@ -6,7 +6,7 @@ use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
 
 use super::{Aws, failed, page};
 use crate::model::Time;
-use crate::ports::{Called, Item, Page, Store};
+use crate::ports::{Called, Item, ResultPage, Store};
 
 impl Aws {
     fn dynamodb(&self) -> &Client {
@@ -21,7 +21,7 @@ impl Store for Aws {
         Ok(request.send().await.map_err(failed("GetItem"))?.item.as_ref().map(item))
     }
 
-    async fn scan(&self, after: Option<String>) -> Called<Page<Item>> {
+    async fn scan(&self, after: Option<String>) -> Called<ResultPage<Item>> {
         let start = after.map(|key| HashMap::from([("id".to_owned(), S(key))]));
         let request =
             self.dynamodb().scan().table_name(&self.table).consistent_read(true).set_exclusive_start_key(start);

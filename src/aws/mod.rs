@@ -24,7 +24,7 @@ use error::failed;
 pub use operator::{Detection, Operator};
 
 use crate::model::Time;
-use crate::ports::{Clock, Page, RateLimits};
+use crate::ports::{Clock, RateLimits, ResultPage};
 use crate::settings::TopicArns;
 
 /// Clients are built on first use, as most invocations need few of them.
@@ -83,8 +83,8 @@ impl Clock for Aws {
     }
 }
 
-fn page<T>(items: impl IntoIterator<Item = T>, next: Option<&str>) -> Page<T> {
-    Page { items: items.into_iter().collect(), next: next.filter(|token| !token.is_empty()).map(str::to_owned) }
+fn page<T>(items: impl IntoIterator<Item = T>, next: Option<&str>) -> ResultPage<T> {
+    ResultPage { items: items.into_iter().collect(), next: next.filter(|token| !token.is_empty()).map(str::to_owned) }
 }
 
 fn time(time: &aws_sdk_cloudformation::primitives::DateTime) -> Time {

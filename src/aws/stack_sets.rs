@@ -4,7 +4,7 @@ use aws_sdk_cloudformation::types as sdk;
 use super::cloudformation::{says, tags};
 use super::{Aws, failed, page, time};
 use crate::model::{FailedInstance, Operation, OperationStatus, SetAction, StackId, StackSet};
-use crate::ports::{CallError, Called, ErrorKind, Page, StackSets};
+use crate::ports::{CallError, Called, ErrorKind, ResultPage, StackSets};
 use crate::text::{Masked, Unmasked};
 
 pub(super) fn call_as(is_delegated: bool) -> Option<sdk::CallAs> {
@@ -40,7 +40,12 @@ impl StackSets for Aws {
         output.stack_set_operation().and_then(operation).ok_or_else(|| senseless("DescribeStackSetOperation"))
     }
 
-    async fn failed_instances(&self, set: &StackSet, id: &str, next: Option<String>) -> Called<Page<FailedInstance>> {
+    async fn failed_instances(
+        &self,
+        set: &StackSet,
+        id: &str,
+        next: Option<String>,
+    ) -> Called<ResultPage<FailedInstance>> {
         let only_failed = sdk::OperationResultFilter::builder()
             .name(sdk::OperationResultFilterName::OperationResultStatus)
             .values("FAILED");

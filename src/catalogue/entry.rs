@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::facts::FactPatterns;
-use super::guess::{Rule, Tier};
+use super::guess::{CauseRule, Tier};
 use super::{Cause, Recipe};
 use crate::data;
 
@@ -15,7 +15,7 @@ pub type Patterns = BTreeMap<String, String>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Entry {
+pub struct CauseEntry {
     pub id: Cause,
     #[serde(default)]
     pub transient: bool,
@@ -44,18 +44,18 @@ pub struct Entry {
 }
 
 /// In order of precedence.
-pub fn catalogue() -> &'static [Entry] {
-    static PARSED: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-        let mut entries: Vec<Entry> = data::parsed!("src/catalogue/causes");
+pub fn catalogue() -> &'static [CauseEntry] {
+    static PARSED: LazyLock<Vec<CauseEntry>> = LazyLock::new(|| {
+        let mut entries: Vec<CauseEntry> = data::parsed!("src/catalogue/causes");
         entries.sort_by_key(|entry| entry.id);
         entries
     });
     &PARSED
 }
 
-impl Entry {
+impl CauseEntry {
     /// Each with its example, strongest first.
-    pub fn rules(&'static self) -> impl Iterator<Item = (Rule, &'static str)> {
+    pub fn rules(&'static self) -> impl Iterator<Item = (CauseRule, &'static str)> {
         let by_tier = [
             (Tier::Override, &self.overrides),
             (if self.transient { Tier::Sign } else { Tier::Phrase }, &self.phrases),
@@ -66,7 +66,9 @@ impl Entry {
             (Tier::Veto, &self.vetoes),
         ];
         by_tier.into_iter().flat_map(move |(tier, patterns)| {
-            patterns.iter().map(move |(pattern, example)| (Rule { cause: self.id, tier, pattern }, example.as_str()))
+            patterns
+                .iter()
+                .map(move |(pattern, example)| (CauseRule { cause: self.id, tier, pattern }, example.as_str()))
         })
     }
 }

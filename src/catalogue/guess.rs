@@ -21,7 +21,7 @@ pub enum Tier {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rule {
+pub struct CauseRule {
     pub cause: Cause,
     pub tier: Tier,
     pub pattern: &'static str,
@@ -29,12 +29,12 @@ pub struct Rule {
 
 pub struct Rules {
     phrases: Phrases<(Tier, Cause)>,
-    codes: Vec<Rule>,
+    codes: Vec<CauseRule>,
 }
 
 impl Rules {
-    pub fn new(rules: impl Iterator<Item = Rule>) -> Self {
-        let (codes, phrases): (Vec<Rule>, Vec<Rule>) =
+    pub fn new(rules: impl Iterator<Item = CauseRule>) -> Self {
+        let (codes, phrases): (Vec<CauseRule>, Vec<CauseRule>) =
             rules.partition(|rule| matches!(rule.tier, Tier::Code | Tier::WeakCode | Tier::FallbackCode));
         Self { phrases: Phrases::new(phrases.into_iter().map(|rule| (rule.pattern, (rule.tier, rule.cause)))), codes }
     }
@@ -47,7 +47,7 @@ impl Rules {
             self.phrases.found_in(&code_words).filter(|(tier, cause)| *tier != Tier::Veto && !cause.is_transient());
         let codes = [reason.codes(), codes_among(&words)].concat();
         let is_there =
-            |rule: &&Rule| rule.pattern.split('|').any(|known| codes.iter().any(|code| is_word(known, code)));
+            |rule: &&CauseRule| rule.pattern.split('|').any(|known| codes.iter().any(|code| is_word(known, code)));
         let found: BTreeSet<(Tier, Cause)> = (self.phrases.found_in(&words))
             .chain(by_code_word.map(|(tier, cause)| (tier.max(Tier::Sign), cause)))
             .chain(self.codes.iter().filter(is_there).map(|rule| (rule.tier, rule.cause)))

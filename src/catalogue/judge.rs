@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::gate::{GATE, Gate};
 use super::guess::{Rules, Tier};
 use super::problem::{Problems, problem_phrases};
+use super::retry_list::{RETRY_LIST, RetryList};
 use super::{Cause, Facts, Problem, Reason, catalogue, handlers, one_way};
 use crate::model::{is_custom_resource, is_fallout};
 use crate::text::{Masked, Unmasked};
@@ -24,14 +24,14 @@ pub struct Judgement {
 pub struct Judge<'a> {
     pub rules: &'a Rules,
     pub problems: &'a Problems,
-    pub gate: &'a Gate,
+    pub retry_list: &'a RetryList,
 }
 
 pub static JUDGE: LazyLock<Judge> = LazyLock::new(|| {
     static RULES: LazyLock<Rules> =
         LazyLock::new(|| Rules::new(catalogue().iter().flat_map(|entry| entry.rules().map(|(rule, _)| rule))));
     static PROBLEMS: LazyLock<Problems> = LazyLock::new(|| Problems::new(problem_phrases()));
-    Judge { rules: &RULES, problems: &PROBLEMS, gate: &GATE }
+    Judge { rules: &RULES, problems: &PROBLEMS, retry_list: &RETRY_LIST }
 });
 
 pub fn judge(reason: &Unmasked, resource_type: Option<&str>) -> Judgement {
@@ -46,22 +46,22 @@ impl Judge<'_> {
         let reason = Reason::parse(text);
         let (tier, guessed) = self.rules.best(&reason).unwrap_or((Tier::FallbackCode, Cause::Unknown));
         let is_custom = resource_type.is_some_and(is_custom_resource) && !text.expose().trim().is_empty();
-        let settled = if is_custom {
+        let decided = if is_custom {
             Some(cause_of_custom(guessed, &reason))
         } else {
             (tier == Tier::Override).then_some(guessed)
         };
-        let problem = self.problems.find(reason.message.expose(), resource_type, settled);
-        let by_message = self.gate.by_message(&reason, resource_type);
-        let passing = by_message.or_else(|| self.gate.by_code(&reason).filter(|_| tier > Tier::Code));
-        let known = settled.or(problem.map(|problem| problem.cause)).or(passing);
+        let problem = self.problems.find(reason.message.expose(), resource_type, decided);
+        let by_message = self.retry_list.by_message(&reason, resource_type);
+        let transient = by_message.or_else(|| self.retry_list.by_code(&reason).filter(|_| tier > Tier::Code));
+        let known = decided.or(problem.map(|problem| problem.cause)).or(transient);
         let cause = known.unwrap_or(guessed);
         let retried_as = match cause {
             Cause::CustomResourceFailed => handlers::repeatable_error(&reason, resource_type)
                 .and_then(|error| self.judge(&error, None).retried_as)
                 // Fresh credentials for CloudFormation do nothing for the handler's own.
                 .filter(|&relayed| relayed != Cause::CredentialsExpired),
-            _ => passing.filter(|&passing| passing == cause),
+            _ => transient.filter(|&transient| transient == cause),
         };
         let certain = match cause {
             Cause::Unknown => false,
@@ -78,11 +78,11 @@ impl Judge<'_> {
 }
 
 fn says_too_little(cause: Cause, reason: &Reason) -> bool {
-    let is_bare = reason.message.expose().is_empty();
+    let is_partial = reason.message.expose().is_empty();
     match cause {
         // A reason that names the service quotes it, and CloudTrail would only say the same.
-        Cause::Unknown => is_bare || reason.service.is_none(),
-        Cause::InvalidConfiguration | Cause::PermissionDenied | Cause::ServiceError => is_bare,
+        Cause::Unknown => is_partial || reason.service.is_none(),
+        Cause::InvalidConfiguration | Cause::PermissionDenied | Cause::ServiceError => is_partial,
         _ => false,
     }
 }

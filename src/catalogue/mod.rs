@@ -2,7 +2,6 @@
 
 mod entry;
 mod facts;
-mod gate;
 mod guess;
 mod handlers;
 mod judge;
@@ -10,12 +9,13 @@ mod one_way;
 mod problem;
 mod reason;
 mod recipe;
+mod retry_list;
 mod stated_time;
 #[cfg(test)]
 mod tests;
 mod words;
 
-pub use entry::{Entry, catalogue};
+pub use entry::{CauseEntry, catalogue};
 pub use facts::Facts;
 pub use handlers::handler_author;
 pub use judge::{Judgement, judge};
@@ -64,7 +64,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn entry(self) -> &'static Entry {
+    pub fn entry(self) -> &'static CauseEntry {
         // A test checks that every cause has its entry, in this order.
         &catalogue()[self as usize]
     }

@@ -25,10 +25,10 @@ pub struct OneWay {
 
 pub fn one_way_changes() -> &'static [OneWay] {
     #[derive(Deserialize)]
-    struct File {
+    struct OneWayFile {
         change: Vec<OneWay>,
     }
-    static PARSED: LazyLock<File> = LazyLock::new(|| data::parsed!("src/catalogue/one-way.toml"));
+    static PARSED: LazyLock<OneWayFile> = LazyLock::new(|| data::parsed!("src/catalogue/one-way.toml"));
     &PARSED.change
 }
 

@@ -99,11 +99,11 @@ impl Problems {
     }
 
     /// The one with the longest phrase in the message. If the cause is settled, only a problem with that cause.
-    pub fn find(&self, message: &str, resource_type: Option<&str>, settled: Option<Cause>) -> Option<&'static Problem> {
+    pub fn find(&self, message: &str, resource_type: Option<&str>, decided: Option<Cause>) -> Option<&'static Problem> {
         let words = Words::of(message);
         let is_of_type = |known: &String| resource_type.is_some_and(|actual| is_type(known, actual));
         let fits = |problem: &Problem| {
-            settled.is_none_or(|cause| cause == problem.cause)
+            decided.is_none_or(|cause| cause == problem.cause)
                 && (problem.types.is_empty() || problem.types.iter().any(is_of_type))
                 && !problem.unless.keys().any(|phrase| words.has(phrase))
         };

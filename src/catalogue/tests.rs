@@ -2,10 +2,10 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 
-use super::gate::{GATE, Gate};
-use super::guess::{Rule, Rules, Tier};
+use super::guess::{CauseRule, Rules, Tier};
 use super::judge::{JUDGE, Judge};
 use super::problem::{Problems, problem_phrases};
+use super::retry_list::{RETRY_LIST, RetryList};
 use super::*;
 use crate::assess::remediation;
 use crate::text::Masked;
@@ -18,8 +18,8 @@ fn cases(file: &'static str) -> impl Iterator<Item = (&'static str, &'static str
     })
 }
 
-fn rules() -> impl Iterator<Item = (Rule, &'static str)> {
-    catalogue().iter().flat_map(Entry::rules)
+fn rules() -> impl Iterator<Item = (CauseRule, &'static str)> {
+    catalogue().iter().flat_map(CauseEntry::rules)
 }
 
 fn assert_none(faults: impl IntoIterator<Item = String>) {
@@ -41,7 +41,8 @@ fn each_rule_has_an_example_that_needs_it() {
     assert_none(rules().filter_map(|(rule, example)| {
         let others = Rules::new(rules().map(|(rule, _)| rule).filter(|other| *other != rule));
         let by = |rules| {
-            let judgement = Judge { rules, problems: &no_problems, gate: &GATE }.judge(&example.into(), None);
+            let judgement =
+                Judge { rules, problems: &no_problems, retry_list: &RETRY_LIST }.judge(&example.into(), None);
             (judgement.cause, judgement.certain)
         };
         let (with, without) = (by(JUDGE.rules), by(&others));
@@ -89,38 +90,38 @@ fn each_problem_has_an_id_of_its_own_and_something_to_say() {
     assert_none(problems().filter(|problem| !has_advice(problem)).map(|problem| problem.id.clone()));
 }
 
-/// The cases that `gate` gets wrong.
-fn misjudged_by(gate: &Gate) -> impl Iterator<Item = String> {
-    cases(include_str!("gate-cases.tsv")).filter_map(move |(expected, reason, resource_type)| {
-        let retried_as = Judge { gate, ..*JUDGE }.judge(&reason.into(), resource_type).retried_as;
+/// The cases that `retry_list` gets wrong.
+fn misjudged_by(retry_list: &RetryList) -> impl Iterator<Item = String> {
+    cases(include_str!("retry-cases.tsv")).filter_map(move |(expected, reason, resource_type)| {
+        let retried_as = Judge { retry_list, ..*JUDGE }.judge(&reason.into(), resource_type).retried_as;
         let answer = retried_as.map_or("never".to_owned(), |cause| cause.to_string());
         (answer != expected).then(|| format!("{answer}, not {expected}: {reason}"))
     })
 }
 
 #[test]
-fn the_gate_passes_its_cases_and_needs_all_that_it_accepts() {
-    assert_none(misjudged_by(&GATE));
+fn the_retry_list_passes_its_cases_and_needs_all_that_it_accepts() {
+    assert_none(misjudged_by(&RETRY_LIST));
     let mut needless = Vec::new();
-    let mut try_without = |entry: &String, remove: &dyn Fn(&mut Gate)| {
-        let mut gate = GATE.clone();
-        remove(&mut gate);
-        if misjudged_by(&gate).next().is_none() {
+    let mut try_without = |entry: &String, remove: &dyn Fn(&mut RetryList)| {
+        let mut retry_list = RETRY_LIST.clone();
+        remove(&mut retry_list);
+        if misjudged_by(&retry_list).next().is_none() {
             needless.push(entry.clone());
         }
     };
-    for opening in &GATE.openings {
-        try_without(opening, &|gate| gate.openings.retain(|other| other != opening));
+    for opening in &RETRY_LIST.openings {
+        try_without(opening, &|retry_list| retry_list.openings.retain(|other| other != opening));
     }
-    for word in &GATE.closing_words {
-        try_without(word, &|gate| gate.closing_words.retain(|other| other != word));
+    for word in &RETRY_LIST.closing_words {
+        try_without(word, &|retry_list| retry_list.closing_words.retain(|other| other != word));
     }
-    for (cause, signs) in &GATE.cause {
+    for (cause, signs) in &RETRY_LIST.cause {
         for entry in
             [&signs.codes, &signs.bare_codes, &signs.beside].into_iter().chain(signs.messages.values()).flatten()
         {
-            try_without(entry, &|gate| {
-                let signs = gate.cause.get_mut(cause).unwrap();
+            try_without(entry, &|retry_list| {
+                let signs = retry_list.cause.get_mut(cause).unwrap();
                 let lists = [&mut signs.codes, &mut signs.bare_codes, &mut signs.beside];
                 lists
                     .into_iter()
@@ -138,7 +139,9 @@ fn a_lasting_word_stops_a_retry_wherever_it_stands() {
     let forms =
         |word: &str| [format!("It is {word} (HandlerErrorCode: Throttling)"), format!("Rate exceeded for '{word}'")];
     assert_eq!(forms("late").map(is_retried), [true; 2]);
-    assert_none(GATE.lasting_words.iter().flat_map(|word| forms(word)).filter(|reason| is_retried(reason.clone())));
+    assert_none(
+        RETRY_LIST.lasting_words.iter().flat_map(|word| forms(word)).filter(|reason| is_retried(reason.clone())),
+    );
 }
 
 #[test]

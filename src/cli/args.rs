@@ -94,7 +94,7 @@ pub enum Command {
         #[arg(value_name = "GLOB", value_parser = pattern)]
         pattern: Option<Pattern>,
         #[command(flatten)]
-        deployment: Deployment,
+        deployment: OwnStackOption,
     },
     /// Show what broke, why, and who recovered it, from the deployed function's log. Only reads
     History {
@@ -105,7 +105,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
         #[command(flatten)]
-        deployment: Deployment,
+        deployment: OwnStackOption,
     },
     /// Give the cause and the fix for one status reason
     #[command(
@@ -155,7 +155,7 @@ pub struct DiagnoseOptions {
 }
 
 #[derive(Args)]
-pub struct Deployment {
+pub struct OwnStackOption {
     /// cfn-medic's own stack, in --region
     #[arg(long = "deployment", id = "deployment", value_name = "NAME", default_value = USUAL_DEPLOYMENT)]
     pub name: String,
@@ -176,7 +176,7 @@ pub struct PauseOptions {
     #[arg(long, requires = "length")]
     pub mute: bool,
     #[command(flatten)]
-    pub deployment: Deployment,
+    pub deployment: OwnStackOption,
 }
 
 #[derive(Args)]

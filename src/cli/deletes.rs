@@ -5,7 +5,7 @@
 use super::examine::READING;
 use crate::engine::{Examination, MAX_EVENTS};
 use crate::model::{Event, EventTime, SavedStack, Stack, StackId, Status, Time, Tree};
-use crate::ports::{CallError, Called, ErrorKind, Events, Page};
+use crate::ports::{CallError, Called, ErrorKind, Events, ResultPage};
 
 /// The stack's own events on the first page, newest first.
 pub async fn latest_statuses(source: &impl Events, stack: &StackId) -> Called<Vec<Event>> {
@@ -47,7 +47,7 @@ pub async fn failure_before(
     let as_it_was = Stack::Saved(SavedStack { id: stack.id().clone(), status, reason: last.reason });
     let mut examination = Examination::saved(&BeforeDelete { source, deleted }, as_it_was, READING, now).await;
     let diagnosis = &mut examination.diagnosis;
-    if status.is_running() && !status.is_rolling_back() && diagnosis.root().is_none() {
+    if status.is_running() && !status.is_rolling_back() && diagnosis.first_failure().is_none() {
         return Ok(None);
     }
     // The stack is gone, so nothing blocks it or waits in it any more.
@@ -89,7 +89,7 @@ struct BeforeDelete<'a, S> {
 }
 
 impl<S: Events> Events for BeforeDelete<'_, S> {
-    async fn events(&self, stack: &StackId, next: Option<String>) -> Called<Page<Event>> {
+    async fn events(&self, stack: &StackId, next: Option<String>) -> Called<ResultPage<Event>> {
         let mut page = self.source.events(stack, next).await?;
         // Events tie on the second, so those at the very time are told apart by their status.
         page.items.retain(|event| {

@@ -11,9 +11,9 @@ use crate::assess::{Kind, Policy};
 use crate::catalogue::Risk;
 use crate::diagnosis::Setback;
 use crate::engine::Examination;
-use crate::logs::{self, Success, Told, looks_nested};
+use crate::logs::{self, Conclusion, Success, looks_nested};
 use crate::model::{Event, Gap, Recording, SavedStack, Stack, Status, Time, Tree};
-use crate::report::Verdict;
+use crate::report::ReportedDecision;
 use crate::settings::environment;
 
 pub async fn from_files(paths: &[PathBuf], format: Format) -> Result<Found> {
@@ -31,16 +31,16 @@ pub async fn from_files(paths: &[PathBuf], format: Format) -> Result<Found> {
 }
 
 fn from_log(Input { name, text }: &Input, policy: &Policy) -> Result<Examined> {
-    let told = logs::read(text).map_err(|why| {
+    let conclusion = logs::read(text).map_err(|why| {
         anyhow!("could not tell from {name} how the deployment went: {why}. Give the deploying tool's whole output, or the events from: {HOW_TO_SAVE}")
     })?;
     let now = chrono::Utc::now();
-    let (mut examined, notes) = match told {
-        Told::Success(Success { stack: id, notes }) => {
+    let (mut examined, notes) = match conclusion {
+        Conclusion::Success(Success { stack: id, notes }) => {
             let stack = Stack::Logged(SavedStack { id, status: Status::Unrecognized, reason: None });
             (Examined::as_healthy(Examination::of(stack, Tree::default(), now), policy), notes)
         }
-        Told::Failure(mut story) => {
+        Conclusion::Failure(mut story) => {
             let mut examination = Examination::of(Stack::Logged(story.stack.clone()), story.tree(), now);
             story.place(&mut examination.diagnosis);
             let mut examined = Examined::as_it_is(examination, policy);
@@ -52,7 +52,7 @@ fn from_log(Input { name, text }: &Input, policy: &Policy) -> Result<Examined> {
         }
     };
     // What the function would do depends on much that no log has.
-    examined.report.decision = Verdict::none();
+    examined.report.decision = ReportedDecision::none();
     examined.report.notes.extend(notes);
     Ok(examined)
 }
@@ -144,6 +144,6 @@ async fn hidden_failure(recording: &Recording, root: &Examined, policy: &Policy)
 }
 
 pub fn show(examined: &Examined, format: Format) -> Result<Found> {
-    output::print_as(format, &examined.report, &overview::page(examined))?;
+    output::print_as(format, &examined.report, &overview::layout(examined))?;
     Ok(examined.found())
 }

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use super::examine::Examined;
 use crate::engine::Examination;
 use crate::model::{Event, Time};
-use crate::report::{Block, Detail, Pending, Report};
+use crate::report::{Block, Detail, Report, ReportedResource};
 use crate::text::Masked;
 
 const MAX_LEAVES: usize = 20;
 const MAX_TIMELINE: usize = 14;
 
-pub fn page(Examined { examination, report, .. }: &Examined) -> Vec<Block> {
-    let mut blocks = report.page(Detail::FULL);
+pub fn layout(Examined { examination, report, .. }: &Examined) -> Vec<Block> {
+    let mut blocks = report.layout(Detail::FULL);
     let figures = [("Failing path", tree(report)), ("Timeline (UTC)", timeline(examination))];
     let figures = figures
         .into_iter()
@@ -35,7 +35,7 @@ struct Node {
 }
 
 fn tree(report: &Report) -> Vec<String> {
-    let first = report.root.iter().map(|root| (&root.resource, format!("failed first: {}", root.cause)));
+    let first = report.first_failure.iter().map(|root| (&root.resource, format!("failed first: {}", root.cause)));
     let blockers = report.blockers.iter().map(|blocker| (&blocker.resource, format!("blocks: {}", blocker.cause)));
     let mut root = Node::default();
     for (resource, role) in first
@@ -43,7 +43,7 @@ fn tree(report: &Report) -> Vec<String> {
         .chain(report.waiting_on().iter().map(|resource| (resource, "in progress".to_owned())))
         .take(MAX_LEAVES)
     {
-        let leaf = Pending { path: Vec::new(), construct: None, ..resource.clone() }.label();
+        let leaf = ReportedResource { path: Vec::new(), construct: None, ..resource.clone() }.label();
         resource
             .path
             .iter()

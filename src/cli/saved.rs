@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::input::{HOW_TO_SAVE, Input};
 use super::yaml;
 use crate::model::{Event, RawEvent, Recording, StackId};
-use crate::ports::{CallError, Called, ErrorKind, Events, Page};
+use crate::ports::{CallError, Called, ErrorKind, Events, ResultPage};
 use crate::text::Masked;
 
 /// A paste can have a few words, a code fence and a prompt before the events. More than that makes it a log.
@@ -132,8 +132,8 @@ fn in_yaml(text: &str) -> Result<(Vec<Saved>, usize)> {
 }
 
 impl Events for Recording {
-    async fn events(&self, stack: &StackId, _: Option<String>) -> Called<Page<Event>> {
+    async fn events(&self, stack: &StackId, _: Option<String>) -> Called<ResultPage<Event>> {
         let absent = || CallError::new(ErrorKind::Refused, "it is not in the saved events");
-        Ok(Page { items: self.stacks.get(stack).ok_or_else(absent)?.iter().rev().cloned().collect(), next: None })
+        Ok(ResultPage { items: self.stacks.get(stack).ok_or_else(absent)?.iter().rev().cloned().collect(), next: None })
     }
 }

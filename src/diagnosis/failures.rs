@@ -19,7 +19,7 @@ pub enum Phase {
 }
 
 /// One stack of a tree, and the way to it.
-pub struct Place<'a> {
+pub struct StackNode<'a> {
     tree: &'a Tree,
     pub id: &'a StackId,
     pub history: &'a History,
@@ -33,7 +33,7 @@ pub struct Place<'a> {
 #[derive(Default)]
 pub struct Visited<'a>(RefCell<HashSet<&'a StackId>>);
 
-impl<'a> Place<'a> {
+impl<'a> StackNode<'a> {
     pub fn root(tree: &'a Tree, id: &StackId) -> Option<Self> {
         let (id, history) = tree.histories.get_key_value(id)?;
         Some(Self {

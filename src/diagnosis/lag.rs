@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::failures::{Place, Visited};
+use super::failures::{StackNode, Visited};
 use crate::model::{Event, Stack, StackId, Status, Time};
 
 /// How long after an operation began its first event may still be on the way.
@@ -13,7 +13,7 @@ const CHILD_CATCHES_UP: TimeDelta = TimeDelta::minutes(3);
 const SKEW: TimeDelta = TimeDelta::seconds(5);
 
 /// The first stack whose events are behind.
-pub fn lagging(stack: &Stack, root: &Place, now: Time) -> Option<StackId> {
+pub fn lagging(stack: &Stack, root: &StackNode, now: Time) -> Option<StackId> {
     let history = root.history;
     let predates =
         |began: Time| now - began < RECENT && history.latest().is_some_and(|event| event.time < began - SKEW);
@@ -32,7 +32,7 @@ pub fn lagging(stack: &Stack, root: &Place, now: Time) -> Option<StackId> {
     lagging_child(root, now, &Visited::default())
 }
 
-fn lagging_child<'a>(parent: &Place<'a>, now: Time, visited: &Visited<'a>) -> Option<StackId> {
+fn lagging_child<'a>(parent: &StackNode<'a>, now: Time, visited: &Visited<'a>) -> Option<StackId> {
     parent.history.failed_attempt().iter().find_map(|failed| {
         let child = parent.enter(&failed.logical_id, &failed.failed_child()?, visited)?;
         if is_behind(&child, failed, now) { Some(child.id.clone()) } else { lagging_child(&child, now, visited) }
@@ -40,7 +40,7 @@ fn lagging_child<'a>(parent: &Place<'a>, now: Time, visited: &Visited<'a>) -> Op
 }
 
 /// A child that began the attempt must show how it ended. `failed` is its resource's event in the parent.
-fn is_behind(child: &Place, failed: &Event, now: Time) -> bool {
+fn is_behind(child: &StackNode, failed: &Event, now: Time) -> bool {
     if let Some(status) = child.history.status()
         && child.took_part_in_last_attempt()
     {

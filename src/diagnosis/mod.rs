@@ -11,7 +11,7 @@ mod tests;
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 
-use failures::{Phase, Place, trails};
+use failures::{Phase, StackNode, trails};
 pub use hang::Wait;
 use serde::Serialize;
 pub use stack_set::{Group, SetDiagnosis};
@@ -229,17 +229,17 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    pub fn root(&self) -> Option<&Failure> {
+    pub fn first_failure(&self) -> Option<&Failure> {
         self.failures.first()
     }
 
     /// Whether a resource has failed in an operation that has yet to turn back.
     pub fn has_failed_while_running(&self, stack: &Stack) -> bool {
-        stack.status().opens_incident() && self.root().is_some()
+        stack.status().opens_incident() && self.first_failure().is_some()
     }
 
     /// Whether another reading could, now or once a right is granted.
-    pub fn could_show_more(&self) -> bool {
+    pub fn may_be_partial(&self) -> bool {
         self.gaps.iter().any(Gap::can_close)
     }
 
@@ -251,13 +251,13 @@ impl Diagnosis {
     /// The failure that the reader has to deal with first: a lasting blocker, any blocker, or the root.
     pub fn leading(&self) -> Option<&Failure> {
         let lasting = self.blockers.iter().find(|blocker| !blocker.is_transient());
-        lasting.or(self.blockers.first()).or(self.root())
+        lasting.or(self.blockers.first()).or(self.first_failure())
     }
 }
 
 pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
     let mut diagnosis = Diagnosis { gaps: tree.gaps.clone(), ..Diagnosis::default() };
-    let Some(root) = Place::root(tree, stack.id()) else {
+    let Some(root) = StackNode::root(tree, stack.id()) else {
         return diagnosis;
     };
     let history = root.history;
@@ -295,7 +295,7 @@ pub fn diagnose_change_set(stack: &StackId, events: Vec<Event>) -> Diagnosis {
     let reached = events.last().and_then(Moment::of);
     let hooks: Vec<Masked> = events.iter().filter_map(Event::hook_refusal).collect();
     let tree = Tree::of_one(stack, events);
-    let mut failures = Place::root(&tree, stack).map(|root| root.failures(Phase::Operation)).unwrap_or_default();
+    let mut failures = StackNode::root(&tree, stack).map(|root| root.failures(Phase::Operation)).unwrap_or_default();
     if let Some(whole) = failures.first_mut().filter(|failure| failure.resource.is_the_stack_itself()) {
         whole.resource.evidence = hooks;
     }

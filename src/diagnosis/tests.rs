@@ -97,7 +97,7 @@ async fn a_child_that_explains_nothing_leaves_its_pointer() {
     let gone = world.child(&shop, "Gone");
     world.stacks.borrow_mut().remove(&gone);
     let diagnosis = world.diagnosis(&shop).await;
-    assert_eq!(diagnosis.root().unwrap().cause(), Cause::NestedFailure);
+    assert_eq!(diagnosis.first_failure().unwrap().cause(), Cause::NestedFailure);
     assert_eq!(names(&diagnosis.blockers), ["Cdn", "Data"]);
     assert!(!diagnosis.blockers[1].skippable, "a live nested stack cannot be skipped");
 }
@@ -180,7 +180,7 @@ async fn the_stacks_own_event_is_the_root_where_no_resource_failed() {
         world.mark(&shop, UpdateRollbackInProgress, Some(reason), None);
         world.mark(&shop, UpdateRollbackFailed, Some("Rate exceeded"), None);
         let diagnosis = world.diagnosis(&shop).await;
-        assert_eq!((diagnosis.root().unwrap().cause(), diagnosis.blockers.len()), (cause, 0));
+        assert_eq!((diagnosis.first_failure().unwrap().cause(), diagnosis.blockers.len()), (cause, 0));
     }
 }
 

@@ -43,7 +43,8 @@ pub async fn carry_out(
         }
     };
     log::decision(&examination.stack, &examination.diagnosis, &assessment);
-    let cleared = if assessment.is_out { page::clear(run, ports, &mut case, &examination.stack).await } else { Ok(()) };
+    let cleared =
+        if assessment.is_resolved { page::clear(run, ports, &mut case, &examination.stack).await } else { Ok(()) };
     let Some(notice) = &assessment.notice else {
         case.amend(ports, |case| case.release(run.lease(), None, assessment.look_again, ports.now())).await?;
         return cleared.map(|()| Outcome::of(assessment.look_again));

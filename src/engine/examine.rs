@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::gather::{gather, unreadable};
 use super::{EVIDENCE_BUDGET, Reading, log_failed_look_up};
-use crate::assess::{Answer, Assessment, Caller, Facts, Pause, Policy, assess};
+use crate::assess::{Answer, Assessment, Caller, Inputs, Pause, Policy, assess};
 use crate::diagnosis::{Diagnosis, diagnose};
 use crate::model::{DescribedStack, Gap, History, ListedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::{CallError, Called, Clock, ErrorKind, Events, Probes, Stacks, within};
@@ -105,7 +105,7 @@ impl Examination {
 
     pub fn assess(&self, caller: Caller, policy: &Policy, answer: Option<&Answer>) -> Assessment {
         let Self { stack, diagnosis, probes, pauses, time, .. } = self;
-        assess(&Facts { stack, diagnosis, probes, answer, pauses: pauses.as_deref(), caller, policy, now: *time })
+        assess(&Inputs { stack, diagnosis, probes, answer, pauses: pauses.as_deref(), caller, policy, now: *time })
     }
 
     /// Asks the services whose answers could change the decision, and assesses with those.
@@ -117,7 +117,7 @@ impl Examination {
         let ask = async |probe: Probe| {
             let readiness = within(EVIDENCE_BUDGET, probes.readiness(&probe)).await.unwrap_or_else(|error| {
                 log_failed_look_up("whether a blocker is ready", &error);
-                if error.is_passing() { Readiness::NoAnswer } else { Readiness::CannotTell }
+                if error.is_transient() { Readiness::NoAnswer } else { Readiness::CannotTell }
             });
             (probe, readiness)
         };

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use super::log_failed_look_up;
 
 use crate::diagnosis::children_to_read;
-use crate::model::{Cutter, EventTime, Gap, History, MAX_DEPTH, Stack, StackId, Tree};
+use crate::model::{EventTime, Gap, History, IncidentCutter, MAX_DEPTH, Stack, StackId, Tree};
 use crate::ports::{CallError, ErrorKind, Events, within};
 
 /// CloudFormation allows 2,500 resources in a tree, and each logs about ten events in a failed update.
@@ -31,7 +31,7 @@ pub struct Reading<'a> {
 
 /// Never fails: what cannot be read in time is recorded as a gap.
 pub async fn gather(stacks: &impl Events, root: &Stack, reading: Reading<'_>) -> Tree {
-    let reader = Reader { stacks, deadline: Instant::now() + reading.budget, events_read: Cell::new(0) };
+    let reader = EventReader { stacks, deadline: Instant::now() + reading.budget, events_read: Cell::new(0) };
     let mut tree = Tree::default();
     let (mut our_turn, mut is_first) = (None, true);
     let mut seen = BTreeSet::from([root.id().clone()]);
@@ -70,18 +70,18 @@ pub async fn gather(stacks: &impl Events, root: &Stack, reading: Reading<'_>) ->
 
 pub fn unreadable(stack: &StackId, error: CallError) -> Gap {
     log_failed_look_up(stack, &error);
-    Gap::Unreadable { stack: stack.clone(), passing: error.is_passing(), why: error.detail }
+    Gap::Unreadable { stack: stack.clone(), is_transient: error.is_transient(), why: error.detail }
 }
 
-struct Reader<'a, S> {
+struct EventReader<'a, S> {
     stacks: &'a S,
     deadline: Instant,
     events_read: Cell<usize>,
 }
 
-impl<S: Events> Reader<'_, S> {
+impl<S: Events> EventReader<'_, S> {
     async fn read(&self, stack: &StackId, since: Option<EventTime>) -> (History, Option<Gap>) {
-        let mut cutter = Cutter::new(since);
+        let mut cutter = IncidentCutter::new(since);
         let gap = self.page_back(stack, &mut cutter).await.err();
         let ran_out_of_events = !cutter.is_finished();
         let history = cutter.finish();
@@ -98,7 +98,7 @@ impl<S: Events> Reader<'_, S> {
         (history, gap)
     }
 
-    async fn page_back(&self, stack: &StackId, cutter: &mut Cutter) -> Result<(), Gap> {
+    async fn page_back(&self, stack: &StackId, cutter: &mut IncidentCutter) -> Result<(), Gap> {
         let mut next = None;
         loop {
             if self.events_read.get() >= MAX_EVENTS {

@@ -56,7 +56,7 @@ pub fn outcome(report: &Report, in_digest: bool) {
 }
 
 /// Something failed that the run can do without.
-pub fn setback(error: &anyhow::Error) {
+pub fn warning(error: &anyhow::Error) {
     warn!("{}", Masked::error(error));
 }
 

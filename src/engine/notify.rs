@@ -110,7 +110,7 @@ async fn places(
     }
     admit(ledger, stack, notice, team, topics).await.unwrap_or_else(|error| {
         // With no count of recent mail, sending could suspend the subscription. The sweep sends it.
-        log::setback(&error);
+        log::warning(&error);
         Vec::new()
     })
 }

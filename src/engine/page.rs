@@ -8,14 +8,14 @@ use super::ledger::{Alarm, Case, Stored, pagers};
 use super::post::publish;
 use crate::model::Stack;
 use crate::ports::{CallError, Called, Clock, Store, Topics};
-use crate::report::{Report, Subject, Topic, all_clear};
+use crate::report::{Report, ReportedStack, Topic, all_clear};
 
 /// Also gives the topics that took it, or may have.
 pub async fn raise(run: &Run<'_>, sns: &impl Topics, report: &Report) -> (Vec<Alarm>, Called<()>) {
     let (mut alarms, mut result) = (Vec::new(), Ok(()));
     for team in pagers(report.stack.team.as_ref()) {
         result = publish(run, sns, Topic::Page, team, report.message(Topic::Page)).await;
-        if result.as_ref().err().is_none_or(CallError::is_passing) {
+        if result.as_ref().err().is_none_or(CallError::is_transient) {
             alarms.push(Alarm { team: team.cloned(), is_sure: result.is_ok() });
         }
         if result.is_ok() {
@@ -35,7 +35,7 @@ pub async fn clear(
     if case.alarms().is_empty() {
         return Ok(());
     }
-    let message = all_clear(&Subject::new(stack.id(), stack.status(), None), ports.now());
+    let message = all_clear(&ReportedStack::new(stack.id(), stack.status(), None), ports.now());
     let send = async |alarm: &Alarm| {
         let error = publish(run, ports, Topic::Page, alarm.team.as_ref(), message.clone()).await.err()?;
         Some((alarm.clone(), error))

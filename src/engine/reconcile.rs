@@ -109,7 +109,7 @@ where
     let assessment = examination.probe_and_assess(ports, Caller::Function(&memory), run.policy).await;
     let owed = assessment.notice.as_ref().map(|notice| notify::owed(run, ports, &case, notice)).unwrap_or_default();
     let untold = assessment.notice.as_ref().filter(|_| !owed.is_empty());
-    if assessment.is_out
+    if assessment.is_resolved
         && let Some(resolved) = resolve::owed(run, ports, &case, trigger.id(), untold)
     {
         let stack = &examination.stack;
@@ -122,7 +122,7 @@ where
         return Ok(Round::StartOver);
     }
     let untold = untold.is_some();
-    let has_work = untold || assessment.continue_with.is_some() || (assessment.is_out && case.is_paged());
+    let has_work = untold || assessment.continue_with.is_some() || (assessment.is_resolved && case.is_paged());
     let record = |case: &mut Case| {
         if has_work {
             case.claim(assessment.memory.clone(), run.lease(), ports.now());
@@ -145,7 +145,7 @@ where
         return act::carry_out(run, ports, case, &mut examination, &memory, assessment).await.map(Round::Over);
     }
     log::decision(&examination.stack, &examination.diagnosis, &assessment);
-    match (assessment.put_off, examination.diagnosis.gaps.first()) {
+    match (assessment.postponed, examination.diagnosis.gaps.first()) {
         // No report can say so, which leaves the sweep's alarm.
         (Some(Reread { is_overdue: true, .. }), Some(gap)) => Err(anyhow!("it still cannot be read: {gap}")),
         _ => Ok(Round::Over(Outcome::of(assessment.look_again))),
@@ -189,7 +189,7 @@ async fn has_incident(run: &Run<'_>, stacks: &impl Stacks, id: &StackId) -> Call
 
 /// `None` if they cannot be read.
 pub async fn read_pauses(ledger: &impl Store) -> Option<Vec<Pause>> {
-    Pauses::read(ledger).await.inspect_err(log::setback).ok()
+    Pauses::read(ledger).await.inspect_err(log::warning).ok()
 }
 
 async fn close(
@@ -233,7 +233,7 @@ async fn confirm_later(
 ) -> Result<Round> {
     log_failed_look_up("the stack", &error);
     let now = ledger.now();
-    let reread = Reread::after(memory.note_unconfirmed(now), error.is_passing(), now);
+    let reread = Reread::after(memory.note_unconfirmed(now), error.is_transient(), now);
     if !case.try_change(ledger, |case| case.settle(memory, Some(reread.at), now)).await? {
         Ok(Round::StartOver)
     } else if reread.is_overdue {

@@ -18,18 +18,18 @@ pub struct Repeat {
 
 impl Repeat {
     pub async fn look_up(ledger: &(impl Store + Clock), stack: &StackId, notice: &Notice, case: &Case) -> Self {
-        let Some(sameness) = notice.sameness.clone().filter(|_| !notice.audience.is_muted) else {
+        let Some(fingerprint) = notice.fingerprint.clone().filter(|_| !notice.audience.is_muted) else {
             return Self::default();
         };
-        let Ok(repeats) = Stored::<Repeats>::load(ledger, &Repeats::key(stack)).await.inspect_err(log::setback) else {
+        let Ok(repeats) = Stored::<Repeats>::load(ledger, &Repeats::key(stack)).await.inspect_err(log::warning) else {
             return Self::default();
         };
         let known_to =
-            if case.could_repeat() { repeats.recently_told(&sameness, &notice.key, ledger.now()) } else { &[] };
+            if case.could_repeat() { repeats.recently_told(&fingerprint, &notice.key, ledger.now()) } else { &[] };
         Self {
             known_to: known_to.to_vec(),
-            passed_over: repeats.passed_over(&sameness),
-            record: Some((repeats, sameness)),
+            passed_over: repeats.passed_over(&fingerprint),
+            record: Some((repeats, fingerprint)),
         }
     }
 
@@ -47,17 +47,17 @@ impl Repeat {
 
     /// After the report has gone out, so that one that was lost cannot silence the next.
     pub async fn record(self, ledger: &(impl Store + Clock), delivery: &Delivery<'_>) {
-        let Some((mut repeats, sameness)) = self.record else { return };
+        let Some((mut repeats, fingerprint)) = self.record else { return };
         let mut reached = [&delivery.sent[..], &delivery.queued].concat();
         reached.retain(|topic| topic.is_read_by_people());
         let key = &delivery.notice.key;
         let saved = if !self.known_to.is_empty() {
             repeats.amend(ledger, |repeats| repeats.count(key, &reached)).await
         } else if !reached.is_empty() {
-            repeats.amend(ledger, |repeats| repeats.tell(&sameness, key, &reached, ledger.now())).await
+            repeats.amend(ledger, |repeats| repeats.tell(&fingerprint, key, &reached, ledger.now())).await
         } else {
             Ok(())
         };
-        saved.inspect_err(log::setback).ok();
+        saved.inspect_err(log::warning).ok();
     }
 }

@@ -57,8 +57,8 @@ async fn round(run: &Run<'_>, ports: &(impl StackSets + Store + Topics + Clock),
         Err(error) => {
             log_failed_look_up("the StackSet", error);
             let since = memory.note_unconfirmed(now);
-            let reread = Reread::after(since, error.is_passing(), now);
-            if error.is_passing() && !reread.is_overdue {
+            let reread = Reread::after(since, error.is_transient(), now);
+            if error.is_transient() && !reread.is_overdue {
                 let is_saved = case.try_change(ports, |case| case.settle(memory, Some(reread.at), now)).await?;
                 return Ok(if is_saved { Round::Over(Outcome::LookAgain) } else { Round::StartOver });
             }
@@ -72,7 +72,7 @@ async fn round(run: &Run<'_>, ports: &(impl StackSets + Store + Topics + Clock),
         return Ok(Round::StartOver);
     }
     let notice = Notice {
-        is_bare: found.is_err(),
+        is_partial: found.is_err(),
         ..Notice::new(Kind::StackSet, id.id().to_owned(), Incident::of_operation(id), audience)
     };
     let look_again = read_again.into_iter().chain(mute_ends).min();

@@ -34,7 +34,7 @@ pub async fn alert(
         // The whole ledger is down.
         Err(_) => tokio::time::sleep(MAX_DELAY.min(run.budget(TO_REPORT)).mul_f64(fastrand::f64())).await,
     }
-    log::setback(&error);
+    log::warning(&error);
     log::decision(&examination.stack, &examination.diagnosis, &assessment);
     let mut report = act::report(run, ports, examination, &assessment, true).await;
     // First, as a page has room for one note.

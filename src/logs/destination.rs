@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::attempts::Attempt;
+use super::deployments::Deployment;
 use super::lines::Log;
 use super::words;
 
@@ -48,7 +48,7 @@ const CHANGE_SET: &str = r"arn:[\w-]+:cloudformation:([\w-]+):(\d+):changeSet/";
 /// The CDK prints no ARN for a stack that fails, but does say where it published that stack's assets.
 const ASSET: &str = r"^(\S+?)(?: \(\S+\))?: +success: Published .*[:(](\d{12})-([a-z]+(?:-[a-z]+)+-\d)";
 
-struct Patterns {
+struct DestinationPatterns {
     command: Regex,
     flags: [Regex; FLAGS.len()],
     settings: [Regex; SETTINGS.len()],
@@ -56,9 +56,9 @@ struct Patterns {
     asset: Regex,
 }
 
-static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+static PATTERNS: LazyLock<DestinationPatterns> = LazyLock::new(|| {
     let compile = |pattern| Regex::new(pattern).expect("the patterns are compiled in and tested");
-    Patterns {
+    DestinationPatterns {
         command: compile(COMMAND),
         flags: FLAGS.map(|(_, pattern)| compile(pattern)),
         settings: SETTINGS.map(|(.., pattern)| compile(pattern)),
@@ -116,7 +116,7 @@ impl Destination {
 }
 
 /// One for each attempt, in their order.
-pub fn of_each(attempts: &[Attempt], log: &Log) -> Vec<Destination> {
+pub fn of_each(attempts: &[Deployment], log: &Log) -> Vec<Destination> {
     let mut destinations = vec![Destination::default(); attempts.len()];
     let mut starts: Vec<usize> = (0..attempts.len()).collect();
     starts.sort_by_key(|&nth| attempts[nth].first_line);

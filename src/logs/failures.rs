@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::row::{Kind, Row};
+use super::row::{Row, RowKind};
 use super::words::{beyond_lists, listed_ids};
 use crate::model::{EMBEDDED_STACK, NESTED_STACK, REFUSED, is_fallout};
 
@@ -17,9 +17,9 @@ fn points_to_a_child(row: &Row) -> bool {
 
 /// Settles `resources`, and gives the reason that belongs to none of them, if that is the best there is.
 /// `of_stack` has the stack's own events and what the tool said of it.
-pub fn settle(resources: &mut Vec<Row>, of_stack: &[Row]) -> Option<String> {
+pub fn assign_reasons(resources: &mut Vec<Row>, of_stack: &[Row]) -> Option<String> {
     let nameless = resources.extract_if(.., |row| row.id.is_empty()).filter(Row::is_real_failure).map(|row| row.reason);
-    let from_tool = of_stack.iter().filter(|row| row.kind != Kind::Event).map(|row| beyond_lists(&row.reason));
+    let from_tool = of_stack.iter().filter(|row| row.kind != RowKind::Event).map(|row| beyond_lists(&row.reason));
     let reasons: Vec<String> = nameless.chain(from_tool).filter(|it| !it.is_empty() && !is_fallout(it)).collect();
     let reason = reasons.iter().find(|reason| !reason.contains(EMBEDDED_STACK)).or(reasons.first()).cloned();
 
@@ -76,7 +76,7 @@ fn blame(resources: &mut Vec<Row>, id: &str, reason: String) {
     match resources.iter_mut().find(|row| row.is_failure() && row.id == id) {
         Some(row) => row.reason = reason,
         None => resources.push(Row {
-            kind: Kind::Recap,
+            kind: RowKind::Recap,
             id: id.to_owned(),
             status: REFUSED.to_owned(),
             reason,

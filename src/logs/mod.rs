@@ -4,7 +4,7 @@
 //! those in time, and `attempts` shares them out among deployments. `standing` drops those that a later one
 //! replaced, and `story` writes the first failed one as events.
 
-mod attempts;
+mod deployments;
 mod destination;
 mod failures;
 mod layouts;
@@ -24,7 +24,7 @@ mod words;
 
 use std::collections::HashMap;
 
-use attempts::Attempt;
+use deployments::Deployment;
 use lines::Log;
 use row::Row;
 pub use story::Story;
@@ -34,7 +34,7 @@ use crate::model::StackId;
 
 pub const MAX_LINES: usize = 1_000_000;
 
-pub enum Told {
+pub enum Conclusion {
     /// The first deployment that failed and was not put right later.
     Failure(Box<Story>),
     Success(Success),
@@ -60,19 +60,19 @@ pub enum CannotTell {
     TooLong,
 }
 
-pub fn read(text: &str) -> Result<Told, CannotTell> {
+pub fn read(text: &str) -> Result<Conclusion, CannotTell> {
     let log = lines::clean(text).ok_or(CannotTell::TooLong)?;
     let (rows, is_read) = scan(&log.lines);
     let unread_failure =
         (0..log.lines.len()).find(|&line| !is_read[line] && words::has_failed_status(&log.lines[line]));
-    let (standing, replaced) = standing::divide(attempts::of(order::in_time(rows)), &log);
-    let (failed, others): (Vec<Attempt>, Vec<Attempt>) = standing.into_iter().partition(Attempt::has_failed);
+    let (standing, replaced) = standing::divide(deployments::of(order::in_time(rows)), &log);
+    let (failed, others): (Vec<Deployment>, Vec<Deployment>) = standing.into_iter().partition(Deployment::has_failed);
     let mut failed = failed.into_iter();
     match (failed.next().map(|first| Story::of(first, failed.as_slice(), &log.lines)), unread_failure) {
         // What could not be read may be the cause, and no answer is better than a wrong one.
-        (Some(story), _) if story.has_reason || unread_failure.is_none() => Ok(Told::Failure(Box::new(story))),
+        (Some(story), _) if story.has_reason || unread_failure.is_none() => Ok(Conclusion::Failure(Box::new(story))),
         (_, Some(line)) => Err(CannotTell::UnknownLayout(line + 1)),
-        (_, None) => success(&others, &replaced, &log, &is_read).map(Told::Success),
+        (_, None) => success(&others, &replaced, &log, &is_read).map(Conclusion::Success),
     }
 }
 
@@ -94,7 +94,12 @@ fn scan(lines: &[String]) -> (Vec<Row>, Vec<bool>) {
 }
 
 /// `standing` holds no failure. A log passes only if each of those succeeded, none is missing and no other step failed.
-fn success(standing: &[Attempt], replaced: &[Attempt], log: &Log, is_read: &[bool]) -> Result<Success, CannotTell> {
+fn success(
+    standing: &[Deployment],
+    replaced: &[Deployment],
+    log: &Log,
+    is_read: &[bool],
+) -> Result<Success, CannotTell> {
     let last = standing.iter().max_by_key(|attempt| attempt.succeeded_at).ok_or(CannotTell::Neither)?;
     if standing.iter().any(|attempt| attempt.succeeded_at.is_none()) {
         return Err(CannotTell::Unfinished);
@@ -107,15 +112,15 @@ fn success(standing: &[Attempt], replaced: &[Attempt], log: &Log, is_read: &[boo
     }
     Ok(Success {
         stack: last.stack(&log.lines),
-        notes: standing.iter().filter_map(Attempt::failed_deletes).take(3).collect(),
+        notes: standing.iter().filter_map(Deployment::failed_deletes).take(3).collect(),
     })
 }
 
 /// The CDK counts its stacks, so each `[1/3]` must have its `[2/3]`. It prints no count for a stack that it skips.
-fn stops_before_its_last_stack(standing: &[Attempt], replaced: &[Attempt], log: &Log) -> bool {
-    let count = |attempts: &[Attempt]| {
+fn stops_before_its_last_stack(standing: &[Deployment], replaced: &[Deployment], log: &Log) -> bool {
+    let count = |attempts: &[Deployment]| {
         let mut counts: HashMap<(usize, usize), usize> = HashMap::new();
-        for position in attempts.iter().flat_map(|it| &it.rows).filter_map(|row| row.deployment.as_ref()?.position) {
+        for position in attempts.iter().flat_map(|it| &it.rows).filter_map(|row| row.tool_details.as_ref()?.position) {
             *counts.entry(position).or_default() += 1;
         }
         counts

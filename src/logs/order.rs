@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::row::{Kind, Order, Row};
+use super::row::{Order, Row, RowKind};
 
 /// Clocks further apart than this may have passed midnight.
 const HALF_A_DAY: i64 = 43_200_000;
@@ -29,7 +29,7 @@ pub fn in_time(mut rows: Vec<Row>) -> Vec<Row> {
     // A display that is redrawn prints the same event again and again.
     let mut seen = HashSet::new();
     let key = |row: &Row| (row.clock, row.stack.clone(), row.id.clone(), row.status.clone(), row.reason.is_empty());
-    rows.retain(|row| row.kind != Kind::Event || row.clock.is_none() || seen.insert(key(row)));
+    rows.retain(|row| row.kind != RowKind::Event || row.clock.is_none() || seen.insert(key(row)));
     rows
 }
 

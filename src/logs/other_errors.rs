@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::attempts::Attempt;
+use super::deployments::Deployment;
 use super::lines::Log;
 use super::words;
 
@@ -49,7 +49,7 @@ static BAD_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
 /// The number of the first such line. `is_read` marks the lines that the attempts already account for.
 ///
 /// Each attempt that failed has been put right by a later one, so its own errors do not count.
-pub fn first(log: &Log, is_read: &[bool], mut attempts: Vec<&Attempt>) -> Option<usize> {
+pub fn first(log: &Log, is_read: &[bool], mut attempts: Vec<&Deployment>) -> Option<usize> {
     attempts.sort_by_key(|attempt| attempt.first_line);
     let mut attempts = attempts.into_iter().peekable();
     let (mut latest, mut running_until) = (None, None);
@@ -62,8 +62,9 @@ pub fn first(log: &Log, is_read: &[bool], mut attempts: Vec<&Attempt>) -> Option
         let is_error = log.marked_errors.contains(&number)
             || says_that_a_step_failed(line)
             || (is_outside_deployments && mentions_an_error(line));
-        let is_excused =
-            |failed: &Attempt| failed.has_failed() && (number <= failed.last_line() || is_aftermath_of(failed, line));
+        let is_excused = |failed: &Deployment| {
+            failed.has_failed() && (number <= failed.last_line() || is_aftermath_of(failed, line))
+        };
         if is_error && !latest.is_some_and(is_excused) {
             return Some(number);
         }
@@ -108,7 +109,7 @@ fn mentions_an_error(line: &str) -> bool {
 }
 
 /// Whether the line only repeats the failure, or says that its command failed.
-fn is_aftermath_of(failed: &Attempt, line: &str) -> bool {
+fn is_aftermath_of(failed: &Deployment, line: &str) -> bool {
     let lower = line.to_lowercase();
     let names_the_stack = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').any(|word| word == failed.name);
     let quotes_the_reason = failed.first_reason.as_ref().is_some_and(|reason| line.contains(reason));

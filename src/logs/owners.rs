@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::attempts::Attempt;
+use super::deployments::Deployment;
 use super::row::Row;
 use super::words;
 use crate::model::{NESTED_STACK, StackId};
@@ -15,7 +15,7 @@ pub struct Owners {
 }
 
 impl Owners {
-    pub fn of(rows: &[Row], attempt: &Attempt, root: &StackId) -> Self {
+    pub fn of(rows: &[Row], attempt: &Deployment, root: &StackId) -> Self {
         let mut by_id = HashMap::new();
         for row in rows {
             let owner = match row.embedded_stack() {

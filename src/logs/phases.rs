@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::row::{Kind, Row};
+use super::row::{Row, RowKind};
 use super::words::listed_ids;
 use crate::model::{REFUSED, Status};
 
-pub enum Step {
+pub enum TimelineEntry {
     Resource(Row),
     /// The stack's own status, with its reason if there is one.
     Stack(Status, String),
@@ -21,13 +21,13 @@ pub fn last_status(of_stack: &[Row]) -> Status {
         status == Status::DeleteInProgress || !(status.opens_incident() || status == Status::ReviewInProgress)
     };
     // A summary can quote an earlier event.
-    let last = known.filter(|(_, status)| can_be_last(*status)).max_by_key(|(row, _)| row.kind != Kind::Recap);
+    let last = known.filter(|(_, status)| can_be_last(*status)).max_by_key(|(row, _)| row.kind != RowKind::Recap);
     last.map_or(Status::Unrecognized, |(_, status)| status)
 }
 
 /// `resources` and `of_stack` are each in order, by their `line`, which is by now a place in time.
-pub fn arrange(resources: Vec<Row>, of_stack: &[Row], last: Status) -> Vec<Step> {
-    let own = of_stack.iter().filter(|row| matches!(row.kind, Kind::Event | Kind::Recap)).cloned();
+pub fn arrange(resources: Vec<Row>, of_stack: &[Row], last: Status) -> Vec<TimelineEntry> {
+    let own = of_stack.iter().filter(|row| matches!(row.kind, RowKind::Event | RowKind::Recap)).cloned();
     let mut rows: Vec<(bool, Row)> =
         resources.into_iter().map(|row| (false, row)).chain(own.map(|row| (true, row))).collect();
     let is_turn = |(is_own, row): &(bool, Row)| {
@@ -37,8 +37,8 @@ pub fn arrange(resources: Vec<Row>, of_stack: &[Row], last: Status) -> Vec<Step>
     // A summary comes last, and is about what failed before the stack turned back.
     let turn_line = rows.iter().filter(|row| is_turn(row)).map(|(_, row)| row.line).min();
     let place = |(is_own, row): &(bool, Row)| match turn_line {
-        Some(turn) if row.kind == Kind::Recap && !is_own => (turn, false),
-        None if row.kind == Kind::Recap && !is_own => (usize::MAX, false),
+        Some(turn) if row.kind == RowKind::Recap && !is_own => (turn, false),
+        None if row.kind == RowKind::Recap && !is_own => (usize::MAX, false),
         _ => (row.line, true),
     };
     rows.sort_by_key(place);
@@ -57,12 +57,16 @@ pub fn arrange(resources: Vec<Row>, of_stack: &[Row], last: Status) -> Vec<Step>
     let mut steps = Vec::new();
     for (at, (is_own, mut row)) in rows.into_iter().enumerate() {
         if Some(at) == turn {
-            steps.push(Step::Stack(undoing(last, is_update, &row, at), String::new()));
+            steps.push(TimelineEntry::Stack(undoing(last, is_update, &row, at), String::new()));
         }
         if row.status == REFUSED && last == Status::DeleteFailed {
             last.name().clone_into(&mut row.status);
         }
-        steps.push(if is_own { Step::Stack(Status::parse(&row.status), row.reason) } else { Step::Resource(row) });
+        steps.push(if is_own {
+            TimelineEntry::Stack(Status::parse(&row.status), row.reason)
+        } else {
+            TimelineEntry::Resource(row)
+        });
     }
     steps
 }
@@ -84,7 +88,7 @@ fn turn(rows: &[(bool, Row)], last: Status, blocking: &HashSet<&str>) -> Option<
         failures().collect::<Vec<_>>().into_iter().rev().filter(|(_, row)| later.insert(&row.id)).collect();
     let blocks = last_failures
         .iter()
-        .filter(|(_, row)| row.kind == Kind::Event && blocking.contains(row.id.as_str()))
+        .filter(|(_, row)| row.kind == RowKind::Event && blocking.contains(row.id.as_str()))
         .map(|(at, _)| *at)
         .min();
     let mut seen = HashSet::new();

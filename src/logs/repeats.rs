@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::row::{Kind, Row};
+use super::row::{Row, RowKind};
 use super::words;
 use crate::model::{NESTED_STACK, REFUSED};
 
@@ -30,7 +30,7 @@ pub fn merge(mut rows: Vec<Row>, stack: &str) -> Vec<Row> {
             earlier.id == row.id || (!row.reason.is_empty() && earlier.id.contains('/') != row.id.contains('/'))
         });
         let summed_up =
-            first_failure.get(&row.id).filter(|&&at| row.kind == Kind::Recap || merged[at].kind == Kind::Recap);
+            first_failure.get(&row.id).filter(|&&at| row.kind == RowKind::Recap || merged[at].kind == RowKind::Recap);
         if let Some(&at) = same_moment.or(summed_up) {
             complete(&mut merged[at], row);
             first_failure.entry(merged[at].id.clone()).or_insert(at);

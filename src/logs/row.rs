@@ -6,7 +6,7 @@ use crate::model::{EMBEDDED_STACK, NESTED_STACK, StackId, is_fallout};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum RowKind {
     /// A stack event, in its place among the others.
     #[default]
     Event,
@@ -41,14 +41,14 @@ pub enum Order {
 /// A field that the log does not show is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Row {
-    pub kind: Kind,
+    pub kind: RowKind,
     pub line: usize,
     pub order: Order,
     /// In milliseconds, from any start.
     pub clock: Option<i64>,
     pub stack: String,
     /// Boxed, because a log can have a million rows and only a tool's own sentences have this.
-    pub deployment: Option<Box<Deployment>>,
+    pub tool_details: Option<Box<ToolDetails>>,
     pub id: String,
     pub construct: String,
     pub resource_type: String,
@@ -58,7 +58,7 @@ pub struct Row {
 
 /// What a tool says of a deployment as a whole. A field that it does not give is empty.
 #[derive(Clone, Debug, Default)]
-pub struct Deployment {
+pub struct ToolDetails {
     /// The tool's own name for the stack, such as its path in a CDK app.
     pub alias: String,
     pub region: String,
@@ -88,15 +88,15 @@ impl Read {
 impl Row {
     /// Empty if it gives none.
     pub fn alias(&self) -> &str {
-        self.deployment.as_ref().map_or("", |deployment| &deployment.alias)
+        self.tool_details.as_ref().map_or("", |deployment| &deployment.alias)
     }
 
     pub fn wording(&self) -> &'static str {
-        self.deployment.as_ref().map_or("", |deployment| deployment.wording)
+        self.tool_details.as_ref().map_or("", |deployment| deployment.wording)
     }
 
     pub fn is_failure(&self) -> bool {
-        matches!(self.kind, Kind::Event | Kind::Recap) && self.status.ends_with("FAILED")
+        matches!(self.kind, RowKind::Event | RowKind::Recap) && self.status.ends_with("FAILED")
     }
 
     /// A failure that is not fallout from another.
@@ -116,7 +116,7 @@ impl Row {
     /// Only a stack has these statuses and reasons, or a hyphen in its name.
     pub fn is_surely_a_stack(&self) -> bool {
         let is_stacks_status = ["ROLLBACK", "CLEANUP", "REVIEW"].iter().any(|word| self.status.contains(word));
-        self.kind == Kind::Event
+        self.kind == RowKind::Event
             && self.could_be_a_stack()
             && (is_stacks_status
                 || self.id.contains('-')

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex_lite::Regex;
 use serde::Deserialize;
 
-use super::row::{Deployment, Kind, Row};
+use super::row::{Row, RowKind, ToolDetails};
 use super::words;
 use crate::data;
 use crate::model::says_nothing_would_change;
@@ -13,7 +13,7 @@ use crate::model::says_nothing_would_change;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sentence {
-    pub means: Kind,
+    pub means: RowKind,
     /// Looked for first, as a pattern is slow.
     has: String,
     /// May capture `stack`, `alias`, `region`, `status` and `reason`, a stack's `nth` place of a `total`, and any
@@ -34,10 +34,10 @@ pub struct Sentence {
 
 pub static SENTENCES: LazyLock<Vec<Sentence>> = LazyLock::new(|| {
     #[derive(Deserialize)]
-    struct File {
+    struct SentencesFile {
         sentence: Vec<Sentence>,
     }
-    let file: File = data::parsed!("src/logs/sentences.toml");
+    let file: SentencesFile = data::parsed!("src/logs/sentences.toml");
     file.sentence
 });
 
@@ -64,9 +64,9 @@ impl Sentence {
         let name = if part("stack").is_empty() { part("alias") } else { part("stack") };
         Some(Row {
             // A stack that has a status to show was deployed, whatever its reason quotes.
-            kind: if status.is_empty() && says_nothing_would_change(&reason) { Kind::Succeeded } else { self.means },
+            kind: if status.is_empty() && says_nothing_would_change(&reason) { RowKind::Succeeded } else { self.means },
             stack: if words::is_id(name) { name.to_owned() } else { String::new() },
-            deployment: Some(Box::new(Deployment {
+            tool_details: Some(Box::new(ToolDetails {
                 alias: part("alias").to_owned(),
                 region: part("region").to_owned(),
                 is_delete: !part("delete").is_empty(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::attempts::Attempt;
+use super::deployments::Deployment;
 use super::destination::{self, Destination};
 use super::lines::Log;
 
@@ -17,7 +17,7 @@ enum Replaces {
 }
 
 /// Those that stand, and those that were replaced, each in order.
-pub fn divide(attempts: Vec<Attempt>, log: &Log) -> (Vec<Attempt>, Vec<Attempt>) {
+pub fn divide(attempts: Vec<Deployment>, log: &Log) -> (Vec<Deployment>, Vec<Deployment>) {
     let destinations = destination::of_each(&attempts, log);
     let mut later: HashMap<String, Vec<(Destination, Replaces)>> = HashMap::new();
     let (mut standing, mut replaced) = (Vec::new(), Vec::new());
@@ -41,7 +41,7 @@ pub fn divide(attempts: Vec<Attempt>, log: &Log) -> (Vec<Attempt>, Vec<Attempt>)
 }
 
 /// Clearing a failed stack away, being refused because of it, or previewing a change, does not undo the failure.
-fn what_it_replaces(attempt: &Attempt) -> Option<Replaces> {
+fn what_it_replaces(attempt: &Deployment) -> Option<Replaces> {
     let has_a_result = if attempt.has_failed() { attempt.has_events() } else { attempt.succeeded_at.is_some() };
     if attempt.name.is_empty() || !has_a_result || attempt.is_preview {
         return None;

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::attempts::Attempt;
+use super::deployments::Deployment;
 use super::owners::Owners;
-use super::phases::{self, Step};
-use super::row::{Kind, Row};
+use super::phases::{self, TimelineEntry};
+use super::row::{Row, RowKind};
 use super::{failures, repeats, words};
 use crate::diagnosis::{Diagnosis, Setback};
 use crate::model::{Event, EventTime, Gap, REFUSED, RawEvent, SavedStack, StackId, Status, Tree};
@@ -30,18 +30,18 @@ struct Origin {
 }
 
 impl Story {
-    pub(super) fn of(mut attempt: Attempt, later: &[Attempt], lines: &[String]) -> Self {
+    pub(super) fn of(mut attempt: Deployment, later: &[Deployment], lines: &[String]) -> Self {
         let id = attempt.stack(lines);
         let mut rows = repeats::merge(std::mem::take(&mut attempt.rows), &attempt.name);
         rows.iter_mut().enumerate().for_each(|(place, row)| row.line = place);
         let owners = Owners::of(&rows, &attempt, &id);
-        let is_about_stack = |row: &Row| attempt.is_own(row) || !matches!(row.kind, Kind::Event | Kind::Recap);
+        let is_about_stack = |row: &Row| attempt.is_own(row) || !matches!(row.kind, RowKind::Event | RowKind::Recap);
         let (of_stack, mut resources): (Vec<Row>, Vec<Row>) = rows.into_iter().partition(is_about_stack);
         // A nested stack's own events stand for no resource, and matter only if they hold the reason.
         resources.retain(|row| !row.is_surely_a_stack() || failures::is_explained(row));
 
         let suspects = failures::suspects(&resources, &of_stack);
-        let unowned = failures::settle(&mut resources, &of_stack);
+        let unowned = failures::assign_reasons(&mut resources, &of_stack);
         let last = phases::last_status(&of_stack);
         let is_cancelled_delete = attempt.is_cancelled_delete(last);
         let mut story = Self {
@@ -69,12 +69,12 @@ impl Story {
         for step in phases::arrange(resources, &of_stack, last) {
             match step {
                 // A list of ids is no cause, and would pass for the root.
-                Step::Stack(status, reason) if words::beyond_lists(&reason).is_empty() => {
+                TimelineEntry::Stack(status, reason) if words::beyond_lists(&reason).is_empty() => {
                     story.add_own(status.name(), String::new());
                 }
-                Step::Stack(Status::Unrecognized, reason) => story.add_own(REFUSED, reason),
-                Step::Stack(status, reason) => story.add_own(status.name(), reason),
-                Step::Resource(row) => story.add(row, &owners),
+                TimelineEntry::Stack(Status::Unrecognized, reason) => story.add_own(REFUSED, reason),
+                TimelineEntry::Stack(status, reason) => story.add_own(status.name(), reason),
+                TimelineEntry::Resource(row) => story.add(row, &owners),
             }
         }
         story.add_own(last.name(), String::new());
@@ -127,7 +127,7 @@ impl Story {
         self.events.push(Event::new(&self.stack.id, self.next_time(), raw));
     }
 
-    fn note_limits(&mut self, resources: &[Row], suspects: &[String], later: &[Attempt]) {
+    fn note_limits(&mut self, resources: &[Row], suspects: &[String], later: &[Deployment]) {
         let failed: Vec<&Row> = resources.iter().filter(|row| row.is_real_failure()).collect();
         let suspects = listed(suspects.iter().map(|id| Masked::name(id)));
         let others = listed(later.iter().filter(|it| !it.name.is_empty()).map(|it| Masked::name(&it.name)));
@@ -143,9 +143,9 @@ impl Story {
 }
 
 fn setback(last: Status, of_stack: &[Row], resources: &[Row]) -> Option<Setback> {
-    let has_begun = resources.iter().any(|row| row.kind == Kind::Event);
+    let has_begun = resources.iter().any(|row| row.kind == RowKind::Event);
     match last {
-        _ if !has_begun && of_stack.iter().any(|row| row.kind == Kind::Refused) => Some(Setback::Refused),
+        _ if !has_begun && of_stack.iter().any(|row| row.kind == RowKind::Refused) => Some(Setback::Refused),
         Status::DeleteComplete => Some(Setback::DeletedItself),
         _ if last.is_failed() || last.is_clean_rollback() || last == Status::RollbackComplete => None,
         Status::UpdateComplete if of_stack.iter().any(|row| row.reason.contains("could not be deleted")) => None,

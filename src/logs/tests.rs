@@ -18,8 +18,8 @@ fn samples() -> impl Iterator<Item = (&'static str, &'static str, &'static str)>
 
 fn conclusion(log: &str) -> String {
     let mut story = match read(log) {
-        Ok(Told::Failure(story)) => story,
-        Ok(Told::Success(Success { stack, notes })) => {
+        Ok(Conclusion::Failure(story)) => story,
+        Ok(Conclusion::Success(Success { stack, notes })) => {
             return format!("{stack} succeeded{}", " with a note".repeat(notes.len()));
         }
         Err(why) => return why.to_string(),
@@ -41,7 +41,10 @@ fn conclusion(log: &str) -> String {
     let standing = story.setback.map_or_else(|| story.stack.status.to_string(), |setback| format!("{setback:?}"));
     let blockers = diagnosis.blockers.iter().map(|blocker| format!("blocked by {}", show(blocker)));
     joined(
-        [format!("{} {standing}", story.stack.id)].into_iter().chain(diagnosis.root().map(show)).chain(blockers),
+        [format!("{} {standing}", story.stack.id)]
+            .into_iter()
+            .chain(diagnosis.first_failure().map(show))
+            .chain(blockers),
         " | ",
     )
 }
@@ -112,7 +115,7 @@ fn a_success_undoes_a_failure_only_if_nothing_shows_that_it_went_elsewhere() {
         let run =
             |(job, before, after), ending| in_job(job, &format!("{before}\nShop: deploying...\n{ending}\n\n{after}"));
         let log = run(first, " ❌  Shop failed: Error: Rate exceeded") + &run(second, " ✅  Shop");
-        assert_eq!(matches!(read(&log).unwrap(), Told::Success(_)), is_undone, "{log}");
+        assert_eq!(matches!(read(&log).unwrap(), Conclusion::Success(_)), is_undone, "{log}");
     }
 }
 
@@ -130,7 +133,7 @@ fn an_arn_is_used_only_if_the_log_has_exactly_one_for_the_name() {
     let arn =
         |id: char| format!("arn:aws:cloudformation:eu-west-1:111122223333:stack/shop/{}", id.to_string().repeat(36));
     let id_with = |more: String| match read(&format!("Stack shop failed to deploy\n{more}")) {
-        Ok(Told::Failure(story)) => story.stack.id.arn_or_placeholder().to_owned(),
+        Ok(Conclusion::Failure(story)) => story.stack.id.arn_or_placeholder().to_owned(),
         _ => unreachable!(),
     };
     assert_eq!(id_with(format!("?stackId={}", arn('a').replace(':', "%3A").replace('/', "%2F"))), arn('a'));
@@ -167,6 +170,6 @@ proptest! {
         let failed: Vec<_> = samples().filter(|(_, expected, _)| expected.contains(" | ")).collect();
         let lines: Vec<&str> = failed[sample % failed.len()].2.lines().collect();
         let log = lines[..lines.len().saturating_sub(lost)].join("\n");
-        prop_assert!(!log.contains("FAILED") || !matches!(read(&log), Ok(Told::Success(_))), "{log}");
+        prop_assert!(!log.contains("FAILED") || !matches!(read(&log), Ok(Conclusion::Success(_))), "{log}");
     }
 }

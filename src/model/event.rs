@@ -218,9 +218,9 @@ impl Event {
 
 fn service_token(properties: &str) -> Option<Unmasked> {
     #[derive(Deserialize)]
-    struct Properties {
+    struct WithServiceToken {
         #[serde(rename = "ServiceToken")]
         service_token: String,
     }
-    serde_json::from_str(properties).ok().map(|properties: Properties| properties.service_token.into())
+    serde_json::from_str(properties).ok().map(|properties: WithServiceToken| properties.service_token.into())
 }

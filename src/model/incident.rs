@@ -8,7 +8,7 @@ use crate::text::Masked;
 pub const MAX_DEPTH: usize = 64;
 
 /// Takes a stack's events, newest first, and stops at the start of the incident.
-pub struct Cutter {
+pub struct IncidentCutter {
     /// A child is cut at the moment its root's incident began. A root finds its own start.
     since: Option<EventTime>,
     events: Vec<Event>,
@@ -19,7 +19,7 @@ pub struct Cutter {
     properties: HashSet<Properties>,
 }
 
-impl Cutter {
+impl IncidentCutter {
     pub fn new(since: Option<EventTime>) -> Self {
         Self { since, events: Vec::new(), opening: None, finished: false, properties: HashSet::new() }
     }
@@ -179,7 +179,7 @@ pub enum Gap {
     Unreadable {
         stack: StackId,
         why: Masked,
-        passing: bool,
+        is_transient: bool,
     },
     Lagging(StackId),
     CutShort(StackId),
@@ -191,8 +191,8 @@ pub enum Gap {
 
 impl Gap {
     /// Whether reading again may close it.
-    pub fn is_passing(&self) -> bool {
-        matches!(self, Self::Lagging(_) | Self::NoTurn | Self::Unreadable { passing: true, .. })
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Lagging(_) | Self::NoTurn | Self::Unreadable { is_transient: true, .. })
     }
 
     /// Whether it can ever close, if need be once a person has granted a right.

@@ -18,7 +18,7 @@ pub use change_set::{ChangeSetStatus, ChangeSetSummary, says_nothing_would_chang
 pub use drift::{Drift, drift_identity};
 pub use event::{EMBEDDED_STACK, Event, NESTED_STACK, REFUSED, RawEvent, is_custom_resource, is_fallout};
 pub use event_time::EventTime;
-pub use incident::{Cutter, Gap, History, MAX_DEPTH, Tree};
+pub use incident::{Gap, History, IncidentCutter, MAX_DEPTH, Tree};
 pub use properties::Properties;
 pub use recording::Recording;
 use sha2::{Digest, Sha256};

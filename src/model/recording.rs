@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Cutter, Event, REFUSED, SavedStack, StackId, Status, Time};
+use super::{Event, IncidentCutter, REFUSED, SavedStack, StackId, Status, Time};
 use crate::text::listed;
 
 /// Each stack's events, oldest first.
@@ -73,7 +73,7 @@ impl Recording {
         let mut earlier = self.stacks.remove(root).unwrap_or_default();
         let mut until = None;
         while !earlier.is_empty() {
-            let mut cutter = Cutter::new(None);
+            let mut cutter = IncidentCutter::new(None);
             for event in earlier.iter().rev() {
                 if cutter.is_finished() {
                     break;

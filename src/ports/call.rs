@@ -33,7 +33,7 @@ impl CallError {
     }
 
     /// Whether the same call may work later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self.kind, ErrorKind::Throttled | ErrorKind::Unanswered)
     }
 }
@@ -46,14 +46,14 @@ pub async fn within<T>(budget: Duration, call: impl Future<Output = Called<T>>) 
     tokio::time::timeout(budget, call).await.unwrap_or_else(late)
 }
 
-pub struct Page<T> {
+pub struct ResultPage<T> {
     pub items: Vec<T>,
     /// Asks for the page after this one.
     pub next: Option<String>,
 }
 
-pub async fn all_pages<T>(read: impl AsyncFn(Option<String>) -> Called<Page<T>>) -> Called<Vec<T>> {
-    let Page { mut items, mut next } = read(None).await?;
+pub async fn all_pages<T>(read: impl AsyncFn(Option<String>) -> Called<ResultPage<T>>) -> Called<Vec<T>> {
+    let ResultPage { mut items, mut next } = read(None).await?;
     while next.is_some() {
         let page = read(next).await?;
         items.extend(page.items);

@@ -1,6 +1,6 @@
 //! What belongs to cfn-medic itself.
 
-use super::{Called, Page};
+use super::{Called, ResultPage};
 use crate::model::Time;
 use crate::report::{Address, Message, Topic};
 
@@ -17,7 +17,7 @@ pub struct Item {
 /// A store with strongly consistent reads and a compare-and-swap write.
 pub trait Store {
     async fn get(&self, key: &str) -> Called<Option<Item>>;
-    async fn scan(&self, page: Option<String>) -> Called<Page<Item>>;
+    async fn scan(&self, page: Option<String>) -> Called<ResultPage<Item>>;
     /// Writes only if the stored revision is `expected`, and says whether it did.
     async fn swap(&self, item: Item, expected: Option<&str>) -> Called<bool>;
 }

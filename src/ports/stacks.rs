@@ -1,6 +1,6 @@
 //! CloudFormation, in the watched account.
 
-use super::{Called, Page};
+use super::{Called, ResultPage};
 use crate::model::{DescribedStack, Drift, Event, FailedInstance, ListedStack, Operation, StackId, StackSet, Status};
 
 pub trait Stacks {
@@ -13,14 +13,19 @@ pub trait Stacks {
 
 pub trait Events {
     /// Newest first.
-    async fn events(&self, stack: &StackId, page: Option<String>) -> Called<Page<Event>>;
+    async fn events(&self, stack: &StackId, page: Option<String>) -> Called<ResultPage<Event>>;
 }
 
 pub trait StackSets {
     /// This account's own, or else the organization's. `None` when there is no such StackSet.
     async fn stack_set(&self, region: &str, name: &str) -> Called<Option<StackSet>>;
     async fn operation(&self, set: &StackSet, id: &str) -> Called<Operation>;
-    async fn failed_instances(&self, set: &StackSet, id: &str, page: Option<String>) -> Called<Page<FailedInstance>>;
+    async fn failed_instances(
+        &self,
+        set: &StackSet,
+        id: &str,
+        page: Option<String>,
+    ) -> Called<ResultPage<FailedInstance>>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::channels::fit_subject;
-use super::{Detail, Form, Message, Report, Subject};
+use super::{Detail, Form, Message, Report, ReportedStack};
 use crate::model::{Time, stable_hash};
 
 /// CloudWatch's own limit, which a pager may rely on.
@@ -13,13 +13,13 @@ const MAX_REASON: usize = 4_000;
 impl Report {
     pub(super) fn alarm(&self) -> Message {
         let description = crate::text::shorten(&format!("{}. {}", self.headline(), self.summary), MAX_DESCRIPTION);
-        let page = self.page(Detail { items: 1, lines: 2, line_bytes: 250 });
-        let reason = format!("{}\n\n{}", self.headline(), Form::Plain.render_within(&page, MAX_REASON));
+        let layout = self.layout(Detail { items: 1, lines: 2, line_bytes: 250 });
+        let reason = format!("{}\n\n{}", self.headline(), Form::Plain.render_within(&layout, MAX_REASON));
         notification(&self.stack, ["OK", "ALARM"], &description, &reason, self.written)
     }
 }
 
-pub fn all_clear(stack: &Subject, now: Time) -> Message {
+pub fn all_clear(stack: &ReportedStack, now: Time) -> Message {
     let text = format!("{} is in {}, and needs nobody now.", stack.id, stack.status);
     let attributes = vec![
         ("stack", stack.id.name().to_owned()),
@@ -29,7 +29,7 @@ pub fn all_clear(stack: &Subject, now: Time) -> Message {
     Message { attributes, ..notification(stack, ["ALARM", "OK"], &text, &text, now) }
 }
 
-fn notification(stack: &Subject, [old, new]: [&str; 2], description: &str, reason: &str, time: Time) -> Message {
+fn notification(stack: &ReportedStack, [old, new]: [&str; 2], description: &str, reason: &str, time: Time) -> Message {
     let id = &stack.id;
     let (name, partition, region, account) = (id.name(), id.partition(), id.region(), id.account());
     // A pager pairs ALARM and OK by this. The hash keeps a deleted stack's OK from closing its successor's page.

@@ -1,7 +1,7 @@
 //! Writes a report from a diagnosis and its assessment.
 
 use super::standing::standing;
-use super::{Buttons, Extra, Finding, Pending, Report, Rescuer, Severity, Subject, console};
+use super::{Buttons, Extra, Finding, Report, ReportedResource, ReportedStack, Rescuer, Severity, console};
 use crate::advice::{self, Variables};
 use crate::assess::{Action, Assessment, Attempts, Decision, Incident, Kind, Policy, Situation, WayOut};
 use crate::catalogue::Cause;
@@ -203,18 +203,18 @@ impl Writer<'_> {
         let is_blocked = stack.may_be_blocked() || kind == Kind::Recovering;
         let (blockers, cleared) =
             if is_blocked { (&diagnosis.blockers[..], &[][..]) } else { (&[][..], &diagnosis.blockers[..]) };
-        let leading = if is_blocked { diagnosis.leading() } else { diagnosis.root() };
+        let leading = if is_blocked { diagnosis.leading() } else { diagnosis.first_failure() };
         let headline = leading
             .filter(|_| kind != Kind::Healthy)
             .map(|failure| format!(": {}", self.headline(failure)))
             .unwrap_or_default();
-        let subject = Subject::new(id, self.status(), stack.tool());
+        let subject = ReportedStack::new(id, self.status(), stack.tool());
         Report {
             title: shorten(&format!("{state}{headline}"), MAX_TITLE),
             summary: format!("{} {}. {consequence}", self.named(), self.stands()),
             since: diagnosis.since(stack),
             cause: leading.map(Failure::cause),
-            root: diagnosis.root().map(Finding::from),
+            first_failure: diagnosis.first_failure().map(Finding::from),
             other_failures: diagnosis.failures.iter().skip(1).take(MAX_OTHERS).map(Finding::from).collect(),
             failure_count: diagnosis.failures.len(),
             blockers: lasting_first(blockers, MAX_LISTED),
@@ -300,6 +300,6 @@ fn lasting_first(failures: &[Failure], limit: usize) -> Vec<Finding> {
     ordered.into_iter().take(limit).map(Finding::from).collect()
 }
 
-fn pending(resources: &[Resource]) -> Vec<Pending> {
-    resources.iter().take(MAX_LISTED).map(Pending::from).collect()
+fn pending(resources: &[Resource]) -> Vec<ReportedResource> {
+    resources.iter().take(MAX_LISTED).map(ReportedResource::from).collect()
 }

@@ -73,7 +73,7 @@ impl Report {
         attributes.extend(self.cause.map(|cause| ("cause", cause.to_string())));
         let short_title = format!("{} {}", shorten(self.stack.id.name(), MAX_NAME_IN_SUBJECT), self.title);
         let body = match topic {
-            Topic::Text => Form::Plain.render_within(&self.page(Detail::FULL), MAX_BODY),
+            Topic::Text => Form::Plain.render_within(&self.layout(Detail::FULL), MAX_BODY),
             Topic::Chat => chat(self.severity, &short_title, &self.description(), self.chat_metadata()),
             Topic::Json => self.json_within(MAX_BODY),
             Topic::Page => return Message { attributes, ..self.alarm() },
@@ -105,12 +105,13 @@ impl Report {
     /// With as much detail as leaves the next move on the first screen, and room for all the steps.
     fn description(&self) -> String {
         let [.., least] = CHAT_DETAIL;
-        let fits = |page: &Vec<Block>| {
-            Form::Slack.render(through_next_move(page)).len() <= FIRST_SECTION
-                && Form::Slack.render(page).len() <= MAX_DESCRIPTION
+        let fits = |layout: &Vec<Block>| {
+            Form::Slack.render(through_next_move(layout)).len() <= FIRST_SECTION
+                && Form::Slack.render(layout).len() <= MAX_DESCRIPTION
         };
-        let page = CHAT_DETAIL.iter().map(|&detail| self.page(detail)).find(fits).unwrap_or_else(|| self.page(least));
-        Form::Slack.render_within(&page, MAX_DESCRIPTION)
+        let layout =
+            CHAT_DETAIL.iter().map(|&detail| self.layout(detail)).find(fits).unwrap_or_else(|| self.layout(least));
+        Form::Slack.render_within(&layout, MAX_DESCRIPTION)
     }
 
     /// Halves the lists until it fits. The counts beside them keep the totals.
@@ -140,9 +141,10 @@ impl Report {
 }
 
 /// Up to the first step that changes something. Nothing, if no step does.
-fn through_next_move(page: &[Block]) -> &[Block] {
-    let next_move = page.iter().position(|block| matches!(block, Block::Step(_, step) if step.risk != Risk::ReadOnly));
-    next_move.map_or(&[], |position| &page[..=position])
+fn through_next_move(layout: &[Block]) -> &[Block] {
+    let next_move =
+        layout.iter().position(|block| matches!(block, Block::Step(_, step) if step.risk != Risk::ReadOnly));
+    next_move.map_or(&[], |position| &layout[..=position])
 }
 
 pub fn subject(severity: Severity, title: &str) -> String {

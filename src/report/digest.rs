@@ -82,7 +82,7 @@ pub fn digest(
     let write = |(part, nth): (Vec<usize>, usize)| {
         let chosen: Vec<_> = part.iter().map(|&index| members[index]).collect();
         let numbering = if count > 1 { format!(" (part {nth} of {count})") } else { String::new() };
-        let mut message = message(topic, &title(members, &numbering), &form.render(&page(&chosen, in_full)), &chosen);
+        let mut message = message(topic, &title(members, &numbering), &form.render(&layout(&chosen, in_full)), &chosen);
         message.attributes.extend(chosen.first().map(|(_, line)| ("account", line.stack.account().to_owned())));
         message.attributes.extend(team.as_ref().map(|team| ("team", team.to_string())));
         (message, part)
@@ -103,7 +103,7 @@ fn title(members: &[(DigestReason, &DigestLine)], numbering: &str) -> String {
     format!("{} {state}{worst}{numbering}", counted(members.len(), "stack"))
 }
 
-fn page(members: &[(DigestReason, &DigestLine)], in_full: bool) -> Vec<Block> {
+fn layout(members: &[(DigestReason, &DigestLine)], in_full: bool) -> Vec<Block> {
     let account = members.first().map(|(_, line)| line.stack.account()).unwrap_or_default();
     let has_set = members.iter().any(|(_, line)| line.status.of_stack().is_none());
     let for_sets = if has_set { " (for a StackSet, --stack-set NAME)" } else { "" };

@@ -14,7 +14,7 @@ const MAX_CONSTRUCT: usize = 200;
 
 /// A resource that was skipped or is being waited on.
 #[derive(Clone, Debug, Serialize)]
-pub struct Pending {
+pub struct ReportedResource {
     /// The name of its stack, which a log may not show.
     pub stack: Option<String>,
     pub path: Vec<Masked>,
@@ -35,7 +35,7 @@ pub struct Pending {
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     #[serde(flatten)]
-    pub resource: Pending,
+    pub resource: ReportedResource,
     pub reason: Masked,
     /// The reason without its boilerplate.
     pub message: Masked,
@@ -55,7 +55,7 @@ pub struct Finding {
     pub changed: Vec<Masked>,
 }
 
-impl From<&Resource> for Pending {
+impl From<&Resource> for ReportedResource {
     fn from(resource: &Resource) -> Self {
         let mut evidence: Vec<Masked> = resource.evidence.iter().take(MAX_EVIDENCE_LINES).cloned().collect();
         if resource.evidence.len() > MAX_EVIDENCE_LINES {
@@ -91,9 +91,9 @@ impl From<&Failure> for Finding {
     fn from(failure: &Failure) -> Self {
         let judgement = &failure.judgement;
         Self {
-            resource: Pending {
+            resource: ReportedResource {
                 log_link: log_link(&failure.resource, &failure.reason),
-                ..Pending::from(&failure.resource)
+                ..ReportedResource::from(&failure.resource)
             },
             reason: failure.reason.masked(),
             request_id: Reason::parse(&failure.reason).request_id,
@@ -110,7 +110,7 @@ impl From<&Failure> for Finding {
     }
 }
 
-impl Pending {
+impl ReportedResource {
     /// `Data > Jobs (AWS::SQS::Queue)`, or `Shop/Jobs (Jobs1A2B3C4D, AWS::SQS::Queue)` for a construct.
     pub fn label(&self) -> String {
         let (name, details) = match &self.construct {

@@ -8,7 +8,7 @@ mod channels;
 mod console;
 mod digest;
 mod finding;
-mod page;
+mod layout;
 mod render;
 mod resolved;
 mod setback;
@@ -24,8 +24,8 @@ pub use alarm::all_clear;
 pub use build::{Voice, Writer};
 pub use channels::{Address, Message, Topic};
 pub use digest::{DigestLine, DigestReason, digest};
-pub use finding::{Finding, Pending};
-pub use page::{Block, Detail};
+pub use finding::{Finding, ReportedResource};
+pub use layout::{Block, Detail};
 pub use render::Form;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
@@ -59,7 +59,7 @@ pub struct Report {
     pub incident: String,
     /// When the stack reached this state.
     pub since: Option<Time>,
-    pub stack: Subject,
+    pub stack: ReportedStack,
     /// Only the command line finds these.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setback: Option<Setback>,
@@ -67,7 +67,8 @@ pub struct Report {
     pub cause: Option<Cause>,
     /// Which move the steps lead with.
     pub way_out: Option<WayOut>,
-    pub root: Option<Finding>,
+    #[serde(rename = "root")]
+    pub first_failure: Option<Finding>,
     pub other_failures: Vec<Finding>,
     pub failure_count: usize,
     pub blockers: Vec<Finding>,
@@ -78,10 +79,10 @@ pub struct Report {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub abandoned: Vec<Finding>,
     /// What a rollback or a delete kept.
-    pub retained: Vec<Pending>,
+    pub retained: Vec<ReportedResource>,
     #[serde(flatten)]
     pub extra: Option<Extra>,
-    pub decision: Verdict,
+    pub decision: ReportedDecision,
     /// What could not be read or known.
     pub notes: Vec<String>,
     pub steps: Vec<Step>,
@@ -96,7 +97,7 @@ pub struct Report {
 
 impl Report {
     /// One that says nothing yet.
-    fn blank(kind: Kind, severity: Severity, stack: Subject, incident: Incident, now: Time) -> Self {
+    fn blank(kind: Kind, severity: Severity, stack: ReportedStack, incident: Incident, now: Time) -> Self {
         Self {
             schema: SCHEMA,
             kind,
@@ -109,7 +110,7 @@ impl Report {
             setback: None,
             cause: None,
             way_out: None,
-            root: None,
+            first_failure: None,
             other_failures: Vec::new(),
             failure_count: 0,
             blockers: Vec::new(),
@@ -118,7 +119,7 @@ impl Report {
             abandoned: Vec::new(),
             retained: Vec::new(),
             extra: None,
-            decision: Verdict::none(),
+            decision: ReportedDecision::none(),
             notes: Vec::new(),
             steps: Vec::new(),
             link: None,
@@ -149,28 +150,28 @@ pub struct Buttons {
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 pub enum Extra {
-    Skipped { skipped: Vec<Pending>, skipped_count: usize },
-    Waiting { waiting_on: Vec<Pending>, waiting_count: usize },
+    Skipped { skipped: Vec<ReportedResource>, skipped_count: usize },
+    Waiting { waiting_on: Vec<ReportedResource>, waiting_count: usize },
     Drifted { drifted: Vec<Drift>, drifted_count: usize },
     Instances { instances: Vec<Instance>, instance_count: usize },
 }
 
 /// The stack or StackSet that a report is about.
 #[derive(Clone, Debug)]
-pub struct Subject {
+pub struct ReportedStack {
     pub id: StackId,
     pub status: AnyStatus,
     pub team: Option<Team>,
     pub tool: Option<Tool>,
 }
 
-impl Subject {
+impl ReportedStack {
     pub fn new(id: &StackId, status: impl Into<AnyStatus>, tool: Option<Tool>) -> Self {
         Self { id: id.clone(), status: status.into(), team: None, tool }
     }
 }
 
-impl Serialize for Subject {
+impl Serialize for ReportedStack {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut fields = serializer.serialize_map(None)?;
         fields.serialize_entry("name", &self.id.known_name())?;
@@ -185,7 +186,7 @@ impl Serialize for Subject {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Verdict {
+pub struct ReportedDecision {
     pub action: Action,
     pub hold: Option<Hold>,
     pub attempt: Option<usize>,
@@ -194,7 +195,7 @@ pub struct Verdict {
     pub explanation: String,
 }
 
-impl Verdict {
+impl ReportedDecision {
     pub fn none() -> Self {
         Self { action: Action::None, hold: None, attempt: None, waiting_for: None, explanation: String::new() }
     }

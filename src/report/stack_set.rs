@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::build::{MAX_OTHERS, MAX_TITLE, headline};
 use super::console;
-use super::{Extra, Finding, Report, Severity, Subject};
+use super::{Extra, Finding, Report, ReportedStack, Severity};
 use crate::advice::{self, Variables};
 use crate::assess::{Action, Incident, Kind, WayOut, owner_of_stack_set};
 use crate::catalogue::Cause;
@@ -59,7 +59,7 @@ impl Report {
             summary: format!("{} Its {action} of {} {state}. {consequence}", blank.summary, when(operation.began)),
             since: operation.ended,
             cause: leading.map(Failure::cause),
-            root: findings.next(),
+            first_failure: findings.next(),
             other_failures: findings.take(MAX_OTHERS).collect(),
             failure_count: groups.len(),
             extra: Some(Extra::Instances { instances: instances.take(MAX_INSTANCES).collect(), instance_count: count }),
@@ -92,7 +92,7 @@ impl Report {
 
 fn blank(operation: &OperationId, status: OperationStatus, now: Time) -> Report {
     let set = operation.set();
-    let subject = Subject::new(set, AnyStatus::Operation(status), None);
+    let subject = ReportedStack::new(set, AnyStatus::Operation(status), None);
     let mut report = Report::blank(Kind::StackSet, Severity::Warning, subject, Incident::of_operation(operation), now);
     report.summary = format!("{set} ({}, {}) is a StackSet.", set.account(), set.region());
     report.extra = Some(Extra::Instances { instances: Vec::new(), instance_count: 0 });

@@ -1,12 +1,12 @@
 //! Says what cfn-medic did about a failure, and why.
 
-use super::{Verdict, Voice, Writer};
+use super::{ReportedDecision, Voice, Writer};
 use crate::assess::{Assessment, Decision, Fix, Hold, MAX_ATTEMPTS, Watch};
 use crate::services::must_settle;
 use crate::text::{counted, listed, when};
 
 impl Writer<'_> {
-    pub(super) fn verdict(&self, decision: Decision, assessment: &Assessment) -> Verdict {
+    pub(super) fn verdict(&self, decision: Decision, assessment: &Assessment) -> ReportedDecision {
         let (did, will) = match self.voice {
             Voice::Did => ("has continued", "will"),
             Voice::Would => ("would continue", "would"),
@@ -26,10 +26,16 @@ impl Writer<'_> {
         let explanation = format!(
             "cfn-medic {doing} (attempt {attempt} of {MAX_ATTEMPTS}). It reports again when that works or it gives up."
         );
-        Verdict { action: decision.action(), hold: None, attempt: Some(attempt), waiting_for: None, explanation }
+        ReportedDecision {
+            action: decision.action(),
+            hold: None,
+            attempt: Some(attempt),
+            waiting_for: None,
+            explanation,
+        }
     }
 
-    fn held(&self, hold: Hold, assessment: &Assessment, will: &str) -> Verdict {
+    fn held(&self, hold: Hold, assessment: &Assessment, will: &str) -> ReportedDecision {
         // Only a whole history with no continue in it shows that we made none.
         let was_never_continued = self.diagnosis.gaps.is_empty() && self.diagnosis.continues.is_empty();
         let opening = match (self.voice, assessment.attempts.ours) {
@@ -51,7 +57,7 @@ impl Writer<'_> {
             ));
         }
         let action = Decision::Hold(hold).action();
-        Verdict {
+        ReportedDecision {
             action,
             hold: Some(hold),
             attempt: None,

@@ -6,13 +6,13 @@ use crate::text::Masked;
 
 /// An action that IAM's simulator can be asked about.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Right {
+pub struct Permission {
     pub principal: String,
     pub action: Masked,
     pub resource: Option<Masked>,
 }
 
-impl Right {
+impl Permission {
     /// What a denial names. If it names no caller, that was the stack's service role.
     pub fn denied_in(failure: &Failure, stack_role: Option<&str>) -> Option<Self> {
         if failure.cause() != Cause::PermissionDenied {

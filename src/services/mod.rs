@@ -19,7 +19,7 @@ pub enum Probe {
     /// Whether it has settled. The adapter knows which types it can ask about.
     Resource(Physical),
     /// Whether it has been granted.
-    Right(iam::Right),
+    Permission(iam::Permission),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +69,7 @@ impl Probe {
         stable_hash(&match self {
             Self::Ecs(service) => format!("{} {}", service.cluster, service.name),
             Self::Resource(resource) => format!("{} {}", resource.resource_type, resource.id),
-            Self::Right(right) => {
+            Self::Permission(right) => {
                 format!("{} {} {}", right.principal, right.action, right.resource.as_deref().unwrap_or("*"))
             }
         })

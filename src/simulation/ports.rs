@@ -12,8 +12,8 @@ use crate::model::{
     DescribedStack, Drift, Event, FailedInstance, ListedStack, Operation, StackId, StackSet, State, Status, Time,
 };
 use crate::ports::{
-    CallError, Called, Clock, Continued, ErrorKind, Events, Evidence, Item, Page, Probes, Rollbacks, StackSets, Stacks,
-    Store, Topics, TrailEvent, ValidationError,
+    CallError, Called, Clock, Continued, ErrorKind, Events, Evidence, Item, Probes, ResultPage, Rollbacks, StackSets,
+    Stacks, Store, Topics, TrailEvent, ValidationError,
 };
 use crate::report::{Address, Message, Topic};
 use crate::services::{Probe, Readiness, ecs};
@@ -30,7 +30,7 @@ impl World {
         let answer = effect();
         // A call that took effect can lose its answer, but was not refused.
         match self.travel(&name).await {
-            Err(error) if error.is_passing() => Err(error),
+            Err(error) if error.is_transient() => Err(error),
             Ok(()) | Err(_) => answer,
         }
     }
@@ -134,33 +134,38 @@ impl StackSets for World {
         self.cloudformation(set.id.region(), "DescribeStackSetOperation", answer).await
     }
 
-    async fn failed_instances(&self, set: &StackSet, id: &str, page: Option<String>) -> Called<Page<FailedInstance>> {
+    async fn failed_instances(
+        &self,
+        set: &StackSet,
+        id: &str,
+        page: Option<String>,
+    ) -> Called<ResultPage<FailedInstance>> {
         let answer = || {
             let (operations, start) = (self.operations.borrow(), page.and_then(|page| page.parse().ok()).unwrap_or(0));
             let failed = operations.iter().filter(|known| known.id.id() == id).flat_map(|known| &known.failed);
             let items: Vec<FailedInstance> = failed.skip(start).take(PAGE).cloned().collect();
-            Ok(Page { next: (items.len() == PAGE).then(|| (start + PAGE).to_string()), items })
+            Ok(ResultPage { next: (items.len() == PAGE).then(|| (start + PAGE).to_string()), items })
         };
         self.cloudformation(set.id.region(), "ListStackSetOperationResults", answer).await
     }
 }
 
 impl Events for World {
-    async fn events(&self, stack: &StackId, page: Option<String>) -> Called<Page<Event>> {
+    async fn events(&self, stack: &StackId, page: Option<String>) -> Called<ResultPage<Event>> {
         let answer = || {
             let stacks = self.stacks.borrow();
             let Some(Simulated { events, .. }) = stacks.get(stack) else {
                 return Err(CallError::new(ErrorKind::Refused, "it does not exist in the saved events"));
             };
             if page.is_none() && self.is_odd() {
-                return Ok(Page { items: Vec::new(), next: None });
+                return Ok(ResultPage { items: Vec::new(), next: None });
             }
             let recent = events.iter().rev().take_while(|event| event.time > self.now() - TimeDelta::seconds(30));
             let unlisted =
                 if fastrand::f64() < self.weather.borrow().lag_rate { fastrand::usize(..=recent.count()) } else { 0 };
             let end = page.and_then(|page| page.parse().ok()).unwrap_or(events.len() - unlisted);
             let start = end.saturating_sub(PAGE);
-            Ok(Page {
+            Ok(ResultPage {
                 items: events[start..end].iter().rev().cloned().collect(),
                 next: (start > 0).then(|| start.to_string()),
             })
@@ -210,13 +215,13 @@ impl Store for World {
         self.call("ledger:GetItem", key, || Ok(self.items.borrow().get(key).cloned())).await
     }
 
-    async fn scan(&self, after: Option<String>) -> Called<Page<Item>> {
+    async fn scan(&self, after: Option<String>) -> Called<ResultPage<Item>> {
         let answer = || {
             let mut stored = self.items.borrow_mut();
             stored.retain(|_, item| item.expires > self.now());
             let rest = stored.range((after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
             let items: Vec<Item> = rest.take(PAGE).map(|(_, item)| item.clone()).collect();
-            Ok(Page { next: items.get(PAGE - 1).map(|last| last.key.clone()), items })
+            Ok(ResultPage { next: items.get(PAGE - 1).map(|last| last.key.clone()), items })
         };
         self.call("ledger:Scan", "", answer).await
     }
@@ -258,7 +263,7 @@ impl Probes for World {
             // So that a replay shows the wait that a real ECS could have ended.
             Probe::Ecs(service) => (&service.name, Readiness::NoAnswer),
             Probe::Resource(resource) => (&resource.id, Readiness::CannotTell),
-            Probe::Right(right) => (&right.principal, Readiness::CannotTell),
+            Probe::Permission(right) => (&right.principal, Readiness::CannotTell),
         };
         let known = || self.readiness.borrow().get(name).copied().unwrap_or(unknown);
         let answer = self.call("probe", "", || Ok(if self.is_odd() { Readiness::CannotTell } else { known() })).await?;

@@ -7,11 +7,11 @@ use super::no_status;
 use crate::aws::{Aws, failed, page};
 use crate::ports::{Called, all_pages};
 use crate::services::Readiness;
-use crate::services::iam::Right;
+use crate::services::iam::Permission;
 use crate::text::Masked;
 
 impl Aws {
-    pub(super) async fn is_granted(&self, right: &Right) -> Called<Readiness> {
+    pub(super) async fn is_granted(&self, right: &Permission) -> Called<Readiness> {
         let decisions =
             self.simulate(&right.principal, std::slice::from_ref(&right.action), right.resource.as_deref()).await?;
         match decisions.first() {

@@ -15,7 +15,7 @@ impl Probes for Aws {
         // The SDK's futures are large, and only one of these is ever needed.
         match probe {
             Probe::Ecs(service) => Box::pin(self.ecs_readiness(service)).await,
-            Probe::Right(right) => Box::pin(self.is_granted(right)).await,
+            Probe::Permission(right) => Box::pin(self.is_granted(right)).await,
             Probe::Resource(resource) => match resource.resource_type.as_str() {
                 "AWS::RDS::DBInstance" => Box::pin(rds::instance(self, resource)).await,
                 "AWS::RDS::DBCluster" => Box::pin(rds::cluster(self, resource)).await,

@@ -7,7 +7,7 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 
 use crate::assess::{Caller, LogDetail, Policy};
 use crate::aws::{self, Aws};
-use crate::cli::args::{AwsOptions, Deployment};
+use crate::cli::args::{AwsOptions, OwnStackOption};
 use crate::cli::examine::{Examined, READING};
 use crate::cli::output::say;
 use crate::engine::{Examination, attach_evidence, attach_hidden_errors, describe};
@@ -82,7 +82,7 @@ impl Session {
     /// Connects, and reads one output of cfn-medic's own stack.
     pub async fn with_output(
         options: &AwsOptions,
-        Deployment { name }: &Deployment,
+        OwnStackOption { name }: &OwnStackOption,
         key: &str,
     ) -> Result<(Self, String)> {
         let session = Self::for_stack(options, name).await?;
@@ -102,7 +102,7 @@ impl Session {
         let id = stack.id.clone();
         let mut examination = Examination::live(&self.aws, Stack::Described(stack), READING).await;
         for _ in 0..REREADS {
-            if !examination.diagnosis.gaps.iter().any(Gap::is_passing) {
+            if !examination.diagnosis.gaps.iter().any(Gap::is_transient) {
                 break;
             }
             tokio::time::sleep(Duration::from_secs(1)).await;

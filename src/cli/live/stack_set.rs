@@ -21,7 +21,7 @@ pub async fn run(options: &AwsOptions, name: &str, format: Format) -> Result<Fou
     let diagnosis = examine_stack_set(&aws, set, &latest).await?;
     let mut report = Report::of_stack_set(&diagnosis, aws.now());
     report.stack.team = policy.team_of(&diagnosis.set.tags);
-    let mut page = report.page(Detail::FULL);
+    let mut page = report.layout(Detail::FULL);
     page.insert(0, overview::heading(&report));
     output::print_as(format, &report, &page)?;
     Ok(Found::problem_if(diagnosis.has_problem()))

@@ -21,8 +21,12 @@ impl Constructs {
         if !stack.tool().is_some_and(Tool::has_constructs) {
             return Self(BTreeMap::new());
         }
-        let failed =
-            diagnosis.blockers.iter().take(MAX_EXAMINED).chain(diagnosis.root()).map(|failure| &failure.resource);
+        let failed = diagnosis
+            .blockers
+            .iter()
+            .take(MAX_EXAMINED)
+            .chain(diagnosis.first_failure())
+            .map(|failure| &failure.resource);
         let waiting = diagnosis.wait.iter().flat_map(|wait| &wait.on).take(MAX_EXAMINED);
         let resources = failed.chain(waiting).filter(|resource| !resource.is_the_stack_itself());
         Self(resources.map(|resource| (key(resource), None)).collect())

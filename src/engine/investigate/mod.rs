@@ -22,7 +22,7 @@ use crate::diagnosis::{Diagnosis, Failure, Resource};
 use crate::engine::log_failed_look_up;
 use crate::model::{Stack, Time};
 use crate::ports::{Called, Evidence, within};
-use crate::services::iam::Right;
+use crate::services::iam::Permission;
 use crate::services::{ecs, log_group};
 use crate::text::{Masked, Unmasked};
 
@@ -49,7 +49,7 @@ pub async fn attach_evidence(
     let root =
         failures.first_mut().filter(|root| !blockers.iter().take(MAX_EXAMINED).any(|blocker| same(root, blocker)));
     let failed = blockers.iter_mut().take(MAX_EXAMINED).chain(root).map(|failure| async move {
-        if let Some(right) = Right::denied_in(failure, stack.role()) {
+        if let Some(right) = Permission::denied_in(failure, stack.role()) {
             match within(budget, rights::also_lacks(sources, failure, &right)).await {
                 Ok(actions) => failure.also_lacks = actions,
                 Err(error) => log_failed_look_up("the other rights that it lacks", &error),

@@ -2,13 +2,13 @@
 
 use crate::diagnosis::Failure;
 use crate::ports::{Called, Evidence};
-use crate::services::iam::Right;
+use crate::services::iam::Permission;
 use crate::text::Masked;
 
 /// The longest real lists have about 80.
 const MAX_ACTIONS: usize = 100;
 
-pub async fn also_lacks(sources: &impl Evidence, failure: &Failure, denied: &Right) -> Called<Vec<Masked>> {
+pub async fn also_lacks(sources: &impl Evidence, failure: &Failure, denied: &Permission) -> Called<Vec<Masked>> {
     let facts = failure.facts();
     let resource = &failure.resource;
     // No Allow can help with these, and only AWS's own types are sure to have a schema.

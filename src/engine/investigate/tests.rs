@@ -6,12 +6,12 @@ use crate::text::{Masked, Unmasked};
 
 /// By default CloudTrail never answers. The list of importers is always denied.
 #[derive(Default)]
-struct Canned {
+struct FakeEvidence {
     log: Vec<&'static str>,
     trail: Option<Vec<(&'static str, bool)>>,
 }
 
-impl Evidence for Canned {
+impl Evidence for FakeEvidence {
     async fn ecs_service(&self, _: &ecs::Service, _: Time) -> Called<Vec<String>> {
         Ok(vec!["2 tasks stopped: token=a1b2".into()])
     }
@@ -66,16 +66,16 @@ impl FailedCalls for Vec<FailedCall> {
     }
 }
 
-async fn evidence(sources: &Canned, blockers: &[Fault<'static>]) -> Vec<Vec<Masked>> {
+async fn evidence(sources: &FakeEvidence, blockers: &[Fault<'static>]) -> Vec<Vec<Masked>> {
     evidence_with(LogDetail::RecognizedErrors, sources, blockers).await
 }
 
 async fn from_log(detail: LogDetail, log: Vec<&'static str>) -> Vec<Masked> {
     let failure = Fault("Seed", "Custom::Seed", "Oops Logs: /aws/lambda/seed at x");
-    evidence_with(detail, &Canned { log, ..Canned::default() }, &[failure]).await.concat()
+    evidence_with(detail, &FakeEvidence { log, ..FakeEvidence::default() }, &[failure]).await.concat()
 }
 
-async fn evidence_with(detail: LogDetail, sources: &Canned, blockers: &[Fault<'static>]) -> Vec<Vec<Masked>> {
+async fn evidence_with(detail: LogDetail, sources: &FakeEvidence, blockers: &[Fault<'static>]) -> Vec<Vec<Masked>> {
     let world = world();
     let shop = world.blocked("shop", blockers);
     let mut diagnosis = world.diagnosis(&shop).await;
@@ -88,7 +88,7 @@ async fn evidence_with(detail: LogDetail, sources: &Canned, blockers: &[Fault<'s
 #[tokio::test(start_paused = true)]
 async fn a_source_that_hangs_or_fails_costs_the_others_nothing() {
     let export = Fault("Net", "AWS::CloudFormation::Stack", "Export a cannot be deleted as it is in use by b");
-    let found = evidence(&Canned::default(), &[MISSING, export, UNSTEADY]).await;
+    let found = evidence(&FakeEvidence::default(), &[MISSING, export, UNSTEADY]).await;
     assert_eq!(found.concat(), ["2 tasks stopped: token=[redacted]"]);
 }
 
@@ -149,7 +149,7 @@ async fn only_a_delete_of_the_whole_resource_that_succeeded_is_blamed() {
         ("DeleteFunction20150331", true),
     ]);
     assert_eq!(
-        evidence(&Canned { trail, ..Canned::default() }, &[MISSING]).await.concat(),
+        evidence(&FakeEvidence { trail, ..FakeEvidence::default() }, &[MISSING]).await.concat(),
         ["Deleted by script on 2026-03-02 at 03:00 UTC (DeleteFunction20150331)."]
     );
 }
@@ -157,7 +157,8 @@ async fn only_a_delete_of_the_whole_resource_that_succeeded_is_blamed() {
 #[tokio::test(start_paused = true)]
 async fn early_validation_gets_its_details() {
     let found =
-        evidence(&Canned::default(), &[Fault("A", "AWS::S3::Bucket", "Validation failed with 1 error(s).")]).await;
+        evidence(&FakeEvidence::default(), &[Fault("A", "AWS::S3::Bucket", "Validation failed with 1 error(s).")])
+            .await;
     assert_eq!(found.concat(), ["/Resources/A: Unsupported property"]);
 }
 
@@ -169,7 +170,7 @@ async fn only_a_cdk_stack_is_asked_for_its_constructs() {
         world.edit(&shop, |shop| shop.stack.parameters = vec![Masked::name(parameter)]);
         let mut diagnosis = world.diagnosis(&shop).await;
         let (stack, detail) = (world.described(&shop), LogDetail::RecognizedErrors);
-        attach_evidence(&Canned::default(), &stack, &mut diagnosis, world.now(), EVIDENCE_BUDGET, detail).await;
+        attach_evidence(&FakeEvidence::default(), &stack, &mut diagnosis, world.now(), EVIDENCE_BUDGET, detail).await;
         assert_eq!(diagnosis.blockers[0].resource.construct.as_deref(), expected);
     }
 }

@@ -161,7 +161,7 @@ impl Case {
     /// Those of `topics` that do not have the report yet.
     pub fn untold(&self, notice: &Notice, topics: &[Topic]) -> Vec<Topic> {
         let Some(told) = self.told.iter().find(|told| told.is(notice)) else { return topics.to_vec() };
-        let has_it = |topic: &Topic| told.topics.contains(topic) && (notice.is_bare || !told.bare.contains(topic));
+        let has_it = |topic: &Topic| told.topics.contains(topic) && (notice.is_partial || !told.bare.contains(topic));
         topics.iter().copied().filter(|topic| !has_it(topic)).collect()
     }
 
@@ -319,7 +319,7 @@ impl Case {
             self.open.close(notice);
         }
         add_topics(&mut told.topics, &reached);
-        if notice.is_bare {
+        if notice.is_partial {
             add_topics(&mut told.bare, &reached);
             // Once woken is enough.
             told.bare.retain(|&topic| topic != Topic::Page);

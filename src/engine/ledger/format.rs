@@ -243,7 +243,7 @@ impl From<StoredCase> for Case {
             state: state.into(),
             at: stored.seen_at.or(stored.examined).unwrap_or_default(),
             announced: stored.announced,
-            was_read_whole: stored.read_whole,
+            was_fully_read: stored.read_whole,
         });
         let attempts = stored.attempts.into_iter().map(|StoredAttempt { answers, at }| Attempt { answers, at });
         Self {
@@ -279,7 +279,7 @@ impl From<Case> for StoredCase {
         Self {
             seen_at: seen.as_ref().map(|seen| seen.at),
             announced: seen.as_ref().and_then(|seen| seen.announced),
-            read_whole: seen.as_ref().is_some_and(|seen| seen.was_read_whole),
+            read_whole: seen.as_ref().is_some_and(|seen| seen.was_fully_read),
             seen: seen.map(|seen| seen.state.into()),
             unreadable_since,
             attempts: attempts.into_iter().map(|Attempt { answers, at }| StoredAttempt { answers, at }).collect(),
@@ -450,12 +450,12 @@ impl From<Pauses> for StoredPauses {
 
 impl From<StoredRepeats> for Repeats {
     fn from(StoredRepeats { sameness, told, told_at, topics, count, counted }: StoredRepeats) -> Self {
-        Self { sameness, told, told_at, topics: each(topics), count, counted }
+        Self { fingerprint: sameness, told, told_at, topics: each(topics), count, counted }
     }
 }
 
 impl From<Repeats> for StoredRepeats {
-    fn from(Repeats { sameness, told, told_at, topics, count, counted }: Repeats) -> Self {
+    fn from(Repeats { fingerprint: sameness, told, told_at, topics, count, counted }: Repeats) -> Self {
         Self { sameness, told, told_at, topics: each(topics), count, counted }
     }
 }

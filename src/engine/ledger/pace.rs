@@ -71,7 +71,7 @@ pub async fn admit(
         return Ok(Vec::new());
     }
     let by_name = stable_hash(&format!("{} {}", stack.region(), stack.name()));
-    let report = stable_hash(&format!("{} {} {} {}", stack.arn(), notice.kind, notice.key, notice.is_bare));
+    let report = stable_hash(&format!("{} {} {} {}", stack.arn(), notice.kind, notice.key, notice.is_partial));
     let report = format!("{by_name}/{report}");
     for _ in 0..MAX_RACES {
         let mut stored = Stored::<Pace>::load(ledger, &Pace::key(team)).await?;

@@ -11,7 +11,7 @@ const QUIET_FOR: TimeDelta = TimeDelta::hours(6);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Repeats {
-    pub(super) sameness: String,
+    pub(super) fingerprint: String,
     /// The key of the report that people got, when, and on which topics.
     pub(super) told: String,
     pub(super) told_at: Time,
@@ -36,14 +36,14 @@ impl Repeats {
     }
 
     /// The topics that have had the same as this report too recently.
-    pub fn recently_told(&self, sameness: &str, report: &str, now: Time) -> &[Topic] {
-        let is_repeat = self.sameness == sameness && self.told != report && now - self.told_at < QUIET_FOR;
+    pub fn recently_told(&self, fingerprint: &str, report: &str, now: Time) -> &[Topic] {
+        let is_repeat = self.fingerprint == fingerprint && self.told != report && now - self.told_at < QUIET_FOR;
         if is_repeat { &self.topics } else { &[] }
     }
 
     /// How many of these people were not told of, and since when.
-    pub fn passed_over(&self, sameness: &str) -> Option<(usize, Time)> {
-        (self.sameness == sameness && self.count > 0).then_some((self.count, self.told_at))
+    pub fn passed_over(&self, fingerprint: &str) -> Option<(usize, Time)> {
+        (self.fingerprint == fingerprint && self.count > 0).then_some((self.count, self.told_at))
     }
 
     /// `reached` are the topics that it was news to.
@@ -55,9 +55,10 @@ impl Repeats {
         super::add_topics(&mut self.topics, reached);
     }
 
-    pub fn tell(&mut self, sameness: &str, report: &str, reached: &[Topic], now: Time) {
+    pub fn tell(&mut self, fingerprint: &str, report: &str, reached: &[Topic], now: Time) {
         if self.told != report {
-            *self = Self { sameness: sameness.to_owned(), told: report.to_owned(), told_at: now, ..Self::default() };
+            *self =
+                Self { fingerprint: fingerprint.to_owned(), told: report.to_owned(), told_at: now, ..Self::default() };
         }
         super::add_topics(&mut self.topics, reached);
     }

@@ -88,7 +88,7 @@ where
             Subject::Drift(id) => reconcile_drift(run, ports, id, false).await,
             Subject::Operation(id) => reconcile_stack_set(run, ports, id).await,
         };
-        result.inspect_err(log::setback).ok();
+        result.inspect_err(log::warning).ok();
     };
     let in_time = lone.into_iter().take_while(|_| !run.budget(TO_FINISH + TO_DIGEST).is_zero());
     stream::iter(in_time).for_each_concurrent(STACKS_AT_ONCE, send).await;

@@ -1,7 +1,7 @@
 //! Amplify's closing summary. Its rows of events are a table's.
 
 use super::{paragraph, spaced};
-use crate::logs::row::{Kind, Read, Row};
+use crate::logs::row::{Read, Row, RowKind};
 use crate::logs::words;
 use crate::model::REFUSED;
 
@@ -29,7 +29,7 @@ fn on_one_line(line: &str) -> Option<Row> {
 fn recap(name: &str, operation: &str, reason: String) -> Row {
     let (id, resource_type) = name.trim().trim_end_matches(')').split_once('(').unwrap_or((name, ""));
     Row {
-        kind: Kind::Recap,
+        kind: RowKind::Recap,
         id: Some(id.trim()).filter(|id| words::is_id(id)).unwrap_or_default().to_owned(),
         resource_type: resource_type.to_owned(),
         status: words::status(&format!("{}_FAILED", operation.trim().to_uppercase())).unwrap_or(REFUSED).to_owned(),

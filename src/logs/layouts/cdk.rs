@@ -1,7 +1,7 @@
 //! The CDK: its rows of events, in CI or under a progress bar, and its summary of what failed.
 
 use super::{paragraph, spaced};
-use crate::logs::row::{Kind, Order, Read, Row};
+use crate::logs::row::{Order, Read, Row, RowKind};
 use crate::logs::words::{self, is_id, is_type};
 use crate::model::REFUSED;
 
@@ -74,7 +74,7 @@ pub fn summary(lines: &[String]) -> Option<Read> {
     let more = paragraph(&lines[1..]);
     let more = &more[..more.iter().take_while(|line| !line.contains("─ ")).count()];
     let row = Row {
-        kind: Kind::Recap,
+        kind: RowKind::Recap,
         id: id.to_owned(),
         // A tree has only the last step of the path on this line.
         construct: if path.contains('/') { path.to_owned() } else { String::new() },

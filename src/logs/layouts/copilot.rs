@@ -1,6 +1,6 @@
 //! Copilot: a list that describes each resource and names none, with a reason under those that failed.
 
-use crate::logs::row::{Kind, Read, Row};
+use crate::logs::row::{Read, Row, RowKind};
 use crate::logs::words::{self, indent};
 use crate::model::{REFUSED, Status, is_fallout};
 
@@ -11,7 +11,7 @@ const MAX_LINES: usize = 2_000;
 /// What it shows under a service, after any reason.
 const DETAILS: [&str; 4] = ["Deployments", "Alarms", "✘ ", "Latest "];
 
-struct Item<'a> {
+struct Bullet<'a> {
     description: &'a str,
     reason: String,
 }
@@ -29,13 +29,13 @@ pub fn read(lines: &[String]) -> Option<Read> {
     };
     let length = 1 + lines[1..].iter().take(MAX_LINES).take_while(belongs).count();
     let with_reason =
-        |at: usize| Some(Item { description: item(&lines[at])?.0, reason: reason(&lines[at + 1..length]) });
-    let items: Vec<Item> = (0..length).filter_map(with_reason).collect();
+        |at: usize| Some(Bullet { description: item(&lines[at])?.0, reason: reason(&lines[at + 1..length]) });
+    let items: Vec<Bullet> = (0..length).filter_map(with_reason).collect();
 
     let listed: Vec<&str> = items.iter().flat_map(|item| words::listed_ids(&item.reason)).take(MAX_LINES).collect();
-    let has_own_reason = |item: &&Item| !words::beyond_lists(&item.reason).is_empty() && !is_fallout(&item.reason);
-    let failure = |item: &Item| Row {
-        kind: Kind::Recap,
+    let has_own_reason = |item: &&Bullet| !words::beyond_lists(&item.reason).is_empty() && !is_fallout(&item.reason);
+    let failure = |item: &Bullet| Row {
+        kind: RowKind::Recap,
         id: described_by(item.description, &listed).unwrap_or_default().to_owned(),
         status: REFUSED.to_owned(),
         reason: item.reason.clone(),
@@ -51,7 +51,7 @@ pub fn read(lines: &[String]) -> Option<Read> {
         reason: items[0].reason.clone(),
         ..Row::default()
     };
-    let names = Row { kind: Kind::Names, stack: stack.to_owned(), ..Row::default() };
+    let names = Row { kind: RowKind::Names, stack: stack.to_owned(), ..Row::default() };
     let failures = items[1..].iter().filter(has_own_reason).map(failure);
     Some(Read { rows: [names].into_iter().chain(failures).chain([of_stack]).collect(), lines: length })
 }

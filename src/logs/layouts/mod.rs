@@ -23,10 +23,10 @@ const OTHER_STARTS: [&str; 14] = [
     "[█", "[·", "[Container]", "```", "❌", "✖", "✨",
 ];
 
-type Reader = fn(&[String]) -> Option<Read>;
+type LayoutReader = fn(&[String]) -> Option<Read>;
 
 /// The particular ones first. A table's row has the loosest shape, but a reason in it can quote a sentence.
-const READERS: [Reader; 12] = [
+const READERS: [LayoutReader; 12] = [
     cdk::event,
     cdk::summary,
     sam::read,

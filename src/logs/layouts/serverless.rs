@@ -1,7 +1,7 @@
 //! The Serverless Framework's closing error. The rows of `--verbose` are a table's.
 
 use super::{paragraph, spaced};
-use crate::logs::row::{Kind, Read, Row};
+use crate::logs::row::{Read, Row, RowKind};
 use crate::logs::words;
 use crate::model::REFUSED;
 
@@ -43,5 +43,5 @@ fn before_version_3(lines: &[String]) -> Option<Read> {
 }
 
 fn recap(id: &str, status: &str, reason: String) -> Row {
-    Row { kind: Kind::Recap, id: id.to_owned(), status: status.to_owned(), reason, ..Row::default() }
+    Row { kind: RowKind::Recap, id: id.to_owned(), status: status.to_owned(), reason, ..Row::default() }
 }

@@ -1,7 +1,7 @@
 //! Terraform's error for an `aws_cloudformation_stack`: a status, and then the reasons, newest first and with no ids.
 
 use super::paragraph;
-use crate::logs::row::{Kind, Read, Row};
+use crate::logs::row::{Read, Row, RowKind};
 use crate::logs::words;
 use crate::model::{REFUSED, StackId};
 
@@ -26,8 +26,8 @@ pub fn read(lines: &[String]) -> Option<Read> {
         reasons.into_iter().partition(|reason| words::beyond_lists(reason).is_empty());
     let stack = before.split(['(', ')']).find_map(StackId::parse).map(|id| id.name().to_owned()).unwrap_or_default();
     let of_stack =
-        Row { kind: Kind::Failed, stack, status: status.to_owned(), reason: lists.join(" "), ..Row::default() };
-    let failure = |reason: String| Row { kind: Kind::Recap, status: REFUSED.to_owned(), reason, ..Row::default() };
+        Row { kind: RowKind::Failed, stack, status: status.to_owned(), reason: lists.join(" "), ..Row::default() };
+    let failure = |reason: String| Row { kind: RowKind::Recap, status: REFUSED.to_owned(), reason, ..Row::default() };
     Some(Read {
         rows: [of_stack].into_iter().chain(reasons.into_iter().rev().map(failure)).collect(),
         lines: 1 + more.len(),

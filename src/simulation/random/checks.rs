@@ -15,7 +15,7 @@ pub fn attribute<'a>(message: &'a Message, name: &str) -> &'a str {
     message.attributes.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
 }
 
-fn is_bare(report: &Value) -> bool {
+fn is_partial(report: &Value) -> bool {
     report["notes"].as_array().unwrap().iter().any(|note| {
         let note = note.as_str().unwrap();
         note.contains("could not be read") || note.contains("stop before its current status")
@@ -72,7 +72,7 @@ impl Scenario {
             assert!(at - rest.at <= TimeDelta::minutes(122), "continued a stale failure");
             let hands_it_over = |(sent, stack, report): &(Time, StackId, Value)| {
                 let is_bare_about_it =
-                    is_bare(report) && *sent > rest.at + ONE_RUN && report["stack"]["status"] == json!(rest.status);
+                    is_partial(report) && *sent > rest.at + ONE_RUN && report["stack"]["status"] == json!(rest.status);
                 let is_recorded = !report["notes"].to_string().contains(WITHOUT_LEDGER);
                 *stack == id && *sent < at && is_recorded && (is_bare_about_it || report["since"] == json!(rest.at))
             };
@@ -96,7 +96,7 @@ impl Scenario {
                 let did = continued.iter().any(|(at, stack)| *stack == id && (began..about.at).contains(at));
                 assert!(!did, "said that it changed nothing on {id}, after a continue");
             }
-            if is_bare(&report) {
+            if is_partial(&report) {
                 // With no listing either, what it last knew is all that it has.
                 let is_blind = self.failed_between(sent - ONE_RUN, sent, "ListStacks");
                 let moved_on = earlier.get(position + 1).is_some_and(|next| sent - next.at > TimeDelta::minutes(17));

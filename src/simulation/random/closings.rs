@@ -61,7 +61,8 @@ impl Scenario {
     pub fn check_closings(&self, id: &StackId) {
         let mut reports = self.world.reports();
         reports.retain(|report| report["stack"]["name"] == id.name());
-        let is_out = |report: &Value| !Status::parse(report["stack"]["status"].as_str().unwrap()).refuses_deployment();
+        let is_resolved =
+            |report: &Value| !Status::parse(report["stack"]["status"].as_str().unwrap()).refuses_deployment();
         // A topic that is down when an incident ends misses that, if the stack then moves on.
         if self.world.status(id).unwrap().refuses_deployment()
             || self.failed_between(self.start, self.world.now(), "Json")
@@ -71,7 +72,7 @@ impl Scenario {
         for (position, report) in reports.iter().enumerate() {
             let opens = report["severity"] == "critical" || report["kind"] == "recovering" || report["kind"] == "stuck";
             if opens && report["notes"].as_array().unwrap().is_empty() {
-                let closes = |later: &Value| later["incident"] == report["incident"] && is_out(later);
+                let closes = |later: &Value| later["incident"] == report["incident"] && is_resolved(later);
                 assert!(reports[position..].iter().any(closes), "an incident of {id} never closed");
             }
         }

@@ -49,7 +49,7 @@ async fn detect_one(operator: &Operator<'_>, stack: &StackId) -> Result<Option<M
         match operator.detection(stack, &id).await {
             Ok(Detection::Complete) => return Ok(None),
             Ok(Detection::Partial(why)) => return Ok(Some(why)),
-            Err(error) if !error.is_passing() => return Err(error.into()),
+            Err(error) if !error.is_transient() => return Err(error.into()),
             Ok(Detection::Running) | Err(_) => sleep(POLL).await,
         }
     }

@@ -29,13 +29,13 @@ use crate::cli::examine::Examined;
 use crate::cli::rule::{Code, Rule};
 use crate::cli::{Found, output, overview};
 use crate::model::{AnyStatus, DescribedStack, StackId, Status, Tool};
-use crate::report::{Block, Report, SCHEMA, Subject};
+use crate::report::{Block, Report, ReportedStack, SCHEMA};
 use crate::text::{counted, listed};
 
 #[derive(Serialize)]
-struct Outcome<'a> {
+struct CheckResult<'a> {
     schema: u8,
-    stack: Subject,
+    stack: ReportedStack,
     passed: bool,
     findings: Vec<Concern>,
     notes: Vec<String>,
@@ -51,7 +51,7 @@ pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
     };
     let stack = &target.root;
     let mut concerns = find_concerns(&session, stack, options).await?;
-    let subject = Subject::new(&stack.id, stack.state.status, Tool::of(stack));
+    let subject = ReportedStack::new(&stack.id, stack.state.status, Tool::of(stack));
     let examined = if stack.state.status.refuses_deployment() {
         Some(session.examine(stack.clone(), true).await?)
     } else {
@@ -79,7 +79,7 @@ fn without_a_stack(session: &Session, options: &CheckOptions) -> Result<Found> {
         }
         ensure!(is_named_by(&options.allow), session.no_such_stack(&options.stack));
     }
-    conclude(Subject::new(&id, AnyStatus::Unknown, None), vec![absent], Vec::new(), None, options)
+    conclude(ReportedStack::new(&id, AnyStatus::Unknown, None), vec![absent], Vec::new(), None, options)
 }
 
 /// Adds a finding for a nested stack that would refuse an update under a root that would not, and gives its diagnosis.
@@ -153,7 +153,7 @@ fn notes(concerns: &[Concern], options: &CheckOptions) -> Vec<String> {
 }
 
 fn conclude(
-    stack: Subject,
+    stack: ReportedStack,
     mut findings: Vec<Concern>,
     notes: Vec<String>,
     examined: Option<&Examined>,
@@ -175,9 +175,9 @@ fn conclude(
     let mut blocks = vec![Block::Heading(verdict)];
     blocks.extend(concern_blocks(&findings));
     blocks.extend(notes.iter().cloned().map(Block::Paragraph));
-    blocks.extend(examined.into_iter().flat_map(overview::page));
+    blocks.extend(examined.into_iter().flat_map(overview::layout));
     let report = examined.map(|examined| &examined.report);
-    output::print_as(options.format, &Outcome { schema: SCHEMA, stack, passed, findings, notes, report }, &blocks)?;
+    output::print_as(options.format, &CheckResult { schema: SCHEMA, stack, passed, findings, notes, report }, &blocks)?;
     Ok(Found::problem_if(!passed))
 }
 

@@ -36,7 +36,7 @@ const NESTED: [(&str, &str, &[&str]); 5] = [
 ];
 
 /// The change set `nested` replaces a table in the stack `Tables`. Any other holds `change`.
-struct Canned {
+struct FakeInspector {
     change: Change,
     deployed: String,
     proposed: String,
@@ -46,7 +46,7 @@ fn stack(name: &str) -> StackId {
     stack_id(name, REGIONS[0])
 }
 
-impl Inspector for Canned {
+impl Inspector for FakeInspector {
     async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String> {
         let of_root = if change_set.is_some() { &self.proposed } else { &self.deployed };
         Ok(NESTED
@@ -101,7 +101,7 @@ fn summary(concerns: &[Concern]) -> String {
 }
 
 async fn findings(change: Change, deployed: &str, proposed: &str) -> String {
-    let canned = Canned { change, deployed: deployed.into(), proposed: proposed.into() };
+    let canned = FakeInspector { change, deployed: deployed.into(), proposed: proposed.into() };
     summary(&check_change_set(&canned, &stack("shop"), "release").await.unwrap())
 }
 

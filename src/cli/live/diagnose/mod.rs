@@ -78,7 +78,7 @@ impl Inquiry {
             Ok(None)
         };
         several.read(&stacks, problem_of).await;
-        let mut page: Vec<Block> = several.problems.iter().flat_map(overview::page).collect();
+        let mut page: Vec<Block> = several.problems.iter().flat_map(overview::layout).collect();
         if several.all_is_well() {
             page.push(Block::Paragraph(format!("No failure was found in {}.", counted(stacks.len(), "stack"))));
         }

@@ -30,7 +30,7 @@ impl Inquiry {
             }
             sleep(POLL).await;
             match self.session.reread(&stack.id).await {
-                Err(error) if error.downcast_ref().is_some_and(CallError::is_passing) => {}
+                Err(error) if error.downcast_ref().is_some_and(CallError::is_transient) => {}
                 latest => stack = latest?,
             }
         }
@@ -48,7 +48,7 @@ impl Inquiry {
                 // An event with another status is either behind the description or already past it.
                 latest.own != Some(stack.state.status) || latest.time > aws.now() - ROLLBACK_STARTS_WITHIN
             }),
-            Err(error) => error.is_passing(),
+            Err(error) => error.is_transient(),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::report::Rescuer;
 pub const FILTER: &str = r#"{ $.event = "outcome" || $.event = "attempt" }"#;
 
 #[derive(Deserialize)]
-struct Line {
+struct LoggedLine {
     event: String,
     stack: StackId,
     incident: String,
@@ -23,7 +23,7 @@ struct Line {
 }
 
 #[derive(Serialize)]
-pub struct Incident {
+pub struct PastIncident {
     pub stack: String,
     pub region: String,
     pub cause: Cause,
@@ -47,34 +47,34 @@ pub struct Totals {
 }
 
 #[derive(Default)]
-pub struct Log(Vec<(Time, Line)>);
+pub struct FunctionLog(Vec<(Time, LoggedLine)>);
 
-impl Log {
+impl FunctionLog {
     /// Any other line is passed over.
     pub fn add(&mut self, time: Time, text: &str) {
-        let is_wanted = |line: &Line| {
+        let is_wanted = |line: &LoggedLine| {
             ["outcome", "attempt"].contains(&line.event.as_str()) && line.kind.as_deref() != Some("drift")
         };
         self.0.extend(serde_json::from_str(text).ok().filter(is_wanted).map(|line| (time, line)));
     }
 
     /// Oldest first.
-    pub fn incidents(mut self) -> Vec<Incident> {
+    pub fn incidents(mut self) -> Vec<PastIncident> {
         self.0.sort_by_key(|&(time, _)| time);
-        let mut by_id: BTreeMap<&str, Incident> = BTreeMap::new();
+        let mut by_id: BTreeMap<&str, PastIncident> = BTreeMap::new();
         for (time, line) in &self.0 {
             by_id
                 .entry(&line.incident)
-                .or_insert_with(|| Incident::first_seen(&line.stack, *time))
+                .or_insert_with(|| PastIncident::first_seen(&line.stack, *time))
                 .take_in(*time, line);
         }
-        let mut incidents: Vec<Incident> = by_id.into_values().collect();
+        let mut incidents: Vec<PastIncident> = by_id.into_values().collect();
         incidents.sort_by_key(|incident| incident.first_reported);
         incidents
     }
 }
 
-impl Incident {
+impl PastIncident {
     fn first_seen(stack: &StackId, time: Time) -> Self {
         Self {
             stack: stack.name().to_owned(),
@@ -88,7 +88,7 @@ impl Incident {
         }
     }
 
-    fn take_in(&mut self, time: Time, line: &Line) {
+    fn take_in(&mut self, time: Time, line: &LoggedLine) {
         self.attempts = self.attempts.max(line.attempt.unwrap_or_default());
         self.cause = line.cause.filter(|&cause| cause != Cause::Unknown).unwrap_or(self.cause);
         self.recovered_by = match line.kind.as_deref() {
@@ -106,7 +106,7 @@ impl Incident {
 }
 
 impl Totals {
-    pub fn of(incidents: &[&Incident]) -> Self {
+    pub fn of(incidents: &[&PastIncident]) -> Self {
         let by = |who| incidents.iter().filter(|incident| incident.recovered_by == Some(who)).count();
         let mut minutes: Vec<i64> = incidents.iter().filter_map(|incident| incident.minutes_to_recover).collect();
         minutes.sort_unstable();

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use incidents::{FILTER, Incident, Log, Totals};
+use incidents::{FILTER, FunctionLog, PastIncident, Totals};
 use serde_json::json;
 
 use super::session::Session;
 use crate::catalogue::Cause;
-use crate::cli::args::{AwsOptions, Deployment};
+use crate::cli::args::{AwsOptions, OwnStackOption};
 use crate::cli::{Found, output};
 use crate::model::Time;
 use crate::ports::Clock;
@@ -22,10 +22,10 @@ use crate::text::{counted, span, when};
 /// A screenful. `--json` has them all.
 const MAX_ROWS: usize = 20;
 
-pub async fn run(aws: &AwsOptions, deployment: &Deployment, length: TimeDelta, as_json: bool) -> Result<Found> {
+pub async fn run(aws: &AwsOptions, deployment: &OwnStackOption, length: TimeDelta, as_json: bool) -> Result<Found> {
     let (session, group) = Session::with_output(aws, deployment, "LogGroup").await?;
     let since = session.aws.now().checked_sub_signed(length).unwrap_or_default().max(Time::default());
-    let mut log = Log::default();
+    let mut log = FunctionLog::default();
     session.aws.each_log_line(&session.region, &group, FILTER, since, |time, line| log.add(time, line)).await?;
     let incidents = log.incidents();
     let totals = Totals::of(&incidents.iter().collect::<Vec<_>>());
@@ -53,8 +53,8 @@ pub async fn run(aws: &AwsOptions, deployment: &Deployment, length: TimeDelta, a
 }
 
 /// The commonest first.
-fn totals_by<K: Ord>(incidents: &[Incident], key: impl Fn(&Incident) -> K) -> Vec<(K, Totals)> {
-    let mut groups: BTreeMap<K, Vec<&Incident>> = BTreeMap::new();
+fn totals_by<K: Ord>(incidents: &[PastIncident], key: impl Fn(&PastIncident) -> K) -> Vec<(K, Totals)> {
+    let mut groups: BTreeMap<K, Vec<&PastIncident>> = BTreeMap::new();
     for incident in incidents {
         groups.entry(key(incident)).or_default().push(incident);
     }
@@ -76,7 +76,7 @@ fn totals_table(heading: &str, rows: &[(impl ToString, Totals)]) -> String {
     output::table([heading, "INCIDENTS", "BY CFN-MEDIC", "BY PEOPLE", "MEDIAN RECOVERY"], rows)
 }
 
-fn latest(incidents: &[Incident]) -> String {
+fn latest(incidents: &[PastIncident]) -> String {
     let rows = incidents.iter().rev().take(MAX_ROWS).map(|incident| {
         [
             when(incident.first_reported),

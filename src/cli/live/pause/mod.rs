@@ -8,7 +8,7 @@ use matches::Matches;
 
 use super::session::Session;
 use crate::assess::Pause;
-use crate::cli::args::{AwsOptions, Deployment, PauseOptions};
+use crate::cli::args::{AwsOptions, OwnStackOption, PauseOptions};
 use crate::cli::{Found, output};
 use crate::engine::{Pauses, Stored};
 use crate::logs::looks_nested;
@@ -23,7 +23,7 @@ const MAX_ROOTS: usize = 50;
 const MAX_REASON: usize = 300;
 const EVERY_STACK: &str = "*";
 
-async fn connect(aws: &AwsOptions, deployment: &Deployment) -> Result<(Session, Stored<Pauses>)> {
+async fn connect(aws: &AwsOptions, deployment: &OwnStackOption) -> Result<(Session, Stored<Pauses>)> {
     let (mut session, table) = Session::with_output(aws, deployment, "LedgerTable").await?;
     session.aws = session.aws.with_ledger(table);
     let pauses = Stored::load(&session.aws, Pauses::KEY).await?;
@@ -92,7 +92,7 @@ fn warn_of_gaps(Pause { pattern, roots, mutes, .. }: &Pause, matched: Option<usi
 }
 
 /// A problem is found if another pause still covers the stack that was named, or its root.
-pub async fn unpause(aws: &AwsOptions, pattern: Option<&Pattern>, deployment: &Deployment) -> Result<Found> {
+pub async fn unpause(aws: &AwsOptions, pattern: Option<&Pattern>, deployment: &OwnStackOption) -> Result<Found> {
     let (session, mut pauses) = connect(aws, deployment).await?;
     let now = session.aws.now();
     let is_named =

@@ -17,7 +17,7 @@ pub async fn follow(stacks: &impl Events, root: &StackId, mut last: Event) -> Re
     let mut has_begun = false;
     loop {
         let events = match newer(stacks, root, &last).await {
-            Err(error) if error.is_passing() && faults < MAX_FAULTS => {
+            Err(error) if error.is_transient() && faults < MAX_FAULTS => {
                 faults += 1;
                 Vec::new()
             }

@@ -85,7 +85,7 @@ async fn without_a_move(session: &Session, target: &Target) -> Result<Found> {
     match session.refusing_below(target).await {
         Ok(Some(child)) => {
             let examined = session.examine_anew(&child, true).await?.if_conclusive()?;
-            output::print_page(&overview::page(&examined))?;
+            output::print_page(&overview::layout(&examined))?;
             return output::print("\nNothing was changed.").map(|()| examined.found());
         }
         Ok(None) => {}
@@ -122,7 +122,7 @@ async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Stat
     let chosen = joined(&plan.names, ", ");
     if !plan.has_worked(status) {
         output::print("It failed again.\n")?;
-        output::print_page(&overview::page(&session.examine_anew(id, true).await?))?;
+        output::print_page(&overview::layout(&session.examine_anew(id, true).await?))?;
         return Ok(Found::Problem);
     }
     if status == Status::DeleteComplete {

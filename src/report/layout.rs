@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Extra, Finding, Pending, Report};
+use super::{Extra, Finding, Report, ReportedResource};
 use crate::advice::Step;
 use crate::assess::Kind;
 use crate::diagnosis::Setback;
@@ -54,19 +54,20 @@ impl Detail {
     pub const FULL: Self = Self { items: 8, lines: usize::MAX, line_bytes: usize::MAX };
 }
 
-struct Page {
+struct Layout {
     blocks: Vec<Block>,
     detail: Detail,
     explained: HashSet<String>,
 }
 
 impl Report {
-    pub fn page(&self, detail: Detail) -> Vec<Block> {
+    pub fn layout(&self, detail: Detail) -> Vec<Block> {
         let mut blocks = self.findings(detail);
         blocks.extend(Some(self.decision.explanation.clone()).filter(|text| !text.is_empty()).map(Block::Paragraph));
         blocks.extend(Block::steps(&self.steps));
         blocks.extend(self.log_link().map(|url| Block::Link { label: "The handler's log", url }));
-        let on_problem = self.blockers.first().or(self.root.as_ref()).and_then(|leading| leading.problem_link.clone());
+        let on_problem =
+            self.blockers.first().or(self.first_failure.as_ref()).and_then(|leading| leading.problem_link.clone());
         blocks.extend(on_problem.map(Block::aws_page));
         let label = match (self.kind, self.stack.status) {
             (_, AnyStatus::Operation(_)) => "Operations in the console",
@@ -79,57 +80,58 @@ impl Report {
 
     /// For the first custom resource that the report shows.
     fn log_link(&self) -> Option<String> {
-        let failed = self.blockers.iter().chain(&self.root).map(|finding| &finding.resource);
+        let failed = self.blockers.iter().chain(&self.first_failure).map(|finding| &finding.resource);
         self.waiting_on().iter().chain(failed).find_map(|resource| resource.log_link.clone())
     }
 
-    pub fn waiting_on(&self) -> &[Pending] {
+    pub fn waiting_on(&self) -> &[ReportedResource] {
         if let Some(Extra::Waiting { waiting_on, .. }) = &self.extra { waiting_on } else { &[] }
     }
 
     /// What is wrong, without what to do about it.
     pub fn findings(&self, detail: Detail) -> Vec<Block> {
-        let mut page = Page { blocks: vec![Block::Paragraph(self.summary.clone())], detail, explained: HashSet::new() };
+        let mut layout =
+            Layout { blocks: vec![Block::Paragraph(self.summary.clone())], detail, explained: HashSet::new() };
         let status = self.stack.status.of_stack();
         match &self.extra {
             Some(Extra::Skipped { skipped, skipped_count }) => {
-                page.list("Skipped, so no longer as in the template", skipped, *skipped_count, |_, item| {
+                layout.list("Skipped, so no longer as in the template", skipped, *skipped_count, |_, item| {
                     Block::line(item.label())
                 });
             }
             Some(Extra::Waiting { waiting_on, waiting_count }) => {
-                page.list("Waiting on", waiting_on, *waiting_count, Page::waiting);
+                layout.list("Waiting on", waiting_on, *waiting_count, Layout::waiting);
             }
-            Some(Extra::Drifted { drifted, drifted_count }) => page.drifted(drifted, *drifted_count),
+            Some(Extra::Drifted { drifted, drifted_count }) => layout.drifted(drifted, *drifted_count),
             Some(Extra::Instances { .. }) | None => {}
         }
         let is_delete = matches!(status, Some(Status::DeleteFailed | Status::DeleteInProgress));
-        page.list(
+        layout.list(
             if is_delete { "Blocking the delete" } else { "Blocking the rollback" },
             &self.blockers,
             self.blocker_count,
-            Page::failure,
+            Layout::failure,
         );
         if !is_delete || self.blockers.is_empty() {
-            page.failures(self);
+            layout.failures(self);
         }
-        page.list("What had blocked the rollback", &self.cleared, self.cleared.len(), |_, item| {
+        layout.list("What had blocked the rollback", &self.cleared, self.cleared.len(), |_, item| {
             Block::line(format!("{}: {}", item.resource.label(), item.cause))
         });
-        page.list("Left behind by the rollback's cleanup", &self.abandoned, self.abandoned.len(), Page::failure);
-        page.list("Retained, and now in no stack", &self.retained, self.retained.len(), |_, item| {
+        layout.list("Left behind by the rollback's cleanup", &self.abandoned, self.abandoned.len(), Layout::failure);
+        layout.list("Retained, and now in no stack", &self.retained, self.retained.len(), |_, item| {
             Block::line(item.label())
         });
-        page.list("Also note", &self.notes, self.notes.len(), |page, note| Block::Item {
+        layout.list("Also note", &self.notes, self.notes.len(), |layout, note| Block::Item {
             title: String::new(),
-            quoted: page.quote([note]),
+            quoted: layout.quote([note]),
             remark: None,
         });
-        page.blocks
+        layout.blocks
     }
 }
 
-impl Page {
+impl Layout {
     fn list<T>(&mut self, heading: &str, items: &[T], total: usize, show: impl Fn(&mut Self, &T) -> Block) {
         let shown = items.len().min(self.detail.items);
         self.blocks.extend(items.first().map(|_| Block::Heading(heading.to_owned())));
@@ -143,9 +145,10 @@ impl Page {
     }
 
     fn failures(&mut self, report: &Report) {
-        let Some(root) = &report.root else { return };
+        let Some(root) = &report.first_failure else { return };
         let all: Vec<&Finding> = [root].into_iter().chain(&report.other_failures).collect();
-        let mut list_all = |heading| self.list(heading, &all, report.failure_count, |page, item| page.failure(item));
+        let mut list_all =
+            |heading| self.list(heading, &all, report.failure_count, |layout, item| layout.failure(item));
         let operation = match (report.setback, report.stack.status) {
             (Some(Setback::Refused), _) => return list_all("Why it was refused"),
             (Some(Setback::DeletedItself), _) => "create",
@@ -198,7 +201,7 @@ impl Page {
         }
     }
 
-    fn waiting(&mut self, resource: &Pending) -> Block {
+    fn waiting(&mut self, resource: &ReportedResource) -> Block {
         let since = resource.time.map(|time| format!(" since {}", when(time))).unwrap_or_default();
         Block::Item {
             title: format!("{}: {}{since}", resource.label(), resource.status),
@@ -210,14 +213,14 @@ impl Page {
     fn drifted(&mut self, drifted: &[Drift], total: usize) {
         // One line each, so there is room for many more than there is for failures.
         self.detail.items *= self.detail.items;
-        self.list("Changed outside CloudFormation", drifted, total, |page, drift| Block::Item {
+        self.list("Changed outside CloudFormation", drifted, total, |layout, drift| Block::Item {
             title: format!(
                 "{} ({}): {}",
                 drift.logical_id,
                 drift.resource_type,
                 if drift.deleted { "deleted" } else { "modified" }
             ),
-            quoted: page.quote(drift.paths.chunks(4).map(|paths| joined(paths, ", "))),
+            quoted: layout.quote(drift.paths.chunks(4).map(|paths| joined(paths, ", "))),
             remark: None,
         });
     }

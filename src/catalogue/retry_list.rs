@@ -15,7 +15,7 @@ const ANY_SERVICE: &str = "any";
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Gate {
+pub struct RetryList {
     pub lasting_words: BTreeSet<String>,
     pub openings: Vec<String>,
     pub closing_words: BTreeSet<String>,
@@ -34,9 +34,9 @@ pub struct Signs {
     pub messages: BTreeMap<String, Vec<String>>,
 }
 
-pub static GATE: LazyLock<Gate> = LazyLock::new(|| data::parsed!("policies/retry.toml"));
+pub static RETRY_LIST: LazyLock<RetryList> = LazyLock::new(|| data::parsed!("policies/retry.toml"));
 
-impl Gate {
+impl RetryList {
     /// The message is a known one of its service, from its first word to its last.
     pub fn by_message(&self, reason: &Reason, resource_type: Option<&str>) -> Option<Cause> {
         let said = Words::without_values(reason.message.expose());
@@ -60,12 +60,12 @@ impl Gate {
     /// A code means it, and no other code or word says otherwise.
     pub fn by_code(&self, reason: &Reason) -> Option<Cause> {
         let codes = reason.codes();
-        let is_bare = reason.message.expose().is_empty();
+        let is_partial = reason.message.expose().is_empty();
         let is_in = |list: &[String], code: &str| {
             list.iter().flat_map(|known| known.split('|')).any(|known| is_word(known, code))
         };
         let is_meant = |signs: &Signs| {
-            let means_it = |code: &String| is_in(&signs.codes, code) || (is_bare && is_in(&signs.bare_codes, code));
+            let means_it = |code: &String| is_in(&signs.codes, code) || (is_partial && is_in(&signs.bare_codes, code));
             codes.iter().any(means_it) && codes.iter().all(|code| means_it(code) || is_in(&signs.beside, code))
         };
         let (&cause, _) = self.cause.iter().find(|(_, signs)| is_meant(signs))?;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::row::{Kind, Row};
+use super::row::{Row, RowKind};
 use super::words::{looks_nested, stack_arns};
 use crate::model::{StackId, Status};
 use crate::text::{Masked, listed};
@@ -13,7 +13,7 @@ const REASON_START: usize = 40;
 /// One deployment of one root stack. A field that the log does not show is empty.
 #[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
-pub struct Attempt {
+pub struct Deployment {
     pub name: String,
     /// The tool's own name for the stack.
     pub alias: String,
@@ -41,7 +41,7 @@ pub struct Attempt {
 
 #[derive(Default)]
 struct Sorter {
-    attempts: Vec<Attempt>,
+    attempts: Vec<Deployment>,
     latest: HashMap<String, usize>,
     latest_by_alias: HashMap<String, usize>,
     current: usize,
@@ -50,8 +50,8 @@ struct Sorter {
 }
 
 /// In the order in which they began.
-pub fn of(rows: Vec<Row>) -> Vec<Attempt> {
-    let mut sorter = Sorter { attempts: vec![Attempt::default()], ..Sorter::default() };
+pub fn of(rows: Vec<Row>) -> Vec<Deployment> {
+    let mut sorter = Sorter { attempts: vec![Deployment::default()], ..Sorter::default() };
     for row in rows {
         sorter.take(row);
     }
@@ -60,7 +60,7 @@ pub fn of(rows: Vec<Row>) -> Vec<Attempt> {
 
 impl Sorter {
     fn take(&mut self, row: Row) {
-        if row.kind == Kind::Finished {
+        if row.kind == RowKind::Finished {
             for attempt in self.attempts[self.first_open..].iter_mut().filter(|it| it.is_finished_by(&row)) {
                 attempt.succeeded_at = Some(row.line);
             }
@@ -76,22 +76,22 @@ impl Sorter {
         }
         let name = root_named_by(&row);
         let by_alias = self.latest_by_alias.get(row.alias()).copied();
-        if row.kind == Kind::Ticked && by_alias.is_none() && !self.latest.contains_key(name) {
+        if row.kind == RowKind::Ticked && by_alias.is_none() && !self.latest.contains_key(name) {
             return;
         }
         let current = &self.attempts[self.current];
         // A tool can know a stack by another name than CloudFormation does, and a nested stack's rows look like a root's.
         let is_about_current = match row.kind {
             _ if name.is_empty() || (current.name.is_empty() && !current.is_over) => true,
-            Kind::Event => row.stack.is_empty() && (!current.is_over || !opens(&row)),
-            Kind::Names => current.name.is_empty(),
-            Kind::Failed => current.has_failed() && (current.name.is_empty() || !current.is_over),
+            RowKind::Event => row.stack.is_empty() && (!current.is_over || !opens(&row)),
+            RowKind::Names => current.name.is_empty(),
+            RowKind::Failed => current.has_failed() && (current.name.is_empty() || !current.is_over),
             _ => false,
         };
         // Some tools begin a deployment without naming its stack, which may be one that the log has shown before.
-        let names_current = current.name.is_empty() && !current.begun_as.is_empty() && row.kind != Kind::Begins;
+        let names_current = current.name.is_empty() && !current.begun_as.is_empty() && row.kind != RowKind::Begins;
         let stays_with_current =
-            is_about_current && (names_current || (row.kind == Kind::Event && row.stack.is_empty()));
+            is_about_current && (names_current || (row.kind == RowKind::Event && row.stack.is_empty()));
         match (by_alias, self.latest.get(name)) {
             (Some(known), _) => self.current = known,
             (None, Some(&known)) if !stays_with_current => self.current = known,
@@ -100,7 +100,7 @@ impl Sorter {
         }
         let current = &self.attempts[self.current];
         if current.is_followed_by_another(&row) {
-            let is_same_stack = row.kind == Kind::Event && current.is_own(&row);
+            let is_same_stack = row.kind == RowKind::Event && current.is_own(&row);
             if is_same_stack {
                 let (name, alias, region) = (current.name.clone(), current.alias.clone(), current.region.clone());
                 self.begin(&name);
@@ -113,7 +113,7 @@ impl Sorter {
         self.set_alias(row.alias());
         let attempt = &mut self.attempts[self.current];
         // A progress bar can cut the name short.
-        let is_fuller = row.kind == Kind::Failed && name.starts_with(&attempt.name);
+        let is_fuller = row.kind == RowKind::Failed && name.starts_with(&attempt.name);
         if !name.is_empty() && (attempt.name.is_empty() || is_fuller) {
             name.clone_into(&mut attempt.name);
             self.latest.insert(name.to_owned(), self.current);
@@ -130,7 +130,7 @@ impl Sorter {
 
     fn begin(&mut self, name: &str) {
         self.current = self.attempts.len();
-        self.attempts.push(Attempt { name: name.to_owned(), ..Attempt::default() });
+        self.attempts.push(Deployment { name: name.to_owned(), ..Deployment::default() });
         if !name.is_empty() {
             self.latest.insert(name.to_owned(), self.current);
         }
@@ -140,17 +140,17 @@ impl Sorter {
 /// Empty if it names none.
 fn root_named_by(row: &Row) -> &str {
     let name = if row.stack.is_empty() && row.is_surely_a_stack() { &row.id } else { &row.stack };
-    if (row.kind == Kind::Event && looks_nested(name)) || name.contains(['.', '…']) { "" } else { name }
+    if (row.kind == RowKind::Event && looks_nested(name)) || name.contains(['.', '…']) { "" } else { name }
 }
 
 fn opens(row: &Row) -> bool {
     let status = Status::parse(&row.status);
-    row.kind == Kind::Event
+    row.kind == RowKind::Event
         && (status.opens_incident() || status == Status::ReviewInProgress)
         && !row.reason.contains("Delete requested by user")
 }
 
-impl Attempt {
+impl Deployment {
     pub fn has_failed(&self) -> bool {
         self.is_lost || (self.has_failed_delete && self.succeeded_at.is_none())
     }
@@ -166,7 +166,7 @@ impl Attempt {
 
     /// A tool's last word says nothing of what another tool has left unfinished.
     fn is_finished_by(&self, row: &Row) -> bool {
-        let prefix = row.deployment.as_ref().map_or("", |deployment| &deployment.prefix);
+        let prefix = row.tool_details.as_ref().map_or("", |deployment| &deployment.prefix);
         // Amplify begins with no sentence, and its root stacks have not always had its prefix.
         let is_of_this_tool = self.name.starts_with(prefix) || (self.begun_as.is_empty() && !self.has_failed_delete);
         is_of_this_tool && !self.is_lost && !self.is_blank()
@@ -177,14 +177,14 @@ impl Attempt {
         let has_other_alias = !row.alias().is_empty() && !self.alias.is_empty() && row.alias() != self.alias;
         match row.kind {
             _ if has_other_alias => true,
-            Kind::Begins => has_succeeded || self.has_failed() || self.begun_as.contains(row.wording()),
-            Kind::Event if self.is_own(row) && opens(row) => {
+            RowKind::Begins => has_succeeded || self.has_failed() || self.begun_as.contains(row.wording()),
+            RowKind::Event if self.is_own(row) && opens(row) => {
                 self.is_over || (self.has_failed() && row.reason.starts_with("User Initiated"))
             }
-            Kind::Succeeded | Kind::Ticked => self.is_lost,
-            Kind::Failed | Kind::Refused => has_succeeded,
-            Kind::Event | Kind::Recap => has_succeeded && row.is_failure(),
-            Kind::Names | Kind::Finished => false,
+            RowKind::Succeeded | RowKind::Ticked => self.is_lost,
+            RowKind::Failed | RowKind::Refused => has_succeeded,
+            RowKind::Event | RowKind::Recap => has_succeeded && row.is_failure(),
+            RowKind::Names | RowKind::Finished => false,
         }
     }
 
@@ -208,7 +208,7 @@ impl Attempt {
     }
 
     fn add(&mut self, row: Row) {
-        if let Some(deployment) = &row.deployment {
+        if let Some(deployment) = &row.tool_details {
             self.is_said_to_delete |= deployment.is_delete;
             self.is_preview |= deployment.is_preview;
             if self.region.is_empty() {
@@ -218,15 +218,15 @@ impl Attempt {
         let status = Status::parse(&row.status);
         let is_own = self.is_own(&row);
         match row.kind {
-            Kind::Names => return,
-            Kind::Begins => {
+            RowKind::Names => return,
+            RowKind::Begins => {
                 self.begun_as.insert(row.wording());
             }
-            Kind::Finished => {}
-            Kind::Succeeded | Kind::Ticked => self.succeeded_at = Some(row.line),
-            Kind::Failed | Kind::Refused => self.is_lost = true,
-            Kind::Event if row.status == "DELETE_FAILED" && !is_own => self.has_failed_delete = true,
-            Kind::Event | Kind::Recap => {
+            RowKind::Finished => {}
+            RowKind::Succeeded | RowKind::Ticked => self.succeeded_at = Some(row.line),
+            RowKind::Failed | RowKind::Refused => self.is_lost = true,
+            RowKind::Event if row.status == "DELETE_FAILED" && !is_own => self.has_failed_delete = true,
+            RowKind::Event | RowKind::Recap => {
                 self.is_lost |=
                     row.is_failure() || row.status.contains("ROLLBACK") || row.reason.contains("could not be deleted");
             }
@@ -238,7 +238,7 @@ impl Attempt {
         if is_at_rest && !self.is_lost {
             self.succeeded_at = Some(row.line);
         }
-        self.is_over |= is_at_rest || !matches!(row.kind, Kind::Event | Kind::Recap | Kind::Begins);
+        self.is_over |= is_at_rest || !matches!(row.kind, RowKind::Event | RowKind::Recap | RowKind::Begins);
         self.note(&row);
         self.rows.push(row);
     }
@@ -248,7 +248,7 @@ impl Attempt {
         // A table can run backwards in time.
         self.first_line = if self.is_blank() { row.line } else { self.first_line.min(row.line) };
         self.last_row_line = self.last_row_line.max(row.line);
-        if matches!(row.kind, Kind::Event | Kind::Recap) {
+        if matches!(row.kind, RowKind::Event | RowKind::Recap) {
             self.first_event_is_a_delete.get_or_insert(row.status.starts_with("DELETE"));
         }
         if row.is_real_failure() && !row.reason.is_empty() {
