@@ -25,6 +25,8 @@ pub use gather::{MAX_EVENTS, Reading};
 pub use investigate::{EVIDENCE_BUDGET, attach_evidence, attach_hidden_errors};
 pub use ledger::{Pauses, Stored};
 pub use log::log_failed_look_up;
+#[cfg(test)]
+pub use reconcile::StillUnreadable;
 use reconcile::read_pauses;
 pub use reconcile::{Trigger, reconcile};
 pub use run::{Outcome, Run};

@@ -60,7 +60,7 @@ pub async fn deliver(
     report.stack.team = team.cloned();
     repeat.add_count(&mut report);
     if !alone.is_empty() {
-        report.notes.push("This was held back for a moment, as many alerts came at once.".to_owned());
+        report.set_delivery(crate::report::Delivery::Delayed);
     }
     let by_default = async |refused: &[Topic]| places(ports, stack, notice, None, refused).await;
     let direct: Vec<Topic> =
@@ -71,7 +71,7 @@ pub async fn deliver(
         news.into_iter().filter(|topic| !admitted.contains(topic)).chain(posted.no_place).collect();
     let delivery = Delivery {
         notice,
-        line: DigestLine::of(stack, &report),
+        line: DigestLine::of(&report),
         sent: posted.sent,
         why_queued: digest_reason(notice),
         queued,

@@ -48,6 +48,11 @@ impl Trigger {
     }
 }
 
+/// A stack has been unreadable for too long, and no alert can say so. Failing the sweep raises cfn-medic's own alarm.
+#[derive(Debug, thiserror::Error)]
+#[error("it still cannot be read")]
+pub struct StillUnreadable;
+
 enum Found {
     Incident(Box<Examination>),
     /// It is healthy or deleted. `None` if CloudFormation knows no such stack.
@@ -147,7 +152,7 @@ where
     log::decision(&examination.stack, &examination.diagnosis, &assessment);
     match (assessment.postponed, examination.diagnosis.gaps.first()) {
         // No report can say so, which leaves the sweep's alarm.
-        (Some(Reread { is_overdue: true, .. }), Some(gap)) => Err(anyhow!("it still cannot be read: {gap}")),
+        (Some(Reread { is_overdue: true, .. }), Some(gap)) => Err(anyhow!("{gap}").context(StillUnreadable)),
         _ => Ok(Round::Over(Outcome::of(assessment.look_again))),
     }
 }
@@ -237,7 +242,7 @@ async fn confirm_later(
     if !case.try_change(ledger, |case| case.settle(memory, Some(reread.at), now)).await? {
         Ok(Round::StartOver)
     } else if reread.is_overdue {
-        Err(anyhow!(error).context("it still cannot be described"))
+        Err(anyhow!(error).context(StillUnreadable))
     } else {
         Ok(Round::Over(Outcome::LookAgain))
     }

@@ -37,11 +37,7 @@ pub async fn alert(
     log::warning(&error);
     log::decision(&examination.stack, &examination.diagnosis, &assessment);
     let mut report = act::report(run, ports, examination, &assessment, true).await;
-    // First, as a page has room for one note.
-    report.notes.insert(
-        0,
-        "cfn-medic cannot use its ledger, so you may get this alert again, and may not hear of its end.".to_owned(),
-    );
+    report.set_delivery(crate::report::Delivery::Unrecorded);
     let by_default =
         async |refused: &[Topic]| admit(ports, &stack, notice, None, refused).await.unwrap_or(refused.to_vec());
     let posted = post::report(run, ports, &report, &topics, by_default).await;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::channels::fit_subject;
-use super::{Detail, Form, Message, Report, ReportedStack};
+use super::{Detail, Form, Meaning, Message, Report, ReportedStack};
 use crate::model::{Time, stable_hash};
 
 /// CloudWatch's own limit, which a pager may rely on.
@@ -15,7 +15,10 @@ impl Report {
         let description = crate::text::shorten(&format!("{}. {}", self.headline(), self.summary), MAX_DESCRIPTION);
         let layout = self.layout(Detail { items: 1, lines: 2, line_bytes: 250 });
         let reason = format!("{}\n\n{}", self.headline(), Form::Plain.render_within(&layout, MAX_REASON));
-        notification(&self.stack, ["OK", "ALARM"], &description, &reason, self.written)
+        Message {
+            meaning: self.meaning(),
+            ..notification(&self.stack, ["OK", "ALARM"], &description, &reason, self.written)
+        }
     }
 }
 
@@ -53,5 +56,6 @@ fn notification(stack: &ReportedStack, [old, new]: [&str; 2], description: &str,
         subject: Some(fit_subject(&format!("{new}: \"{alarm}\""))),
         body: body.to_string(),
         attributes: Vec::new(),
+        meaning: Meaning::PageCleared,
     }
 }

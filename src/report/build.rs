@@ -222,6 +222,7 @@ impl Writer<'_> {
             cleared: lasting_first(cleared, MAX_OTHERS),
             abandoned: lasting_first(&diagnosis.abandoned, MAX_OTHERS),
             retained: pending(&diagnosis.retained),
+            partial: kind != Kind::Recovering && diagnosis.may_be_partial(),
             notes: self.notes(),
             link: console::stack_tab(id, "events"),
             ..Report::blank(kind, severity, subject, Incident::of(id, diagnosis), self.now)

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Block, Detail, Extra, Form, Report, Severity};
+use super::{Block, Delivery, Detail, DigestLine, Extra, Form, Report, Severity};
 use crate::catalogue::Risk;
 use crate::model::Team;
 use crate::text::shorten;
@@ -53,6 +53,17 @@ pub struct Message {
     pub subject: Option<String>,
     pub body: String,
     pub attributes: Vec<(&'static str, String)>,
+    #[cfg_attr(not(test), expect(dead_code, reason = "it is not sent, and only the simulation's checks read it"))]
+    pub meaning: Meaning,
+}
+
+/// What a message says, as values, so that no check depends on its wording.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(test), expect(dead_code, reason = "only the simulation's checks read it"))]
+pub enum Meaning {
+    Report { line: DigestLine, is_partial: bool, delivery: Delivery },
+    Digest(Vec<DigestLine>),
+    PageCleared,
 }
 
 impl Report {
@@ -78,7 +89,12 @@ impl Report {
             Topic::Json => self.json_within(MAX_BODY),
             Topic::Page => return Message { attributes, ..self.alarm() },
         };
-        Message { subject: (topic == Topic::Text).then(|| subject(self.severity, &short_title)), body, attributes }
+        let subject = (topic == Topic::Text).then(|| subject(self.severity, &short_title));
+        Message { subject, body, attributes, meaning: self.meaning() }
+    }
+
+    pub(super) fn meaning(&self) -> Meaning {
+        Meaning::Report { line: DigestLine::of(self), is_partial: self.partial, delivery: self.delivery }
     }
 
     /// The buttons in `template.yaml` read `additionalContext`, and each shows only if its own variable is there.

@@ -1,7 +1,7 @@
 //! One message in place of many. It names every stack, in several parts if a channel needs them.
 
 use super::channels::{MAX_BODY, MAX_DESCRIPTION, chat, subject};
-use super::{Address, Block, Form, Message, Report, Severity, Topic};
+use super::{Address, Block, Form, Meaning, Message, Report, Severity, Topic};
 use crate::assess::Kind;
 use crate::model::{AnyStatus, StackId};
 use crate::text::counted;
@@ -28,9 +28,9 @@ pub struct DigestLine {
 }
 
 impl DigestLine {
-    pub fn of(stack: &StackId, report: &Report) -> Self {
+    pub fn of(report: &Report) -> Self {
         Self {
-            stack: stack.clone(),
+            stack: report.stack.id.clone(),
             status: report.stack.status,
             severity: report.severity,
             title: report.title.clone(),
@@ -131,5 +131,6 @@ fn message(topic: Topic, title: &str, text: &str, members: &[(DigestReason, &Dig
         subject: (topic == Topic::Text).then(|| subject(severity, title)),
         body: if topic == Topic::Chat { chat(severity, title, text, serde_json::json!({})) } else { text.to_owned() },
         attributes: vec![("kind", Kind::Digest.to_string()), ("severity", severity.to_string())],
+        meaning: Meaning::Digest(members.iter().map(|&(_, line)| line.clone()).collect()),
     }
 }

@@ -22,7 +22,7 @@ use std::fmt;
 
 pub use alarm::all_clear;
 pub use build::{Voice, Writer};
-pub use channels::{Address, Message, Topic};
+pub use channels::{Address, Meaning, Message, Topic};
 pub use digest::{DigestLine, DigestReason, digest};
 pub use finding::{Finding, ReportedResource};
 pub use layout::{Block, Detail};
@@ -83,6 +83,8 @@ pub struct Report {
     #[serde(flatten)]
     pub extra: Option<Extra>,
     pub decision: ReportedDecision,
+    /// True if part of the incident could not be read. The function sends the full report once it can.
+    pub partial: bool,
     /// What could not be read or known.
     pub notes: Vec<String>,
     pub steps: Vec<Step>,
@@ -93,9 +95,38 @@ pub struct Report {
     pub recovered_by: Option<Rescuer>,
     #[serde(skip)]
     pub buttons: Option<Buttons>,
+    #[serde(skip)]
+    pub delivery: Delivery,
+}
+
+/// How a report came to be sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    Normal,
+    /// It was over the rate limit, and a sweep sent it in place of a digest that would have named only this stack.
+    Delayed,
+    /// The ledger was down, so there is no record that it was sent.
+    Unrecorded,
 }
 
 impl Report {
+    /// Also adds the note that explains an unusual delivery to the reader.
+    pub fn set_delivery(&mut self, delivery: Delivery) {
+        self.delivery = delivery;
+        match delivery {
+            Delivery::Normal => {}
+            Delivery::Delayed => {
+                self.notes.push("This was held back for a moment, as many alerts came at once.".to_owned());
+            }
+            Delivery::Unrecorded => {
+                // This note goes first, because a page has room for only one.
+                let note =
+                    "cfn-medic cannot use its ledger, so you may get this alert again, and may not hear of its end.";
+                self.notes.insert(0, note.to_owned());
+            }
+        }
+    }
+
     /// One that says nothing yet.
     fn blank(kind: Kind, severity: Severity, stack: ReportedStack, incident: Incident, now: Time) -> Self {
         Self {
@@ -120,12 +151,14 @@ impl Report {
             retained: Vec::new(),
             extra: None,
             decision: ReportedDecision::none(),
+            partial: false,
             notes: Vec::new(),
             steps: Vec::new(),
             link: None,
             written: now,
             recovered_by: None,
             buttons: None,
+            delivery: Delivery::Normal,
         }
     }
 }
@@ -190,6 +223,8 @@ pub struct ReportedDecision {
     pub action: Action,
     pub hold: Option<Hold>,
     pub attempt: Option<usize>,
+    /// For a hold: how many times cfn-medic has continued this rollback, if the events show that.
+    pub attempts_made: Option<usize>,
     /// The fix that is being watched for, in words.
     pub waiting_for: Option<String>,
     pub explanation: String,
@@ -197,7 +232,14 @@ pub struct ReportedDecision {
 
 impl ReportedDecision {
     pub fn none() -> Self {
-        Self { action: Action::None, hold: None, attempt: None, waiting_for: None, explanation: String::new() }
+        Self {
+            action: Action::None,
+            hold: None,
+            attempt: None,
+            attempts_made: None,
+            waiting_for: None,
+            explanation: String::new(),
+        }
     }
 }
 

@@ -83,6 +83,7 @@ impl Report {
         Self {
             title: "StackSet operation failed".to_owned(),
             summary: format!("{} Its operation {} failed.", blank.summary, operation.id()),
+            partial: true,
             notes: vec![format!("It could not be read: {why}")],
             steps: advice::for_unread_stack_set(operation),
             ..blank

@@ -4,8 +4,6 @@ use proptest::prelude::*;
 
 use super::Topic;
 use super::*;
-use crate::assess::Policy;
-use crate::engine::reconcile_drift;
 use crate::model::Status::*;
 use crate::simulation::World;
 use crate::simulation::script::*;
@@ -81,7 +79,7 @@ async fn every_other_kind_as_text() {
     world.start(&seed, UpdateInProgress);
     world.resource(&seed, Fault("Load", "Custom::Load", ""), "UPDATE_IN_PROGRESS");
     world.wait(40, 20).await;
-    reconcile_drift(&world.run(&Policy::default()), &world, &shop, false).await.unwrap();
+    world.deliver_drift(&shop).await.unwrap();
     insta::assert_snapshot!(mail(&world));
 }
 

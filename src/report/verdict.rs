@@ -30,6 +30,7 @@ impl Writer<'_> {
             action: decision.action(),
             hold: None,
             attempt: Some(attempt),
+            attempts_made: None,
             waiting_for: None,
             explanation,
         }
@@ -38,11 +39,15 @@ impl Writer<'_> {
     fn held(&self, hold: Hold, assessment: &Assessment, will: &str) -> ReportedDecision {
         // Only a whole history with no continue in it shows that we made none.
         let was_never_continued = self.diagnosis.gaps.is_empty() && self.diagnosis.continues.is_empty();
-        let opening = match (self.voice, assessment.attempts.ours) {
+        let attempts_made = match assessment.attempts.ours {
+            0 if !was_never_continued => None,
+            made => Some(made),
+        };
+        let opening = match (self.voice, attempts_made) {
             (Voice::Would, _) => "would change nothing".to_owned(),
-            (Voice::Did, 0) if was_never_continued => "changed nothing".to_owned(),
-            (Voice::Did, 0) => "leaves this to you".to_owned(),
-            (Voice::Did, made) => format!("has stopped after {}", counted(made, "attempt")),
+            (Voice::Did, None) => "leaves this to you".to_owned(),
+            (Voice::Did, Some(0)) => "changed nothing".to_owned(),
+            (Voice::Did, Some(made)) => format!("has stopped after {}", counted(made, "attempt")),
         };
         let mut sentences = vec![format!(
             "cfn-medic {opening}: {}.",
@@ -61,6 +66,7 @@ impl Writer<'_> {
             action,
             hold: Some(hold),
             attempt: None,
+            attempts_made,
             waiting_for: watch.map(waiting_for),
             explanation: sentences.join(" "),
         }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use chrono::{SubsecRound, TimeDelta};
 use tokio::time::sleep;
 
-use super::world::Simulated;
+use super::weather::Throttle;
+use super::world::{PROCESS, Simulated};
 use super::{Happening, World};
 use crate::model::{
     DescribedStack, Drift, Event, FailedInstance, ListedStack, Operation, StackId, StackSet, State, Status, Time,
@@ -41,7 +42,7 @@ impl World {
             sleep(Duration::from_millis(fastrand::u64(1..=max_latency_ms))).await;
         }
         let Some(error) = self.weather.borrow().failure(call) else { return Ok(()) };
-        self.happen(Happening::Failed(call.to_owned()));
+        self.happen(Happening::Failed { call: call.to_owned(), kind: error.kind });
         Err(error)
     }
 
@@ -51,12 +52,13 @@ impl World {
         action: &'static str,
         effect: impl FnOnce() -> Called<T>,
     ) -> Called<T> {
-        self.limits.wait(region, action).await;
+        let process = PROCESS.get();
+        process.limits.wait(region, action).await;
         let unless_throttled = || {
-            if self.buckets.borrow_mut().take(region, action, self.now()) {
-                return effect();
-            }
-            self.happen(Happening::Throttled);
+            let taken = self.buckets.borrow_mut().take(region, action, process.number, self.now());
+            let Err(Throttle { was_alone }) = taken else { return effect() };
+            self.happen(Happening::Throttled { was_alone });
+            self.happen(Happening::Failed { call: action.to_owned(), kind: ErrorKind::Throttled });
             Err(CallError::new(ErrorKind::Throttled, "Rate exceeded"))
         };
         self.call(action, "(cloudformation)", unless_throttled).await
@@ -65,7 +67,7 @@ impl World {
     fn is_odd(&self) -> bool {
         let is_odd = fastrand::f64() < self.weather.borrow().odd_rate;
         if is_odd {
-            self.happen(Happening::Failed("an odd answer".to_owned()));
+            self.happen(Happening::Failed { call: "an odd answer".to_owned(), kind: ErrorKind::Unanswered });
         }
         is_odd
     }

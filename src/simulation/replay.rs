@@ -72,11 +72,11 @@ pub async fn replay(recording: Recording, root: &StackId, policy: &Policy) -> Re
             last_event = next;
             let ended = replay.play(next).filter(|status| !status.is_running());
             if let Some(event) = ended.and_then(|_| replay.world.event(root)) {
-                reconcile(&replay.world.run(policy), &replay.world, &event).await.ok();
+                replay.world.in_own_process(reconcile(&replay.world.run(policy), &replay.world, &event)).await.ok();
             }
         } else {
             next_sweep += SWEEP_EVERY;
-            sweep(&replay.world.run(policy), &replay.world, &regions).await.ok();
+            replay.world.in_own_process(sweep(&replay.world.run(policy), &replay.world, &regions)).await.ok();
         }
         replay.observe();
     }

@@ -43,22 +43,39 @@ impl Weather {
     }
 }
 
-/// CloudFormation's token buckets, by region and call, while the team's deployments take half of the reads.
+/// CloudFormation's token buckets, by region and call. The team's deployments take half of the reads.
 #[derive(Default)]
-pub struct Buckets(HashMap<(String, &'static str), (f64, Time)>);
+pub struct Buckets(HashMap<(String, &'static str), Bucket>);
+
+struct Bucket {
+    tokens: f64,
+    last_call: Time,
+    /// The process that has made every call since the bucket was last full, if only one has.
+    only_caller: Option<usize>,
+}
+
+pub struct Throttle {
+    pub was_alone: bool,
+}
 
 impl Buckets {
-    /// False if the call is throttled.
-    pub fn take(&mut self, region: &str, call: &'static str, now: Time) -> bool {
+    pub fn take(&mut self, region: &str, call: &'static str, process: usize, now: Time) -> Result<(), Throttle> {
         let is_scarce = matches!(call, "ContinueUpdateRollback" | "DescribeStackResourceDrifts");
         let (size, per_second) = if is_scarce { (2.0, 2.0) } else { (10.0, 5.0) };
-        let (tokens, then) = self.0.entry((region.to_owned(), call)).or_insert((size, now));
-        *tokens = size.min(*tokens + (now - *then).as_seconds_f64() * per_second);
-        *then = now;
-        let is_allowed = *tokens >= 1.0;
-        if is_allowed {
-            *tokens -= 1.0;
+        let full = Bucket { tokens: size, last_call: now, only_caller: None };
+        let bucket = self.0.entry((region.to_owned(), call)).or_insert(full);
+        bucket.tokens += (now - bucket.last_call).as_seconds_f64() * per_second;
+        bucket.last_call = now;
+        if bucket.tokens >= size {
+            bucket.tokens = size;
+            bucket.only_caller = Some(process);
+        } else if bucket.only_caller != Some(process) {
+            bucket.only_caller = None;
         }
-        is_allowed
+        if bucket.tokens < 1.0 {
+            return Err(Throttle { was_alone: bucket.only_caller.is_some() });
+        }
+        bucket.tokens -= 1.0;
+        Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! One account. Its clock is Tokio's, so on a paused runtime an hour passes at once.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use chrono::TimeDelta;
 use tokio::time::Instant;
@@ -13,7 +14,7 @@ use crate::model::{
     DescribedStack, Drift, Event, FailedInstance, MentionedStack, NESTED_STACK, Operation, OperationId, RawEvent,
     StackId, StackSet, State, Status, Time,
 };
-use crate::ports::{Clock, Item, RateLimits};
+use crate::ports::{Clock, ErrorKind, Item, RateLimits};
 use crate::report::{Address, Message};
 use crate::services::Readiness;
 use crate::text::Masked;
@@ -33,8 +34,24 @@ pub enum Happening {
     WriteLost(String),
     Published(Address, Message),
     /// A call failed, or got an odd answer.
-    Failed(String),
-    Throttled,
+    Failed {
+        call: String,
+        kind: ErrorKind,
+    },
+    /// `was_alone` is false if another invocation had been using the same rate limit.
+    Throttled {
+        was_alone: bool,
+    },
+}
+
+/// One invocation's process. On Lambda, invocations that run at the same time share no rate limiter.
+pub(super) struct Process {
+    pub number: usize,
+    pub limits: RateLimits,
+}
+
+tokio::task_local! {
+    pub(super) static PROCESS: Rc<Process>;
 }
 
 pub struct Simulated {
@@ -65,15 +82,25 @@ pub struct World {
     #[cfg_attr(not(test), expect(dead_code, reason = "a replay brings its own"))]
     pub policy: RefCell<Policy>,
     pub(super) tokens: RefCell<Vec<String>>,
-    /// Ours, shared here by every invocation.
-    pub(super) limits: RateLimits,
+    processes_started: Cell<usize>,
     pub(super) buckets: RefCell<Buckets>,
 }
 
 impl World {
     pub fn new(epoch: Time) -> Self {
-        let (stacks, operations, items, happenings, calls, weather, readiness, policy, tokens, limits, buckets) =
-            Default::default();
+        let (
+            stacks,
+            operations,
+            items,
+            happenings,
+            calls,
+            weather,
+            readiness,
+            policy,
+            tokens,
+            processes_started,
+            buckets,
+        ) = Default::default();
         Self {
             epoch,
             started: Instant::now(),
@@ -86,7 +113,7 @@ impl World {
             readiness,
             policy,
             tokens,
-            limits,
+            processes_started,
             buckets,
         }
     }
@@ -164,6 +191,12 @@ impl World {
     /// An invocation that begins now.
     pub fn run<'a>(&self, policy: &'a Policy) -> Run<'a> {
         Run::new(policy, "simulated", self.now(), self.now() + TIMEOUT)
+    }
+
+    /// Runs `work` with a rate limiter of its own. Every call to CloudFormation must be made within this.
+    pub async fn in_own_process<T>(&self, work: impl Future<Output = T>) -> T {
+        let number = self.processes_started.replace(self.processes_started.get() + 1);
+        PROCESS.scope(Rc::new(Process { number, limits: RateLimits::default() }), work).await
     }
 
     pub(super) fn happen(&self, happening: Happening) {

@@ -41,7 +41,7 @@ fn blockers() -> Vec<Placed<'static>> {
 
 impl Scenario {
     /// Notes the state that the stack has come to rest in, and posts its event: late, twice or never.
-    fn rest(&self, id: &StackId, incident: usize, blockers: &[Placed<'static>], person_acted: bool) {
+    pub fn rest(&self, id: &StackId, incident: usize, blockers: &[Placed<'static>], person_acted: bool) {
         let (at, stack) = (self.world.now(), self.world.stack(id).unwrap());
         let blockers: Vec<&str> = blockers.iter().map(|(_, fault)| fault.0).collect();
         let lasts = blockers.iter().any(|blocker| [MISSING.0, INVALID.0].contains(blocker));
@@ -56,15 +56,26 @@ impl Scenario {
             may_continue,
             person_acted,
         });
-        for _ in 0..if status.is_watched() { [0, 1, 1, 1, 2, 3][fastrand::usize(..6)] } else { 0 } {
-            let delay = if chance(75) { 0 } else { fastrand::i64(0..3_600_000) };
-            self.post.borrow_mut().push((at + TimeDelta::milliseconds(delay), self.world.event(id).unwrap()));
+        if status.is_watched() {
+            self.send_event(&Signal::Status(self.world.event(id).unwrap()), [0, 1, 1, 1, 2, 3][fastrand::usize(..6)]);
         }
+    }
+
+    /// Each copy arrives at once, or up to an hour late.
+    pub fn send_event(&self, event: &Signal, copies: usize) {
+        for _ in 0..copies {
+            let delay = if chance(75) { 0 } else { fastrand::i64(0..3_600_000) };
+            self.in_transit.borrow_mut().push((self.world.now() + TimeDelta::milliseconds(delay), event.clone()));
+        }
+    }
+
+    pub fn new_incident(&self) -> usize {
+        self.incidents.replace(self.incidents.get() + 1)
     }
 
     fn begin_incident(&self, id: &StackId) -> usize {
         self.world.fail_update(id, &faults(100));
-        self.incidents.replace(self.incidents.get() + 1)
+        self.new_incident()
     }
 
     /// One incident after another on one stack, with a good deployment between some of them.
@@ -155,10 +166,13 @@ impl Scenario {
     /// Lambda tries a failed event again.
     pub async fn deliver_events(&self) {
         while !self.is_over() {
-            let arrived: Vec<_> = self.post.borrow_mut().extract_if(.., |(due, _)| *due <= self.world.now()).collect();
-            let deliver = async |(_, event): &(Time, Trigger)| {
-                if !self.invoke(self.world.invoke(event)).await && chance(60) {
-                    self.post.borrow_mut().push((self.world.now() + TimeDelta::minutes(1), event.clone()));
+            let arrived: Vec<_> =
+                self.in_transit.borrow_mut().extract_if(.., |(due, _)| *due <= self.world.now()).collect();
+            let deliver = async |(_, event): &(Time, Signal)| {
+                // No sweep makes up for a lost event about drift or a StackSet, so someone redrives those.
+                let is_redriven = !matches!(event, Signal::Status(_));
+                if !self.invoke(self.world.invoke(event)).await && (is_redriven || chance(60)) {
+                    self.in_transit.borrow_mut().push((self.world.now() + TimeDelta::minutes(1), event.clone()));
                 }
             };
             join_all(arrived.iter().map(deliver)).await;

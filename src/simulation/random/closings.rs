@@ -1,33 +1,17 @@
-//! The promises about pages, closings and pauses.
+//! The promises about pages, closing reports and pauses.
 
-use serde_json::Value;
-
-use super::checks::{ONE_RUN, WITHOUT_LEDGER, attribute};
+use super::record::{ONE_RUN, Published};
 use super::*;
-use crate::report::{Address, Message, Topic};
-use crate::simulation::Happening;
+use crate::report::{Delivery, Topic};
 
-/// From reading the pauses to the call: the probes, the claim and the rate limiter.
+/// The time between reading the pauses and calling CloudFormation, which the probes, the claim and the rate limiter take.
 const TO_TAKE_EFFECT: TimeDelta = TimeDelta::seconds(5);
 /// Events can be this far behind.
 const LAG: TimeDelta = TimeDelta::seconds(30);
 
-fn is_alarm(page: &Message) -> bool {
-    page.subject.as_ref().unwrap().starts_with("ALARM: ")
-}
-
 impl Scenario {
-    fn pages(&self, id: &StackId) -> Vec<(Time, (Address, Message))> {
-        self.times(|happening| match happening {
-            Happening::Published(to, page) if to.topic == Topic::Page && attribute(page, "stack") == id.name() => {
-                Some((to.clone(), page.clone()))
-            }
-            _ => None,
-        })
-    }
-
-    /// Whether it accepted a deployment, or was deleted, at some time in the run that ended at `time`.
-    fn was_out(&self, id: &StackId, time: Time) -> bool {
+    /// True if the stack accepted deployments, or was deleted, at some time in the invocation that ended at `time`.
+    fn accepted_deployments(&self, id: &StackId, time: Time) -> bool {
         let stacks = self.world.stacks.borrow();
         let mut own = stacks[id]
             .events
@@ -40,39 +24,38 @@ impl Scenario {
     }
 
     pub fn check_pages(&self, id: &StackId) {
-        let (pages, status) = (self.pages(id), self.world.status(id).unwrap());
-        for (position, (at, (address, page))) in pages.iter().enumerate() {
-            if !is_alarm(page) {
-                assert!(self.was_out(id, *at), "cleared the page of {id} while it was broken");
-            } else if !status.refuses_deployment() && !page.body.contains(WITHOUT_LEDGER) {
-                let is_cleared = pages[position..].iter().any(|(_, (to, later))| to == address && !is_alarm(later));
-                assert!(is_cleared, "{id} is out, and {address:?} never got its OK");
+        let (mut pages, status) = (self.published(Topic::Page), self.world.status(id).unwrap());
+        pages.retain(|page| page.attribute("stack") == id.name());
+        for (position, page) in pages.iter().enumerate() {
+            if page.is_ok() {
+                assert!(self.accepted_deployments(id, page.at), "cleared the page of {id} while it was broken");
+            } else if !status.refuses_deployment() && page.delivery() != Some(Delivery::Unrecorded) {
+                let is_cleared = pages[position..].iter().any(|later| later.to == page.to && later.is_ok());
+                assert!(is_cleared, "{id} is healthy, and {:?} never got its OK", page.to);
             }
         }
         // A failure that shows only in the daily check is by then too old to page.
-        if status.is_critical() && !self.luck.habits.lists_less {
-            assert!(
-                pages.last().is_some_and(|(_, (_, page))| is_alarm(page)),
-                "{id} cannot roll back, and has no open page"
-            );
+        if status.is_critical() && !self.is_quiet(id) && !self.luck.habits.lists_less {
+            assert!(pages.last().is_some_and(|page| !page.is_ok()), "{id} cannot roll back, and has no open page");
         }
     }
 
     pub fn check_closings(&self, id: &StackId) {
-        let mut reports = self.world.reports();
-        reports.retain(|report| report["stack"]["name"] == id.name());
-        let is_resolved =
-            |report: &Value| !Status::parse(report["stack"]["status"].as_str().unwrap()).refuses_deployment();
-        // A topic that is down when an incident ends misses that, if the stack then moves on.
-        if self.world.status(id).unwrap().refuses_deployment()
-            || self.failed_between(self.start, self.world.now(), "Json")
-        {
+        // A topic that is down when an incident ends misses the closing report, if the stack then moves on.
+        if self.world.status(id).unwrap().refuses_deployment() || self.call_failed(.., "Json") {
             return;
         }
+        let mut reports = self.published(Topic::Json);
+        reports.retain(|report| report.is_about(id));
         for (position, report) in reports.iter().enumerate() {
-            let opens = report["severity"] == "critical" || report["kind"] == "recovering" || report["kind"] == "stuck";
-            if opens && report["notes"].as_array().unwrap().is_empty() {
-                let closes = |later: &Value| later["incident"] == report["incident"] && is_resolved(later);
+            let opens = report.attribute("severity") == "critical"
+                || ["recovering", "stuck"].contains(&report.attribute("kind"));
+            // The ledger cannot close an incident that it never heard of.
+            if opens && report.delivery() != Some(Delivery::Unrecorded) && !report.is_partial() {
+                let closes = |later: &Published| {
+                    let is_over = later.lines()[0].status.of_stack().is_some_and(|status| !status.refuses_deployment());
+                    is_over && later.attribute("incident") == report.attribute("incident")
+                };
                 assert!(reports[position..].iter().any(closes), "an incident of {id} never closed");
             }
         }

@@ -1,6 +1,6 @@
 //! The promises about probes and fixes. They are checked against what the probes were heard to answer.
 
-use super::checks::ONE_RUN;
+use super::record::ONE_RUN;
 use super::*;
 use crate::services::Readiness;
 use crate::simulation::Happening;

@@ -5,8 +5,13 @@ mod checks;
 mod closings;
 mod fixes;
 mod luck;
+mod noise;
+mod record;
+mod side_stories;
 
 use std::cell::{Cell, RefCell};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::RangeBounds;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use chrono::TimeDelta;
@@ -16,9 +21,9 @@ use luck::{Luck, TEAMS, chance};
 use super::script::*;
 use super::{Happening, World};
 use crate::assess::Mode;
-use crate::engine::Trigger;
 use crate::model::{StackId, Status, Time};
 use crate::ports::Clock;
+use crate::report::{DigestLine, Message, Severity};
 
 /// How long faults go on.
 const STORM: TimeDelta = TimeDelta::minutes(90);
@@ -50,7 +55,7 @@ struct Scenario {
     start: Time,
     rests: RefCell<Vec<Rest>>,
     /// Events on their way, and when each arrives.
-    post: RefCell<Vec<(Time, Trigger)>>,
+    in_transit: RefCell<Vec<(Time, Signal)>>,
     incidents: Cell<usize>,
     pauses: RefCell<Vec<Paused>>,
 }
@@ -90,54 +95,131 @@ impl Drop for Dump<'_> {
     }
 }
 
-/// Gives the number of continues, and of those that followed a fix.
-async fn run(seed: u64) -> [usize; 2] {
+/// What a range of seeds did, to show that the checks had something to check.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    continues: usize,
+    continues_after_a_fix: usize,
+    messages: usize,
+    /// Changes if any message, its address or its time does. A change to the code that should not show leaves it alone.
+    checksum: u64,
+}
+
+impl Tally {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            continues: self.continues + other.continues,
+            continues_after_a_fix: self.continues_after_a_fix + other.continues_after_a_fix,
+            messages: self.messages + other.messages,
+            checksum: self.checksum.wrapping_add(other.checksum),
+        }
+    }
+}
+
+/// The stacks of one scenario, by what happens to them.
+struct Cast {
+    /// These fail one update after another.
+    busy: Vec<StackId>,
+    /// These all break within a few minutes.
+    crowd: Vec<StackId>,
+    hanging: Vec<StackId>,
+    new: Vec<StackId>,
+    drifting: Vec<StackId>,
+    stack_sets: Vec<&'static str>,
+}
+
+impl Cast {
+    /// Also draws the teams and the settings.
+    fn draw(world: &World) -> Self {
+        let stacks = |name: &str, count| (0..count).map(|n| world.root(&format!("{name}{n}x"))).collect::<Vec<_>>();
+        let cast = Self {
+            busy: stacks("app", fastrand::usize(1..=3)),
+            crowd: stacks("crowd", if chance(8) { 12 } else { 0 }),
+            hanging: stacks("hang", chance(20).into()),
+            new: stacks("new", chance(20).into()),
+            drifting: stacks("drift", chance(20).into()),
+            stack_sets: if chance(20) { vec!["baseline"] } else { Vec::new() },
+        };
+        for id in cast.busy.iter().filter(|_| chance(10)) {
+            world.edit(id, |stack| stack.stack.role = None);
+        }
+        if chance(50) {
+            for id in cast.all().iter().filter(|_| chance(75)) {
+                world.give_to_team(id, TEAMS[fastrand::usize(..TEAMS.len())]);
+            }
+        }
+        let mut policy = world.policy.borrow_mut();
+        if chance(50) {
+            policy.after_fix = Mode::Act;
+        }
+        if chance(15) {
+            policy.quiet = vec![glob::Pattern::new("*0x").unwrap()];
+        }
+        cast
+    }
+
+    fn all(&self) -> Vec<StackId> {
+        [&self.busy[..], &self.crowd, &self.hanging, &self.new, &self.drifting].concat()
+    }
+}
+
+async fn run(seed: u64) -> Tally {
     let world = world();
     fastrand::seed(seed);
-    let busy: Vec<StackId> = (0..fastrand::usize(1..=3)).map(|n| world.root(&format!("app{n}x"))).collect();
-    let crowd: Vec<StackId> = (0..if chance(8) { 12 } else { 0 }).map(|n| world.root(&format!("crowd{n}x"))).collect();
-    busy.iter().filter(|_| chance(10)).for_each(|id| world.edit(id, |stack| stack.stack.role = None));
-    if chance(50) {
-        busy.iter()
-            .chain(&crowd)
-            .filter(|_| chance(75))
-            .for_each(|id| world.give_to_team(id, TEAMS[fastrand::usize(..TEAMS.len())]));
-    }
-    if chance(50) {
-        world.policy.borrow_mut().after_fix = Mode::Act;
-    }
-    let (rests, post, incidents, pauses) = Default::default();
-    let scenario = Scenario { start: world.now(), world, luck: Luck::draw(), rests, post, incidents, pauses };
+    let cast = Cast::draw(&world);
+    let (rests, in_transit, incidents, pauses) = Default::default();
+    let scenario = Scenario { start: world.now(), world, luck: Luck::draw(), rests, in_transit, incidents, pauses };
     scenario.world.weather.replace(scenario.luck.calm());
     let _dump = Dump(&scenario);
-    tokio::join!(
+    let (operations, ..) = tokio::join!(
         biased;
-        join_all(busy.iter().map(|id| scenario.operate(id))),
-        scenario.break_at_once(&crowd),
+        join_all(cast.stack_sets.iter().map(|name| scenario.fail_stack_set(name))),
+        join_all(cast.busy.iter().map(|id| scenario.operate(id))),
+        join_all(cast.hanging.iter().map(|id| scenario.hang(id))),
+        join_all(cast.new.iter().map(|id| scenario.fail_to_create(id))),
+        join_all(cast.drifting.iter().map(|id| scenario.drift(id))),
+        scenario.break_at_once(&cast.crowd),
         scenario.deliver_events(),
         scenario.deliver_events(),
-        scenario.fix(&busy),
-        scenario.pause(&busy),
+        scenario.fix(&cast.busy),
+        scenario.pause(&cast.busy),
         scenario.sweep(),
     );
-
     if scenario.luck.habits.lists_less {
-        // With its event lost, a rollback that has failed again shows only in the daily check.
+        // If its event is lost, a rollback that has failed again shows only in the daily check.
         scenario.world.wait(26 * 60, 13 * 60).await;
     }
-    let stacks = [busy, crowd].concat();
-    let after_a_fix = scenario.check_continues();
+    // A quiet stack's digest waits for an hour.
+    scenario.world.wait(122, 61).await;
+
+    let continues_after_a_fix = scenario.check_continues();
     scenario.check_reports();
     scenario.check_limits();
+    scenario.check_quiet_stacks();
     scenario.check_pauses();
+    cast.busy.iter().chain(&cast.crowd).for_each(|id| scenario.check_alerted(id));
+    cast.hanging.iter().for_each(|id| scenario.check_hang(id));
+    cast.new.iter().for_each(|id| scenario.check_failed_create(id));
+    cast.drifting.iter().for_each(|id| scenario.check_drift(id));
+    operations.iter().for_each(|id| scenario.check_stack_set(id));
+    let stacks = cast.all();
     for id in &stacks {
-        scenario.check_told(id);
         scenario.check_pages(id);
         scenario.check_closings(id);
     }
     scenario.check_that_it_goes_quiet(&stacks).await;
     scenario.check_what_stays(&stacks).await;
-    [scenario.world.continues(), after_a_fix]
+
+    let mut hasher = DefaultHasher::new();
+    let messages = scenario.times(|happening| match happening {
+        Happening::Published(to, Message { subject, body, attributes, .. }) => {
+            Some((format!("{to:?}"), subject.clone(), body.clone(), attributes.clone()))
+        }
+        _ => None,
+    });
+    messages.hash(&mut hasher);
+    let continues = scenario.world.continues();
+    Tally { continues, continues_after_a_fix, messages: messages.len(), checksum: hasher.finish() }
 }
 
 /// `SIMULATION_SEEDS=7..8` runs one seed again.
@@ -149,22 +231,24 @@ fn no_run_of_bad_luck_breaks_a_promise() {
     let has_failed = AtomicBool::new(false);
     let run_seed = |seed| {
         if has_failed.load(Relaxed) {
-            return [0, 0];
+            return Tally::default();
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
-        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| runtime.block_on(run(seed))));
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| runtime.block_on(Box::pin(run(seed)))));
         result.unwrap_or_else(|_| {
             has_failed.store(true, Relaxed);
             panic!("seed {seed} failed")
         })
     };
-    let add = |sum: [usize; 2], more: [usize; 2]| [sum[0] + more[0], sum[1] + more[1]];
-    let [continues, after_a_fix] = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads)
-            .map(|nth| scope.spawn(move || (first..end).skip(nth).step_by(threads).map(run_seed).fold([0, 0], add)))
-            .collect();
-        workers.into_iter().map(|worker| worker.join().unwrap()).fold([0, 0], add)
+    let run_share = |nth| (first..end).skip(nth).step_by(threads).map(run_seed).fold(Tally::default(), Tally::plus);
+    let Tally { continues, continues_after_a_fix, messages, checksum } = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads).map(|nth| scope.spawn(move || run_share(nth))).collect();
+        workers.into_iter().map(|worker| worker.join().unwrap()).fold(Tally::default(), Tally::plus)
     });
-    println!("{} cases, {continues} continued rollbacks, {after_a_fix} of them after a fix", end - first);
-    assert!(end - first < 100 || after_a_fix > 0, "a simulation in which nothing is continued proves nothing");
+    println!("{} cases, {continues} continued rollbacks, {continues_after_a_fix} of them after a fix", end - first);
+    println!("{messages} messages, with the checksum {checksum:016x}");
+    assert!(
+        end - first < 100 || continues_after_a_fix > 0,
+        "a simulation in which nothing is continued proves nothing"
+    );
 }

@@ -111,7 +111,7 @@ async fn an_end_that_cannot_be_confirmed_has_its_own_patience() {
     world.sweep().await.unwrap();
     world.wait(8, 2).await;
     pass(180).await;
-    assert!(format!("{:#}", world.sweep().await.unwrap_err()).contains("still cannot be described"));
+    assert!(world.sweep().await.unwrap_err().is::<StillUnreadable>());
 }
 
 #[tokio::test(start_paused = true)]

@@ -73,7 +73,7 @@ async fn waiting_for_a_stack_that_cannot_be_read_is_no_error_until_it_can_be_tol
     world.outage(&["DescribeStackEvents"]);
     world.sweep().await.unwrap();
     pass(600).await;
-    assert!(world.sweep().await.unwrap_err().root_cause().to_string().contains("still cannot be read"));
+    assert!(world.sweep().await.unwrap_err().is::<StillUnreadable>());
     assert_eq!(world.told(), ["recovering"]);
 }
 
@@ -126,7 +126,7 @@ async fn a_late_event_that_cannot_be_checked_raises_no_alarm() {
     for (minutes_late, was_seen_since) in [(5, true), (60, false)] {
         let world = world();
         let shop = world.blocked("shop", &[MISSING]);
-        let event = world.event(&shop).unwrap();
+        let event = Signal::Status(world.event(&shop).unwrap());
         world.person_continues(&shop);
         pass(minutes_late * 60).await;
         world.end_rollback(&shop, &[]);
@@ -215,7 +215,7 @@ async fn a_deleted_stack_leaves_the_ledger_within_days() {
     for id in &stacks {
         world.edit(id, |stack| stack.drifts = vec![Drift::new("Jobs", MISSING.1, true, [])]);
         world.deliver(id).await.unwrap();
-        reconcile_drift(&world.run(&Policy::default()), &world, id, false).await.unwrap();
+        world.deliver_drift(id).await.unwrap();
         world.delete(id);
     }
     let deleted = world.now();

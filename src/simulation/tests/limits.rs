@@ -15,7 +15,7 @@ pub fn wide_tree(world: &World, name: &str, children: usize) -> StackId {
 }
 
 fn throttles(world: &World) -> usize {
-    world.happenings.borrow().iter().filter(|(_, happening)| matches!(happening, Happening::Throttled)).count()
+    world.happenings.borrow().iter().filter(|(_, happening)| matches!(happening, Happening::Throttled { .. })).count()
 }
 
 fn storm(world: &World, count: usize) -> Vec<StackId> {

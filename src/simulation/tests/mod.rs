@@ -14,7 +14,7 @@ use futures_util::future::join_all;
 use super::script::*;
 use super::{Line, World, replay};
 use crate::assess::Policy;
-use crate::engine::{Run, reconcile_drift};
+use crate::engine::{Run, StillUnreadable};
 use crate::model::Status::*;
 use crate::model::{Drift, Recording};
 use crate::ports::Clock;
@@ -100,7 +100,7 @@ async fn a_short_time_out_still_gets_work_done() {
     world.blocked("shop", &[EXPIRED]);
     let policy = Policy::default();
     let run = Run::new(&policy, "short", world.now(), world.now() + chrono::TimeDelta::seconds(10));
-    crate::engine::sweep(&run, &world, &[REGIONS[0].to_owned()]).await.unwrap();
+    world.in_own_process(crate::engine::sweep(&run, &world, &[REGIONS[0].to_owned()])).await.unwrap();
     assert_eq!(world.continues(), 1);
 }
 
@@ -188,7 +188,7 @@ async fn drift_is_told_once_per_set_until_it_is_repaired() {
             shop.drifts =
                 paths.first().map(|_| Drift::new("Api", INVALID.1, false, paths.iter().copied())).into_iter().collect();
         });
-        reconcile_drift(&world.run(&Policy::default()), &world, &shop, paths.is_empty()).await.unwrap();
+        world.deliver_drift(&shop).await.unwrap();
         told.push(world.told().len());
         world.wait(30 * DAY, 30 * DAY).await;
     }

@@ -3,15 +3,13 @@
 use serde_json::json;
 
 use super::*;
-use crate::engine::reconcile_stack_set;
 use crate::model::{OperationId, SetAction};
 use crate::simulation::stack_sets::in_instance;
 
 const NO_ROLE: &str = "Account 1 should have 'Exec' role with trust relationship to Role 'Admin'.";
 
 async fn deliver(world: &World, id: &OperationId) {
-    let policy = world.policy.borrow().clone();
-    reconcile_stack_set(&world.run(&policy), world, id).await.ok();
+    world.invoke(&Signal::Operation(id.clone())).await.ok();
 }
 
 #[tokio::test(start_paused = true)]
