@@ -26,7 +26,7 @@ pub async fn reconcile_drift(
 ) -> Result<Outcome> {
     let outcome =
         in_rounds(stack, async |_| round(run, ports, stack, in_sync).await).await.context("cannot report drift")?;
-    if outcome.is_none() {
+    if outcome.is_none() && run.is_for_an_event() {
         Stored::change(ports, &Subject::Drift(stack.clone()).key(), |case: &mut Case| case.miss_event(ports.now()))
             .await?;
     }
@@ -55,11 +55,15 @@ async fn round(
     let mute_ends = muted_until(&read_pauses(ports).await.unwrap_or_default(), root.id(), now);
     let team = root.described().and_then(|root| run.policy.team_of(&root.tags));
     let memory = Memory { team: team.clone(), ..Memory::default() };
-    if !case.try_change(ports, |case| case.claim(memory, run.lease(), now)).await? {
-        return Ok(Round::StartOver);
-    }
     let audience = Audience { team, is_quiet: run.policy.is_quiet(root.id()), is_muted: mute_ends.is_some() };
     let notice = Notice::new(Kind::Drift, drift_identity(&drifts), Incident::of(id, diagnosis), audience);
+    if notify::owed(run, ports, &case, &notice).is_empty() {
+        let is_saved = case.try_change(ports, |case| case.settle(memory, mute_ends, ports.now())).await?;
+        return Ok(if is_saved { Round::Over(Outcome::of(mute_ends)) } else { Round::StartOver });
+    }
+    if !case.try_change(ports, |case| case.claim(memory, run.lease(), ports.now())).await? {
+        return Ok(Round::StartOver);
+    }
     let writer = Writer { stack: &stack, diagnosis, policy: run.policy, voice: Voice::Did, now };
     notify::deliver(run, ports, case, id, &notice, mute_ends, async |_| writer.drift(&root, &drifts))
         .await

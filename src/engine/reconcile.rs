@@ -117,13 +117,22 @@ where
     if assessment.is_resolved
         && let Some(resolved) = resolve::owed(run, ports, &case, trigger.id(), untold)
     {
-        let stack = &examination.stack;
+        let (stack, pauses) = (&examination.stack, examination.pauses.as_deref().unwrap_or_default());
         if untold.is_none() {
-            return resolve::send(run, ports, case, stack, Some(resolved), assessment.memory, assessment.look_again)
-                .await;
+            return resolve::send(
+                run,
+                ports,
+                case,
+                stack,
+                Some(resolved),
+                assessment.memory,
+                assessment.look_again,
+                pauses,
+            )
+            .await;
         }
         // An earlier incident's end comes before this one's news.
-        resolve::send(run, ports, case, stack, Some(resolved), memory, Some(ports.now())).await?;
+        resolve::send(run, ports, case, stack, Some(resolved), memory, Some(ports.now()), pauses).await?;
         return Ok(Round::StartOver);
     }
     let untold = untold.is_some();
@@ -213,7 +222,17 @@ async fn close(
     match resolve::confirm(run, ports, id, described).await {
         Ok(stack) => {
             memory.note_no_incident();
-            resolve::send(run, ports, case, &stack, resolved, memory, None).await
+            resolve::send(
+                run,
+                ports,
+                case,
+                &stack,
+                resolved,
+                memory,
+                None,
+                &read_pauses(ports).await.unwrap_or_default(),
+            )
+            .await
         }
         Err(error) => {
             memory.note_status(status, ports.now());

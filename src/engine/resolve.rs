@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::ledger::{Case, Stored};
 use super::run::{Round, TO_REPORT};
-use super::{Outcome, Run, notify, page, read_pauses};
+use super::{Outcome, Run, notify, page};
 use crate::assess::{Audience, Kind, Memory, Notice, muted_until};
 use crate::diagnosis::Diagnosis;
 use crate::model::{DescribedStack, MentionedStack, Stack, StackId, Status, Time};
@@ -50,15 +50,16 @@ pub async fn send(
     notice: Option<Notice>,
     memory: Memory,
     look_again: Option<Time>,
+    pauses: &[crate::assess::Pause],
 ) -> Result<Round> {
-    let (pauses, now) = (read_pauses(ports).await.unwrap_or_default(), ports.now());
+    let now = ports.now();
     if !case.try_change(ports, |case| case.claim(memory, run.lease(), now)).await? {
         return Ok(Round::StartOver);
     }
     let look_again = if case.open_incidents() > 1 { Some(now) } else { look_again };
     let cleared = page::clear(run, ports, &mut case, stack).await;
     let outcome = if let Some(mut notice) = notice {
-        notice.audience.is_muted = muted_until(&pauses, stack.id(), now).is_some();
+        notice.audience.is_muted = muted_until(pauses, stack.id(), now).is_some();
         let writer = Writer { stack, diagnosis: &Diagnosis::default(), policy: run.policy, voice: Voice::Did, now };
         notify::deliver(run, ports, case, stack.id(), &notice, look_again, async |_| writer.resolved(&notice.incident))
             .await?

@@ -58,6 +58,10 @@ impl<'a> Run<'a> {
         Self { policy, lease, deadline: Instant::now() + time, scale, turn: None, in_place_of_digest: Vec::new() }
     }
 
+    pub(super) fn is_for_an_event(&self) -> bool {
+        self.turn.is_none()
+    }
+
     pub(super) fn lease(&self) -> &Lease {
         &self.lease
     }

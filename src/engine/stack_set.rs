@@ -34,8 +34,12 @@ pub async fn reconcile_stack_set(
     ports: &(impl StackSets + Store + Topics + Clock),
     id: &OperationId,
 ) -> Result<Outcome> {
-    // A run that has the case is about the same operation, and leaves it due if it is killed.
-    Ok(in_rounds(id.set(), async |_| round(run, ports, id).await).await?.unwrap_or(Outcome::LookAgain))
+    let outcome = in_rounds(id.set(), async |_| round(run, ports, id).await).await?;
+    if outcome.is_none() && run.is_for_an_event() {
+        Stored::change(ports, &Subject::Operation(id.clone()).key(), |case: &mut Case| case.miss_event(ports.now()))
+            .await?;
+    }
+    Ok(outcome.unwrap_or(Outcome::LookAgain))
 }
 
 async fn round(run: &Run<'_>, ports: &(impl StackSets + Store + Topics + Clock), id: &OperationId) -> Result<Round> {
@@ -68,14 +72,18 @@ async fn round(run: &Run<'_>, ports: &(impl StackSets + Store + Topics + Clock),
     let mute_ends = muted_until(&read_pauses(ports).await.unwrap_or_default(), id.set(), now);
     let audience =
         Audience { team: memory.team.clone(), is_quiet: run.policy.is_quiet(id.set()), is_muted: mute_ends.is_some() };
-    if !case.try_change(ports, |case| case.claim(memory, run.lease(), now)).await? {
-        return Ok(Round::StartOver);
-    }
     let notice = Notice {
         is_partial: found.is_err(),
         ..Notice::new(Kind::StackSet, id.id().to_owned(), Incident::of_operation(id), audience)
     };
     let look_again = read_again.into_iter().chain(mute_ends).min();
+    if notify::owed(run, ports, &case, &notice).is_empty() {
+        let is_saved = case.try_change(ports, |case| case.settle(memory, look_again, ports.now())).await?;
+        return Ok(if is_saved { Round::Over(Outcome::of(look_again)) } else { Round::StartOver });
+    }
+    if !case.try_change(ports, |case| case.claim(memory, run.lease(), ports.now())).await? {
+        return Ok(Round::StartOver);
+    }
     notify::deliver(run, ports, case, id.set(), &notice, look_again, async |_| report).await.map(Round::Over)
 }
 
