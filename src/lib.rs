@@ -7,6 +7,7 @@
 #![cfg_attr(not(feature = "aws"), allow(dead_code, unused_imports))]
 
 mod advice;
+mod alerts;
 mod assess;
 #[cfg(feature = "aws")]
 mod aws;

@@ -29,8 +29,6 @@ pub struct Memory {
     pub outage: Option<Time>,
     /// As of the last description, for the reports that have none to go on.
     pub team: Option<Team>,
-    /// It was broken under a mute, so it needs a look when that ends.
-    pub is_muted: bool,
 }
 
 /// The probes that have said not yet about one failed state.
@@ -67,6 +65,11 @@ pub struct Held {
 }
 
 impl Memory {
+    /// True if the stack refused deployments when it was last seen.
+    pub fn was_broken(&self) -> bool {
+        self.seen.as_ref().is_some_and(|seen| seen.state.status.refuses_deployment())
+    }
+
     /// Whether an event may stand in for a description that could not be had.
     pub fn believes(&self, event: &MentionedStack, now: Time) -> bool {
         let Some(time) = event.time else { return true };
@@ -123,7 +126,7 @@ impl Memory {
     }
 
     /// The stack could not be described, and nothing else that is known of it can be trusted.
-    pub fn note_unconfirmed(&mut self, now: Time) -> Time {
+    pub fn note_unreadable(&mut self, now: Time) -> Time {
         *self.unreadable_since.get_or_insert(now)
     }
 
@@ -131,14 +134,12 @@ impl Memory {
     pub fn note_no_incident(&mut self) {
         self.seen = None;
         self.unreadable_since = None;
-        self.is_muted = false;
     }
 
-    pub(super) fn note_audience(&mut self, inputs: &Inputs) {
+    pub(super) fn note_team(&mut self, inputs: &Inputs) {
         if let Some(stack) = inputs.stack.described() {
             self.team = inputs.policy.team_of(&stack.tags);
         }
-        self.is_muted = inputs.is_muted() && inputs.stack.status().refuses_deployment();
     }
 
     pub(super) fn note_attempt(&mut self, attempt: Attempt) {

@@ -1,15 +1,16 @@
 //! What to do about a stack: one pure function of what is known, for the function and the command line alike.
 
+mod alert;
 mod attempts;
 mod decision;
 mod hold;
 mod memory;
 mod moves;
-mod notice;
 mod pause;
 mod policy;
 mod readiness;
 mod reread;
+mod severity;
 mod situation;
 #[cfg(test)]
 mod tests;
@@ -18,16 +19,17 @@ mod way_out;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use alert::{Alert, Incident, Kind};
 pub use attempts::{Answer, Attempt, Attempts};
 pub use decision::{Action, Decision};
 pub use hold::Hold;
 pub use memory::{Held, Memory, NotYet, Seen};
 pub use moves::Move;
-pub use notice::{Audience, Incident, Kind, Notice};
-pub use pause::{Pause, muted_until};
+pub use pause::Pause;
 pub use policy::{LogDetail, MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, owner_of_stack_set, remediation};
 use readiness::BlockerState;
 pub use reread::{Reread, back_off};
+pub use severity::Severity;
 pub use situation::{OLD, ROLLBACK_STARTS_WITHIN, Situation, is_evidently_fine, is_too_young_to_hang};
 pub use watch::{Fix, Watch};
 pub use way_out::{Need, Refusal, WayOut};
@@ -68,11 +70,6 @@ impl Inputs<'_> {
         pause::pause_on(self.pauses?, &names, time)
     }
 
-    /// Not if the pauses could not be read, as no alert may be lost.
-    fn is_muted(&self) -> bool {
-        muted_until(self.pauses.unwrap_or_default(), self.stack.id(), self.now).is_some()
-    }
-
     /// Its description and its events both show that it accepts a deployment, or is deleted.
     fn is_resolved(&self) -> bool {
         self.stack.described().is_some()
@@ -110,7 +107,7 @@ pub struct Assessment {
     /// Whether whatever incident it had is over.
     pub is_resolved: bool,
     pub is_quiet: bool,
-    pub notice: Option<Notice>,
+    pub alert: Option<Alert>,
     /// What the ledger should remember from now on.
     pub memory: Memory,
     pub look_again: Option<Time>,
@@ -126,7 +123,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
     };
     memory.observe(stack, diagnosis, now);
     memory.note_probes(inputs);
-    memory.note_audience(inputs);
+    memory.note_team(inputs);
     let attempts = match caller {
         Caller::Function(_) | Caller::CommandLine => Attempts::count(&diagnosis.continues, &memory.attempts),
         Caller::FunctionWithoutLedger => Attempts::count_without_ledger(&diagnosis.continues),
@@ -144,7 +141,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
         pause: inputs.pause().cloned(),
         is_resolved: false,
         is_quiet: inputs.policy.is_quiet(stack.id()),
-        notice: None,
+        alert: None,
         memory,
         look_again: None,
         postponed: None,
@@ -159,7 +156,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
     assessment.way_out = WayOut::of(&assessment, inputs);
     assessment.has_buttons = assessment.may_have_buttons(inputs);
     assessment.is_resolved = inputs.is_resolved();
-    assessment.notice = Notice::of(&assessment, inputs);
+    assessment.alert = Alert::of(&assessment, inputs);
     let next_watch = assessment.held().filter(|_| assessment.watch.is_some()).map(|held| Watch::look_again(held, now));
     assessment.look_again = match assessment.situation {
         Situation::Healthy => None,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use glob::Pattern;
 
-use crate::model::{StackId, Time};
+use crate::model::Time;
 use crate::text::Masked;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ impl Pause {
     }
 
     /// A pattern that cannot be read matches every name, as acting by mistake is the worse error.
-    fn matches(&self, names: &[&str]) -> bool {
+    pub fn matches(&self, names: &[&str]) -> bool {
         Pattern::new(&self.pattern).map_or(true, |pattern| names.iter().any(|name| pattern.matches(name)))
     }
 }
@@ -34,13 +34,4 @@ impl Pause {
 /// Of the pauses that cover one of these names beyond `time`, the one that ends last.
 pub fn pause_on<'a>(pauses: &'a [Pause], names: &[&str], time: Time) -> Option<&'a Pause> {
     pauses.iter().filter(|pause| pause.covers(names, time)).max_by_key(|pause| pause.until)
-}
-
-/// The pattern must match the root itself, so that one which happens to match a nested stack cannot cost an alert.
-pub fn muted_until(pauses: &[Pause], root: &StackId, now: Time) -> Option<Time> {
-    pauses
-        .iter()
-        .filter(|pause| pause.mutes && now < pause.until && pause.matches(&[root.name()]))
-        .map(|pause| pause.until)
-        .max()
 }

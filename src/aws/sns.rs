@@ -3,10 +3,10 @@ use aws_sdk_sns::types::MessageAttributeValue;
 
 use super::{Aws, failed};
 use crate::ports::{CallError, Called, ErrorKind, Topics};
-use crate::report::{Address, Message, Topic};
+use crate::report::{Address, Message, TopicSet};
 
 impl Topics for Aws {
-    fn topics(&self) -> Vec<Topic> {
+    fn topics(&self) -> TopicSet {
         self.topics.default.keys().copied().collect()
     }
 

@@ -12,7 +12,7 @@ use crate::model::{Event, Gap, History, Stack, StackId, Status, Tree};
 use crate::report::{Report, Voice, Writer};
 
 /// A person can wait longer than a Lambda function, and can press Ctrl-C.
-pub const READING: Reading = Reading { budget: Duration::from_mins(10), turn: None };
+pub const READING: Reading = Reading { budget: Duration::from_mins(10), tree_lock: None };
 
 pub struct Examined {
     pub examination: Examination,

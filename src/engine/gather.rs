@@ -20,13 +20,13 @@ pub const MAX_EVENTS: usize = 60_000;
 const CHILDREN_AT_ONCE: usize = 3;
 
 /// Counts the trees that have had it.
-pub type Turn = Mutex<usize>;
+pub type TreeLock = Mutex<usize>;
 
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub budget: Duration,
     /// Held while nested stacks are read. Trees that shared the rate limit could all run out of time together.
-    pub turn: Option<&'a Turn>,
+    pub tree_lock: Option<&'a TreeLock>,
 }
 
 /// Never fails: what cannot be read in time is recorded as a gap.
@@ -55,7 +55,7 @@ pub async fn gather(stacks: &impl Events, root: &Stack, reading: Reading<'_>) ->
             return tree;
         }
         level = children;
-        if let (None, Some(turn)) = (&our_turn, reading.turn) {
+        if let (None, Some(turn)) = (&our_turn, reading.tree_lock) {
             let Ok(mut trees) = timeout_at(reader.deadline, turn.lock()).await else {
                 return Tree { gaps: vec![Gap::NoTurn], ..tree };
             };

@@ -13,7 +13,7 @@ use tracing::{Instrument, error, info_span};
 
 use crate::assess::Policy;
 use crate::aws::{self, Aws};
-use crate::engine::{Run, Trigger, reconcile, reconcile_drift, reconcile_stack_set, sweep};
+use crate::engine::{Run, reconcile, sweep};
 use crate::ports::Clock;
 use crate::settings::{Settings, environment};
 use crate::text::Masked;
@@ -43,9 +43,7 @@ async fn serve() -> Result<()> {
 async fn handle(aws: &Aws, policy: &Policy, regions: &[String], event: LambdaEvent<Value>) -> Result<()> {
     let run = Run::new(policy, &event.context.request_id, aws.now(), event.context.deadline().into());
     match Payload::parse(event.payload)? {
-        Payload::Status(stack) => reconcile(&run, aws, &Trigger::Event(stack)).await.map(drop),
-        Payload::Drift { stack, in_sync } => reconcile_drift(&run, aws, &stack, in_sync).await.map(drop),
-        Payload::FailedOperation(id) => reconcile_stack_set(&run, aws, &id).await.map(drop),
+        Payload::Look(subject) => reconcile(&run, aws, &subject).await.map(drop),
         Payload::Sweep => sweep(&run, aws, regions).await,
         Payload::Nothing => Ok(()),
     }

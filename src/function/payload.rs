@@ -2,18 +2,14 @@ use anyhow::{Context, Result, bail};
 use aws_lambda_events::eventbridge::EventBridgeEvent;
 use serde_json::Value;
 
-use crate::model::{MentionedStack, OperationId, StackId, Status};
+use crate::engine::{DriftSubject, StackSetSubject, StackSubject, Subject};
+use crate::model::{MentionedStack, OperationId, OperationStatus, StackId, Status};
 use crate::text::Unmasked;
 
 /// What a payload asks for.
 #[derive(Debug)]
 pub enum Payload {
-    Status(MentionedStack),
-    Drift {
-        stack: StackId,
-        in_sync: bool,
-    },
-    FailedOperation(OperationId),
+    Look(Subject),
     Sweep,
     /// A drift detection that is still running, or a StackSet's operation that has not failed.
     Nothing,
@@ -30,17 +26,23 @@ impl Payload {
             || StackId::try_from(required("/stack-id")?.to_owned()).context("the event's detail/stack-id is wrong");
         match event.detail_type.as_str() {
             "Scheduled Event" => Ok(Self::Sweep),
-            "CloudFormation Stack Status Change" => Ok(Self::Status(MentionedStack {
-                id: stack_id()?,
-                status: Status::parse(required("/status-details/status")?),
-                reason: optional("/status-details/status-reason").map(Unmasked::from),
-                time: event.time,
-            })),
+            "CloudFormation Stack Status Change" => {
+                Ok(Self::Look(Subject::Stack(StackSubject::Event(MentionedStack {
+                    id: stack_id()?,
+                    status: Status::parse(required("/status-details/status")?),
+                    reason: optional("/status-details/status-reason").map(Unmasked::from),
+                    time: event.time,
+                }))))
+            }
             "CloudFormation Drift Detection Status Change" => {
                 let stack = stack_id()?;
                 let is_running = optional("/status-details/detection-status") == Some("DETECTION_IN_PROGRESS");
                 let in_sync = optional("/status-details/stack-drift-status") == Some("IN_SYNC");
-                Ok(if is_running { Self::Nothing } else { Self::Drift { stack, in_sync } })
+                Ok(if is_running {
+                    Self::Nothing
+                } else {
+                    Self::Look(Subject::Drift(DriftSubject { stack, event_says_in_sync: Some(in_sync) }))
+                })
             }
             "CloudFormation StackSet Operation Status Change" => {
                 let set = StackId::of_stack_set(required("/stack-set-arn")?);
@@ -48,7 +50,10 @@ impl Payload {
                 let id = OperationId::new(set, required("/stack-set-operation-id")?);
                 let id = id.context("the event's detail/stack-set-operation-id is not an operation's id")?;
                 Ok(if required("/status-details/status")? == "FAILED" {
-                    Self::FailedOperation(id)
+                    Self::Look(Subject::StackSet(StackSetSubject {
+                        operation: id,
+                        event_status: Some(OperationStatus::Failed),
+                    }))
                 } else {
                     Self::Nothing
                 })

@@ -13,3 +13,8 @@ pub use own::{Clock, Item, Store, Topics};
 pub use rate_limits::RateLimits;
 pub use stacks::{Continued, Events, Rollbacks, StackSets, Stacks};
 pub use templates::{Change, ChangeSet, Disposal, Effect, Inspector, ListedResource};
+
+/// Every port that the function uses.
+pub trait Ports: Stacks + StackSets + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock {}
+
+impl<P: Stacks + StackSets + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock> Ports for P {}

@@ -2,7 +2,7 @@
 
 use super::{Called, ResultPage};
 use crate::model::Time;
-use crate::report::{Address, Message, Topic};
+use crate::report::{Address, Message, TopicSet};
 
 #[derive(Clone, Debug)]
 pub struct Item {
@@ -24,7 +24,7 @@ pub trait Store {
 
 pub trait Topics {
     /// The default topics that are configured.
-    fn topics(&self) -> Vec<Topic>;
+    fn topics(&self) -> TopicSet;
     async fn publish(&self, address: &Address, message: Message) -> Called<()>;
 }
 

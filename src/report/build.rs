@@ -1,9 +1,9 @@
 //! Writes a report from a diagnosis and its assessment.
 
 use super::standing::standing;
-use super::{Buttons, Extra, Finding, Report, ReportedResource, ReportedStack, Rescuer, Severity, console};
+use super::{Buttons, Extra, Finding, Report, ReportedResource, ReportedStack, Rescuer, console};
 use crate::advice::{self, Variables};
-use crate::assess::{Action, Assessment, Attempts, Decision, Incident, Kind, Policy, Situation, WayOut};
+use crate::assess::{Action, Assessment, Attempts, Decision, Incident, Kind, Policy, Severity, Situation, WayOut};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
 use crate::model::{AnyStatus, Drift, Gap, Stack, Status, Time};
@@ -44,9 +44,7 @@ impl Writer<'_> {
         };
         report.way_out = assessment.way_out;
         report.stack.team.clone_from(&assessment.memory.team);
-        if assessment.is_quiet {
-            report.severity = report.severity.min(Severity::Warning);
-        }
+        report.severity = Severity::of_stack(assessment, self.stack, self.diagnosis);
         report
     }
 
@@ -73,24 +71,22 @@ impl Writer<'_> {
     }
 
     fn recovering(&self, assessment: &Assessment) -> Report {
-        let (severity, state, consequence) = if assessment.is_outage() {
+        let (state, consequence) = if assessment.is_outage() {
             (
-                Severity::Critical,
                 "has a service down",
                 "Its rollback failed, and an ECS service in it runs none of the tasks that it should.",
             )
         } else if self.diagnosis.blockers.iter().all(Failure::is_transient) {
-            (Severity::Info, "is recovering", "Its rollback failed for a cause that usually passes.")
+            ("is recovering", "Its rollback failed for a cause that usually passes.")
         } else {
-            (Severity::Info, "is recovering", "What blocked its rollback has been fixed.")
+            ("is recovering", "What blocked its rollback has been fixed.")
         };
-        self.base(Kind::Recovering, severity, state, consequence)
+        self.base(Kind::Recovering, state, consequence)
     }
 
     fn needs_human(&self, assessment: &Assessment) -> Report {
         let (state, consequence) = standing(self.stack.status());
-        let severity = if self.stack.status().is_critical() { Severity::Critical } else { Severity::Warning };
-        let mut report = self.base(Kind::NeedsHuman, severity, state, consequence);
+        let mut report = self.base(Kind::NeedsHuman, state, consequence);
         if assessment.is_outage() {
             report.summary.push_str(" An ECS service in it is down.");
         }
@@ -111,7 +107,6 @@ impl Writer<'_> {
 
     fn recovered(&self, assessment: &Assessment) -> Report {
         let skipped = &self.diagnosis.skipped;
-        let severity = if skipped.is_empty() { Severity::Info } else { Severity::Warning };
         let state = if skipped.is_empty() {
             "has recovered. Its update failed".to_owned()
         } else {
@@ -119,7 +114,6 @@ impl Writer<'_> {
         };
         let mut report = self.base(
             Kind::Recovered,
-            severity,
             &state,
             "It can be deployed to again. The deployment itself still failed, so its change is not live.",
         );
@@ -141,7 +135,7 @@ impl Writer<'_> {
             "Nothing has happened in it for {}, and nobody can deploy to it meanwhile.",
             span(self.now - since)
         );
-        let mut report = self.waiting(Kind::Stuck, Severity::Warning, "is stuck", &consequence);
+        let mut report = self.waiting(Kind::Stuck, "is stuck", &consequence);
         report.since = Some(since);
         report.decision.action = Action::Alert;
         report.decision.explanation = "cfn-medic does not interrupt an operation that is running.".into();
@@ -150,20 +144,19 @@ impl Writer<'_> {
     }
 
     fn running(&self) -> Report {
-        let (severity, state, consequence) = if self.diagnosis.has_failed_while_running(self.stack) {
+        let (state, consequence) = if self.diagnosis.has_failed_while_running(self.stack) {
             (
-                Severity::Warning,
                 "has failed, and is still in progress",
                 "A resource has failed, and CloudFormation is waiting for the others.",
             )
         } else {
-            (Severity::Info, "is in progress", "It has not been quiet for long enough to be called stuck.")
+            ("is in progress", "It has not been quiet for long enough to be called stuck.")
         };
-        self.waiting(Kind::Running, severity, state, consequence)
+        self.waiting(Kind::Running, state, consequence)
     }
 
     fn healthy(&self) -> Report {
-        let mut report = self.base(Kind::Healthy, Severity::Info, "is healthy", "It needs nothing.");
+        let mut report = self.base(Kind::Healthy, "is healthy", "It needs nothing.");
         if self.stack.status() == Status::ReviewInProgress {
             "has not been deployed yet".clone_into(&mut report.title);
             report.summary = format!("{} {}. Nothing has failed in it.", self.named(), self.stands());
@@ -179,7 +172,7 @@ impl Writer<'_> {
         let state = format!("has drifted: {}", listed(drifted.iter().map(|drift| &drift.logical_id)));
         let consequence =
             "It was changed outside CloudFormation, which is the commonest reason that a later rollback cannot finish.";
-        let mut report = self.base(Kind::Drift, Severity::Warning, &state, consequence);
+        let mut report = self.base(Kind::Drift, &state, consequence);
         report.decision.action = Action::Alert;
         report.extra = Some(Extra::Drifted { drifted: drifted.to_vec(), drifted_count: drifted.len() });
         report.steps = advice::for_drift(self.stack, root, drifted.iter().any(|drift| drift.deleted));
@@ -187,9 +180,9 @@ impl Writer<'_> {
         report
     }
 
-    fn waiting(&self, kind: Kind, severity: Severity, state: &str, consequence: &str) -> Report {
+    fn waiting(&self, kind: Kind, state: &str, consequence: &str) -> Report {
         let on = self.diagnosis.wait.as_ref().map_or(&[][..], |wait| &wait.on);
-        let mut report = self.base(kind, severity, state, consequence);
+        let mut report = self.base(kind, state, consequence);
         let waiting_on = pending(on);
         let resource = waiting_on.first().map(|first| format!(", waiting on {}", first.logical_id)).unwrap_or_default();
         report.title = shorten(&format!("{state}{resource}"), MAX_TITLE);
@@ -197,7 +190,7 @@ impl Writer<'_> {
         report
     }
 
-    pub(super) fn base(&self, kind: Kind, severity: Severity, state: &str, consequence: &str) -> Report {
+    pub(super) fn base(&self, kind: Kind, state: &str, consequence: &str) -> Report {
         let Self { stack, diagnosis, .. } = self;
         let id = stack.id();
         let is_blocked = stack.may_be_blocked() || kind == Kind::Recovering;
@@ -225,7 +218,7 @@ impl Writer<'_> {
             partial: kind != Kind::Recovering && diagnosis.may_be_partial(),
             notes: self.notes(),
             link: console::stack_tab(id, "events"),
-            ..Report::blank(kind, severity, subject, Incident::of(id, diagnosis), self.now)
+            ..Report::blank(kind, subject, Incident::of(id, diagnosis), self.now)
         }
     }
 

@@ -1,9 +1,12 @@
 //! A report as each topic takes it, within that channel's limits.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Block, Delivery, Detail, DigestLine, Extra, Form, Report, Severity};
+use super::{Block, Delivery, Detail, DigestLine, Extra, Form, Report};
+use crate::assess::Severity;
 use crate::catalogue::Risk;
 use crate::model::Team;
 use crate::text::shorten;
@@ -42,9 +45,27 @@ pub struct Address {
     pub team: Option<Team>,
 }
 
+pub type TopicSet = BTreeSet<Topic>;
+
+/// Who reads a topic. Routing and publishing both match on this, so a new topic compiles only once it has readers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Readers {
+    People,
+    Pager,
+    Programs,
+}
+
 impl Topic {
+    pub fn readers(self) -> Readers {
+        match self {
+            Self::Text | Self::Chat => Readers::People,
+            Self::Page => Readers::Pager,
+            Self::Json => Readers::Programs,
+        }
+    }
+
     pub fn is_read_by_people(self) -> bool {
-        matches!(self, Self::Text | Self::Chat)
+        self.readers() == Readers::People
     }
 }
 

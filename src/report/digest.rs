@@ -1,8 +1,8 @@
 //! One message in place of many. It names every stack, in several parts if a channel needs them.
 
 use super::channels::{MAX_BODY, MAX_DESCRIPTION, chat, subject};
-use super::{Address, Block, Form, Meaning, Message, Report, Severity, Topic};
-use crate::assess::Kind;
+use super::{Address, Block, Form, Meaning, Message, Report, Topic};
+use crate::assess::{Kind, Severity};
 use crate::model::{AnyStatus, StackId};
 use crate::text::counted;
 

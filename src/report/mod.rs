@@ -22,7 +22,7 @@ use std::fmt;
 
 pub use alarm::all_clear;
 pub use build::{Voice, Writer};
-pub use channels::{Address, Meaning, Message, Topic};
+pub use channels::{Address, Meaning, Message, Readers, Topic, TopicSet};
 pub use digest::{DigestLine, DigestReason, digest};
 pub use finding::{Finding, ReportedResource};
 pub use layout::{Block, Detail};
@@ -32,20 +32,13 @@ use serde::{Deserialize, Serialize, Serializer};
 use stack_set::Instance;
 
 use crate::advice::Step;
-use crate::assess::{Action, Hold, Incident, Kind, WayOut};
+use crate::assess::{Action, Hold, Incident, Kind, Severity, WayOut};
 use crate::catalogue::{Cause, Risk};
 use crate::diagnosis::Setback;
 use crate::model::{AnyStatus, Drift, StackId, Team, Time, Tool};
+use crate::text::{counted, when};
 
 pub const SCHEMA: u8 = 1;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Info,
-    Warning,
-    Critical,
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -127,12 +120,17 @@ impl Report {
         }
     }
 
-    /// One that says nothing yet.
-    fn blank(kind: Kind, severity: Severity, stack: ReportedStack, incident: Incident, now: Time) -> Self {
+    pub fn add_repeat_count(&mut self, count: usize, since: Time) {
+        let (times, since) = (counted(count, "more time"), when(since));
+        self.summary = format!("{} It has failed in the same way {times} since the alert of {since}.", self.summary);
+    }
+
+    /// Returns a report that says nothing yet.
+    fn blank(kind: Kind, stack: ReportedStack, incident: Incident, now: Time) -> Self {
         Self {
             schema: SCHEMA,
             kind,
-            severity,
+            severity: Severity::of_kind(kind),
             title: String::new(),
             summary: String::new(),
             incident: incident.id,

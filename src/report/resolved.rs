@@ -1,6 +1,6 @@
 //! Says that an incident is over, where no other report does.
 
-use super::{Report, Severity, Writer};
+use super::{Report, Writer};
 use crate::assess::{Incident, Kind};
 use crate::model::Status;
 
@@ -14,6 +14,6 @@ impl Writer<'_> {
             ),
             _ => ("is resolved: it was deployed", "The incident is over, and nothing more is needed."),
         };
-        Report { incident: incident.id.clone(), ..self.base(Kind::Resolved, Severity::Info, title, consequence) }
+        Report { incident: incident.id.clone(), ..self.base(Kind::Resolved, title, consequence) }
     }
 }

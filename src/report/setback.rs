@@ -1,9 +1,9 @@
 //! Writes the report on a failed deployment that the stack's status does not show.
 
 use super::standing::standing;
-use super::{Report, Severity, Writer};
+use super::{Report, Writer};
 use crate::advice;
-use crate::assess::Kind;
+use crate::assess::{Kind, Severity};
 use crate::diagnosis::Setback;
 
 impl Writer<'_> {
@@ -21,7 +21,7 @@ impl Writer<'_> {
             Setback::NestedStack => standing(status),
             Setback::Unfinished => ("failed", "The log does not show how the operation ended."),
         };
-        let mut report = self.base(Kind::NeedsHuman, Severity::Warning, state, consequence);
+        let mut report = self.base(Kind::NeedsHuman, state, consequence);
         match setback {
             // The status is that of an earlier operation.
             Setback::Refused | Setback::DeleteCancelled => {
@@ -33,12 +33,10 @@ impl Writer<'_> {
                 let root = self.stack.described().and_then(|stack| stack.root.as_ref());
                 let root = root.map_or("its root".to_owned(), |root| format!("its root, {root},"));
                 report.summary = format!("{} It is a nested stack, and {root} does not show this.", report.summary);
-                if status.is_critical() {
-                    report.severity = Severity::Critical;
-                }
             }
             Setback::DeletedItself | Setback::Unfinished => {}
         }
+        report.severity = Severity::of_setback(setback, status);
         report.setback = Some(setback);
         report.steps = advice::for_setback(self.stack, self.diagnosis, setback);
         report

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::build::{MAX_OTHERS, MAX_TITLE, headline};
 use super::console;
-use super::{Extra, Finding, Report, ReportedStack, Severity};
+use super::{Extra, Finding, Report, ReportedStack};
 use crate::advice::{self, Variables};
-use crate::assess::{Action, Incident, Kind, WayOut, owner_of_stack_set};
+use crate::assess::{Action, Incident, Kind, Severity, WayOut, owner_of_stack_set};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Failure, Group, SetDiagnosis};
 use crate::model::{AnyStatus, OperationId, OperationStatus, SetAction, Time};
@@ -28,10 +28,10 @@ pub struct Instance {
 impl Report {
     pub fn of_stack_set(diagnosis: &SetDiagnosis, now: Time) -> Self {
         let SetDiagnosis { id, operation, groups, .. } = diagnosis;
-        let (kind, severity) = match (diagnosis.has_problem(), operation.status.is_over()) {
-            (true, _) => (Kind::StackSet, Severity::Warning),
-            (false, true) => (Kind::Healthy, Severity::Info),
-            (false, false) => (Kind::Running, Severity::Info),
+        let kind = match (diagnosis.has_problem(), operation.status.is_over()) {
+            (true, _) => Kind::StackSet,
+            (false, true) => Kind::Healthy,
+            (false, false) => Kind::Running,
         };
         let action = match operation.action {
             SetAction::Create => "create",
@@ -54,7 +54,7 @@ impl Report {
         let blank = blank(id, operation.status, now);
         let mut report = Self {
             kind,
-            severity,
+            severity: Severity::of_kind(kind),
             title: shorten(&format!("StackSet {action} {state}{}", why.unwrap_or_default()), MAX_TITLE),
             summary: format!("{} Its {action} of {} {state}. {consequence}", blank.summary, when(operation.began)),
             since: operation.ended,
@@ -94,7 +94,7 @@ impl Report {
 fn blank(operation: &OperationId, status: OperationStatus, now: Time) -> Report {
     let set = operation.set();
     let subject = ReportedStack::new(set, AnyStatus::Operation(status), None);
-    let mut report = Report::blank(Kind::StackSet, Severity::Warning, subject, Incident::of_operation(operation), now);
+    let mut report = Report::blank(Kind::StackSet, subject, Incident::of_operation(operation), now);
     report.summary = format!("{set} ({}, {}) is a StackSet.", set.account(), set.region());
     report.extra = Some(Extra::Instances { instances: Vec::new(), instance_count: 0 });
     report.decision.action = Action::Alert;

@@ -16,7 +16,7 @@ use crate::ports::{
     CallError, Called, Clock, Continued, ErrorKind, Events, Evidence, Item, Probes, ResultPage, Rollbacks, StackSets,
     Stacks, Store, Topics, TrailEvent, ValidationError,
 };
-use crate::report::{Address, Message, Topic};
+use crate::report::{Address, Message, Topic, TopicSet};
 use crate::services::{Probe, Readiness, ecs};
 use crate::text::{Masked, Unmasked};
 
@@ -245,8 +245,8 @@ impl Store for World {
 }
 
 impl Topics for World {
-    fn topics(&self) -> Vec<Topic> {
-        vec![Topic::Text, Topic::Chat, Topic::Json, Topic::Page]
+    fn topics(&self) -> TopicSet {
+        [Topic::Text, Topic::Chat, Topic::Json, Topic::Page].into()
     }
 
     async fn publish(&self, address: &Address, message: Message) -> Called<()> {

@@ -7,10 +7,8 @@ use serde_json::{Value, json};
 
 use super::{Happening, World};
 use crate::diagnosis::Diagnosis;
-use crate::engine::{
-    Examination, Outcome, Pauses, Reading, Trigger, reconcile, reconcile_drift, reconcile_stack_set, sweep,
-};
-use crate::model::{Event, NESTED_STACK, OperationId, RawEvent, Stack, StackId, Status, Team, Time};
+use crate::engine::{DriftSubject, Examination, Outcome, Pauses, Reading, Subject, reconcile, sweep};
+use crate::model::{Event, NESTED_STACK, RawEvent, Stack, StackId, Status, Team, Time};
 use crate::ports::{Clock, Item};
 use crate::report::{Address, Message, Topic};
 use crate::services::Readiness;
@@ -41,13 +39,6 @@ pub const CANCELLED: Fault = Fault("Alarm", "AWS::CloudWatch::Alarm", "Resource 
 
 /// The logical ids of the nested stacks that lead to a fault.
 pub type Placed<'a> = (&'a [&'a str], Fault<'a>);
-
-#[derive(Clone)]
-pub enum Signal {
-    Status(Trigger),
-    Drift { stack: StackId, in_sync: bool },
-    Operation(OperationId),
-}
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
@@ -210,31 +201,27 @@ impl World {
     }
 
     pub async fn examine(&self, id: &StackId) -> Examination {
-        let reading = Reading { budget: Duration::from_mins(10), turn: None };
+        let reading = Reading { budget: Duration::from_mins(10), tree_lock: None };
         self.in_own_process(Examination::live(self, self.described(id), reading)).await
     }
 
     pub async fn deliver(&self, id: &StackId) -> anyhow::Result<Outcome> {
-        self.invoke(&Signal::Status(self.event(id).unwrap())).await
+        self.invoke(&self.event(id).unwrap()).await
     }
 
     /// The event that a drift detection of the stack would send now.
-    pub fn drift_event(&self, id: &StackId) -> Signal {
-        Signal::Drift { stack: id.clone(), in_sync: self.stacks.borrow()[id].drifts.is_empty() }
+    pub fn drift_event(&self, id: &StackId) -> Subject {
+        let event_says_in_sync = Some(self.stacks.borrow()[id].drifts.is_empty());
+        Subject::Drift(DriftSubject { stack: id.clone(), event_says_in_sync })
     }
 
     pub async fn deliver_drift(&self, id: &StackId) -> anyhow::Result<Outcome> {
         self.invoke(&self.drift_event(id)).await
     }
 
-    pub async fn invoke(&self, event: &Signal) -> anyhow::Result<Outcome> {
+    pub async fn invoke(&self, event: &Subject) -> anyhow::Result<Outcome> {
         let policy = self.policy.borrow().clone();
-        let run = &self.run(&policy);
-        match event {
-            Signal::Status(trigger) => self.in_own_process(reconcile(run, self, trigger)).await,
-            Signal::Drift { stack, in_sync } => self.in_own_process(reconcile_drift(run, self, stack, *in_sync)).await,
-            Signal::Operation(id) => self.in_own_process(reconcile_stack_set(run, self, id)).await,
-        }
+        self.in_own_process(reconcile(&self.run(&policy), self, event)).await
     }
 
     /// Calls whose name holds one of these fail with a 5xx, and no others.

@@ -3,6 +3,7 @@
 use super::World;
 use super::script::{Fault, REGIONS};
 use super::world::SimulatedOperation;
+use crate::engine::{StackSetSubject, Subject};
 use crate::model::{FailedInstance, Operation, OperationId, OperationStatus, SetAction, StackId, StackSet};
 use crate::ports::Clock;
 use crate::text::Masked;
@@ -12,6 +13,13 @@ pub fn in_instance(Fault(logical_id, resource_type, reason): Fault) -> String {
 }
 
 impl World {
+    /// The event that EventBridge would send about the operation's status now.
+    pub fn operation_event(&self, id: &OperationId) -> Subject {
+        let status = self.operations.borrow().iter().find(|known| known.id == *id).map(|known| known.operation.status);
+        let event_status = status.or(Some(OperationStatus::Failed));
+        Subject::StackSet(StackSetSubject { operation: id.clone(), event_status })
+    }
+
     /// An update, in so many accounts for each reason.
     pub fn fail_operation(&self, name: &str, reasons: &[(usize, &str)]) -> OperationId {
         let arn = format!("arn:aws:cloudformation:{}:111122223333:stackset/{name}:1a2b", REGIONS[0]);

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::weather::{Buckets, Weather};
 use crate::assess::Policy;
-use crate::engine::{Run, Trigger};
+use crate::engine::{Run, StackSubject, Subject};
 use crate::model::{
     DescribedStack, Drift, Event, FailedInstance, MentionedStack, NESTED_STACK, Operation, OperationId, RawEvent,
     StackId, StackSet, State, Status, Time,
@@ -183,9 +183,10 @@ impl World {
     }
 
     /// The event that EventBridge would send about the stack's status now.
-    pub fn event(&self, id: &StackId) -> Option<Trigger> {
+    pub fn event(&self, id: &StackId) -> Option<Subject> {
         let DescribedStack { id, state, reason, .. } = self.stack(id)?;
-        Some(Trigger::Event(MentionedStack { id, status: state.status, reason, time: Some(self.now()) }))
+        let event = MentionedStack { id, status: state.status, reason, time: Some(self.now()) };
+        Some(Subject::Stack(StackSubject::Event(event)))
     }
 
     /// An invocation that begins now.

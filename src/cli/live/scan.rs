@@ -5,13 +5,13 @@ use futures_util::future::join_all;
 
 use super::session::Session;
 use super::several::Several;
-use crate::assess::{Kind, is_evidently_fine};
+use crate::assess::{Kind, Severity, is_evidently_fine};
 use crate::cli::args::{AwsOptions, Format};
 use crate::cli::examine::Examined;
 use crate::cli::{Found, output};
 use crate::model::{ListedStack, StackId, Status, Time};
 use crate::ports::{Clock, Stacks};
-use crate::report::{Report, Severity};
+use crate::report::Report;
 use crate::settings::environment;
 use crate::text::{counted, listed, span};
 

@@ -7,13 +7,11 @@ use std::collections::BTreeSet;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::case::Told;
-use super::open::Open;
-use super::pace::Pace;
-use super::{Alarm, Case, Digests, Lease, Pauses, Queued, Repeats};
-use crate::assess::{Attempt, Held, Hold, Incident, Kind, Memory, NotYet, Pause, Seen};
+use super::{Case, Digests, Lease, Pauses};
+use crate::alerts::{OpenPage, Outbox, Pages, Queued, RateLimit, Repeats, SentAlert};
+use crate::assess::{Attempt, Held, Hold, Incident, Kind, Memory, NotYet, Pause, Seen, Severity};
 use crate::model::{AnyStatus, StackId, State, Status, Team, Time};
-use crate::report::{DigestLine, DigestReason, Severity, Topic};
+use crate::report::{DigestLine, DigestReason, Topic, TopicSet};
 use crate::text::Masked;
 
 pub const FORMAT: u32 = 1;
@@ -88,7 +86,7 @@ pub struct StoredCase {
     lease: Option<Time>,
     lease_owner: Option<String>,
     missed_event: bool,
-    notices: Vec<StoredNotice>,
+    notices: Vec<StoredAlert>,
     #[serde(rename = "mention")]
     last_report: Option<StoredLine>,
     #[serde(rename = "mentioned")]
@@ -102,11 +100,11 @@ pub struct StoredCase {
     open: Option<StoredOpen>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct StoredOpen {
     incidents: Vec<StoredIncident>,
-    alarms: Vec<StoredAlarm>,
-    expected: Vec<StoredAlarm>,
+    alarms: Vec<StoredPage>,
+    expected: Vec<StoredPage>,
     ok_failing_since: Option<Time>,
 }
 
@@ -117,7 +115,7 @@ struct StoredIncident {
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredAlarm {
+struct StoredPage {
     team: Option<String>,
     sure: bool,
 }
@@ -153,7 +151,7 @@ struct StoredNotYet {
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredNotice {
+struct StoredAlert {
     kind: StoredKind,
     key: String,
     topics: Vec<StoredTopic>,
@@ -183,7 +181,7 @@ struct StoredQueued {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct StoredPace {
+pub struct StoredRateLimit {
     /// To the text topic.
     sent: Vec<(String, Time)>,
     /// Without it, `sent` is for both topics.
@@ -228,7 +226,7 @@ fn stack_or_stack_set<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Stac
     StackId::of_stack_set(&arn).map_or_else(|| arn.try_into().map_err(Error::custom), Ok)
 }
 
-fn each<A: Into<B>, B>(items: Vec<A>) -> Vec<B> {
+fn each<A: Into<B>, B, Items: FromIterator<B>>(items: impl IntoIterator<Item = A>) -> Items {
     items.into_iter().map(Into::into).collect()
 }
 
@@ -246,35 +244,43 @@ impl From<StoredCase> for Case {
             was_fully_read: stored.read_whole,
         });
         let attempts = stored.attempts.into_iter().map(|StoredAttempt { answers, at }| Attempt { answers, at });
-        Self {
-            memory: Memory {
-                seen,
-                unreadable_since: stored.unreadable_since,
-                attempts: attempts.collect(),
-                held: stored.held.map(Into::into),
-                not_yet: stored.not_yet.map(|StoredNotYet { event, probes }| NotYet { event, probes }),
-                outage: stored.outage,
-                team: stored.team.as_deref().and_then(Team::named),
-                is_muted: stored.muted,
-            },
-            due: stored.due,
-            examined: stored.examined,
-            lease: lease(stored.lease, stored.lease_owner),
-            missed_event: stored.missed_event,
-            told: each(stored.notices),
-            last_report: stored.last_report.map(Into::into).zip(stored.last_report_at),
+        let memory = Memory {
+            seen,
+            unreadable_since: stored.unreadable_since,
+            attempts: attempts.collect(),
+            held: stored.held.map(Into::into),
+            not_yet: stored.not_yet.map(|StoredNotYet { event, probes }| NotYet { event, probes }),
+            outage: stored.outage,
+            team: stored.team.as_deref().and_then(Team::named),
+        };
+        let mut due = stored.due;
+        if stored.open.is_none() && memory.was_broken() {
+            // A version from before incident tracking wrote this item. The next look notes its incident as open.
+            due = due.or(memory.seen.as_ref().map(|seen| seen.at));
+        }
+        let StoredOpen { incidents, alarms, expected, ok_failing_since } = stored.open.unwrap_or_default();
+        let outbox = Outbox {
+            sent: each(stored.notices),
+            latest: stored.last_report.map(Into::into).zip(stored.last_report_at),
             queued: stored.queued.map(Into::into),
             reminder: stored.reminder.map(Into::into),
-            is_inherited: stored.open.is_none(),
-            open: stored.open.map(Into::into).unwrap_or_default(),
-        }
+            open_incidents: incidents
+                .into_iter()
+                .map(|StoredIncident { id, known }| Incident { id, is_known: known })
+                .collect(),
+            pages: Pages { open: each(alarms), expected: each(expected), ok_failing_since },
+            awaits_unmute: stored.muted,
+        };
+        let lease = lease(stored.lease, stored.lease_owner);
+        Self { memory, outbox, due, examined: stored.examined, lease, missed_event: stored.missed_event }
     }
 }
 
 impl From<Case> for StoredCase {
     fn from(case: Case) -> Self {
-        let Memory { seen, unreadable_since, attempts, held, not_yet, outage, team, is_muted } = case.memory;
-        let (last_report, last_report_at) = case.last_report.unzip();
+        let Memory { seen, unreadable_since, attempts, held, not_yet, outage, team } = case.memory;
+        let Outbox { sent, latest, queued, reminder, open_incidents, pages, awaits_unmute } = case.outbox;
+        let (last_report, last_report_at) = latest.unzip();
         let (lease, lease_owner) = case.lease.map(|lease| (lease.until, lease.owner)).unzip();
         Self {
             seen_at: seen.as_ref().map(|seen| seen.at),
@@ -291,14 +297,22 @@ impl From<Case> for StoredCase {
             lease,
             lease_owner,
             missed_event: case.missed_event,
-            notices: each(case.told),
+            notices: each(sent),
             last_report: last_report.map(Into::into),
             last_report_at,
-            queued: case.queued.map(Into::into),
-            reminder: case.reminder.map(Into::into),
+            queued: queued.map(Into::into),
+            reminder: reminder.map(Into::into),
             team: team.map(|team| team.to_string()),
-            muted: is_muted,
-            open: (!case.is_inherited).then(|| case.open.into()),
+            muted: awaits_unmute,
+            open: Some(StoredOpen {
+                incidents: open_incidents
+                    .into_iter()
+                    .map(|Incident { id, is_known }| StoredIncident { id, known: is_known })
+                    .collect(),
+                alarms: each(pages.open),
+                expected: each(pages.expected),
+                ok_failing_since: pages.ok_failing_since,
+            }),
         }
     }
 }
@@ -329,21 +343,20 @@ impl From<Held> for StoredHeld {
     }
 }
 
-impl From<StoredNotice> for Told {
-    fn from(StoredNotice { kind, key, topics, bare, failing_since, paged }: StoredNotice) -> Self {
-        let mut topics = each(topics);
+impl From<StoredAlert> for SentAlert {
+    fn from(StoredAlert { kind, key, topics, bare, failing_since, paged }: StoredAlert) -> Self {
+        let mut handled: TopicSet = each(topics);
         if paged != Some(false) {
-            topics.push(Topic::Page);
+            handled.insert(Topic::Page);
         }
-        Self { kind: kind.into(), key, topics, bare: each(bare), failing_since }
+        Self { kind: kind.into(), key, handled, partial: each(bare), failing_since }
     }
 }
 
-impl From<Told> for StoredNotice {
-    fn from(Told { kind, key, mut topics, bare, failing_since }: Told) -> Self {
-        let paged = Some(topics.contains(&Topic::Page));
-        topics.retain(|&topic| topic != Topic::Page);
-        Self { kind: kind.into(), key, topics: each(topics), bare: each(bare), failing_since, paged }
+impl From<SentAlert> for StoredAlert {
+    fn from(SentAlert { kind, key, mut handled, partial, failing_since }: SentAlert) -> Self {
+        let paged = Some(handled.remove(&Topic::Page));
+        Self { kind: kind.into(), key, topics: each(handled), bare: each(partial), failing_since, paged }
     }
 }
 
@@ -361,24 +374,24 @@ impl From<DigestLine> for StoredLine {
 
 impl From<StoredQueued> for Queued {
     fn from(StoredQueued { why, topics, since }: StoredQueued) -> Self {
-        Self { why: why.into(), topics: each(topics), since }
+        Self { reason: why.into(), topics: each(topics), since }
     }
 }
 
 impl From<Queued> for StoredQueued {
-    fn from(Queued { why, topics, since }: Queued) -> Self {
+    fn from(Queued { reason: why, topics, since }: Queued) -> Self {
         Self { why: why.into(), topics: each(topics), since }
     }
 }
 
-impl From<StoredPace> for Pace {
-    fn from(StoredPace { sent, sent_to_chat }: StoredPace) -> Self {
+impl From<StoredRateLimit> for RateLimit {
+    fn from(StoredRateLimit { sent, sent_to_chat }: StoredRateLimit) -> Self {
         Self { chat: sent_to_chat.unwrap_or_else(|| sent.clone()), text: sent }
     }
 }
 
-impl From<Pace> for StoredPace {
-    fn from(Pace { text, chat }: Pace) -> Self {
+impl From<RateLimit> for StoredRateLimit {
+    fn from(RateLimit { text, chat }: RateLimit) -> Self {
         Self { sent: text, sent_to_chat: Some(chat) }
     }
 }
@@ -396,29 +409,15 @@ impl From<Digests> for StoredDigests {
     }
 }
 
-impl From<StoredOpen> for Open {
-    fn from(StoredOpen { incidents, alarms, expected, ok_failing_since }: StoredOpen) -> Self {
-        let incidents = incidents.into_iter().map(|StoredIncident { id, known }| Incident { id, is_known: known });
-        Self { incidents: incidents.collect(), alarms: each(alarms), expected: each(expected), ok_failing_since }
+impl From<StoredPage> for OpenPage {
+    fn from(StoredPage { team, sure }: StoredPage) -> Self {
+        Self { pager: team.as_deref().and_then(Team::named), is_confirmed: sure }
     }
 }
 
-impl From<Open> for StoredOpen {
-    fn from(Open { incidents, alarms, expected, ok_failing_since }: Open) -> Self {
-        let incidents = incidents.into_iter().map(|Incident { id, is_known }| StoredIncident { id, known: is_known });
-        Self { incidents: incidents.collect(), alarms: each(alarms), expected: each(expected), ok_failing_since }
-    }
-}
-
-impl From<StoredAlarm> for Alarm {
-    fn from(StoredAlarm { team, sure }: StoredAlarm) -> Self {
-        Self { team: team.as_deref().and_then(Team::named), is_sure: sure }
-    }
-}
-
-impl From<Alarm> for StoredAlarm {
-    fn from(Alarm { team, is_sure }: Alarm) -> Self {
-        Self { team: team.map(|team| team.to_string()), sure: is_sure }
+impl From<OpenPage> for StoredPage {
+    fn from(OpenPage { pager, is_confirmed }: OpenPage) -> Self {
+        Self { team: pager.map(|team| team.to_string()), sure: is_confirmed }
     }
 }
 
@@ -450,12 +449,26 @@ impl From<Pauses> for StoredPauses {
 
 impl From<StoredRepeats> for Repeats {
     fn from(StoredRepeats { sameness, told, told_at, topics, count, counted }: StoredRepeats) -> Self {
-        Self { fingerprint: sameness, told, told_at, topics: each(topics), count, counted }
+        Self {
+            fingerprint: sameness,
+            sent_key: told,
+            sent_at: told_at,
+            topics: each(topics),
+            count,
+            counted_key: counted,
+        }
     }
 }
 
 impl From<Repeats> for StoredRepeats {
-    fn from(Repeats { fingerprint: sameness, told, told_at, topics, count, counted }: Repeats) -> Self {
-        Self { sameness, told, told_at, topics: each(topics), count, counted }
+    fn from(Repeats { fingerprint, sent_key, sent_at, topics, count, counted_key }: Repeats) -> Self {
+        Self {
+            sameness: fingerprint,
+            told: sent_key,
+            told_at: sent_at,
+            topics: each(topics),
+            count,
+            counted: counted_key,
+        }
     }
 }

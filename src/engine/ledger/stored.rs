@@ -7,11 +7,12 @@ use chrono::TimeDelta;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::format::FORMAT;
+use super::format::{FORMAT, StoredRateLimit, StoredRepeats};
+use crate::alerts::{RateLimit, Repeats};
 use crate::ports::{Clock, Item, Store};
 
 /// Each lost race means that someone else won, and few writers share an item.
-pub(super) const MAX_RACES: usize = 12;
+pub const MAX_RACES: usize = 12;
 
 pub trait Record: Default + Clone + From<Self::Body> {
     /// Its type in `format`.
@@ -19,6 +20,22 @@ pub trait Record: Default + Clone + From<Self::Body> {
 
     /// How long after a write the item may be deleted.
     fn lifetime(&self) -> TimeDelta;
+}
+
+impl Record for RateLimit {
+    type Body = StoredRateLimit;
+
+    fn lifetime(&self) -> TimeDelta {
+        TimeDelta::days(1)
+    }
+}
+
+impl Record for Repeats {
+    type Body = StoredRepeats;
+
+    fn lifetime(&self) -> TimeDelta {
+        TimeDelta::days(3)
+    }
 }
 
 /// A record, with the revision that it was read at.

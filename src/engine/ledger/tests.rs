@@ -3,9 +3,9 @@ use serde_json::Value;
 
 use super::stored::Record;
 use super::*;
-use crate::assess::{Audience, Incident, Kind, Memory, Notice};
+use crate::alerts::{RateLimit, Repeats};
+use crate::assess::Memory;
 use crate::ports::{Clock, Item};
-use crate::report::Topic;
 use crate::simulation::script::*;
 
 fn item(format: u32, body: &Value) -> Item {
@@ -31,12 +31,12 @@ fn every_field_of_format_1_is_still_read() {
     for line in include_str!("format-1.jsonl").lines() {
         let stored: Value = serde_json::from_str(line).unwrap();
         let (key, body) = (stored["id"].as_str().unwrap(), &stored["body"]);
-        let read = match (Subject::from_key(key), key) {
-            (Some(subject), _) if subject.key() == key => reread::<Case>(body),
+        let read = match (subject_of_key(key), key) {
+            (Some(subject), _) if case_key(&subject) == key => reread::<Case>(body),
             (_, Digests::KEY) => reread::<Digests>(body),
             (_, Pauses::KEY) => reread::<Pauses>(body),
             _ if key.starts_with("repeats#") => reread::<Repeats>(body),
-            _ => reread::<pace::Pace>(body),
+            _ => reread::<RateLimit>(body),
         };
         assert!(keeps(&read, body), "{key} became {read}");
     }
@@ -71,35 +71,10 @@ fn a_run_that_outlived_its_lease_cannot_touch_the_next_ones() {
     case.claim(Memory { unreadable_since: Some(now), ..Memory::default() }, &current, now);
     digests.claim(&current);
     let claimed = (case.clone(), digests.clone());
-    case.record_answer(&late, Memory::default());
     case.release(&late, None, None, now);
     digests.release(&late);
     assert_eq!((&case, &digests), (&claimed.0, &claimed.1));
     case.release(&current, None, None, now);
     digests.release(&current);
     assert!(!case.is_leased(now) && !digests.is_leased(now));
-}
-
-#[tokio::test(start_paused = true)]
-async fn lesser_news_leaves_room_for_the_critical_and_each_topic_has_its_own_places() {
-    let world = world();
-    let is_admitted = async |n: usize, topic| {
-        let incident = Incident { id: String::new(), is_known: true };
-        let notice = Notice {
-            is_critical: n >= 10,
-            ..Notice::new(Kind::NeedsHuman, n.to_string(), incident, Audience::default())
-        };
-        admit(&world, &stack_id(&format!("shop{n}"), REGIONS[0]), &notice, None, &[topic]).await.unwrap() == [topic]
-    };
-    let mut admitted = Vec::new();
-    for n in 0..20 {
-        if is_admitted(n, Topic::Text).await {
-            admitted.push(n);
-        }
-    }
-    assert_eq!(admitted, [0, 1, 2, 3, 4, 10, 11, 12]);
-    assert!(is_admitted(0, Topic::Text).await, "a retry keeps its place");
-    assert!(is_admitted(5, Topic::Chat).await);
-    pass(600).await;
-    assert!(is_admitted(5, Topic::Text).await);
 }

@@ -6,8 +6,10 @@ use std::time::Duration;
 use anyhow::anyhow;
 use futures_util::future::join_all;
 
+use crate::alerts::SubjectId;
 use crate::assess::Policy;
-use crate::engine::{Trigger, list_roots};
+use crate::engine::examine::list_roots;
+use crate::engine::{DriftSubject, StackSetSubject, StackSubject, Subject};
 use crate::model::{ListedStack, StackId};
 use crate::ports::{Stacks, within};
 
@@ -58,12 +60,16 @@ impl Listing {
         self.ignored.contains(id)
     }
 
-    /// Why a sweep looks at this stack.
-    pub fn trigger(&self, id: &StackId) -> Trigger {
-        match self.get(id) {
-            Some(stack) => Trigger::Listed(stack.clone()),
-            None if self.covers(id.region()) => Trigger::Unlisted(id.clone()),
-            None => Trigger::Remembered(id.clone()),
+    /// Returns the subject, with whatever this listing shows of it.
+    pub fn subject(&self, id: &SubjectId) -> Subject {
+        match id.clone() {
+            SubjectId::Stack(id) => Subject::Stack(match self.get(&id) {
+                Some(stack) => StackSubject::Listed(stack.clone()),
+                None if self.covers(id.region()) => StackSubject::Unlisted(id),
+                None => StackSubject::Remembered(id),
+            }),
+            SubjectId::Drift(stack) => Subject::Drift(DriftSubject { stack, event_says_in_sync: None }),
+            SubjectId::StackSet(operation) => Subject::StackSet(StackSetSubject { operation, event_status: None }),
         }
     }
 

@@ -1,174 +1,145 @@
-//! Which stacks a sweep has to read, and in what order. Pure, but for the shuffle.
+//! Chooses the subjects that a sweep has to read, and their order.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 
 use super::listing::Listing;
-use crate::assess::{OLD, Pause, Reread, is_evidently_fine, is_too_young_to_hang, muted_until};
-use crate::engine::Trigger;
-use crate::engine::ledger::{Case, Subject};
-use crate::model::{ListedStack, OperationId, StackId, State, Status, Time};
+use crate::alerts::{Audience, SubjectId};
+use crate::assess::{OLD, Reread, is_evidently_fine, is_too_young_to_hang};
+use crate::engine::Subject;
+use crate::engine::ledger::Case;
+use crate::model::{ListedStack, StackId, State, Status, Time};
 
-/// An old failure that is new to us waits behind any case that has not been examined for this long.
-const BACKLOG_YIELDS: TimeDelta = TimeDelta::minutes(3);
-/// How often to check on a stack where no listing would show that it has changed or gone.
+/// An old failure that has no case yet waits behind every case that has not been examined for this long.
+const BACKLOG_YIELDS_AFTER: TimeDelta = TimeDelta::minutes(3);
+/// How often to check on a stack if no listing would show that it has changed or gone.
 const CHECK_EVERY: TimeDelta = TimeDelta::days(1);
-/// The same, for a stack whose readers are waiting to hear that it is out.
+/// How often to check on such a stack if people are waiting to hear that its incident is over.
 const CHECK_OPEN_EVERY: TimeDelta = TimeDelta::minutes(15);
-/// Such checks can wait, so they never make a sweep long.
+/// These checks can wait, so they must never make a sweep long.
 const MAX_CHECKS: usize = 50;
 
-pub enum Task {
-    Failures(Trigger),
-    Drift(StackId),
-    Operation(OperationId),
-}
-
-/// The lowest goes first.
+/// The lowest rank is read first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    /// Since when. The last sweep may only have run out of time for it, and its patience is running.
-    Unread(Time),
-    /// When it was last examined, so that a sweep short of time leaves different stacks each time.
+    /// Unreadable since this time. These come first, because after 10 minutes they get an alert with no cause.
+    Unreadable(Time),
+    /// Last examined at this time. A sweep that is short of time then leaves out different subjects each time.
     Examined(Option<Time>),
-    /// Nothing is wrong, but its case may be over.
+    /// Nothing is known to be wrong, but the case may be out of date.
     Check,
 }
 
 pub struct Selection<'a> {
     listing: &'a Listing,
-    pauses: &'a [Pause],
     now: Time,
-    ranked: Vec<(Rank, Task)>,
-    /// The listed stacks that have no open case.
-    unknown: BTreeSet<&'a StackId>,
+    ranked: Vec<(Rank, SubjectId)>,
+    /// The listed stacks that have no case, or only a closed one.
+    without_case: BTreeSet<&'a StackId>,
     checks: usize,
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(listing: &'a Listing, pauses: &'a [Pause], now: Time) -> Self {
-        Self {
-            listing,
-            pauses,
-            now,
-            ranked: Vec::new(),
-            unknown: listing.stacks().map(|stack| &stack.id).collect(),
-            checks: 0,
+    pub fn new(listing: &'a Listing, now: Time) -> Self {
+        let without_case = listing.stacks().map(|stack| &stack.id).collect();
+        Self { listing, now, ranked: Vec::new(), without_case, checks: 0 }
+    }
+
+    /// Nothing can be done for a subject whose case cannot be read.
+    pub fn leave_out(&mut self, subject: &SubjectId) {
+        if let SubjectId::Stack(id) = subject {
+            self.without_case.remove(id);
         }
     }
 
-    /// Nothing can be done for a stack whose case cannot be read.
-    pub fn pass_over(&mut self, subject: &Subject) {
-        if let Subject::Failures(id) = subject {
-            self.unknown.remove(id);
+    pub fn consider(&mut self, subject: &SubjectId, case: &Case, audience: &Audience) {
+        if let SubjectId::Stack(id) = subject {
+            if case.is_closed() {
+                return;
+            }
+            self.without_case.remove(id);
         }
-    }
-
-    pub fn consider(&mut self, subject: &Subject, case: &Case) {
+        // A subject that cannot be read is due at a time of its own, so that it backs off.
+        let was_unmuted = case.outbox.awaits_unmute && !audience.is_muted && case.memory.unreadable_since.is_none();
+        if was_unmuted || case.due().is_some_and(|due| due <= self.now) {
+            return self.add(subject, case);
+        }
         match subject {
-            Subject::Failures(_) if case.is_closed() => {}
-            Subject::Failures(id) if self.was_left_waiting(id, case) => {
-                self.unknown.remove(id);
-                self.add(case, Task::Failures(self.listing.trigger(id)));
-            }
-            Subject::Failures(id) => match self.listing.get(id) {
-                Some(stack) => self.consider_listed(stack, case),
-                None => self.consider_unlisted(id, case),
+            SubjectId::Stack(id) => match self.listing.get(id) {
+                Some(stack) => self.consider_listed(subject, case, stack),
+                None => self.consider_unlisted(subject, case),
             },
-            Subject::Drift(id) if self.is_due(case) => self.add(case, Task::Drift(id.clone())),
-            Subject::Drift(id) if case.has_drift() && self.is_unchecked(case) => {
-                self.add_check(Task::Drift(id.clone()));
+            SubjectId::Drift(_) if case.outbox.has_reported_drift() && self.is_time_to_check(case) => {
+                self.add_check(subject);
             }
-            Subject::Operation(id) if self.is_due(case) => self.add(case, Task::Operation(id.clone())),
-            Subject::Drift(_) | Subject::Operation(_) => {}
+            SubjectId::Drift(_) | SubjectId::StackSet(_) => {}
         }
     }
 
-    /// Its mute has ended, or it is not known whether its incident is open. One that cannot be read has its own time.
-    fn was_left_waiting(&self, id: &StackId, case: &Case) -> bool {
-        let memory = case.memory();
-        let is_unmuted = memory.is_muted && muted_until(self.pauses, id, self.now).is_none();
-        let may_be_open =
-            case.is_inherited() && self.listing.get(id).is_some_and(|stack| stack.state.status.refuses_deployment());
-        (is_unmuted || may_be_open) && memory.unreadable_since.is_none()
-    }
-
-    fn consider_listed(&mut self, stack: &ListedStack, case: &Case) {
-        self.unknown.remove(&stack.id);
-        let (listed, seen) = (&stack.state, case.memory().seen.as_ref().map(|seen| &seen.state));
-        let has_first_operation = |seen: &State| listed.operation.is_some() && seen.operation.is_none();
-        let has_changed = seen.is_none_or(|seen| listed.has_changed_from(seen) || has_first_operation(seen));
-        // Only its operation shows that a rollback was continued and has failed again.
+    fn consider_listed(&mut self, subject: &SubjectId, case: &Case, stack: &ListedStack) {
+        let (listed, seen) = (&stack.state, case.memory.seen.as_ref().map(|seen| &seen.state));
+        let shows_first_operation = |seen: &State| listed.operation.is_some() && seen.operation.is_none();
+        let has_changed = seen.is_none_or(|seen| listed.has_changed_from(seen) || shows_first_operation(seen));
+        // Only the operation's id shows that a rollback was continued and has failed again, and a listing may lack it.
         let could_hide_a_change = listed.status == Status::UpdateRollbackFailed
             && listed.operation.is_none()
             && seen.is_some_and(|seen| seen.operation.is_some());
-        let task = || Task::Failures(Trigger::Listed(stack.clone()));
-        if self.is_due(case) || (has_changed && !is_too_young_to_hang(listed, self.now)) {
-            self.add(case, task());
-        } else if could_hide_a_change && self.is_unchecked(case) {
-            self.add_check(task());
+        if has_changed && !is_too_young_to_hang(listed, self.now) {
+            self.add(subject, case);
+        } else if could_hide_a_change && self.is_time_to_check(case) {
+            self.add_check(subject);
         }
     }
 
-    /// A cleanup's leftover, another region's stack, or one that has moved on.
-    fn consider_unlisted(&mut self, id: &StackId, case: &Case) {
-        let is_covered = self.listing.covers(id.region());
-        let task = Task::Failures(self.listing.trigger(id));
-        let memory = case.memory();
-        let was_broken = memory.seen.as_ref().is_some_and(|seen| seen.state.status.refuses_deployment());
-        // One that could not be read has its own, later, time.
-        let may_be_over = was_broken && memory.unreadable_since.is_none();
-        let is_time_to_check = case.examined().is_none_or(|examined| self.now - examined >= CHECK_OPEN_EVERY);
-        let may_close = case.is_open() && case.due().is_none() && !self.listing.is_broken_and_ignored(id);
-        if self.is_due(case) || (may_close && (is_covered || is_time_to_check)) {
-            self.add(case, task);
-        } else if may_be_over && (is_covered || self.is_unchecked(case)) {
-            self.add_check(task);
+    /// The stack is healthy again, left a resource behind in a cleanup, or is in a region that was not listed.
+    fn consider_unlisted(&mut self, subject: &SubjectId, case: &Case) {
+        let id = subject.stack();
+        let region_was_listed = self.listing.covers(id.region());
+        let may_have_recovered = case.memory.was_broken() && case.memory.unreadable_since.is_none();
+        let may_close = case.outbox.is_open() && case.due().is_none() && !self.listing.is_broken_and_ignored(id);
+        let has_waited = case.examined().is_none_or(|examined| self.now - examined >= CHECK_OPEN_EVERY);
+        if may_close && (region_was_listed || has_waited) {
+            self.add(subject, case);
+        } else if may_have_recovered && (region_was_listed || self.is_time_to_check(case)) {
+            self.add_check(subject);
         }
     }
 
-    fn is_due(&self, case: &Case) -> bool {
-        case.due().is_some_and(|due| due <= self.now)
-    }
-
-    fn is_unchecked(&self, case: &Case) -> bool {
+    fn is_time_to_check(&self, case: &Case) -> bool {
         case.examined().is_none_or(|examined| self.now - examined > CHECK_EVERY)
     }
 
-    fn add(&mut self, case: &Case, task: Task) {
-        let rank = match case.memory().unreadable_since {
-            Some(since) if !Reread::after(since, true, self.now).is_overdue => Rank::Unread(since),
+    fn add(&mut self, subject: &SubjectId, case: &Case) {
+        let rank = match case.memory.unreadable_since {
+            Some(since) if !Reread::after(since, true, self.now).is_overdue => Rank::Unreadable(since),
             _ => Rank::Examined(case.examined()),
         };
-        self.ranked.push((rank, task));
+        self.ranked.push((rank, subject.clone()));
     }
 
-    fn add_check(&mut self, task: Task) {
+    fn add_check(&mut self, subject: &SubjectId) {
         if self.checks < MAX_CHECKS {
             self.checks += 1;
-            self.ranked.push((Rank::Check, task));
+            self.ranked.push((Rank::Check, subject.clone()));
         }
     }
 
-    pub fn by_region(self) -> BTreeMap<String, Vec<Task>> {
-        let Self { listing, now, mut ranked, unknown, .. } = self;
-        for stack in
-            listing.stacks().filter(|stack| unknown.contains(&stack.id) && !is_evidently_fine(&stack.state, now))
-        {
-            let rank = Rank::Examined(stack.state.is_older_than(OLD, now).then(|| now - BACKLOG_YIELDS));
-            ranked.push((rank, Task::Failures(Trigger::Listed(stack.clone()))));
+    /// Returns each region's subjects, in the order in which to read them.
+    pub fn by_region(self) -> BTreeMap<String, Vec<Subject>> {
+        let Self { listing, now, mut ranked, without_case, .. } = self;
+        for stack in listing.stacks() {
+            if without_case.contains(&stack.id) && !is_evidently_fine(&stack.state, now) {
+                let examined = stack.state.is_older_than(OLD, now).then(|| now - BACKLOG_YIELDS_AFTER);
+                ranked.push((Rank::Examined(examined), SubjectId::Stack(stack.id.clone())));
+            }
         }
+        // Subjects of equal rank are shuffled, so that one which always fails cannot keep the others waiting.
         fastrand::shuffle(&mut ranked);
         ranked.sort_by_key(|(rank, _)| *rank);
-        let mut by_region: BTreeMap<String, Vec<Task>> = BTreeMap::new();
-        for (_, task) in ranked {
-            let id = match &task {
-                Task::Failures(trigger) => trigger.id(),
-                Task::Drift(id) => id,
-                Task::Operation(operation) => operation.set(),
-            };
-            by_region.entry(id.region().to_owned()).or_default().push(task);
+        let mut by_region: BTreeMap<String, Vec<Subject>> = BTreeMap::new();
+        for (_, id) in ranked {
+            by_region.entry(id.stack().region().to_owned()).or_default().push(listing.subject(&id));
         }
         by_region
     }

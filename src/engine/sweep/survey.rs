@@ -1,17 +1,19 @@
-//! One pass over the ledger. Only what needs doing is kept, so a large ledger takes no more memory than a small one.
+//! One scan of the ledger. Only what needs doing is kept, so a large ledger takes no more memory than a small one.
 
 use anyhow::{Context, Result};
 
-use super::digests::Chores;
+use super::digests::DigestWork;
 use super::listing::Listing;
 use super::select::Selection;
+use crate::alerts::Audience;
 use crate::assess::{Pause, Policy};
-use crate::engine::ledger::{Case, Digests, Stored, Subject};
+use crate::engine::ledger::{Case, Digests, Stored, subject_of_key};
+use crate::model::Time;
 use crate::ports::{Clock, Item, Store, Topics};
 
-/// What a sweep reads the ledger against.
+/// What a sweep knows apart from the cases.
 #[derive(Clone, Copy)]
-pub struct View<'a> {
+pub struct SweepContext<'a> {
     pub listing: &'a Listing,
     pub pauses: &'a [Pause],
     pub policy: &'a Policy,
@@ -19,24 +21,24 @@ pub struct View<'a> {
 
 pub struct Survey<'a> {
     pub selection: Selection<'a>,
-    pub chores: Chores,
-    pub damaged: Vec<anyhow::Error>,
+    pub digest_work: DigestWork,
+    pub unreadable_items: Vec<anyhow::Error>,
 }
 
 impl<'a> Survey<'a> {
-    pub async fn read(ports: &(impl Store + Topics + Clock), view: View<'a>) -> Result<Self> {
+    pub async fn read(ports: &(impl Store + Topics + Clock), context: SweepContext<'a>) -> Result<Self> {
         let now = ports.now();
         let mut survey = Self {
-            selection: Selection::new(view.listing, view.pauses, now),
-            chores: Chores::new(ports.topics(), now),
-            damaged: Vec::new(),
+            selection: Selection::new(context.listing, now),
+            digest_work: DigestWork::new(ports.topics(), now),
+            unreadable_items: Vec::new(),
         };
         let mut next = None;
         loop {
             let page = ports.scan(next).await.context("cannot read the ledger")?;
             for item in page.items {
-                if let Err(error) = survey.take_in(item, view) {
-                    survey.damaged.push(error);
+                if let Err(error) = survey.add(item, context, now) {
+                    survey.unreadable_items.push(error);
                 }
             }
             next = page.next;
@@ -46,14 +48,16 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn take_in(&mut self, item: Item, view: View) -> Result<()> {
+    fn add(&mut self, item: Item, context: SweepContext, now: Time) -> Result<()> {
         if item.key == Digests::KEY {
-            self.chores.digests = Some(Stored::parse(item).inspect_err(|_| self.chores.digests = None)?);
-        } else if let Some(subject) = Subject::from_key(&item.key) {
+            self.digest_work.digests = None;
+            self.digest_work.digests = Some(Stored::parse(item)?);
+        } else if let Some(subject) = subject_of_key(&item.key) {
             let expires = item.expires;
-            let case = Stored::<Case>::parse(item).inspect_err(|_| self.selection.pass_over(&subject))?;
-            self.selection.consider(&subject, &case);
-            self.chores.consider(&subject, &case, expires, view);
+            let case = Stored::<Case>::parse(item).inspect_err(|_| self.selection.leave_out(&subject))?;
+            let audience = Audience::of(subject.stack(), case.memory.team.clone(), context.policy, context.pauses, now);
+            self.selection.consider(&subject, &case, &audience);
+            self.digest_work.consider(&subject, &case, expires, &audience, context.listing);
         }
         Ok(())
     }

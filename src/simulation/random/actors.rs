@@ -57,12 +57,12 @@ impl Scenario {
             person_acted,
         });
         if status.is_watched() {
-            self.send_event(&Signal::Status(self.world.event(id).unwrap()), [0, 1, 1, 1, 2, 3][fastrand::usize(..6)]);
+            self.send_event(&self.world.event(id).unwrap(), [0, 1, 1, 1, 2, 3][fastrand::usize(..6)]);
         }
     }
 
     /// Each copy arrives at once, or up to an hour late.
-    pub fn send_event(&self, event: &Signal, copies: usize) {
+    pub fn send_event(&self, event: &Subject, copies: usize) {
         for _ in 0..copies {
             let delay = if chance(75) { 0 } else { fastrand::i64(0..3_600_000) };
             self.in_transit.borrow_mut().push((self.world.now() + TimeDelta::milliseconds(delay), event.clone()));
@@ -168,9 +168,9 @@ impl Scenario {
         while !self.is_over() {
             let arrived: Vec<_> =
                 self.in_transit.borrow_mut().extract_if(.., |(due, _)| *due <= self.world.now()).collect();
-            let deliver = async |(_, event): &(Time, Signal)| {
+            let deliver = async |(_, event): &(Time, Subject)| {
                 // No sweep makes up for a lost event about drift or a StackSet, so someone redrives those.
-                let is_redriven = !matches!(event, Signal::Status(_));
+                let is_redriven = !matches!(event, Subject::Stack(_));
                 if !self.invoke(self.world.invoke(event)).await && (is_redriven || chance(60)) {
                     self.in_transit.borrow_mut().push((self.world.now() + TimeDelta::minutes(1), event.clone()));
                 }

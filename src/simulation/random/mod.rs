@@ -20,10 +20,11 @@ use luck::{Luck, TEAMS, chance};
 
 use super::script::*;
 use super::{Happening, World};
-use crate::assess::Mode;
+use crate::assess::{Mode, Severity};
+use crate::engine::Subject;
 use crate::model::{StackId, Status, Time};
 use crate::ports::Clock;
-use crate::report::{DigestLine, Message, Severity};
+use crate::report::{DigestLine, Message};
 
 /// How long faults go on.
 const STORM: TimeDelta = TimeDelta::minutes(90);
@@ -55,7 +56,7 @@ struct Scenario {
     start: Time,
     rests: RefCell<Vec<Rest>>,
     /// Events on their way, and when each arrives.
-    in_transit: RefCell<Vec<(Time, Signal)>>,
+    in_transit: RefCell<Vec<(Time, Subject)>>,
     incidents: Cell<usize>,
     pauses: RefCell<Vec<Paused>>,
 }

@@ -80,7 +80,7 @@ impl Scenario {
     pub async fn fail_stack_set(&self, name: &str) -> OperationId {
         pass(fastrand::u64(..4_000)).await;
         let id = self.world.fail_operation(name, &[(fastrand::usize(1..4), &in_instance(MISSING))]);
-        self.send_event(&Signal::Operation(id.clone()), fastrand::usize(1..=2));
+        self.send_event(&self.world.operation_event(&id), fastrand::usize(1..=2));
         id
     }
 

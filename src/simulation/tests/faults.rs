@@ -126,7 +126,7 @@ async fn a_late_event_that_cannot_be_checked_raises_no_alarm() {
     for (minutes_late, was_seen_since) in [(5, true), (60, false)] {
         let world = world();
         let shop = world.blocked("shop", &[MISSING]);
-        let event = Signal::Status(world.event(&shop).unwrap());
+        let event = world.event(&shop).unwrap();
         world.person_continues(&shop);
         pass(minutes_late * 60).await;
         world.end_rollback(&shop, &[]);

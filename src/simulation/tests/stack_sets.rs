@@ -9,7 +9,7 @@ use crate::simulation::stack_sets::in_instance;
 const NO_ROLE: &str = "Account 1 should have 'Exec' role with trust relationship to Role 'Admin'.";
 
 async fn deliver(world: &World, id: &OperationId) {
-    world.invoke(&Signal::Operation(id.clone())).await.ok();
+    world.invoke(&world.operation_event(id)).await.ok();
 }
 
 #[tokio::test(start_paused = true)]

@@ -28,6 +28,7 @@ async fn teams_with_no_topics_share_the_default_allowance_and_one_digest() {
     let stacks = [break_for(&world, "red", 12), break_for(&world, "blue", 12)].concat();
     for id in &stacks {
         world.deliver(id).await.unwrap();
+        pass(1).await;
     }
     world.sweep().await.unwrap();
     let mails = world.sent_to(None, Topic::Text);

@@ -1,11 +1,11 @@
-//! What people are to be told, and how the ledger knows that they were.
+//! The alert that a stack's state calls for. The `alerts` module decides who gets it, and when.
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Assessment, Decision, Hold, Inputs, OLD, Situation};
+use super::{Assessment, Decision, Hold, Inputs, Severity, Situation};
 use crate::diagnosis::{Diagnosis, Failure};
-use crate::model::{OperationId, StackId, Status, Team, stable_hash};
+use crate::model::{OperationId, StackId, Status, Time, stable_hash};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -18,7 +18,7 @@ pub enum Kind {
     Recovered,
     Resolved,
     Digest,
-    /// This and `Healthy` are only ever printed, by the command line.
+    /// The function never sends `Running` or `Healthy`. Only the command line prints them.
     Running,
     Healthy,
 }
@@ -42,63 +42,54 @@ impl Incident {
     }
 }
 
-/// Which people a report is for, and whether they want it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Audience {
-    pub team: Option<Team>,
-    /// They read of it only in a digest.
-    pub is_quiet: bool,
-    pub is_muted: bool,
-}
-
-/// A report that people should have. They may have it already.
+/// Something that people should know. They may have been sent it already.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
-pub struct Notice {
+pub struct Alert {
     pub kind: Kind,
-    /// Tells it from the stack's other reports of this kind.
+    /// Tells this alert from the subject's other alerts of the same kind, so that it is sent only once.
     pub key: String,
     pub incident: Incident,
-    pub audience: Audience,
-    /// The stack is out, so this report closes its incident.
-    pub is_last: bool,
-    /// For a warning that can be a repeat: what a repeat has in common with it.
+    pub severity: Severity,
+    /// True if the stack accepts deployments again, so that this is its incident's last alert.
+    pub closes_incident: bool,
+    /// Set for a warning that can be a repeat. A repeat has the same fingerprint.
     pub fingerprint: Option<String>,
-    /// It lacks something that may yet be read. Whoever gets it is sent the whole report afterwards.
+    /// True if part of the incident could not be read. Whoever gets this alert is sent the full one later.
     pub is_partial: bool,
-    pub is_critical: bool,
-    /// Over a day old, so it belongs in a digest.
-    pub is_old: bool,
+    /// When the trouble began, for an alert that stops being urgent with age.
+    pub since: Option<Time>,
 }
 
-impl Notice {
-    /// Whole, fresh and not critical.
-    pub fn new(kind: Kind, key: String, incident: Incident, audience: Audience) -> Self {
-        let is_last = kind == Kind::Resolved;
+impl Alert {
+    /// An alert that has the usual severity of its kind, is not partial, and never gets old.
+    pub fn new(kind: Kind, key: String, incident: Incident) -> Self {
         Self {
             kind,
             key,
             incident,
-            audience,
-            is_last,
+            severity: Severity::of_kind(kind),
+            closes_incident: kind == Kind::Resolved,
             fingerprint: None,
             is_partial: false,
-            is_critical: false,
-            is_old: false,
+            since: None,
         }
     }
 
-    /// Whether its readers will wait to hear how it ends.
-    pub fn opens_incident(&self) -> bool {
-        self.is_critical || matches!(self.kind, Kind::Recovering | Kind::Stuck)
+    pub fn resolved(incident: Incident) -> Self {
+        Self::new(Kind::Resolved, incident.id.clone(), incident)
     }
 
-    pub fn pages(&self) -> bool {
-        self.is_critical && !self.is_old
+    pub fn is_critical(&self) -> bool {
+        self.severity == Severity::Critical
+    }
+
+    /// True if its readers will wait to hear how the incident ends.
+    pub fn opens_incident(&self) -> bool {
+        self.is_critical() || matches!(self.kind, Kind::Recovering | Kind::Stuck)
     }
 
     pub(super) fn of(assessment: &Assessment, inputs: &Inputs) -> Option<Self> {
-        let &Inputs { stack, diagnosis, now, .. } = inputs;
+        let &Inputs { stack, diagnosis, .. } = inputs;
         let (kind, since) = match assessment.situation {
             Situation::Healthy | Situation::Running { our_attempt: None, .. } => return None,
             Situation::Failed(Decision::Hold(_)) => (Kind::NeedsHuman, diagnosis.since(stack)),
@@ -106,25 +97,20 @@ impl Notice {
             Situation::Stuck { since } => (Kind::Stuck, Some(since)),
             Situation::Recovered => (Kind::Recovered, None),
         };
-        let needs_a_person_now = kind == Kind::NeedsHuman && stack.status().is_critical();
-        let is_critical = (needs_a_person_now || assessment.is_outage()) && !assessment.is_quiet;
-        let is_partial = kind != Kind::Recovering && diagnosis.may_be_partial();
-        let can_repeat = kind == Kind::NeedsHuman && !is_critical && !is_partial && !assessment.is_quiet;
-        Some(Self {
+        let mut alert = Self {
             kind,
             key: key(kind, assessment, inputs),
             incident: Incident::of(stack.id(), diagnosis),
-            audience: Audience {
-                team: assessment.memory.team.clone(),
-                is_quiet: assessment.is_quiet,
-                is_muted: inputs.is_muted(),
-            },
-            is_last: assessment.is_resolved,
-            fingerprint: diagnosis.leading().filter(|_| can_repeat).map(|leading| fingerprint(stack.status(), leading)),
-            is_partial,
-            is_critical,
-            is_old: since.is_some_and(|since| now - since > OLD),
-        })
+            severity: Severity::of_stack(assessment, stack, diagnosis),
+            closes_incident: assessment.is_resolved,
+            fingerprint: None,
+            is_partial: kind != Kind::Recovering && diagnosis.may_be_partial(),
+            since,
+        };
+        if kind == Kind::NeedsHuman && !alert.is_critical() && !alert.is_partial && !assessment.is_quiet {
+            alert.fingerprint = diagnosis.leading().map(|leading| fingerprint(stack.status(), leading));
+        }
+        Some(alert)
     }
 }
 

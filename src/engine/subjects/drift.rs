@@ -1,0 +1,67 @@
+//! What a drift detection found. Each set of drifted properties is reported once.
+
+use anyhow::Result;
+
+use super::{Details, Observation, Sighting, read_pauses};
+use crate::assess::{Alert, Incident, Kind, Memory};
+use crate::diagnosis::Diagnosis;
+use crate::engine::ledger::Case;
+use crate::engine::{Run, describe};
+use crate::model::{Drift, Stack, StackId, Status, drift_identity};
+use crate::ports::{Called, Ports, Stacks, within};
+
+#[derive(Clone, Debug)]
+pub struct DriftSubject {
+    pub stack: StackId,
+    /// `None` in a sweep.
+    pub event_says_in_sync: Option<bool>,
+}
+
+pub struct Drifted {
+    pub stack: Stack,
+    pub root: Stack,
+    pub drifts: Vec<Drift>,
+}
+
+impl DriftSubject {
+    pub(super) async fn observe(&self, run: &Run<'_>, ports: &impl Ports, case: &Case) -> Result<Observation> {
+        if self.event_says_in_sync == Some(true) && *case == Case::default() {
+            // The stack never had drift, so there is nothing to read or to forget.
+            return Ok(Observation::Forget);
+        }
+        let Some(drifted) = within(run.read_budget(), self.read(run, ports)).await? else {
+            return Ok(Observation::Forget);
+        };
+        let team = drifted.root.described().and_then(|root| run.policy.team_of(&root.tags));
+        let incident = Incident::of(&self.stack, &Diagnosis::default());
+        Ok(Observation::Found(Box::new(Sighting {
+            root: drifted.root.id().clone(),
+            pauses: read_pauses(ports).await.unwrap_or_default(),
+            alert: Some(Alert::new(Kind::Drift, drift_identity(&drifted.drifts), incident)),
+            is_resolved: false,
+            is_broken: true,
+            memory: Memory { team, ..Memory::default() },
+            look_again: None,
+            details: Details::Drift(Box::new(drifted)),
+        })))
+    }
+
+    /// Returns `None` if there is nothing to report.
+    async fn read(&self, run: &Run<'_>, stacks: &impl Stacks) -> Called<Option<Drifted>> {
+        let Some(stack) = describe(stacks, &self.stack).await? else { return Ok(None) };
+        if stack.state.status == Status::DeleteComplete || run.policy.ignores(stack.root.as_ref().unwrap_or(&stack.id))
+        {
+            return Ok(None);
+        }
+        let drifts = stacks.drifts(&stack.id).await?;
+        if drifts.is_empty() {
+            return Ok(None);
+        }
+        let root = match &stack.root {
+            Some(root) => describe(stacks, root).await?,
+            None => None,
+        };
+        let root = Stack::Described(root.unwrap_or_else(|| stack.clone()));
+        Ok(Some(Drifted { stack: Stack::Described(stack), root, drifts }))
+    }
+}

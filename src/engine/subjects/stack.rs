@@ -1,0 +1,231 @@
+//! A stack that has failed, hangs, or has just become healthy again.
+
+use super::{Details, Observation, Sighting, read_pauses};
+use crate::alerts::awaits_closing;
+use crate::assess::{Assessment, Caller, Memory};
+use crate::engine::ledger::Case;
+use crate::engine::run::RESERVE_FOR_ALERT;
+use crate::engine::{EVIDENCE_BUDGET, Examination, Run, attach_evidence, describe};
+use crate::model::{DescribedStack, Gap, ListedStack, MentionedStack, Stack, StackId, Status, Time};
+use crate::ports::{CallError, Called, ErrorKind, Events, Evidence, Ports, Stacks, within};
+use crate::report::{Report, Voice, Writer};
+
+/// A stack, and the reason for looking at it. What the reason says of the stack is used only if `DescribeStacks` fails.
+#[derive(Clone, Debug)]
+pub enum StackSubject {
+    Event(MentionedStack),
+    Listed(ListedStack),
+    /// It has a case, and its region's listing does not show it as broken.
+    Unlisted(StackId),
+    /// It has a case, and its region could not be listed or is not swept.
+    Remembered(StackId),
+}
+
+/// A stack that has an incident, and what is to be done about it.
+pub struct FailedStack {
+    pub examination: Examination,
+    pub assessment: Assessment,
+    /// What the case remembered before this look.
+    pub earlier_memory: Memory,
+}
+
+enum StackRead {
+    Incident(Box<Examination>),
+    /// `None` means that CloudFormation knows no such stack.
+    HealthyOrDeleted(Option<Box<DescribedStack>>),
+    /// It is nested, or the `Ignore` setting names it.
+    NotOurs,
+    Failed(CallError),
+}
+
+impl StackSubject {
+    pub fn id(&self) -> &StackId {
+        match self {
+            Self::Event(MentionedStack { id, .. })
+            | Self::Listed(ListedStack { id, .. })
+            | Self::Unlisted(id)
+            | Self::Remembered(id) => id,
+        }
+    }
+
+    pub(super) async fn needs_a_look(&self, run: &Run<'_>, stacks: &impl Stacks) -> Called<bool> {
+        let Self::Event(event) = self else { return Ok(true) };
+        if run.policy.ignores(&event.id) {
+            return Ok(false);
+        }
+        if Stack::Mentioned(event.clone()).has_incident() {
+            return Ok(true);
+        }
+        // An event need not have a reason, so only a description shows whether an update left a resource behind.
+        let described = within(run.read_budget(), describe(stacks, &event.id)).await?;
+        Ok(described.is_some_and(|stack| stack.root.is_none() && Stack::Described(stack).has_incident()))
+    }
+
+    pub(super) async fn observe(
+        &self,
+        run: &Run<'_>,
+        ports: &impl Ports,
+        case: &Case,
+        is_last_round: bool,
+    ) -> Observation {
+        let mut examination = match self.read(run, ports, case).await {
+            StackRead::Incident(examination) => *examination,
+            StackRead::HealthyOrDeleted(stack) => return self.observe_healthy(run, ports, case, stack).await,
+            StackRead::NotOurs => return Observation::NothingWrong,
+            StackRead::Failed(error) => return Observation::Unreadable { memory: case.memory.clone().into(), error },
+        };
+        let gaps = &examination.diagnosis.gaps;
+        if gaps.contains(&Gap::NoTurn) {
+            return Observation::OutOfTime;
+        }
+        if !is_last_round && gaps.iter().any(|gap| matches!(gap, Gap::Lagging(_))) {
+            return Observation::Lagging;
+        }
+        // The pauses are read as late as possible, so that a new one takes effect within seconds.
+        examination.pauses = read_pauses(ports).await;
+        let assessment = examination.probe_and_assess(ports, Caller::Function(&case.memory), run.policy).await;
+        let failed = FailedStack { examination, assessment, earlier_memory: case.memory.clone() };
+        Observation::Found(Box::new(Box::new(failed).into_sighting()))
+    }
+
+    pub(in crate::engine) async fn observe_without_ledger(
+        &self,
+        run: &Run<'_>,
+        ports: &impl Ports,
+        case: &Case,
+    ) -> Observation {
+        match self.read(run, ports, case).await {
+            StackRead::Incident(mut examination) => {
+                examination.pauses = read_pauses(ports).await;
+                let assessment = examination.assess(Caller::FunctionWithoutLedger, run.policy, None);
+                let failed = FailedStack { examination: *examination, assessment, earlier_memory: Memory::default() };
+                Observation::Found(Box::new(Box::new(failed).into_sighting()))
+            }
+            StackRead::HealthyOrDeleted(_) | StackRead::NotOurs => Observation::NothingWrong,
+            StackRead::Failed(error) => Observation::Unreadable { memory: Box::default(), error },
+        }
+    }
+
+    async fn read(&self, run: &Run<'_>, ports: &impl Ports, case: &Case) -> StackRead {
+        let is_ignored = run.policy.ignores(self.id());
+        // An incident that was opened before the stack came to be ignored is still closed.
+        if is_ignored && !case.outbox.is_open() {
+            return StackRead::NotOurs;
+        }
+        let mut described = match within(run.read_budget(), describe(ports, self.id())).await {
+            Ok(Some(described)) => described,
+            Ok(None) => return StackRead::HealthyOrDeleted(None),
+            Err(error) => {
+                return match self.without_description(&case.memory, ports.now()) {
+                    Some(stack) if !is_ignored => {
+                        StackRead::Incident(Box::new(Examination::unread(stack, error, ports.now())))
+                    }
+                    _ => StackRead::Failed(error),
+                };
+            }
+        };
+        // A nested stack's root has an event of its own.
+        if described.root.is_some() || (is_ignored && described.state.status.refuses_deployment()) {
+            return StackRead::NotOurs;
+        }
+        if is_ignored || !Stack::Described(described.clone()).has_incident() {
+            return StackRead::HealthyOrDeleted(Some(Box::new(described)));
+        }
+        if let Self::Listed(listed) = self {
+            // If the description showed less than the listing, every later listing would look like a change.
+            described.state.fill_in_from(&listed.state);
+        }
+        StackRead::Incident(Box::new(Examination::live(ports, Stack::Described(described), run.reading()).await))
+    }
+
+    /// Returns the stack as far as there is evidence that it is broken now. A guess could page about a healthy stack.
+    fn without_description(&self, memory: &Memory, now: Time) -> Option<Stack> {
+        let stack = match self {
+            Self::Event(event) if memory.believes(event, now) => Stack::Mentioned(event.clone()),
+            Self::Event(_) | Self::Unlisted(_) => return None,
+            Self::Listed(listed) => Stack::Listed(listed.clone()),
+            Self::Remembered(id) => {
+                let status = memory.seen.as_ref()?.state.status;
+                Stack::Mentioned(MentionedStack { id: id.clone(), status, reason: None, time: None })
+            }
+        };
+        stack.has_incident().then_some(stack)
+    }
+
+    async fn observe_healthy(
+        &self,
+        run: &Run<'_>,
+        ports: &impl Ports,
+        case: &Case,
+        described: Option<Box<DescribedStack>>,
+    ) -> Observation {
+        if !awaits_closing(&case.outbox, &run.destinations(ports), ports.now()) {
+            return Observation::NothingWrong;
+        }
+        let status = described.as_ref().map_or(Status::DeleteComplete, |stack| stack.state.status);
+        let mut memory = case.memory.clone();
+        let stack = match confirm_healthy(run, ports, self.id(), described).await {
+            Ok(stack) => stack,
+            Err(error) => {
+                memory.note_status(status, ports.now());
+                return Observation::Unreadable { memory: memory.into(), error };
+            }
+        };
+        memory.note_no_incident();
+        Observation::Found(Box::new(Sighting {
+            root: self.id().clone(),
+            pauses: read_pauses(ports).await.unwrap_or_default(),
+            alert: None,
+            is_resolved: true,
+            is_broken: false,
+            memory,
+            look_again: None,
+            details: Details::Healthy(Box::new(stack)),
+        }))
+    }
+}
+
+/// One wrong description must not clear a page, so the stack's events have to agree with it.
+async fn confirm_healthy(
+    run: &Run<'_>,
+    events: &impl Events,
+    id: &StackId,
+    described: Option<Box<DescribedStack>>,
+) -> Called<Stack> {
+    let newest = within(run.read_budget(), events.events(id, None)).await;
+    let status_in_events = newest.map(|page| page.items.iter().find_map(|event| event.own));
+    match (described, status_in_events) {
+        (Some(stack), Ok(Some(status))) if !status.refuses_deployment() => Ok(Stack::Described(*stack)),
+        (None, Err(error)) if error.is_about_a_missing_stack() => {
+            let status = Status::DeleteComplete;
+            Ok(Stack::Mentioned(MentionedStack { id: id.clone(), status, reason: None, time: None }))
+        }
+        (_, Err(error)) => Err(error),
+        (_, Ok(_)) => Err(CallError::new(ErrorKind::Unanswered, "its events do not show that its incident is over")),
+    }
+}
+
+impl FailedStack {
+    pub fn into_sighting(self: Box<Self>) -> Sighting {
+        let Self { examination, assessment, .. } = &*self;
+        Sighting {
+            root: examination.stack.id().clone(),
+            pauses: examination.pauses.clone().unwrap_or_default(),
+            alert: assessment.alert.clone(),
+            is_resolved: assessment.is_resolved,
+            is_broken: examination.stack.status().refuses_deployment(),
+            memory: assessment.memory.clone(),
+            look_again: assessment.look_again,
+            details: Details::Failed(self),
+        }
+    }
+
+    pub(super) async fn report(&mut self, run: &Run<'_>, evidence: &impl Evidence, with_evidence: bool) -> Report {
+        let Examination { stack, diagnosis, time, .. } = &mut self.examination;
+        if with_evidence && run.policy.gathers_evidence {
+            let budget = EVIDENCE_BUDGET.min(run.budget(RESERVE_FOR_ALERT / 2));
+            attach_evidence(evidence, stack, diagnosis, *time, budget, run.policy.log_detail).await;
+        }
+        Writer { stack, diagnosis, policy: run.policy, voice: Voice::Did, now: *time }.report(&self.assessment)
+    }
+}

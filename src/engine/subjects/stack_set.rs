@@ -1,0 +1,84 @@
+//! An operation of a StackSet that has failed. It is reported once.
+
+use super::{Details, Observation, Sighting, read_pauses};
+use crate::assess::{Alert, Incident, Kind, Memory, OLD, Reread};
+use crate::diagnosis::SetDiagnosis;
+use crate::engine::ledger::Case;
+use crate::engine::{Run, log_failed_look_up};
+use crate::model::{OperationId, OperationStatus, StackSet};
+use crate::ports::{CallError, Called, ErrorKind, Ports, StackSets, within};
+use crate::report::Report;
+
+/// Each result page has up to 100 failed instances, and five can be read in a second.
+const MAX_PAGES: usize = 50;
+
+#[derive(Clone, Debug)]
+pub struct StackSetSubject {
+    pub operation: OperationId,
+    /// `None` in a sweep.
+    pub event_status: Option<OperationStatus>,
+}
+
+impl StackSetSubject {
+    pub(super) async fn observe(&self, run: &Run<'_>, ports: &impl Ports, case: &Case) -> Observation {
+        let id = &self.operation;
+        if run.policy.ignores(id.set()) {
+            return Observation::NothingWrong;
+        }
+        let found = within(run.read_budget(), read(ports, id)).await;
+        let (now, mut memory, mut look_again) = (ports.now(), case.memory.clone(), None);
+        let report = match found {
+            Ok(diagnosis) => {
+                memory = Memory { team: run.policy.team_of(&diagnosis.set.tags), ..Memory::default() };
+                Report::of_stack_set(&diagnosis, now)
+            }
+            Err(error) => {
+                let since = memory.note_unreadable(now);
+                let reread = Reread::after(since, error.is_transient(), now);
+                if error.is_transient() && !reread.is_overdue {
+                    return Observation::Unreadable { memory: memory.into(), error };
+                }
+                log_failed_look_up("the StackSet", &error);
+                if now - since < OLD {
+                    look_again = Some(reread.at);
+                }
+                Report::of_unread_stack_set(id, &error.detail, now)
+            }
+        };
+        let alert = Alert::new(Kind::StackSet, id.id().to_owned(), Incident::of_operation(id));
+        Observation::Found(Box::new(Sighting {
+            root: id.set().clone(),
+            pauses: read_pauses(ports).await.unwrap_or_default(),
+            alert: Some(Alert { is_partial: report.partial, ..alert }),
+            is_resolved: false,
+            is_broken: true,
+            memory,
+            look_again,
+            details: Details::StackSet(Box::new(report)),
+        }))
+    }
+}
+
+async fn read(sets: &impl StackSets, id: &OperationId) -> Called<SetDiagnosis> {
+    let gone = || CallError::new(ErrorKind::Refused, "it has been deleted, or this account cannot see it");
+    let set = sets.stack_set(id.set().region(), id.set().unique_name()).await?.ok_or_else(gone)?;
+    let diagnosis = examine_stack_set(sets, set, id).await?;
+    if diagnosis.operation.status != OperationStatus::Failed {
+        return Err(CallError::new(ErrorKind::Unanswered, "StackSets does not show it as failed yet"));
+    }
+    Ok(diagnosis)
+}
+
+pub async fn examine_stack_set(sets: &impl StackSets, set: StackSet, id: &OperationId) -> Called<SetDiagnosis> {
+    let operation = sets.operation(&set, id.id()).await?;
+    let (mut failed, mut next) = (Vec::new(), None);
+    for _ in 0..MAX_PAGES {
+        let page = sets.failed_instances(&set, id.id(), next).await?;
+        failed.extend(page.items);
+        next = page.next;
+        if next.is_none() {
+            break;
+        }
+    }
+    Ok(SetDiagnosis::new(set, id.clone(), operation, failed, next.is_none()))
+}
