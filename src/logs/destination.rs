@@ -1,4 +1,4 @@
-//! Where each deployment in a log went. Stacks in different regions, stages or accounts can share a name.
+//! Works out where each deployment in a log went. Stacks in different regions, stages or accounts can share a name.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
@@ -9,7 +9,8 @@ use super::deployments::Deployment;
 use super::lines::Log;
 use super::words;
 
-/// A value is compared only with another of its kind, since a tool can deploy to another region than its setting names.
+/// A kind of evidence for where a deployment went. A value is compared only with another of the same kind, because a
+/// tool can deploy to a different region than a setting names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Clue {
     Region,
@@ -23,7 +24,8 @@ enum Clue {
     StageFlag,
 }
 
-/// A command that deploys. Any flag that it lacks has its default, which is a value like any other.
+/// Matches a command that deploys. A flag that the command lacks gets the value `DEFAULT`, which is compared like any
+/// other value.
 const COMMAND: &str = r"\b(?:cdk|sam|sls|serverless|cloudformation|eksctl) (?:deploy|create|update-stack)\b[^`]*$";
 const FLAGS: [(Clue, &str); 3] = [
     (Clue::RegionFlag, r#" --region[ =]["']?([\w-]+)"#),
@@ -34,7 +36,7 @@ const FLAGS: [(Clue, &str); 3] = [
     ),
 ];
 const DEFAULT: &str = "(default)";
-/// What holds until the log changes it: a word to look for first, and then a pattern.
+/// The settings that apply until the log changes them. Each has a word to check for first, and then a pattern.
 const SETTINGS: [(Clue, &str, &str); 6] = [
     (Clue::RegionVariable, "_REGION", r#"\b(?:AWS|AWS_DEFAULT|CDK_DEFAULT)_REGION(?:=|: )["']?([\w-]+)"#),
     (Clue::RegionVariable, "aws-region: ", r"aws-region: ([\w-]+)"),
@@ -43,7 +45,7 @@ const SETTINGS: [(Clue, &str, &str); 6] = [
     (Clue::Credentials, "role-to-assume: ", r"role-to-assume: (\S+)"),
     (Clue::Job, "Complete job name: ", r"Complete job name: (.+)"),
 ];
-/// SAM prints no stack's ARN, but does print that of its change set.
+/// SAM does not print the stack's ARN, but the ARN of its change set also shows the region and the account.
 const CHANGE_SET: &str = r"arn:[\w-]+:cloudformation:([\w-]+):(\d+):changeSet/";
 /// The CDK prints no ARN for a stack that fails, but does say where it published that stack's assets.
 const ASSET: &str = r"^(\S+?)(?: \(\S+\))?: +success: Published .*[:(](\d{12})-([a-z]+(?:-[a-z]+)+-\d)";
@@ -67,12 +69,13 @@ static PATTERNS: LazyLock<DestinationPatterns> = LazyLock::new(|| {
     }
 });
 
+/// Everything that the log shows about where one deployment went.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Destination(BTreeMap<Clue, String>);
 
 impl Destination {
-    /// True unless the log shows a difference.
-    pub fn may_be(&self, other: &Self) -> bool {
+    /// True unless the log shows a difference between the two destinations.
+    pub fn may_be_same_as(&self, other: &Self) -> bool {
         self.0.iter().all(|(clue, value)| other.0.get(clue).is_none_or(|other| other == value))
     }
 
@@ -82,7 +85,7 @@ impl Destination {
         }
     }
 
-    fn locate(&mut self, region: &str, account: &str) {
+    fn set_region_and_account(&mut self, region: &str, account: &str) {
         self.set(Clue::Region, region);
         self.set(Clue::Account, account);
     }
@@ -97,7 +100,7 @@ impl Destination {
         }
     }
 
-    /// Gives whether the line is part of a command that goes on in the next one.
+    /// Records the flags of a command that deploys. Returns true if the command continues on the next line.
     fn read_command(&mut self, line: &str, is_continued: bool) -> bool {
         let may_be_command = [" deploy", " create", " update-stack"].iter().any(|verb| line.contains(verb));
         let is_command = may_be_command && PATTERNS.command.is_match(line);
@@ -115,11 +118,11 @@ impl Destination {
     }
 }
 
-/// One for each attempt, in their order.
-pub fn of_each(attempts: &[Deployment], log: &Log) -> Vec<Destination> {
-    let mut destinations = vec![Destination::default(); attempts.len()];
-    let mut starts: Vec<usize> = (0..attempts.len()).collect();
-    starts.sort_by_key(|&nth| attempts[nth].first_line);
+/// Returns the destination of each deployment, in the same order as the deployments.
+pub fn of_each(deployments: &[Deployment], log: &Log) -> Vec<Destination> {
+    let mut destinations = vec![Destination::default(); deployments.len()];
+    let mut starts: Vec<usize> = (0..deployments.len()).collect();
+    starts.sort_by_key(|&index| deployments[index].first_line);
     let (mut starts, mut jobs) = (starts.into_iter().peekable(), log.jobs.iter().peekable());
     let (mut settings, mut is_continued) = (Destination::default(), false);
     let mut latest: Option<usize> = None;
@@ -136,26 +139,26 @@ pub fn of_each(attempts: &[Deployment], log: &Log) -> Vec<Destination> {
         {
             published_by_alias.insert(found[1].to_owned(), (found[3].to_owned(), found[2].to_owned()));
         }
-        while let Some(nth) = starts.next_if(|&nth| attempts[nth].first_line <= number) {
-            let attempt = &attempts[nth];
-            destinations[nth] = settings.clone();
-            destinations[nth].set(Clue::Region, &attempt.region);
-            destinations[nth].set(Clue::Alias, &attempt.alias);
-            if let Some((region, account)) = published_by_alias.get(&attempt.alias) {
-                destinations[nth].locate(region, account);
+        while let Some(index) = starts.next_if(|&index| deployments[index].first_line <= number) {
+            let deployment = &deployments[index];
+            destinations[index] = settings.clone();
+            destinations[index].set(Clue::Region, &deployment.region);
+            destinations[index].set(Clue::Alias, &deployment.alias);
+            if let Some((region, account)) = published_by_alias.get(&deployment.alias) {
+                destinations[index].set_region_and_account(region, account);
             }
-            latest_by_name.insert(&attempt.name, nth);
-            latest = Some(nth);
+            latest_by_name.insert(&deployment.name, index);
+            latest = Some(index);
         }
-        if let Some(nth) = latest
+        if let Some(index) = latest
             && line.contains("Changeset created")
             && let Some(found) = PATTERNS.change_set.captures(line)
         {
-            destinations[nth].locate(&found[1], &found[2]);
+            destinations[index].set_region_and_account(&found[1], &found[2]);
         }
         for id in words::stack_arns(line) {
-            if let Some(&nth) = latest_by_name.get(id.name()) {
-                destinations[nth].locate(id.region(), id.account());
+            if let Some(&index) = latest_by_name.get(id.name()) {
+                destinations[index].set_region_and_account(id.region(), id.account());
             }
         }
     }

@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::row::{Order, Row, RowKind};
 
-/// Clocks further apart than this may have passed midnight.
+/// Half a day in milliseconds. Two times of day that are further apart may be on either side of midnight.
 const HALF_A_DAY: i64 = 43_200_000;
 
-pub fn in_time(mut rows: Vec<Row>) -> Vec<Row> {
+/// Returns the rows oldest first, without repeated events.
+pub fn sort_by_time(mut rows: Vec<Row>) -> Vec<Row> {
     for run in rows.chunk_by_mut(|a, b| a.order == b.order) {
         match run[0].order {
             Order::AsPrinted => {}
@@ -19,8 +20,10 @@ pub fn in_time(mut rows: Vec<Row>) -> Vec<Row> {
                 }
             }
             likely @ (Order::LikelyNewestFirst | Order::LikelyAsPrinted) => {
-                let signs = [by_clocks(run), by_statuses(run), if likely == Order::LikelyAsPrinted { 1 } else { -1 }];
-                if signs.into_iter().find(|&sign| sign != 0) < Some(0) {
+                let assumed = if likely == Order::LikelyAsPrinted { 1 } else { -1 };
+                let direction =
+                    [direction_by_times(run), direction_by_statuses(run)].into_iter().find(|&votes| votes != 0);
+                if direction.unwrap_or(assumed) < 0 {
                     run.reverse();
                 }
             }
@@ -33,8 +36,8 @@ pub fn in_time(mut rows: Vec<Row>) -> Vec<Row> {
     rows
 }
 
-/// Above zero if time runs down the page.
-fn by_clocks(run: &[Row]) -> i64 {
+/// Returns a positive number if the times mostly increase, a negative one if they mostly decrease, and otherwise 0.
+fn direction_by_times(run: &[Row]) -> i64 {
     let clocks: Vec<i64> = run.iter().filter_map(|row| row.clock).collect();
     clocks
         .windows(2)
@@ -43,8 +46,9 @@ fn by_clocks(run: &[Row]) -> i64 {
         .sum()
 }
 
-/// A resource is in progress before it is done, and fails before its stack lists it.
-fn by_statuses(run: &[Row]) -> i64 {
+/// Returns a positive number if the statuses suggest oldest first, a negative one for newest first, and otherwise 0. A
+/// resource is in progress before it is done, and it fails before its stack begins to roll back.
+fn direction_by_statuses(run: &[Row]) -> i64 {
     let mut previous: HashMap<&str, &str> = HashMap::new();
     let mut votes = 0;
     for row in run {

@@ -1,4 +1,5 @@
-//! A log can show one failure several times, each with a part of what is known. This makes them one row.
+//! Merges the rows that describe the same failure. A log can show one failure several times, each time with only some
+//! of its details.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -6,49 +7,56 @@ use super::row::{Row, RowKind};
 use super::words;
 use crate::model::{NESTED_STACK, REFUSED};
 
-/// More than a stack can hold. It keeps the search for a whole id short.
+/// This is more ids than a stack can hold. The limit keeps the search for a whole id short.
 const MAX_WHOLE_IDS: usize = 2_500;
 
-/// Two prints of one reason can end differently.
-const SAME_START: usize = 100;
+/// Only this many characters of two reasons are compared, because two copies of one reason can end differently.
+const COMPARED_REASON_LENGTH: usize = 100;
 
 pub fn merge(mut rows: Vec<Row>, stack: &str) -> Vec<Row> {
     restore_ids(&mut rows, stack);
     let mut merged: Vec<Row> = Vec::new();
     let mut first_failure: HashMap<String, usize> = HashMap::new();
-    let mut at_moment: HashMap<(i64, String, String), usize> = HashMap::new();
+    let mut by_fingerprint: HashMap<(i64, String, String), usize> = HashMap::new();
     for row in rows {
         if !row.is_failure() || row.id.is_empty() {
             merged.push(row);
             continue;
         }
-        let moment = row
-            .clock
-            .map(|clock| (clock, row.resource_type.clone(), squeezed(&row.reason).chars().take(SAME_START).collect()));
-        let same_moment = moment.as_ref().and_then(|moment| at_moment.get(moment)).filter(|&&at| {
+        let fingerprint = row.clock.map(|clock| {
+            (
+                clock,
+                row.resource_type.clone(),
+                without_whitespace(&row.reason).chars().take(COMPARED_REASON_LENGTH).collect(),
+            )
+        });
+        let same_event = fingerprint.as_ref().and_then(|fingerprint| by_fingerprint.get(fingerprint)).filter(|&&at| {
             let earlier = &merged[at];
             earlier.id == row.id || (!row.reason.is_empty() && earlier.id.contains('/') != row.id.contains('/'))
         });
-        let summed_up =
+        let same_as_recap =
             first_failure.get(&row.id).filter(|&&at| row.kind == RowKind::Recap || merged[at].kind == RowKind::Recap);
-        if let Some(&at) = same_moment.or(summed_up) {
-            complete(&mut merged[at], row);
+        if let Some(&at) = same_event.or(same_as_recap) {
+            fill_in(&mut merged[at], row);
             first_failure.entry(merged[at].id.clone()).or_insert(at);
             continue;
         }
         first_failure.entry(row.id.clone()).or_insert(merged.len());
-        at_moment.extend(moment.map(|moment| (moment, merged.len())));
+        if let Some(fingerprint) = fingerprint {
+            by_fingerprint.insert(fingerprint, merged.len());
+        }
         merged.push(row);
     }
     merged
 }
 
-fn complete(row: &mut Row, repeat: Row) {
+/// Fills in the missing or shortened fields of `row` from a repeat of the same failure.
+fn fill_in(row: &mut Row, repeat: Row) {
     if is_shortened(&row.id) {
         row.id = repeat.id;
     }
-    // The later one was broken into lines more gently, or not at all.
-    if squeezed(&repeat.reason).starts_with(&squeezed(&row.reason)) {
+    // The later copy is preferred, because its text was wrapped with less damage, or not at all.
+    if without_whitespace(&repeat.reason).starts_with(&without_whitespace(&row.reason)) {
         row.reason = repeat.reason;
     }
     if (row.construct.is_empty() || row.construct.contains("...")) && !repeat.construct.contains("...") {
@@ -62,16 +70,16 @@ fn complete(row: &mut Row, repeat: Row) {
     }
 }
 
-fn squeezed(text: &str) -> String {
+fn without_whitespace(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
-/// Or only a path in a CDK app.
+/// True if the id was shortened with an ellipsis, or is only a construct's path in a CDK app.
 fn is_shortened(id: &str) -> bool {
     id.contains(['.', '…', '/'])
 }
 
-/// From wherever the log has the whole id, if only one fits.
+/// Replaces each shortened id with the whole id from elsewhere in the log, if exactly one matches.
 fn restore_ids(rows: &mut [Row], stack: &str) {
     let of_failures = rows.iter().filter(|row| row.is_failure()).map(|row| row.id.as_str());
     let of_lists = rows.iter().flat_map(|row| words::listed_ids(&row.reason));
@@ -87,8 +95,8 @@ fn restore_ids(rows: &mut [Row], stack: &str) {
         let is_cut_stack = row.resource_type == NESTED_STACK && row.clock.is_some() && !row.is_failure();
         if is_cut_stack && row.id.len() >= 8 && stack.starts_with(&row.id) {
             stack.clone_into(&mut row.id);
-        } else if let Some(id) =
-            by_path.get(&row.id).or_else(|| by_path.get(within_stack(&row.id))).filter(|_| row.id.contains('/'))
+        } else if row.id.contains('/')
+            && let Some(id) = by_path.get(&row.id).or_else(|| by_path.get(within_stack(&row.id)))
         {
             row.id.clone_from(id);
         } else if let Some((start, end)) = row.id.split_once("...").or_else(|| row.id.split_once('…')) {
@@ -100,6 +108,7 @@ fn restore_ids(rows: &mut [Row], stack: &str) {
     }
 }
 
+/// Returns a construct's path without its first segment, which is usually the stack.
 fn within_stack(path: &str) -> &str {
     path.split_once('/').map_or(path, |(_, rest)| rest)
 }

@@ -1,4 +1,4 @@
-//! What a reader makes of some lines.
+//! Defines `Row`, the common form into which the lines of every tool's log are parsed.
 
 use serde::Deserialize;
 
@@ -7,47 +7,51 @@ use crate::model::{EMBEDDED_STACK, NESTED_STACK, StackId, is_fallout};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RowKind {
-    /// A stack event, in its place among the others.
+    /// A stack event, printed in sequence with the other events.
     #[default]
     Event,
-    /// A resource's failure as a tool sums it up afterwards.
+    /// A resource's failure, as a tool summarizes it afterwards.
     Recap,
-    /// The rest are about a deployment as a whole. This one only names its stack.
+    /// The line names a deployment's stack or gives another detail, but no result. This variant and all the later ones
+    /// describe a deployment as a whole.
     Names,
     Begins,
     Succeeded,
-    /// A tick beside a name, which means something only for a stack that the log has shown.
+    /// A check mark beside a name. It means success only if the log has already shown a stack of that name.
     Ticked,
-    /// Each of this tool's deployments so far has succeeded.
+    /// The tool says that all its deployments so far have succeeded.
     Finished,
     Failed,
-    /// It failed before it changed anything.
+    /// The deployment failed before it changed anything.
     Refused,
 }
 
-/// How a run of rows is arranged.
+/// The order in which consecutive rows were printed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {
     #[default]
     AsPrinted,
     NewestFirst,
-    /// A display that is redrawn, or that mixes stacks.
+    /// The rows must be sorted by their times, because the display is redrawn or mixes several stacks.
     ByClock,
-    /// A table can run either way. This is the way if nothing in it shows which.
+    /// A table can run in either direction. This variant and the next give the direction to assume if the rows do not
+    /// show it.
     LikelyNewestFirst,
     LikelyAsPrinted,
 }
 
-/// A field that the log does not show is empty.
+/// One event, or one statement by a tool. A field that the log does not show is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Row {
     pub kind: RowKind,
+    /// The index of the line on which the row's text begins. `LoggedFailure::of` replaces it with the row's position in
+    /// time order.
     pub line: usize,
     pub order: Order,
-    /// In milliseconds, from any start.
+    /// The row's time in milliseconds. The starting point is arbitrary, so only differences have a meaning.
     pub clock: Option<i64>,
     pub stack: String,
-    /// Boxed, because a log can have a million rows and only a tool's own sentences have this.
+    /// The details are boxed because a log can have a million rows, and only a tool's own sentences have details.
     pub tool_details: Option<Box<ToolDetails>>,
     pub id: String,
     pub construct: String,
@@ -63,48 +67,48 @@ pub struct ToolDetails {
     pub alias: String,
     pub region: String,
     pub is_delete: bool,
-    /// It makes a change set, and does not execute it.
+    /// True if the tool creates a change set and does not execute it.
     pub is_preview: bool,
-    /// Tells this sentence from the tool's others.
+    /// The fixed text of the sentence, which distinguishes it from the tool's other sentences.
     pub wording: &'static str,
-    /// For `Finished`: what the names of its stacks begin with.
+    /// In a `Finished` row, the prefix of the names of the tool's stacks.
     pub prefix: String,
-    /// Which stack of how many the tool has come to.
+    /// The stack's number and the total number of stacks, as in the CDK's `[1/3]`.
     pub position: Option<(usize, usize)>,
 }
 
-/// The rows in the next few lines, and how many lines that is.
-pub struct Read {
+/// The rows that a layout reader parsed, and the number of lines that it consumed.
+pub struct ParsedRows {
     pub rows: Vec<Row>,
-    pub lines: usize,
+    pub line_count: usize,
 }
 
-impl Read {
-    pub fn one(row: Row, lines: usize) -> Self {
-        Self { rows: vec![row], lines }
+impl ParsedRows {
+    pub fn one(row: Row, line_count: usize) -> Self {
+        Self { rows: vec![row], line_count }
     }
 }
 
 impl Row {
-    /// Empty if it gives none.
+    /// Returns the tool's own name for the stack, or an empty string if the row has none.
     pub fn alias(&self) -> &str {
-        self.tool_details.as_ref().map_or("", |deployment| &deployment.alias)
+        self.tool_details.as_ref().map_or("", |details| &details.alias)
     }
 
     pub fn wording(&self) -> &'static str {
-        self.tool_details.as_ref().map_or("", |deployment| deployment.wording)
+        self.tool_details.as_ref().map_or("", |details| details.wording)
     }
 
     pub fn is_failure(&self) -> bool {
         matches!(self.kind, RowKind::Event | RowKind::Recap) && self.status.ends_with("FAILED")
     }
 
-    /// A failure that is not fallout from another.
+    /// True if the row is a failure, and not just a cancellation that another failure caused.
     pub fn is_real_failure(&self) -> bool {
         self.is_failure() && !is_fallout(&self.reason)
     }
 
-    /// The deepest nested stack that its reason points to.
+    /// Returns the deepest nested stack that the row's reason names.
     pub fn embedded_stack(&self) -> Option<StackId> {
         StackId::parse(self.reason.rsplit_once(EMBEDDED_STACK)?.1.split(' ').next()?)
     }
@@ -113,7 +117,7 @@ impl Row {
         self.resource_type.is_empty() || self.resource_type == NESTED_STACK
     }
 
-    /// Only a stack has these statuses and reasons, or a hyphen in its name.
+    /// True if the row is an event with a status or a reason that only a stack can have, or with a hyphen in its id.
     pub fn is_surely_a_stack(&self) -> bool {
         let is_stacks_status = ["ROLLBACK", "CLEANUP", "REVIEW"].iter().any(|word| self.status.contains(word));
         self.kind == RowKind::Event

@@ -1,4 +1,4 @@
-//! What the tools say of a deployment as a whole.
+//! Parses the sentences in which a tool describes a deployment as a whole. They are listed in `sentences.toml`.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -10,22 +10,24 @@ use super::words;
 use crate::data;
 use crate::model::says_nothing_would_change;
 
+/// One entry of `sentences.toml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sentence {
     pub means: RowKind,
-    /// Looked for first, as a pattern is slow.
+    /// Text that the line must contain. It is checked first, because a regular expression is slow.
     has: String,
-    /// May capture `stack`, `alias`, `region`, `status` and `reason`, a stack's `nth` place of a `total`, and any
-    /// word that shows a `delete` or a `preview`.
+    /// A regular expression. It may capture `stack`, `alias`, `region`, `status` and `reason`, and the stack's number
+    /// (`nth`) out of a `total`. If it captures any text as `delete` or `preview`, the deployment is of that kind.
     #[serde(default)]
     pattern: String,
-    /// For `finished`: what the names of its stacks begin with. `CLUSTER` stands for the pattern's `cluster`.
+    /// For `finished`, the prefix of the names of the tool's stacks. `CLUSTER` is replaced by the captured `cluster`.
     #[serde(default)]
     prefix: String,
-    /// CloudFormation's own words can also be part of a reason.
+    /// True if the words come from AWS and not from the tool, so that they can also be part of a reason.
     #[serde(default)]
     is_cloudformations: bool,
+    /// A line that this entry must be the first to match.
     #[cfg_attr(not(test), expect(dead_code, reason = "the tests read it"))]
     pub example: String,
     #[serde(skip)]
@@ -41,12 +43,13 @@ pub static SENTENCES: LazyLock<Vec<Sentence>> = LazyLock::new(|| {
     file.sentence
 });
 
-/// By the first that fits.
+/// Parses the line with the first sentence that matches it.
 pub fn read(line: &str) -> Option<Row> {
     SENTENCES.iter().find_map(|sentence| sentence.read(line))
 }
 
-pub fn is_a_tools_own(line: &str) -> bool {
+/// True if the line is one of a tool's own sentences, and so cannot be the continuation of a reason.
+pub fn is_tool_sentence(line: &str) -> bool {
     SENTENCES.iter().any(|sentence| !sentence.is_cloudformations && sentence.read(line).is_some())
 }
 
@@ -63,7 +66,7 @@ impl Sentence {
         // The CDK gives a stack's name only where it differs from the alias.
         let name = if part("stack").is_empty() { part("alias") } else { part("stack") };
         Some(Row {
-            // A stack that has a status to show was deployed, whatever its reason quotes.
+            // A stack that has a status was deployed, even if its reason quotes the words for "no changes".
             kind: if status.is_empty() && says_nothing_would_change(&reason) { RowKind::Succeeded } else { self.means },
             stack: if words::is_id(name) { name.to_owned() } else { String::new() },
             tool_details: Some(Box::new(ToolDetails {

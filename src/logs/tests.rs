@@ -1,3 +1,5 @@
+//! Tests the log reader on the logs in `samples.txt`, and on altered and damaged copies of them.
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -7,7 +9,8 @@ use crate::diagnosis::{Failure, diagnose};
 use crate::model::{Stack, Time};
 use crate::text::joined;
 
-/// Each is a line `=== what it shows`, a line `--> what is concluded`, and the log.
+/// Returns the title, the expected conclusion and the log of each sample. In the file, a sample is a line `=== title`,
+/// a line `--> expected conclusion`, and then the log.
 fn samples() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
     include_str!("samples.txt").split("=== ").skip(1).map(|sample| {
         let (title, rest) = sample.split_once("\n--> ").unwrap();
@@ -16,32 +19,27 @@ fn samples() -> impl Iterator<Item = (&'static str, &'static str, &'static str)>
     })
 }
 
+/// Returns the conclusion about a log as one line, in the form that `samples.txt` uses.
 fn conclusion(log: &str) -> String {
-    let mut story = match read(log) {
-        Ok(Conclusion::Failure(story)) => story,
+    let mut logged = match read(log) {
+        Ok(Conclusion::Failure(logged)) => logged,
         Ok(Conclusion::Success(Success { stack, notes })) => {
             return format!("{stack} succeeded{}", " with a note".repeat(notes.len()));
         }
         Err(why) => return why.to_string(),
     };
-    let mut diagnosis = diagnose(&Stack::Logged(story.stack.clone()), &story.tree(), Time::default());
-    story.place(&mut diagnosis);
+    let mut diagnosis = diagnose(&Stack::Logged(logged.stack.clone()), &logged.tree(), Time::default());
+    logged.place(&mut diagnosis);
     let show = |failure: &Failure| {
         let resource = &failure.resource;
-        let owner = Some(format!("{}.", resource.stack)).filter(|_| resource.stack != story.stack.id);
+        let owner = if resource.stack == logged.stack.id { String::new() } else { format!("{}.", resource.stack) };
         let construct = resource.construct.as_ref().map(|path| format!(" at {path}"));
-        format!(
-            "{}{}{}: {}",
-            owner.unwrap_or_default(),
-            resource.logical_id,
-            construct.unwrap_or_default(),
-            failure.message()
-        )
+        format!("{}{}{}: {}", owner, resource.logical_id, construct.unwrap_or_default(), failure.message())
     };
-    let standing = story.setback.map_or_else(|| story.stack.status.to_string(), |setback| format!("{setback:?}"));
+    let outcome = logged.setback.map_or_else(|| logged.stack.status.to_string(), |setback| format!("{setback:?}"));
     let blockers = diagnosis.blockers.iter().map(|blocker| format!("blocked by {}", show(blocker)));
     joined(
-        [format!("{} {standing}", story.stack.id)]
+        [format!("{} {outcome}", logged.stack.id)]
             .into_iter()
             .chain(diagnosis.first_failure().map(show))
             .chain(blockers),
@@ -60,8 +58,8 @@ fn each_sample_gives_its_conclusion() {
 }
 
 #[test]
-fn what_a_runner_or_a_paste_adds_changes_nothing() {
-    let dressings: [fn(usize, &str) -> String; 8] = [
+fn timestamps_colours_and_quote_marks_do_not_change_the_conclusion() {
+    let decorators: [fn(usize, &str) -> String; 8] = [
         |nth, line| format!("2026-01-02T03:04:05.{nth:07}Z \x1b[31m{line}\x1b[0m\r\n"),
         |nth, line| format!("deploy\tRun cdk deploy\t2026-01-02T03:04:05.{nth:07}Z {line}\n"),
         |nth, line| format!("2026-01-02T03:04:05.{nth:03}Z [INFO]: {line}\n"),
@@ -72,9 +70,9 @@ fn what_a_runner_or_a_paste_adds_changes_nothing() {
         |_, line| format!("> {line}\r"),
     ];
     for (title, expected, log) in samples() {
-        for dress in dressings {
-            let dressed: String = log.lines().enumerate().map(|(nth, line)| dress(nth, line)).collect();
-            assert_eq!(conclusion(&dressed), expected, "{title}\n{dressed}");
+        for decorate in decorators {
+            let decorated: String = log.lines().enumerate().map(|(nth, line)| decorate(nth, line)).collect();
+            assert_eq!(conclusion(&decorated), expected, "{title}\n{decorated}");
         }
     }
 }
@@ -93,7 +91,7 @@ fn a_success_undoes_a_failure_only_if_nothing_shows_that_it_went_elsewhere() {
     let in_job = |job: &str, text: &str| -> String {
         text.lines().flat_map(|line| [job, "\tdeploy\t2026-01-02T03:04:05.0000000Z ", line, "\n"]).collect()
     };
-    let arn = |place: &str| format!("arn:aws:cloudformation:{place}:stack/Shop/1a2b");
+    let arn = |location: &str| format!("arn:aws:cloudformation:{location}:stack/Shop/1a2b");
     let (eu, other_account) = (arn("eu-west-1:111122223333"), arn("eu-west-1:444455556666"));
     for (first, second, is_undone) in [
         (("deploy", "", ""), ("deploy", "", eu.as_str()), true),
@@ -120,7 +118,7 @@ fn a_success_undoes_a_failure_only_if_nothing_shows_that_it_went_elsewhere() {
 }
 
 #[test]
-fn each_sentence_is_the_first_to_fit_its_example() {
+fn each_sentence_is_the_first_to_match_its_example() {
     for sentence in SENTENCES.iter() {
         let own = sentence.read(&sentence.example).expect(&sentence.example);
         assert_eq!(own.kind, sentence.means);
@@ -133,7 +131,7 @@ fn an_arn_is_used_only_if_the_log_has_exactly_one_for_the_name() {
     let arn =
         |id: char| format!("arn:aws:cloudformation:eu-west-1:111122223333:stack/shop/{}", id.to_string().repeat(36));
     let id_with = |more: String| match read(&format!("Stack shop failed to deploy\n{more}")) {
-        Ok(Conclusion::Failure(story)) => story.stack.id.arn_or_placeholder().to_owned(),
+        Ok(Conclusion::Failure(logged)) => logged.stack.id.arn_or_placeholder().to_owned(),
         _ => unreachable!(),
     };
     assert_eq!(id_with(format!("?stackId={}", arn('a').replace(':', "%3A").replace('/', "%2F"))), arn('a'));
@@ -147,12 +145,19 @@ fn a_log_past_the_limit_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
-    /// `PROPTEST_CASES` makes a fuzzer of it.
+    /// Set `PROPTEST_CASES` to a large number to use this test as a fuzzer.
     #[test]
     fn no_mixture_of_damaged_lines_panics(
-        pieces in prop::collection::vec((any::<usize>(), 1..12usize, any::<usize>(), 0..30usize, "[ |(\t\"é…█:\\[-]{0,3}"), 1..8),
+        pieces in prop::collection::vec(
+            (any::<usize>(), 1..12usize, any::<usize>(), 0..30usize, "[ |(\t\"é…█:\\[-]{0,3}"),
+            1..8,
+        ),
     ) {
         let lines: Vec<&str> = samples().flat_map(|(.., log)| log.lines()).collect();
         let mut log = String::new();
@@ -166,7 +171,10 @@ proptest! {
     }
 
     #[test]
-    fn a_failed_log_that_is_cut_short_after_its_failure_is_never_a_success(sample in any::<usize>(), lost in 0..10usize) {
+    fn a_failed_log_that_is_cut_short_after_its_failure_is_never_a_success(
+        sample in any::<usize>(),
+        lost in 0..10usize,
+    ) {
         let failed: Vec<_> = samples().filter(|(_, expected, _)| expected.contains(" | ")).collect();
         let lines: Vec<&str> = failed[sample % failed.len()].2.lines().collect();
         let log = lines[..lines.len().saturating_sub(lost)].join("\n");

@@ -1,24 +1,24 @@
-//! The kinds of word that every layout is made of.
+//! Recognizes the words that every layout is made of: statuses, ids, resource types, ARNs and times.
 
 use chrono::{NaiveDate, NaiveTime, Timelike};
 use percent_encoding::percent_decode_str;
 
 use crate::model::{StackId, Status};
 
-const DAY: i64 = 86_400_000;
-/// The CDK cuts a status to this many letters.
-const CUT_STATUS: usize = 20;
-const LISTING: &str = "The following resource(s) failed to ";
-const CALENDAR: &str =
+const MILLIS_PER_DAY: i64 = 86_400_000;
+/// The CDK truncates a status to this many characters.
+const TRUNCATED_STATUS_LENGTH: usize = 20;
+const FAILED_LIST_START: &str = "The following resource(s) failed to ";
+const DATE_WORDS: &str =
     "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun AM PM am pm UTC GMT";
 
-/// The whole status that this word is, or was cut from.
+/// Returns the full status that `word` is, or was truncated from.
 pub fn status(word: &str) -> Option<&'static str> {
     if word.len() < "CREATE_FAILED".len() || !word.contains('_') {
         return None;
     }
-    let cut = statuses().filter(|name| word.len() >= CUT_STATUS && name.starts_with(word));
-    statuses().find(|name| *name == word).or_else(|| cut.min_by_key(|name| name.len()))
+    let completions = statuses().filter(|name| word.len() >= TRUNCATED_STATUS_LENGTH && name.starts_with(word));
+    statuses().find(|name| *name == word).or_else(|| completions.min_by_key(|name| name.len()))
 }
 
 pub fn statuses() -> impl Iterator<Item = &'static str> {
@@ -33,7 +33,7 @@ pub fn has_failed_status(line: &str) -> bool {
     line.contains("_FAILED") && statuses().any(|status| status.ends_with("FAILED") && line.contains(status))
 }
 
-/// Those in a link to the console too.
+/// Returns the stack ARNs in the line, including percent-encoded ones in links to the console.
 pub fn stack_arns(line: &str) -> Vec<StackId> {
     if !line.contains(":stack/") && !line.contains("%3Astack%2F") {
         return Vec::new();
@@ -49,7 +49,7 @@ pub fn is_type(word: &str) -> bool {
         && word.chars().all(|c| c.is_ascii_alphanumeric() || ":_@-…".contains(c))
 }
 
-/// A logical id or a stack's name, whole or shortened.
+/// True if the word could be a logical id or a stack's name, whole or shortened.
 pub fn is_id(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphanumeric())
         && word.contains(|c: char| c.is_ascii_alphabetic())
@@ -57,7 +57,7 @@ pub fn is_id(word: &str) -> bool {
         && !["None", "null"].contains(&word)
 }
 
-/// CloudFormation ends a nested stack's name with a dozen random capitals and digits.
+/// True if the name ends in about a dozen random capitals and digits, as CloudFormation's names for nested stacks do.
 pub fn looks_nested(name: &str) -> bool {
     let is_random = |suffix: &str| {
         (11..=13).contains(&suffix.len()) && suffix.contains(char::is_uppercase) && !suffix.contains(char::is_lowercase)
@@ -68,17 +68,17 @@ pub fn looks_nested(name: &str) -> bool {
 pub fn is_part_of_a_time(word: &str) -> bool {
     let word = word.trim_matches(['[', ']', ',', '…']);
     let rest = word.trim_start_matches("UTC").trim_start_matches("GMT");
-    CALENDAR.split(' ').any(|known| known == word)
+    DATE_WORDS.split(' ').any(|known| known == word)
         || (rest.contains(|c: char| c.is_ascii_digit())
             && rest.chars().all(|c| c.is_ascii_digit() || ":-/.+TZ".contains(c)))
 }
 
-/// The time of day in `text`, counted from its date if it has one.
+/// Returns the time in `text` in milliseconds: since 1970 if the text has a date, and otherwise since midnight.
 pub fn clock(text: &str) -> Option<i64> {
     let mut digits = text.split(|c: char| !c.is_ascii_digit() && !":.".contains(c));
     let time = digits.find_map(|it| NaiveTime::parse_from_str(it, "%H:%M:%S%.f").ok())?;
-    let half = text.to_ascii_uppercase().replace('.', "");
-    let hour = match (half.contains(" AM"), half.contains(" PM")) {
+    let upper = text.to_ascii_uppercase().replace('.', "");
+    let hour = match (upper.contains(" AM"), upper.contains(" PM")) {
         (true, _) => time.hour() % 12,
         (_, true) => time.hour() % 12 + 12,
         _ => time.hour(),
@@ -88,18 +88,19 @@ pub fn clock(text: &str) -> Option<i64> {
         .iter()
         .find_map(|format| NaiveDate::parse_and_remainder(text.trim_start_matches([' ', '[']), format).ok());
     let days = date.map_or(0, |(date, _)| (date - NaiveDate::default()).num_days());
-    Some(days * DAY + seconds * 1000 + i64::from(time.nanosecond() / 1_000_000))
+    Some(days * MILLIS_PER_DAY + seconds * 1000 + i64::from(time.nanosecond() / 1_000_000))
 }
 
-/// The ids in each "The following resource(s) failed to create: [A, B]."
+/// Returns the ids in each list of the form "The following resource(s) failed to create: [A, B]."
 pub fn listed_ids(reason: &str) -> impl Iterator<Item = &str> {
-    let lists = reason.split(LISTING).skip(1).filter_map(|rest| rest.split_once('[')?.1.split(']').next());
+    let lists = reason.split(FAILED_LIST_START).skip(1).filter_map(|rest| rest.split_once('[')?.1.split(']').next());
     lists.flat_map(|list| list.split(',')).map(str::trim).filter(|id| is_id(id))
 }
 
-/// What a reason says beyond such lists.
-pub fn beyond_lists(reason: &str) -> String {
-    let mut pieces = reason.split(LISTING);
+/// Returns the reason without its lists of failed resources, and without "Rollback requested by user." or "Delete
+/// requested by user."
+pub fn without_id_lists(reason: &str) -> String {
+    let mut pieces = reason.split(FAILED_LIST_START);
     let head = pieces.next().unwrap_or_default().trim_end_matches('(');
     let tails =
         pieces.map(|piece| piece.split_once(']').map_or("", |(_, tail)| tail.trim_start_matches(['.', ' ', ')'])));
@@ -110,7 +111,7 @@ pub fn beyond_lists(reason: &str) -> String {
     rest.trim_start_matches([':', ',', '.', ')', ' ']).trim_end().to_owned()
 }
 
-/// Without the box, tree or bullet that is drawn before it.
+/// Returns the line without the indentation, box, tree or bullet that is drawn before its text.
 pub fn undecorated(line: &str) -> &str {
     line.trim_start_matches(|c: char| c.is_whitespace() || "│├└─╷╵🛑".contains(c))
 }

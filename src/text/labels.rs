@@ -1,44 +1,45 @@
-//! Which names label a secret: `DB_PASSWORD_PROD`, `clientSecret`, `API key`, but not `SecretArn` or `NextToken`.
+//! Decides which names label a secret. `DB_PASSWORD_PROD`, `clientSecret` and `API key` do, but `SecretArn` and
+//! `NextToken` do not.
 
-/// How far a name can be trusted to label a secret.
+/// The kind of secret that a name labels, which decides how readily the value after it is masked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Label {
-    /// Its value can be an ordinary word.
+    /// A password. Its value can be an ordinary word.
     Password,
     /// A token or a key.
     Token,
-    /// In a sentence, what follows is often the secret's name.
+    /// A word such as "secret". In a sentence, it is often followed by the secret's name and not its content.
     Secret,
     /// An HTTP header whose value can begin with a scheme.
     Authorization,
-    /// It labels other things too.
-    Vague,
+    /// A word such as "auth" or "pin", which also labels things that are not secret.
+    Ambiguous,
 }
 
 const PASSWORDS: &str = "password passwd passphrase passcode pwd";
 const TOKENS: &str = "token apikey accesskey secretkey privatekey cookie";
 const SECRETS: &str = "secret credential credentials";
-const VAGUE: &str = "pass pw auth creds signature sig jwt otp pin passwords secrets tokens";
-/// Before "key", these make it a secret.
-const SECRET_KEYS: &str = "access account admin api app application auth client consumer deploy encryption integration license master \
-     private secret session shared signing ssh subscription";
-/// Before `_KEY`, these make it a name.
-const NAMING_KEYS: &str = "attribute bucket cache condition file foreign hash idempotency kms object parameter partition primary public \
-     range route routing s3 sort tag unique";
-/// Before "token", these make it one that people need to see.
-const HARMLESS_TOKENS: &str =
+const AMBIGUOUS: &str = "pass pw auth creds signature sig jwt otp pin passwords secrets tokens";
+/// After one of these words, "key" labels a secret.
+const SECRET_KEY_PREFIXES: &str = "access account admin api app application auth client consumer deploy encryption \
+     integration license master private secret session shared signing ssh subscription";
+/// After one of these words, `_KEY` labels an identifier and not a secret.
+const HARMLESS_KEY_PREFIXES: &str = "attribute bucket cache condition file foreign hash idempotency kms object \
+     parameter partition primary public range route routing s3 sort tag unique";
+/// After one of these words, "token" labels a value that is not secret and that people need to see.
+const HARMLESS_TOKEN_PREFIXES: &str =
     "change client continuation idempotency next page pagination request sequence service unexpected";
-/// After a label, these say that it adds nothing.
-const FILLERS: &str = "value string binary hash key text plaintext base header";
-/// At the end, these say that the value is about a secret, and is not one.
-const ABOUT: &str = "arn arns count enabled endpoint error exception expiration expires expiry file function host id ids length \
-     manager method mode name names path policy provider region required role rotation size source stack stage status \
-     stdin ttl type uri url user username validity version";
+/// These words can follow a label without changing its meaning, as in `SECRET_KEY_BASE`.
+const NEUTRAL_SUFFIXES: &str = "value string binary hash key text plaintext base header";
+/// A name that ends in one of these words labels a fact about a secret, and not the secret itself.
+const METADATA_SUFFIXES: &str = "arn arns count enabled endpoint error exception expiration expires expiry file \
+     function host id ids length manager method mode name names path policy provider region required role rotation \
+     size source stack stage status stdin ttl type uri url user username validity version";
 /// These begin the names of API actions and of error codes, such as `GetSecretValue` and `ExpiredToken`.
 const ACTIONS: &str = "Create Delete Describe Expired Get Invalid List Put Restore Rotate Update";
 
-/// Every label holds one of these.
-const SIGNS: [&str; 14] = [
+/// Every label contains one of these.
+const LABEL_FRAGMENTS: [&str; 14] = [
     "pass",
     "pw",
     "token",
@@ -55,20 +56,22 @@ const SIGNS: [&str; 14] = [
     "identified",
 ];
 
-/// A quick test that spares most text the search.
+/// False if the line cannot contain a label. This quick check lets most text skip the full search.
 pub fn may_hold_a_label(line: &str) -> bool {
     let lower = line.to_ascii_lowercase();
-    SIGNS.iter().any(|sign| lower.contains(sign))
+    LABEL_FRAGMENTS.iter().any(|fragment| lower.contains(fragment))
 }
 
+/// True if `word` is in the space-separated `list`, ignoring case.
 pub fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
 }
 
 impl Label {
-    /// `before` is the word in front of `name`, for labels such as "API key". It can be empty.
+    /// Returns the kind of secret that `name` labels, if any. `before` is the word in front of `name`, for labels such
+    /// as "API key", and can be empty.
     pub fn of(before: &str, name: &str) -> Option<Self> {
-        if !may_hold_a_label(&format!("{before}{name}")) || is_action(name) || is_about_a_secret(name) {
+        if !may_hold_a_label(&format!("{before}{name}")) || is_action(name) || names_secret_metadata(name) {
             return None;
         }
         let parts = parts(name);
@@ -76,37 +79,40 @@ impl Label {
             let previous = if index == 0 { before } else { &parts[index - 1] };
             Some((index, Self::of_part(previous, &parts[index], name)?))
         })?;
-        let is_last = parts[index + 1..].iter().all(|part| is_among(FILLERS, part) || part.parse::<u32>().is_ok());
+        let is_last =
+            parts[index + 1..].iter().all(|part| is_among(NEUTRAL_SUFFIXES, part) || part.parse::<u32>().is_ok());
         match label {
             _ if is_last => Some(label),
-            Self::Vague | Self::Authorization => None,
-            Self::Password | Self::Token | Self::Secret => Some(Self::Vague),
+            Self::Ambiguous | Self::Authorization => None,
+            Self::Password | Self::Token | Self::Secret => Some(Self::Ambiguous),
         }
     }
 
     fn of_part(previous: &str, part: &str, name: &str) -> Option<Self> {
-        // Names such as PGPASSWORD have no seam to split at.
+        // A name such as PGPASSWORD cannot be split into words, so only its ending is compared.
         let ends_with_any = |list: &str| list.split(' ').any(|known| part.ends_with(known));
         match (previous.to_ascii_lowercase().as_str(), part) {
-            (previous, "token") if is_among(HARMLESS_TOKENS, previous) => None,
-            (_, part) if part.strip_suffix("token").is_some_and(|stem| is_among(HARMLESS_TOKENS, stem)) => None,
-            (previous, "key") if is_among(SECRET_KEYS, previous) => Some(Self::Token),
-            (previous, "key") if name.contains('_') && !is_among(NAMING_KEYS, previous) => Some(Self::Vague),
+            (previous, "token") if is_among(HARMLESS_TOKEN_PREFIXES, previous) => None,
+            (_, part) if part.strip_suffix("token").is_some_and(|stem| is_among(HARMLESS_TOKEN_PREFIXES, stem)) => None,
+            (previous, "key") if is_among(SECRET_KEY_PREFIXES, previous) => Some(Self::Token),
+            (previous, "key") if name.contains('_') && !is_among(HARMLESS_KEY_PREFIXES, previous) => {
+                Some(Self::Ambiguous)
+            }
             ("connection", "string") | ("secret", "string" | "binary" | "value") => Some(Self::Token),
             ("identified", "by") => Some(Self::Password),
             (_, "authorization") => Some(Self::Authorization),
             _ if ends_with_any(PASSWORDS) => Some(Self::Password),
             _ if ends_with_any(TOKENS) => Some(Self::Token),
             _ if ends_with_any(SECRETS) => Some(Self::Secret),
-            _ if is_among(VAGUE, part) => Some(Self::Vague),
+            _ if is_among(AMBIGUOUS, part) => Some(Self::Ambiguous),
             _ => None,
         }
     }
 }
 
-/// Whether `name` ends in a word such as "arn" or "name".
-pub fn is_about_a_secret(name: &str) -> bool {
-    parts(name).last().is_some_and(|last| is_among(ABOUT, last))
+/// True if `name` ends in a word such as "arn" or "name".
+pub fn names_secret_metadata(name: &str) -> bool {
+    parts(name).last().is_some_and(|last| is_among(METADATA_SUFFIXES, last))
 }
 
 fn is_action(name: &str) -> bool {
@@ -114,7 +120,7 @@ fn is_action(name: &str) -> bool {
     ACTIONS.split(' ').any(begins_name)
 }
 
-/// In lower case: `DBPassword_v2` is db, password, v and 2.
+/// Splits a name into lower-case words and numbers. For example, `DBPassword_v2` becomes db, password, v and 2.
 fn parts(name: &str) -> Vec<String> {
     let mut parts = Vec::new();
     for run in name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty()) {
@@ -136,8 +142,8 @@ fn parts(name: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_quick_test_lets_every_label_through() {
-    for label in [PASSWORDS, TOKENS, SECRETS, VAGUE].join(" ").split(' ') {
+fn the_quick_check_accepts_every_label() {
+    for label in [PASSWORDS, TOKENS, SECRETS, AMBIGUOUS].join(" ").split(' ') {
         assert!(Label::of("", label).is_some(), "{label}");
     }
 }

@@ -1,4 +1,4 @@
-//! The two types for text from AWS or users. Only one of them can be formatted or serialized.
+//! Defines the two types for text from AWS or users. `Masked` can be displayed and serialized, and `Unmasked` cannot.
 
 use std::fmt;
 use std::ops::{Deref, Range};
@@ -11,14 +11,16 @@ const REDACTED: &str = "[redacted]";
 const MAX_SHOWN: usize = 1_500;
 /// Masking shortens text, so more is read than is shown.
 const MAX_READ: usize = 4 * MAX_SHOWN;
-/// The most of a secret that a cut can leave too short to be recognized.
+/// The longest piece of a secret that may go unrecognized because the text was cut in the middle of the secret.
 const MAX_FRAGMENT: usize = 512;
-/// A line of a PEM key has 64 characters, and an AWS secret key has 40.
+/// A log line of only Base64 is masked from this length on. A line of a PEM key has 64 characters, and an AWS secret
+/// key has 40.
 const MIN_KEY_LINE: usize = 40;
 /// CloudFormation's own limit on a logical id.
 const MAX_NAME: usize = 255;
 
-/// Outside text as it came. It has no `Display` or `Serialize`, so it cannot reach a report or a log.
+/// Text from AWS or a user, exactly as it was received. It has no `Display` or `Serialize`, so it cannot reach a report
+/// or a log by accident.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Unmasked(String);
 
@@ -27,7 +29,7 @@ impl Unmasked {
         Masked::new(&self.0)
     }
 
-    /// For matching and parsing, never for showing.
+    /// Returns the raw text. Use it for matching and parsing, and never show it.
     pub fn expose(&self) -> &str {
         &self.0
     }
@@ -45,7 +47,8 @@ impl fmt::Debug for Unmasked {
     }
 }
 
-/// Outside text that is safe to show: one bounded line, with no control characters and no known secret.
+/// Text from AWS or a user that is safe to show. It is one line of limited length, with no control characters and no
+/// recognized secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Masked(String);
 
@@ -60,35 +63,42 @@ impl Masked {
         Self(shorten(&line, MAX_SHOWN))
     }
 
-    /// One line of a log, masked as one text with the lines around it, since a secret or its label can span lines.
+    /// Masks the log line at `position` together with the lines around it, because a secret or its label can span
+    /// lines. Returns only that line.
     pub fn line_of(lines: &[&str], position: usize) -> Self {
         let (before, line_and_after) = lines.split_at(position.min(lines.len()));
         let Some((line, after)) = line_and_after.split_first() else { return Self::default() };
-        // The lines that begin and end a key can be too far away, or outside the part of the log that was read.
+        // A line of a key is masked by its shape, because the key's BEGIN and END lines can be too far away, or outside
+        // the part of the log that was read.
         let is_base64 = line.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
         if is_base64 && line.trim().len() >= MIN_KEY_LINE {
             return Self(REDACTED.to_owned());
         }
         let read = &line[..line.floor_char_boundary(MAX_READ)];
-        let mut before =
-            context(before.iter().rev(), |line| &line[line.ceil_char_boundary(line.len().saturating_sub(MAX_READ))..]);
+        let mut before = nearby_lines(before.iter().rev(), |line| {
+            &line[line.ceil_char_boundary(line.len().saturating_sub(MAX_READ))..]
+        });
         before.reverse();
-        let after = context(after.iter(), |line| &line[..line.floor_char_boundary(MAX_READ)]);
+        let after = nearby_lines(after.iter(), |line| &line[..line.floor_char_boundary(MAX_READ)]);
 
-        let (before, mut own) = (before.join(" "), one_line(read));
-        let text = format!("{before} {own} {}", after.join(" "));
-        let (start, end) = (before.len() + 1, before.len() + 1 + own.len());
+        let (before, mut target) = (before.join(" "), one_line(read));
+        let text = format!("{before} {target} {}", after.join(" "));
+        let (start, end) = (before.len() + 1, before.len() + 1 + target.len());
         let overlaps = secrets_in(&text).into_iter().filter(|secret| secret.start < end && start < secret.end);
-        own =
-            redact(&own, overlaps.map(|secret| secret.start.max(start) - start..secret.end.min(end) - start).collect());
+        target = redact(
+            &target,
+            overlaps.map(|secret| secret.start.max(start) - start..secret.end.min(end) - start).collect(),
+        );
         if read.len() < line.len() {
-            drop_fragment(&mut own);
+            drop_fragment(&mut target);
         }
-        // A quote that was left open nearby can hide from the search what the line alone shows.
-        Self::new(&own)
+        // The line is also masked alone, because an unclosed quote in a nearby line can hide a secret from the search
+        // above.
+        Self::new(&target)
     }
 
-    /// A logical id, a resource type or a status. One in CloudFormation's own syntax stays as it is.
+    /// Masks a logical id, a resource type or a status. Text that is valid in CloudFormation's syntax for these is only
+    /// limited in length.
     pub fn name(text: &str) -> Self {
         let is_status = text.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
         let is_id_or_type = || text.split("::").all(|part| part.bytes().all(|byte| byte.is_ascii_alphanumeric()));
@@ -99,17 +109,18 @@ impl Masked {
         }
     }
 
-    /// An error with all its causes.
+    /// Masks the message of an error, including all its causes.
     pub fn error(error: &anyhow::Error) -> Self {
         Self::new(&format!("{error:#}"))
     }
 
-    /// A piece of this text. Masking it again, out of its context, could take a name for a secret.
+    /// Returns a piece of this text without masking it again. Out of its context, a name could be mistaken for a
+    /// secret.
     pub fn part(&self, range: Range<usize>) -> Self {
         Self(self.0.get(range).unwrap_or_default().to_owned())
     }
 
-    /// Whether nothing was hidden or cut off, so that it can stand in a command.
+    /// True if nothing was redacted or cut off, so that the text can be used in a command.
     pub fn is_whole(&self) -> bool {
         !self.0.contains(REDACTED) && !self.0.ends_with("...")
     }
@@ -141,14 +152,16 @@ impl fmt::Display for Masked {
     }
 }
 
-/// Each search reads the text as it came, since hiding one secret first could take away a quote that delimits another.
+/// Returns the byte ranges of all secrets in the line. Every search reads the original text, because masking one secret
+/// first could remove a quote that delimits another.
 fn secrets_in(line: &str) -> Vec<Range<usize>> {
     let by_shape = shapes::likely_in(line).flat_map(|shape| shape.find(line));
     by_shape.chain(rejected::find(line)).chain(labelled::find(line)).collect()
 }
 
-/// The nearest lines, until they are long enough to hold a whole private key. `nearest_part` cuts a line that is longer.
-fn context<'a>(nearest_first: impl Iterator<Item = &'a &'a str>, nearest_part: fn(&str) -> &str) -> Vec<String> {
+/// Returns the nearest lines, up to a total length that can hold a whole private key. `nearest_part` cuts an overlong
+/// line down to the part that is nearest to the line being masked.
+fn nearby_lines<'a>(nearest_first: impl Iterator<Item = &'a &'a str>, nearest_part: fn(&str) -> &str) -> Vec<String> {
     let (mut lines, mut length) = (Vec::new(), 0);
     for line in nearest_first.map(|line| one_line(nearest_part(line))).filter(|line| !line.is_empty()) {
         length += line.len();
@@ -166,9 +179,10 @@ fn one_line(text: &str) -> String {
     visible.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Characters that hide or reorder text.
+/// True if the character is invisible, or changes the order in which text is displayed.
 fn is_invisible(c: char) -> bool {
-    matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    matches!(c, '\u{ad}' | '\u{61c}' | '\u{feff}')
+        || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
 }
 
 fn redact(line: &str, mut secrets: Vec<Range<usize>>) -> String {
@@ -185,7 +199,8 @@ fn redact(line: &str, mut secrets: Vec<Range<usize>>) -> String {
     redacted + &line[copied_to..]
 }
 
-/// The last word before a cut can be half a secret, which no rule would know.
+/// Replaces the last word of a truncated line with "...". That word can be half a secret, which no rule would
+/// recognize.
 fn drop_fragment(line: &mut String) {
     let last_word = line.rfind(' ').map_or(0, |space| space + 1);
     let last_bytes = line.floor_char_boundary(line.len().saturating_sub(MAX_FRAGMENT));

@@ -1,4 +1,4 @@
-//! Outside text, which can be shown only once it is masked, and small pieces of English.
+//! Masks secrets in text from AWS or users before it is shown, and formats counts, lists and times in English.
 
 mod labelled;
 mod labels;

@@ -1,20 +1,21 @@
-//! Secrets that are known by their own shape, or by the fixed words around them.
+//! Finds secrets that can be recognized by their own shape, or by the fixed words around them.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use regex_lite::Regex;
 
-/// The pattern's `secret` group is hidden.
+/// A pattern for one kind of secret. The text that its `secret` group captures is masked.
 pub struct Shape {
-    /// The pattern is compiled only for a text that holds one of these, which keeps a cold start short.
-    signs: &'static [&'static str],
+    /// The pattern is compiled only for a text that contains one of these in lower case, which keeps a cold start
+    /// short.
+    keywords: &'static [&'static str],
     pattern: &'static str,
     compiled: OnceLock<Regex>,
 }
 
-const fn shape(signs: &'static [&'static str], pattern: &'static str) -> Shape {
-    Shape { signs, pattern, compiled: OnceLock::new() }
+const fn shape(keywords: &'static [&'static str], pattern: &'static str) -> Shape {
+    Shape { keywords, pattern, compiled: OnceLock::new() }
 }
 
 static SHAPES: [Shape; 15] = [
@@ -29,23 +30,28 @@ static SHAPES: [Shape; 15] = [
     // The connection strings of Go's MySQL driver and of Oracle have no scheme.
     shape(&["@tcp("], r"\w:(?<secret>\S+)@tcp\("),
     shape(&["jdbc:oracle"], r"thin:\w+/(?<secret>\S+)@"),
-    // A pre-signed URL, such as a custom resource's ResponseURL, is secret by its query. Clients often log only the path.
+    // The secret part of a pre-signed URL, such as a custom resource's ResponseURL, is its query. Clients often log
+    // only the path and the query, so the host is optional.
     shape(&["?"], r#"(?:/|\.amazonaws\.com)[^\s?"']*\?(?<secret>[\w%][^\s"']*)"#),
     shape(&["hook"], r#"(?:hooks\.slack\.com/\w+|/api/webhooks|\.webhook\.office\.com)/(?<secret>[^\s"']+)"#),
     shape(&["bearer "], r"(?i)\bBearer (?<secret>[\w.~+/=-]{15,}|[\w.~+/=-]*\d[\w.~+/=-]{3,})"),
     shape(
         &["akia", "asia", "eyj", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox", "sk_live", "sk-"],
-        r"\b(?<secret>(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w.-]+|(?:gh[posu]_|github_pat_|glpat-|xox[a-z]-|sk_live_)[\w-]{10,}|sk-[\w-]{32,})",
+        concat!(
+            r"\b(?<secret>(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w.-]+|",
+            r"(?:gh[posu]_|github_pat_|glpat-|xox[a-z]-|sk_live_)[\w-]{10,}|sk-[\w-]{32,})",
+        ),
     ),
     shape(&["identified with"], r#"(?i)IDENTIFIED WITH \S+ (?:BY|AS) \\*['"](?<secret>[^'"]+)"#),
-    // Two commands whose short flags take a password.
+    // The mysql and curl commands take a password in a short flag.
     shape(&["mysql", "mariadb"], r#"(?:mysql|mariadb)\w*.{0,200}?[ '"]-p(?<secret>'[^' ,]+'|[^\s'"]+)"#),
     shape(&["curl"], r#"curl.{0,300}?[ '"](?:-u|--user)[ '",\\=]+[^\s:'"]+:(?<secret>[^\s'"]+)"#),
 ];
 
+/// Returns the shapes whose keywords appear in the line.
 pub fn likely_in(line: &str) -> impl Iterator<Item = &'static Shape> + use<> {
     let lower = line.to_lowercase();
-    SHAPES.iter().filter(move |shape| shape.signs.iter().any(|sign| lower.contains(sign)))
+    SHAPES.iter().filter(move |shape| shape.keywords.iter().any(|keyword| lower.contains(keyword)))
 }
 
 impl Shape {

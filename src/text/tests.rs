@@ -1,3 +1,5 @@
+//! Tests masking. Each line of `secrets.txt` must lose its secret, and each line of `harmless.txt` must stay as it is.
+
 use proptest::prelude::*;
 
 use super::*;
@@ -46,12 +48,12 @@ const LAYOUTS: [&str; 22] = [
     "%22LABEL%22%3A%22VALUE%22",
 ];
 
-fn laid_out(layout: &str, label: &str, value: &str) -> String {
+fn fill_layout(layout: &str, label: &str, value: &str) -> String {
     layout.replace("LABEL", label).replace("VALUE", value)
 }
 
-/// As it looks after being put in a JSON string so many times.
-fn nested(text: String, depth: usize) -> String {
+/// Returns the text as it looks after being put in a JSON string `depth` times.
+fn nested_in_json(text: String, depth: usize) -> String {
     (0..depth).fold(text, |inner, _| serde_json::json!({"body": inner}).to_string())
 }
 
@@ -66,7 +68,7 @@ fn secrets_are_masked() {
 }
 
 #[test]
-fn what_a_person_needs_is_not_masked() {
+fn harmless_text_is_not_masked() {
     let damaged = include_str!("harmless.txt").lines().filter(|line| Masked::new(line) != *line);
     assert_eq!(damaged.map(Masked::new).collect::<Vec<_>>(), [""; 0]);
 }
@@ -129,33 +131,40 @@ proptest! {
         depth in 0..4usize,
         before in "([A-Za-z]{2,8} ){0,3}[|] ",
     ) {
-        let text = nested(before + &laid_out(layout, label, &format!("Zq8{middle}7Qz")), depth);
+        let text = nested_in_json(before + &fill_layout(layout, label, &format!("Zq8{middle}7Qz")), depth);
         let masked = Masked::new(&text);
         prop_assert!(!masked.contains("Zq8") && !masked.contains("7Qz"), "{masked}");
     }
 
     #[test]
     fn a_quoted_secret_is_masked_whatever_it_holds(secret in "[ -~]{0,20}", depth in 0..4usize) {
-        let text = nested(serde_json::json!({"password": format!("Zq8{secret}7Qz"), "user": "app"}).to_string(), depth);
+        let object = serde_json::json!({"password": format!("Zq8{secret}7Qz"), "user": "app"});
+        let text = nested_in_json(object.to_string(), depth);
         let masked = Masked::new(&text);
         prop_assert!(!masked.contains("Zq8") && !masked.contains("7Qz"), "{masked}");
     }
 
     #[test]
-    fn a_field_that_is_no_secret_is_kept_in_any_layout(
-        label in "(Secret|Password|Token|ApiKey|secret_|TOKEN_)(Arn|Name|Id|Length|Endpoint)|(Next|Client|Request)Token|S3Key|PARTITION_KEY|bypass|host",
+    fn a_harmless_field_is_kept_in_any_layout(
+        label in "(Secret|Password|Token|ApiKey|secret_|TOKEN_)(Arn|Name|Id|Length|Endpoint)|\
+                  (Next|Client|Request)Token|S3Key|PARTITION_KEY|bypass|host",
         layout in prop::sample::select(&LAYOUTS[..]),
         value in "[a-z]{3}[0-9]{3}[a-z-]{0,10}",
         depth in 0..4usize,
     ) {
-        let text = nested(laid_out(layout, &label, &value), depth);
+        let text = nested_in_json(fill_layout(layout, &label, &value), depth);
         prop_assert_eq!(Masked::new(&text), text.as_str());
     }
 
     #[test]
     fn a_name_that_holds_a_label_is_kept(
         name in "[a-z]{2,6}-(secret|password|token|api-key|credentials)(-[a-z]{2,6})?:[A-Za-z][A-Za-z0-9-]{1,12}",
-        sentence in prop::sample::select(&["Export N cannot be deleted", "No export named N found", "on resource: arn:aws:ssm:eu-west-1:1:N because", "{{resolve:secretsmanager:N}}"][..]),
+        sentence in prop::sample::select(&[
+            "Export N cannot be deleted",
+            "No export named N found",
+            "on resource: arn:aws:ssm:eu-west-1:1:N because",
+            "{{resolve:secretsmanager:N}}",
+        ][..]),
     ) {
         let text = sentence.replace(" N", &format!(" {name}")).replace(":N", &format!(":{name}"));
         prop_assert_eq!(Masked::new(&text), text.as_str());
@@ -166,7 +175,11 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn masked_text_is_one_bounded_line(text in "(?s).{0,60}|(://|@|\\?|password|=|\"|\\\\|'| |Value|é|<|>|:|,|\\{|\\[|-|Name|value |string \\[|#/|/| is too |\\]|\\(|cookie|;|Authorization|\x1b){0,30}", times in 1..300usize) {
+    fn masked_text_is_one_bounded_line(
+        text in "(?s).{0,60}|(://|@|\\?|password|=|\"|\\\\|'| |Value|é|<|>|:|,|\\{|\\[|-|Name|\
+                 value |string \\[|#/|/| is too |\\]|\\(|cookie|;|Authorization|\x1b){0,30}",
+        times in 1..300usize,
+    ) {
         let masked = Masked::new(&text.repeat(times));
         prop_assert!(masked.len() <= 1_500 && !masked.contains(char::is_control));
     }

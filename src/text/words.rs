@@ -1,14 +1,15 @@
-//! Small pieces of English.
+//! Formats counts, lists, times and durations in English, and shortens text.
 
 use chrono::{DateTime, TimeDelta, Utc};
 
 const MAX_LISTED: usize = 8;
 
+/// Returns the count with its noun, such as "1 stack" or "2 stacks".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// "A, B and C", or the first few and how many more.
+/// Formats the names as "A, B and C". A long list shows the first few names and how many more there are.
 pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
     let mut names: Vec<String> = names.into_iter().map(|name| name.to_string()).collect();
     if names.len() > MAX_LISTED {
@@ -25,10 +26,12 @@ pub fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
+/// Formats a time as "2026-03-02 at 03:00 UTC".
 pub fn when(time: DateTime<Utc>) -> String {
     format!("{} at {} UTC", time.date_naive(), &time.time().to_string()[..5])
 }
 
+/// Formats a duration in whole minutes, hours or days, such as "90 minutes" or "3 days".
 pub fn span(length: TimeDelta) -> String {
     let (count, unit) = match length.num_minutes() {
         minutes @ ..120 => (minutes, "minute"),
@@ -38,7 +41,7 @@ pub fn span(length: TimeDelta) -> String {
     counted(count.try_into().unwrap_or_default(), unit)
 }
 
-/// At most `limit` bytes, ending in "..." if anything was dropped.
+/// Cuts the text to at most `limit` bytes. The result ends in "..." if anything was dropped.
 pub fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         text.to_owned()

@@ -1,24 +1,24 @@
-//! Amplify's closing summary. Its rows of events are a table's.
+//! Reads Amplify's closing summary. The `table` reader handles its rows of events.
 
-use super::{paragraph, spaced};
-use crate::logs::row::{Read, Row, RowKind};
+use super::{continuation_lines, join_with_spaces};
+use crate::logs::row::{ParsedRows, Row, RowKind};
 use crate::logs::words;
 use crate::model::REFUSED;
 
-pub fn read(lines: &[String]) -> Option<Read> {
-    on_three_lines(lines).or_else(|| Some(Read::one(on_one_line(&lines[0])?, 1)))
+pub fn read(lines: &[String]) -> Option<ParsedRows> {
+    on_three_lines(lines).or_else(|| Some(ParsedRows::one(on_one_line(&lines[0])?, 1)))
 }
 
-/// `Resource Name: Jobs (AWS::SQS::Queue)`, `Event Type: create` and `Reason: The reason`.
-fn on_three_lines(lines: &[String]) -> Option<Read> {
+/// Parses the lines `Resource Name: Jobs (AWS::SQS::Queue)`, `Event Type: create` and `Reason: The reason`.
+fn on_three_lines(lines: &[String]) -> Option<ParsedRows> {
     let name = lines[0].split_once("Resource Name:")?.1;
     let operation = lines.get(1)?.trim().strip_prefix("Event Type:")?;
     let reason = lines.get(2)?.trim().strip_prefix("Reason:")?;
-    let more = paragraph(&lines[3..]);
-    Some(Read::one(recap(name, operation, spaced(reason, more)), 3 + more.len()))
+    let more = continuation_lines(&lines[3..]);
+    Some(ParsedRows::one(recap(name, operation, join_with_spaces(reason, more)), 3 + more.len()))
 }
 
-/// `Name: Jobs (AWS::SQS::Queue), Event Type: create, Reason: The reason, IsCustomResource: false`
+/// Parses `Name: Jobs (AWS::SQS::Queue), Event Type: create, Reason: The reason, IsCustomResource: false`.
 fn on_one_line(line: &str) -> Option<Row> {
     let (before, rest) = line.split_once(", Event Type:")?;
     let (operation, reason) = rest.split_once(", Reason:")?;

@@ -1,35 +1,37 @@
-//! The CDK: its rows of events, in CI or under a progress bar, and its summary of what failed.
+//! Reads the CDK's rows of events, as printed in CI or under a progress bar, and its summary of what failed.
 
-use super::{paragraph, spaced};
-use crate::logs::row::{Order, Read, Row, RowKind};
+use super::{continuation_lines, join_with_spaces};
+use crate::logs::row::{Order, ParsedRows, Row, RowKind};
 use crate::logs::words::{self, is_id, is_type};
 use crate::model::REFUSED;
 
-/// No terminal is narrower.
+/// A terminal is assumed to be at least this wide, so a shorter line was not wrapped.
 const MIN_WIDTH: usize = 70;
 
-/// `Shop | 3/12 | 13:11:36 | CREATE_FAILED | AWS::SQS::Queue | Jobs/Resource (Jobs1A2B3C4D) The reason`.
-/// Under a progress bar there is no stack or count, and the reason is on the next lines.
-pub fn event(lines: &[String]) -> Option<Read> {
+/// Parses `Shop | 3/12 | 13:11:36 | CREATE_FAILED | AWS::SQS::Queue | Jobs/Resource (Jobs1A2B3C4D) The reason`. Under a
+/// progress bar there is no stack or count, and the reason is on the next lines.
+pub fn event(lines: &[String]) -> Option<ParsedRows> {
     let cells: Vec<&str> = lines[0].splitn(8, '|').map(str::trim).collect();
     let at = cells.iter().position(|cell| words::status(cell).is_some())?;
     let (before, [status, resource_type, after @ ..]) = cells.split_at(at) else { return None };
     let (time, before) = before.split_last().unwrap_or((&"", &[]));
-    // The console's rows have these columns too, but a zone or a date, and a column for the reason.
-    let is_the_consoles = time.contains("UTC") || time.contains('-') || (after.len() > 1 && is_id(after[0]));
-    if is_the_consoles || !is_type(resource_type) || after.is_empty() {
+    // The console's rows have these columns too, but their time has a zone or a date, and their reason has its own
+    // column.
+    let is_console_row = time.contains("UTC") || time.contains('-') || (after.len() > 1 && is_id(after[0]));
+    if is_console_row || !is_type(resource_type) || after.is_empty() {
         return None;
     }
-    // The time is written as the user's locale has it, and a paste can begin after it.
+    // The time's format depends on the user's locale, and pasted text can begin after the time.
     let clock = words::clock(time);
     if clock.is_none() && at > 0 && (is_id(time) || !time.starts_with(|c: char| c.is_ascii_digit())) {
         return None;
     }
     let mut subject = after.join("|");
     let mut taken = 1;
-    let is_counted = before.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
+    let has_progress_count = before.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
+    // Under a progress bar, the terminal can wrap a long id onto the next line.
     if let [line, rest_of_id, ..] = lines
-        && !is_counted
+        && !has_progress_count
         && !subject.contains(' ')
         && line.len() >= MIN_WIDTH
         && !rest_of_id.is_empty()
@@ -40,7 +42,7 @@ pub fn event(lines: &[String]) -> Option<Read> {
         taken += 1;
     }
     let mut row = Row {
-        order: if is_counted { Order::AsPrinted } else { Order::ByClock },
+        order: if has_progress_count { Order::AsPrinted } else { Order::ByClock },
         clock,
         stack: before
             .first()
@@ -53,8 +55,8 @@ pub fn event(lines: &[String]) -> Option<Read> {
         ..resource_and_reason(&subject)
     };
     if row.is_failure() || row.status.contains("ROLLBACK") {
-        let more = if is_whole(&row.reason) { &[] } else { paragraph(&lines[taken..]) };
-        row.reason = if row.reason.is_empty() { unwrapped(more) } else { spaced(&row.reason, more) };
+        let more = if is_complete_reason(&row.reason) { &[] } else { continuation_lines(&lines[taken..]) };
+        row.reason = if row.reason.is_empty() { unwrapped(more) } else { join_with_spaces(&row.reason, more) };
         taken += more.len();
         // The provider framework names a custom resource's log after a blank line.
         if let [blank, logs, ..] = &lines[taken..]
@@ -65,28 +67,29 @@ pub fn event(lines: &[String]) -> Option<Read> {
             taken += 2;
         }
     }
-    Some(Read::one(row, taken))
+    Some(ParsedRows::one(row, taken))
 }
 
-/// `Shop/Jobs/Resource  (AWS::SQS::Queue Jobs1A2B3C4D)`, alone or in a tree, with the reason below it.
-pub fn summary(lines: &[String]) -> Option<Read> {
-    let (path, resource_type, id) = names_a_resource(words::undecorated(&lines[0]))?;
-    let more = paragraph(&lines[1..]);
+/// Parses `Shop/Jobs/Resource  (AWS::SQS::Queue Jobs1A2B3C4D)`, alone or in a tree, and the reason below it.
+pub fn summary(lines: &[String]) -> Option<ParsedRows> {
+    let (path, resource_type, id) = summary_heading(words::undecorated(&lines[0]))?;
+    let more = continuation_lines(&lines[1..]);
     let more = &more[..more.iter().take_while(|line| !line.contains("─ ")).count()];
     let row = Row {
         kind: RowKind::Recap,
         id: id.to_owned(),
-        // A tree has only the last step of the path on this line.
+        // In a tree, this line has only the last segment of the path.
         construct: if path.contains('/') { path.to_owned() } else { String::new() },
         resource_type: resource_type.to_owned(),
         status: REFUSED.to_owned(),
-        reason: spaced("", more),
+        reason: join_with_spaces("", more),
         ..Row::default()
     };
-    (!more.is_empty()).then(|| Read::one(row, 1 + more.len()))
+    (!more.is_empty()).then(|| ParsedRows::one(row, 1 + more.len()))
 }
 
-pub fn names_a_resource(text: &str) -> Option<(&str, &str, &str)> {
+/// Returns the path, the resource type and the logical id from text of the form `path (type id)`.
+pub fn summary_heading(text: &str) -> Option<(&str, &str, &str)> {
     let (path, inside) = text.strip_suffix(')')?.rsplit_once(" (")?;
     let (resource_type, id) = inside.split_once(' ')?;
     (is_type(resource_type) && is_id(id)).then_some((path.trim(), resource_type, id))
@@ -105,16 +108,17 @@ fn resource_and_reason(subject: &str) -> Row {
     Row { construct: construct.to_owned(), id: id.to_owned(), reason: reason.trim().to_owned(), ..Row::default() }
 }
 
+/// True if the id ends in eight hexadecimal digits, like the hash that the CDK appends to a logical id.
 fn has_hash(id: &str) -> bool {
     id.bytes().rev().take_while(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'F')).count() >= 8
 }
 
-/// Whether it has the ending that CloudFormation adds.
-fn is_whole(reason: &str) -> bool {
+/// True if the reason ends with the request id or token that CloudFormation appends, so that no more of it follows.
+fn is_complete_reason(reason: &str) -> bool {
     reason.ends_with(')') && reason.rsplit('(').next().is_some_and(|last| last.contains("Request"))
 }
 
-/// A terminal breaks a line at its edge, even inside a word.
+/// Joins lines that a terminal wrapped. A terminal breaks a line at its edge, even inside a word.
 fn unwrapped(lines: &[String]) -> String {
     let width = lines.iter().map(|line| line.chars().count()).max().unwrap_or_default().max(MIN_WIDTH);
     let pieces = lines.iter().flat_map(|line| [line.as_str(), if line.chars().count() < width { " " } else { "" }]);

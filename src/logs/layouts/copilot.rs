@@ -1,14 +1,15 @@
-//! Copilot: a list that describes each resource and names none, with a reason under those that failed.
+//! Reads Copilot's progress list. The list describes each resource without giving its logical id, and has a reason
+//! under each resource that failed.
 
-use crate::logs::row::{Read, Row, RowKind};
+use crate::logs::row::{ParsedRows, Row, RowKind};
 use crate::logs::words::{self, indent};
 use crate::model::{REFUSED, Status, is_fallout};
 
 /// Copilot breaks a reason after this many characters.
 const WIDTH: usize = 70;
-/// A stack has at most 500 resources.
+/// The most lines of one list that are read. This is ample, because a stack has at most 500 resources.
 const MAX_LINES: usize = 2_000;
-/// What it shows under a service, after any reason.
+/// The starts of the detail lines that Copilot shows under a service, after any reason.
 const DETAILS: [&str; 4] = ["Deployments", "Alarms", "✘ ", "Latest "];
 
 struct Bullet<'a> {
@@ -16,7 +17,7 @@ struct Bullet<'a> {
     reason: String,
 }
 
-pub fn read(lines: &[String]) -> Option<Read> {
+pub fn read(lines: &[String]) -> Option<ParsedRows> {
     let (heading, status) = item(&lines[0])?;
     let status = Status::parse(&status.to_uppercase().replace(' ', "_"));
     // A paste can begin below the heading.
@@ -33,18 +34,22 @@ pub fn read(lines: &[String]) -> Option<Read> {
     let items: Vec<Bullet> = (0..length).filter_map(with_reason).collect();
 
     let listed: Vec<&str> = items.iter().flat_map(|item| words::listed_ids(&item.reason)).take(MAX_LINES).collect();
-    let has_own_reason = |item: &&Bullet| !words::beyond_lists(&item.reason).is_empty() && !is_fallout(&item.reason);
+    let has_own_reason =
+        |item: &&Bullet| !words::without_id_lists(&item.reason).is_empty() && !is_fallout(&item.reason);
     let failure = |item: &Bullet| Row {
         kind: RowKind::Recap,
-        id: described_by(item.description, &listed).unwrap_or_default().to_owned(),
+        id: id_for_description(item.description, &listed).unwrap_or_default().to_owned(),
         status: REFUSED.to_owned(),
         reason: item.reason.clone(),
         ..Row::default()
     };
     let Some(stack) = stack else {
-        return Some(Read { rows: items.iter().filter(has_own_reason).map(failure).collect(), lines: length });
+        return Some(ParsedRows {
+            rows: items.iter().filter(has_own_reason).map(failure).collect(),
+            line_count: length,
+        });
     };
-    let of_stack = Row {
+    let stack_row = Row {
         stack: stack.to_owned(),
         id: stack.to_owned(),
         status: status.to_string(),
@@ -53,10 +58,10 @@ pub fn read(lines: &[String]) -> Option<Read> {
     };
     let names = Row { kind: RowKind::Names, stack: stack.to_owned(), ..Row::default() };
     let failures = items[1..].iter().filter(has_own_reason).map(failure);
-    Some(Read { rows: [names].into_iter().chain(failures).chain([of_stack]).collect(), lines: length })
+    Some(ParsedRows { rows: [names].into_iter().chain(failures).chain([stack_row]).collect(), line_count: length })
 }
 
-/// `- What it is   [create failed]  [5.0s]`
+/// Returns the description and the status from a line such as `- An ECS service   [create failed]  [5.0s]`.
 fn item(line: &str) -> Option<(&str, &str)> {
     let (description, rest) = line.trim_start().strip_prefix("- ")?.split_once(" [")?;
     let (status, _) = rest.split_once(']')?;
@@ -78,13 +83,14 @@ fn reason(lines: &[String]) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The one id whose words are all in the first words of the description, as `Service` is in "An ECS service to run".
-fn described_by<'a>(description: &str, listed: &[&'a str]) -> Option<&'a str> {
-    let what = description.split(" to ").next()?.split(" for ").next()?.to_lowercase().replace(' ', "");
+/// Returns the only id whose words all appear in the first words of the description, as `Service` does in "An ECS
+/// service to run".
+fn id_for_description<'a>(description: &str, listed: &[&'a str]) -> Option<&'a str> {
+    let subject = description.split(" to ").next()?.split(" for ").next()?.to_lowercase().replace(' ', "");
     let fits = |id: &&&str| {
         let starts = id.match_indices(char::is_uppercase).map(|(at, _)| at);
         let ends = starts.clone().skip(1).chain([id.len()]);
-        starts.zip(ends).all(|(start, end)| what.contains(&id[start..end].to_lowercase()))
+        starts.zip(ends).all(|(start, end)| subject.contains(&id[start..end].to_lowercase()))
     };
     match listed.iter().filter(fits).collect::<Vec<_>>()[..] {
         [only] => Some(only),

@@ -1,9 +1,9 @@
-//! eksctl: `[✖]  AWS::EC2::VPC/VPC: CREATE_FAILED – "The reason"`, newest first.
+//! Reads eksctl's events, which it prints newest first: `[✖]  AWS::EC2::VPC/VPC: CREATE_FAILED – "The reason"`.
 
-use crate::logs::row::{Order, Read, Row};
+use crate::logs::row::{Order, ParsedRows, Row};
 use crate::logs::words;
 
-pub fn read(lines: &[String]) -> Option<Read> {
+pub fn read(lines: &[String]) -> Option<ParsedRows> {
     let status = words::first_status(&lines[0])?;
     let (before, after) = lines[0].split_once(&format!(": {status}"))?;
     let (resource_type, id) = before.rsplit([' ', ']']).next()?.split_once('/')?;
@@ -17,5 +17,5 @@ pub fn read(lines: &[String]) -> Option<Read> {
         reason: serde_json::from_str(quoted).unwrap_or_else(|_| quoted.trim_matches('"').replace("\\\"", "\"")),
         ..Row::default()
     };
-    (words::is_type(resource_type) && words::is_id(id)).then(|| Read::one(row, 1))
+    (words::is_type(resource_type) && words::is_id(id)).then(|| ParsedRows::one(row, 1))
 }

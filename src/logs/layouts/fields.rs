@@ -1,8 +1,9 @@
-//! Events with a field on each line: JSON or YAML inside a log or cut down by `--query`, and the AWS CLI's tall tables.
+//! Reads events that have one field on each line: JSON or YAML that is inside a log or was cut down by `--query`, and
+//! the AWS CLI's vertical tables.
 
 use std::collections::HashMap;
 
-use crate::logs::row::{Order, Read, Row};
+use crate::logs::row::{Order, ParsedRows, Row};
 use crate::logs::words;
 
 const KEYS: [&str; 11] = [
@@ -20,7 +21,7 @@ const KEYS: [&str; 11] = [
 ];
 const MAX_LINES: usize = 60;
 
-pub fn read(lines: &[String]) -> Option<Read> {
+pub fn read(lines: &[String]) -> Option<ParsedRows> {
     field(&lines[0])?;
     let (mut fields, mut length) = (HashMap::new(), 0);
     for (at, line) in lines.iter().enumerate().take(MAX_LINES) {
@@ -46,7 +47,7 @@ pub fn read(lines: &[String]) -> Option<Read> {
         reason: take("ResourceStatusReason"),
         ..Row::default()
     };
-    Some(Read::one(row, length))
+    Some(ParsedRows::one(row, length))
 }
 
 fn field(line: &str) -> Option<(&'static str, String)> {

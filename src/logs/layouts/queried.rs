@@ -1,14 +1,15 @@
-//! JSON from a `--query` that makes each event a list, or gives its fields other names. It is a table's row, on end.
+//! Reads JSON from a `--query` that turns each event into a list, or renames its fields. The values are parsed like the
+//! cells of a table's row.
 
 use serde_json::Value;
 
 use super::table;
-use crate::logs::row::Read;
+use crate::logs::row::ParsedRows;
 
-/// More than an event has fields.
+/// The most lines that are read for one event. An event has fewer fields than this.
 const MAX_LINES: usize = 20;
 
-pub fn read(lines: &[String]) -> Option<Read> {
+pub fn read(lines: &[String]) -> Option<ParsedRows> {
     if !["[", "{"].contains(&lines[0].trim()) {
         return None;
     }
@@ -18,5 +19,5 @@ pub fn read(lines: &[String]) -> Option<Read> {
         Value::Object(fields) if !fields.contains_key("LogicalResourceId") => fields.into_values().collect(),
         _ => return None,
     };
-    Some(Read::one(table::in_cells(values.iter().filter_map(Value::as_str))?, length))
+    Some(ParsedRows::one(table::in_cells(values.iter().filter_map(Value::as_str))?, length))
 }

@@ -1,13 +1,13 @@
-//! SAM: four columns, each of which wraps by itself.
+//! Reads SAM's table of events. It has four columns, and each column wraps separately.
 
 use super::MAX_REASON_LINES;
-use crate::logs::row::{Read, Row};
+use crate::logs::row::{ParsedRows, Row};
 use crate::logs::{sentences, words};
 
-/// The spaces between two columns.
+/// The number of spaces between two columns.
 const MARGIN: usize = 3;
 
-pub fn read(lines: &[String]) -> Option<Read> {
+pub fn read(lines: &[String]) -> Option<ParsedRows> {
     let [(status_at, status), (type_at, resource_type), (id_at, id)] = start_of_row(&lines[0])?;
     let reason = lines[0][id_at + id.len()..].trim_start();
     let reason_at = lines[0].len() - reason.len();
@@ -19,16 +19,16 @@ pub fn read(lines: &[String]) -> Option<Read> {
         if line.is_empty()
             || line.trim_start().starts_with("---")
             || start_of_row(line).is_some()
-            || sentences::is_a_tools_own(line)
+            || sentences::is_tool_sentence(line)
         {
             break;
         }
         let mut taken = 0;
-        for (at, word) in words_of(line) {
+        for (at, word) in words_with_offsets(line) {
             match [status_at, type_at, id_at].iter().position(|&column| column == at) {
                 Some(0) if begins_a_status(&format!("{}{word}", cells[0])) => cells[0].push_str(word),
                 Some(column @ 1..)
-                    if has_columns && !line[at + word.len()..].strip_prefix(' ').is_some_and(is_text) =>
+                    if has_columns && !line[at + word.len()..].strip_prefix(' ').is_some_and(starts_with_text) =>
                 {
                     cells[column].push_str(word);
                 }
@@ -43,13 +43,16 @@ pub fn read(lines: &[String]) -> Option<Read> {
     }
     let [status, resource_type, id] = cells;
     let reason = unwrapped(&pieces, (reason_at - id_at).saturating_sub(MARGIN));
-    let reason = reason.strip_prefix('-').filter(|rest| !is_text(rest)).map_or(reason.clone(), |_| String::new());
+    // SAM prints a hyphen for an event that has no reason.
+    let reason =
+        if reason.strip_prefix('-').is_some_and(|rest| !starts_with_text(rest)) { String::new() } else { reason };
     let row = Row { status: words::status(&status)?.to_owned(), resource_type, id, reason, ..Row::default() };
-    Some(Read::one(row, pieces.len()))
+    Some(ParsedRows::one(row, pieces.len()))
 }
 
+/// Returns the status, the resource type and the id, each with its byte offset, if the line begins a row.
 fn start_of_row(line: &str) -> Option<[(usize, &str); 3]> {
-    let mut found = words_of(line);
+    let mut found = words_with_offsets(line);
     let status = found.next().filter(|(_, word)| word.contains('_') && begins_a_status(word))?;
     let resource_type = found.next().filter(|(_, word)| words::is_type(word))?;
     Some([status, resource_type, found.next().filter(|(_, word)| words::is_id(word))?])
@@ -59,12 +62,12 @@ fn begins_a_status(text: &str) -> bool {
     words::statuses().any(|status| status.starts_with(text))
 }
 
-fn is_text(text: &str) -> bool {
+fn starts_with_text(text: &str) -> bool {
     text.starts_with(|c: char| c != ' ')
 }
 
-/// Each with where it starts.
-fn words_of(line: &str) -> impl Iterator<Item = (usize, &str)> {
+/// Returns each word of the line with its byte offset.
+fn words_with_offsets(line: &str) -> impl Iterator<Item = (usize, &str)> {
     let with_start = line.split(' ').scan(0, |start, word| {
         *start += word.len() + 1;
         Some((*start - word.len() - 1, word))
@@ -72,7 +75,8 @@ fn words_of(line: &str) -> impl Iterator<Item = (usize, &str)> {
     with_start.filter(|(_, word)| !word.is_empty())
 }
 
-/// SAM breaks between words and after hyphens, and inside a word only if that is wider than the column.
+/// Joins the pieces of a wrapped reason. SAM breaks between words and after hyphens, and inside a word only if the word
+/// is wider than the column.
 fn unwrapped(pieces: &[&str], width: usize) -> String {
     let width = pieces.iter().map(|piece| piece.len()).fold(width, usize::max);
     let mut text = pieces[0].to_owned();

@@ -1,7 +1,8 @@
-//! An event on one line, with its columns in any order: the console, the AWS CLI, Amplify and Serverless.
+//! Reads an event that is a row of a table, with its columns in any order. The console, the AWS CLI, Amplify and
+//! Serverless print such rows.
 
-use super::{paragraph, spaced};
-use crate::logs::row::{Order, Read, Row};
+use super::{continuation_lines, join_with_spaces};
+use crate::logs::row::{Order, ParsedRows, Row};
 use crate::logs::words::{self, is_id, is_part_of_a_time, is_type};
 use crate::model::NESTED_STACK;
 
@@ -9,17 +10,17 @@ const ROOT_CAUSE: &str = "Likely root cause";
 /// Words that a tool or the console puts among the columns.
 const LABELS: [&str; 7] = ["-", "None", "STACKEVENTS", "CloudFormation", "Serverless:", ROOT_CAUSE, "|"];
 /// A copy from the console can have each cell on a line of its own, with blank lines between.
-const MAX_STACKED: usize = 12;
+const MAX_LINES_PER_ROW: usize = 12;
 
-pub fn read(lines: &[String]) -> Option<Read> {
-    let Some(mut row) = on_one_line(&lines[0]) else { return stacked(lines) };
-    // The console's "Likely root cause" breaks the row that matters most.
+pub fn read(lines: &[String]) -> Option<ParsedRows> {
+    let Some(mut row) = on_one_line(&lines[0]) else { return on_several_lines(lines) };
+    // The console's "Likely root cause" label splits the most important row over several lines.
     if row.reason.is_empty() && lines.get(1).is_some_and(|next| next.trim_start().starts_with(ROOT_CAUSE)) {
-        return stacked(lines).or_else(|| Some(Read::one(on_one_line(&lines[..2].join(" "))?, 2)));
+        return on_several_lines(lines).or_else(|| Some(ParsedRows::one(on_one_line(&lines[..2].join(" "))?, 2)));
     }
-    let more = if row.reason.ends_with(':') { paragraph(&lines[1..]) } else { &[] };
-    row.reason = spaced(&row.reason, more);
-    Some(Read::one(row, 1 + more.len()))
+    let more = if row.reason.ends_with(':') { continuation_lines(&lines[1..]) } else { &[] };
+    row.reason = join_with_spaces(&row.reason, more);
+    Some(ParsedRows::one(row, 1 + more.len()))
 }
 
 pub fn on_one_line(line: &str) -> Option<Row> {
@@ -27,25 +28,27 @@ pub fn on_one_line(line: &str) -> Option<Row> {
     in_cells(line.split('\t')).or_else(|| in_cells(line.split('|'))).or_else(|| in_words(line))
 }
 
-fn stacked(lines: &[String]) -> Option<Read> {
+/// Parses a row whose cells are spread over several lines, of which the first begins with the time.
+fn on_several_lines(lines: &[String]) -> Option<ParsedRows> {
     let begins_a_row = |line: &str| line.trim_start().split('\t').next().is_some_and(is_time);
     if !begins_a_row(&lines[0]) {
         return None;
     }
-    let length = 1 + lines[1..].iter().take(MAX_STACKED).take_while(|line| !begins_a_row(line)).count();
+    let length = 1 + lines[1..].iter().take(MAX_LINES_PER_ROW).take_while(|line| !begins_a_row(line)).count();
     let row = in_cells(lines[..length].iter().flat_map(|line| line.split('\t')))?;
-    Some(Read::one(row, length))
+    Some(ParsedRows::one(row, length))
 }
 
 fn is_time(cell: &str) -> bool {
     cell.contains(':') && cell.split_whitespace().all(is_part_of_a_time)
 }
 
+/// Parses a row that is already split into cells. Each column is recognized by its content.
 pub fn in_cells<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Row> {
     let cells = cells.map(|cell| without_emphasis(cell.trim()));
     let cells: Vec<&str> = cells.filter(|cell| !cell.is_empty() && !LABELS.contains(cell)).collect();
     let status_at = cells.iter().position(|cell| words::status(cell).is_some())?;
-    // An event's own id and a request's token have hyphens and digits, and come before the logical id.
+    // An event id or a request token looks like a logical id and can come before it, but it ends in a UUID.
     let is_token = |cell: &str| {
         cell.len() >= 36
             && cell.matches('-').count() >= 4
@@ -72,20 +75,21 @@ pub fn in_cells<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Row> {
     })
 }
 
-/// Markdown's, in a table that someone has pasted.
+/// Removes Markdown's bold or code marks from a cell of a table that someone has pasted.
 fn without_emphasis(cell: &str) -> &str {
     ["**", "`"]
         .iter()
         .fold(cell, |cell, mark| cell.strip_prefix(mark).and_then(|it| it.strip_suffix(mark)).unwrap_or(cell))
 }
 
-/// With only spaces between them, the columns are told by what they hold, and the reason is what is left.
+/// Parses a row whose columns are separated only by spaces. Each column is recognized by its content, and the rest of
+/// the line is the reason.
 fn in_words(line: &str) -> Option<Row> {
     let mut row = Row { order: Order::LikelyAsPrinted, ..Row::default() };
     let mut time = Vec::new();
     let mut rest = line.trim_start();
     while let Some(word) = rest.split_whitespace().next() {
-        let is_known = !row.status.is_empty() && !row.id.is_empty();
+        let has_status_and_id = !row.status.is_empty() && !row.id.is_empty();
         let mut length = word.len();
         match words::status(word.trim_end_matches(':')) {
             Some(status) if row.status.is_empty() => status.clone_into(&mut row.status),
@@ -96,8 +100,8 @@ fn in_words(line: &str) -> Option<Row> {
                 row.order = Order::ByClock;
                 time.push("");
             }
-            _ if is_part_of_a_time(word) && !(is_known && has_ended(&time, word)) => time.push(word),
-            _ if LABELS.contains(&word) && (!is_known || word == "-") => {}
+            _ if is_part_of_a_time(word) && !(has_status_and_id && time_ends_before(&time, word)) => time.push(word),
+            _ if LABELS.contains(&word) && (!has_status_and_id || word == "-") => {}
             _ if is_id(word) && row.id.is_empty() => word.clone_into(&mut row.id),
             _ => break,
         }
@@ -105,16 +109,18 @@ fn in_words(line: &str) -> Option<Row> {
     }
     row.clock = words::clock(&time.join(" "));
     rest.trim_start_matches(ROOT_CAUSE).trim_start_matches([' ', '-', '\t']).clone_into(&mut row.reason);
-    // Without a type or a time it could be a sentence, such as "Stack CREATE_FAILED again".
-    let is_no_word = row.id.contains(char::is_lowercase) && row.id.chars().skip(1).any(|c| !c.is_lowercase());
+    // Without a type or a time, the line could be a sentence such as "Stack CREATE_FAILED again". It is then a row only
+    // if its id does not look like an ordinary word.
+    let looks_like_an_id = row.id.contains(char::is_lowercase) && row.id.chars().skip(1).any(|c| !c.is_lowercase());
     let is_a_row = !row.resource_type.is_empty()
-        || (is_no_word && !row.id.starts_with(char::is_lowercase))
+        || (looks_like_an_id && !row.id.starts_with(char::is_lowercase))
         || (row.clock.is_some() && !["Stack", "Status", "ERROR", "INFO"].contains(&row.id.as_str()));
     (is_a_row && !row.status.is_empty() && !row.id.is_empty()).then_some(row)
 }
 
-/// A reason can begin with a number, as "1 validation error detected" does.
-fn has_ended(time: &[&str], word: &str) -> bool {
+/// True if `word` is not part of the `time` that has been read so far, although it looks as if it could be. A reason
+/// can begin with a number, as "1 validation error detected" does.
+fn time_ends_before(time: &[&str], word: &str) -> bool {
     let has_clock = time.iter().any(|part| part.contains(':'));
     let is_zone = word.starts_with("GMT") || word.starts_with("UTC");
     if has_clock { !is_zone } else { time.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit()) }

@@ -1,11 +1,12 @@
-//! Terraform's error for an `aws_cloudformation_stack`: a status, and then the reasons, newest first and with no ids.
+//! Reads Terraform's error for an `aws_cloudformation_stack`. It has a status and then the reasons, newest first and
+//! with no logical ids.
 
-use super::paragraph;
-use crate::logs::row::{Read, Row, RowKind};
+use super::continuation_lines;
+use crate::logs::row::{ParsedRows, Row, RowKind};
 use crate::logs::words;
 use crate::model::{REFUSED, StackId};
 
-pub fn read(lines: &[String]) -> Option<Read> {
+pub fn read(lines: &[String]) -> Option<ParsedRows> {
     let line = words::undecorated(&lines[0]);
     let status = words::first_status(line)?;
     let (before, after) = line.split_once(status)?;
@@ -15,7 +16,7 @@ pub fn read(lines: &[String]) -> Option<Read> {
     if !is_about_a_stack && !first.starts_with("[\"") {
         return None;
     }
-    let more = if first.starts_with('[') { &[] } else { paragraph(&lines[1..]) };
+    let more = if first.starts_with('[') { &[] } else { continuation_lines(&lines[1..]) };
     let reasons: Vec<String> = match first.strip_prefix("[\"") {
         Some(list) => list.trim_end_matches("\"]").split("\" \"").map(|it| it.replace("\\\"", "\"")).collect(),
         None => {
@@ -23,13 +24,13 @@ pub fn read(lines: &[String]) -> Option<Read> {
         }
     };
     let (lists, reasons): (Vec<String>, Vec<String>) =
-        reasons.into_iter().partition(|reason| words::beyond_lists(reason).is_empty());
+        reasons.into_iter().partition(|reason| words::without_id_lists(reason).is_empty());
     let stack = before.split(['(', ')']).find_map(StackId::parse).map(|id| id.name().to_owned()).unwrap_or_default();
-    let of_stack =
+    let stack_row =
         Row { kind: RowKind::Failed, stack, status: status.to_owned(), reason: lists.join(" "), ..Row::default() };
     let failure = |reason: String| Row { kind: RowKind::Recap, status: REFUSED.to_owned(), reason, ..Row::default() };
-    Some(Read {
-        rows: [of_stack].into_iter().chain(reasons.into_iter().rev().map(failure)).collect(),
-        lines: 1 + more.len(),
+    Some(ParsedRows {
+        rows: [stack_row].into_iter().chain(reasons.into_iter().rev().map(failure)).collect(),
+        line_count: 1 + more.len(),
     })
 }
