@@ -1,4 +1,4 @@
-//! The pieces that commands about a root stack are made of.
+//! Helpers that build the `aws cloudformation` and `cfn-medic` commands in steps.
 
 use std::collections::BTreeSet;
 
@@ -11,11 +11,12 @@ use crate::text::Masked;
 pub const FAILED_EVENTS: &str =
     "StackEvents[?ResourceStatusReason].[Timestamp,LogicalResourceId,ResourceStatus,ResourceStatusReason]|[:30]";
 pub const USUAL_DEPLOYMENT: &str = "cfn-medic";
-/// A longer list would not fit a chat message, and a command is never cut.
+/// A longer list of values would not fit in a chat message, and a command is never truncated.
 const MAX_LIST_BYTES: usize = 1_500;
 
 pub fn cloudformation(step: Step, stack: &Stack, verb: &str, arguments: &[String]) -> Step {
-    // By the time someone pastes a delete, the name may belong to a new stack.
+    // A command that can delete the stack uses its ARN. By the time someone pastes the command, the name may belong to
+    // a new stack.
     let id = stack.id();
     let target = if matches!(verb, "delete-stack" | "rollback-stack") { id.arn_or_placeholder() } else { id.name() };
     step.run(
@@ -24,19 +25,20 @@ pub fn cloudformation(step: Step, stack: &Stack, verb: &str, arguments: &[String
     )
 }
 
-fn medic(step: Step, stack: &Stack, verb: &str) -> Step {
+fn cfn_medic(step: Step, stack: &Stack, verb: &str) -> Step {
     step.run(["cfn-medic", verb, stack.id().name()], stack.id().region())
 }
 
 pub fn diagnose_live(stack: &Stack) -> Step {
-    medic(
-        Step::new(Risk::ReadOnly, "With access to the account, see all of it, and how it stands now."),
+    cfn_medic(
+        Step::new(Risk::ReadOnly, "With access to the account, see the full report and the stack's current state."),
         stack,
         "diagnose",
     )
 }
 
-/// `None` on the command line, which knows of no deployment.
+/// Returns the step that pauses cfn-medic for this stack. Returns `None` on the command line, which does not know where
+/// cfn-medic is deployed.
 pub fn pause(stack: &Stack, policy: &Policy) -> Option<Step> {
     let deployment = policy.own_stack.as_ref().map_or(USUAL_DEPLOYMENT, |own| own.name());
     let step =
@@ -51,16 +53,22 @@ pub fn words(text: &str) -> Vec<String> {
     text.split(' ').map(str::to_owned).collect()
 }
 
-/// A flag and its values, unless they cannot be written out faithfully.
+/// Returns the flag followed by its values, or no arguments if there are no values. Returns `None` if the list is too
+/// long, or if a value looks like a flag or would be masked.
 pub fn list(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Option<Vec<String>> {
     let values: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
     let fits = values.iter().map(|value| value.len() + 1).sum::<usize>() <= MAX_LIST_BYTES;
-    (fits && values.iter().all(|value| !value.starts_with('-') && Masked::new(value).is_whole()))
-        .then(|| values.first().map(|_| flag.to_owned()).into_iter().chain(values).collect())
+    if !fits || values.iter().any(|value| value.starts_with('-') || !Masked::new(value).is_whole()) {
+        return None;
+    }
+    if values.is_empty() {
+        return Some(Vec::new());
+    }
+    Some([vec![flag.to_owned()], values].concat())
 }
 
 pub fn read_events(stack: &Stack) -> Step {
-    let step = Step::new(Risk::ReadOnly, "Read the events with your own rights.");
+    let step = Step::new(Risk::ReadOnly, "Read the events with your own permissions.");
     cloudformation(
         step,
         stack,
@@ -69,15 +77,16 @@ pub fn read_events(stack: &Stack) -> Step {
     )
 }
 
-/// A step that makes one of the moves.
+/// Returns a step with the command and the risk of the chosen move.
 pub fn make(chosen: Move, text: impl Into<String>, stack: &Stack, arguments: &[String]) -> Step {
     cloudformation(Step::new(chosen.risk(), text), stack, chosen.command(), arguments)
 }
 
-/// A skip or a retain. A list that cannot be written out goes to `recover`, which offers it.
+/// Returns a step that skips or retains the named resources. If the names cannot be written out, the step runs
+/// `cfn-medic recover` instead, which offers the same move.
 pub fn make_with_names(chosen: Move, text: String, stack: &Stack, names: &BTreeSet<String>) -> Step {
     match list(if chosen == Move::Skip { "--resources-to-skip" } else { "--retain-resources" }, names) {
         Some(arguments) => make(chosen, text, stack, &arguments),
-        None => medic(Step::new(chosen.risk(), text), stack, "recover"),
+        None => cfn_medic(Step::new(chosen.risk(), text), stack, "recover"),
     }
 }

@@ -1,12 +1,13 @@
-//! What to do about drift.
+//! Builds the steps for a stack that has drifted.
 
 use super::Step;
 use super::commands::{cloudformation, words};
-use super::moves::as_before;
+use super::moves::unchanged_stack_arguments;
 use crate::catalogue::Risk;
 use crate::model::Stack;
 
-/// `root` is the stack to deploy, which is not `drifted` when that is nested.
+/// Returns the steps to inspect the drift, and then keep or revert it. `root` is the stack to deploy, which differs
+/// from `drifted` when `drifted` is a nested stack.
 pub fn for_drift(drifted: &Stack, root: &Stack, any_deleted: bool) -> Vec<Step> {
     let look = Step::new(
         Risk::ReadOnly,
@@ -23,10 +24,11 @@ pub fn for_drift(drifted: &Stack, root: &Stack, any_deleted: bool) -> Vec<Step> 
     ];
     let revert = Step::new(
         Risk::Safe,
-        "If it should not, undo it by hand, or create a change set that reverts it, and read that before you execute it.",
+        "If it should not, undo it by hand, or create a change set that reverts it, and read that before you \
+         execute it.",
     );
     let nested = if drifted.id() == root.id() { Vec::new() } else { words("--include-nested-stacks") };
-    steps.push(match as_before(root) {
+    steps.push(match unchanged_stack_arguments(root) {
         Some(arguments) => cloudformation(
             revert,
             root,
@@ -38,7 +40,11 @@ pub fn for_drift(drifted: &Stack, root: &Stack, any_deleted: bool) -> Vec<Step> 
         }
     });
     if any_deleted {
-        steps.push(Step::new(Risk::Safe, "Recreate each deleted resource with the same name, or take it out of the template. An update that touches it will fail, and so will its rollback."));
+        steps.push(Step::new(
+            Risk::Safe,
+            "Recreate each deleted resource with the same name, or take it out of the template. An update that \
+             touches it will fail, and so will its rollback.",
+        ));
     }
     steps
 }

@@ -1,4 +1,4 @@
-//! How to repair what failed, from the catalogue.
+//! Builds the steps that repair a failed resource, from the recipes in the catalogue and in `resources.toml`.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -14,7 +14,7 @@ use crate::model::{Stack, Status};
 use crate::services::iam::Permission;
 use crate::text::{Masked, joined};
 
-/// More different fixes than this bury the command that ends the incident.
+/// The most failures that get their own fix in one report. More would bury the command that ends the incident.
 pub const MAX_FIXED: usize = 3;
 
 #[derive(Deserialize)]
@@ -29,11 +29,12 @@ pub struct ByResource {
 
 pub static BY_RESOURCE: LazyLock<ByResource> = LazyLock::new(|| data::parsed!("src/advice/resources.toml"));
 
-/// For the first few that differ, lasting causes first. `is_outage` means that a service among them runs no task.
+/// Returns the fixes for the first few distinct failures, with lasting causes first. `is_outage` means that one of the
+/// failed resources is an ECS service with no running task.
 pub fn for_failures<'a>(stack: &Stack, failures: impl IntoIterator<Item = &'a Failure>, is_outage: bool) -> Vec<Step> {
     let mut to_fix: Vec<&Failure> = failures.into_iter().collect();
     to_fix.sort_by_key(|failure| failure.is_transient());
-    // With several services, the one that is down may not be the one that a step would name.
+    // If several failures are transient, a step could name another service than the one that is down.
     let is_the_one_down = is_outage && to_fix.iter().filter(|failure| failure.is_transient()).count() == 1;
     let mut kinds = HashSet::new();
     to_fix.retain(|failure| {
@@ -52,7 +53,9 @@ fn for_failure(stack: &Stack, failure: &Failure, is_down: bool) -> Vec<Step> {
     let when = When::of(&failure.resource.status, stack.status() == Status::UpdateRollbackFailed);
     let mut steps = recipe::steps(&BY_RESOURCE.failed, &variables, when);
     steps.extend(for_judgement(&failure.judgement, &variables, when));
-    steps.extend(other_rights(stack, failure));
+    if let Some(step) = other_permissions(stack, failure) {
+        steps.push(step);
+    }
     steps
 }
 
@@ -64,7 +67,7 @@ fn variables_of(stack: &Stack, failure: &Failure) -> Variables {
     variables
 }
 
-/// A known problem's steps, or else its cause's.
+/// Returns the known problem's steps if there are any, and otherwise the cause's steps.
 pub fn for_judgement(judgement: &Judgement, variables: &Variables, when: When) -> Vec<Step> {
     let mut of_cause = recipe::steps(&judgement.cause.entry().fixes, variables, when);
     let of_problem = judgement.problem.map(|problem| for_problem(problem, variables, when)).unwrap_or_default();
@@ -75,7 +78,7 @@ pub fn for_judgement(judgement: &Judgement, variables: &Variables, when: When) -
     let mut steps = [recipe::steps(&BY_RESOURCE.hidden, variables, when), of_cause, of_problem].concat();
     if !judgement.certain {
         steps.retain(|step| step.risk != Risk::Destructive);
-        // Without this, the first step could be one of the status's moves, such as a delete.
+        // Without this step, the report could open with a move for the stack's status, such as a delete.
         if steps.is_empty() {
             steps.extend(recipe::steps(&BY_RESOURCE.unsure, variables, when));
         }
@@ -84,7 +87,7 @@ pub fn for_judgement(judgement: &Judgement, variables: &Variables, when: When) -
 }
 
 fn for_problem(problem: &Problem, variables: &Variables, when: When) -> Vec<Step> {
-    if problem.is_silent_in(when) {
+    if problem.has_fixes_only_outside(when) {
         return Vec::new();
     }
     let fix = problem.fix_in(when).and_then(|fix| variables.fill(fix)).map(|fix| Step::new(Risk::Safe, fix));
@@ -93,8 +96,9 @@ fn for_problem(problem: &Problem, variables: &Variables, when: When) -> Vec<Step
     steps
 }
 
-/// The statement has only the same service's actions. Another's would need a resource that we cannot know.
-fn other_rights(stack: &Stack, failure: &Failure) -> Option<Step> {
+/// Returns a step about the other permissions that the caller lacks. Its policy statement has only actions of the same
+/// service as the denied action, because the resource for another service's actions is unknown.
+fn other_permissions(stack: &Stack, failure: &Failure) -> Option<Step> {
     if failure.also_lacks.is_empty() {
         return None;
     }
@@ -102,7 +106,7 @@ fn other_rights(stack: &Stack, failure: &Failure) -> Option<Step> {
     let (same_service, others): (Vec<&Masked>, Vec<&Masked>) =
         failure.also_lacks.iter().partition(|action| denied.is_of_same_service(action));
     let mut sentences = vec![format!(
-        "For this operation, {} may need more that {} lacks.",
+        "For this operation, {} may need more permissions that {} lacks.",
         failure.resource.logical_id, denied.principal
     )];
     if !others.is_empty() {
@@ -118,7 +122,7 @@ fn other_rights(stack: &Stack, failure: &Failure) -> Option<Step> {
     Some(Step::new(Risk::Safe, sentences.join(" ")))
 }
 
-/// For a blocker that looks transient and has failed every retry.
+/// Returns the steps for a blocker that looks transient but has failed every retry.
 pub fn for_retried(stack: &Stack, blocker: &Failure) -> Vec<Step> {
     if matches!(blocker.hidden_error, HiddenError::Found(_)) {
         return for_failure(stack, blocker, false);

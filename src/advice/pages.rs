@@ -11,8 +11,8 @@ const INTRODUCTION: &str = "\
 
 This page is generated from `src/catalogue/causes/`. To add a phrase, edit a file there and run `make generated`.
 
-A transient cause is retried only if the reason passes [the gate](safety.md#the-gate), and no other cause is.
-A [known problem](problems.md) has steps of its own, in place of its cause's.
+Only transient causes are retried, and only if the reason is on [the retry list](safety.md#the-retry-list).
+A [known problem](problems.md) has its own steps, which replace the steps of its cause.
 
 Words in capitals are filled in from the stack and the reason, and a
 step that cannot be filled in is left out. The [moves for the stack's status](reports.md#steps) follow these steps.
@@ -23,16 +23,18 @@ const PROBLEMS: &str = "\
 
 This page is generated from `src/catalogue/problems/`. To add a problem, edit a file there and run `make generated`.
 
-Each heading is a report's `problem`. Where a problem has no fix for a rollback or a delete, [its cause's](causes.md) steps
-apply. Words in capitals are filled in. The fixes are model-written, and none has been tried on real AWS.
+Each heading is a value of a report's `problem` field. If a problem has no fix for a rollback or a delete, the steps of
+[its cause](causes.md) apply. Words in capitals are filled in from the stack and the reason.
+The fixes are model-written, and none has been tried on real AWS.
 ";
 
 const ONE_WAY: &str = "
 ## One-way changes
 
-These are from `src/catalogue/one-way.toml`. When one blocks a rollback, the report leads with a skip, whatever the cause.
+These are from `src/catalogue/one-way.toml`. When such a change blocks a rollback, the report advises a skip first,
+whatever the cause.
 
-| For example | It cannot go back, as | To bring it back in line |
+| Example | Why it cannot be rolled back | How to make the template match again |
 |---|---|---|
 ";
 
@@ -45,7 +47,7 @@ fn placeholders(template: &str) -> String {
 }
 
 fn step(recipe: &Recipe) -> String {
-    let times = recipe.when.iter().map(|when| format!("in a {when:?}").to_lowercase());
+    let phases = recipe.when.iter().map(|when| format!("in a {when:?}").to_lowercase());
     let facts = recipe
         .needs
         .iter()
@@ -55,7 +57,7 @@ fn step(recipe: &Recipe) -> String {
     let labels: Vec<String> = [recipe.risk.to_string()]
         .into_iter()
         .chain(types)
-        .chain(times)
+        .chain(phases)
         .chain(facts)
         .chain(recipe.otherwise.then(|| "otherwise".into()))
         .collect();

@@ -6,8 +6,11 @@ use crate::catalogue::{Recipe, When, is_type};
 pub fn steps(recipes: &[Recipe], variables: &Variables, when: When) -> Vec<Step> {
     let mut steps = Vec::new();
     for recipe in recipes {
-        if applies(recipe, variables, when) && (steps.is_empty() || !recipe.otherwise) {
-            steps.extend(fill(recipe, variables));
+        if applies(recipe, variables, when)
+            && (steps.is_empty() || !recipe.otherwise)
+            && let Some(step) = fill(recipe, variables)
+        {
+            steps.push(step);
         }
     }
     steps
@@ -22,7 +25,7 @@ fn applies(recipe: &Recipe, variables: &Variables, when: When) -> bool {
         && !recipe.unless.iter().any(is_known)
 }
 
-/// `None` if a name that it uses is unknown.
+/// Turns a recipe into a step, or returns `None` if the recipe uses a variable that has no value.
 pub fn fill(recipe: &Recipe, variables: &Variables) -> Option<Step> {
     let step = Step::new(recipe.risk, variables.fill(&recipe.text)?);
     let Some(command) = &recipe.command else {

@@ -1,4 +1,4 @@
-//! The way on from a StackSet's failed operation. Its failures are in other accounts, where the reader must look.
+//! Builds the steps for a failed StackSet operation. Its failures are in other accounts, where the reader must look.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::diagnosis::{Group, SetDiagnosis};
 use crate::model::{FailedInstance, OperationId, SetAction};
 use crate::text::{counted, joined};
 
-/// A command about more is too long to check by eye.
+/// The most instances that one command names. A longer command is too long to check by eye.
 const MAX_TARGETS: usize = 20;
 const RESULTS: &str = "Summaries[].[Account,Region,Status,StatusReason]";
 
@@ -22,13 +22,14 @@ pub fn for_stack_set(diagnosis: &SetDiagnosis) -> Vec<Step> {
         let text = format!("This StackSet belongs to {name}. Repair it there, and not in CloudFormation. {repair}");
         steps.insert(0, Step::new(Risk::Safe, text));
     } else if diagnosis.operation.status.is_over() {
-        steps.extend(go_on(diagnosis));
+        steps.extend(after_the_fix(diagnosis));
     }
     once_each(steps)
 }
 
 pub fn for_unread_stack_set(operation: &OperationId) -> Vec<Step> {
-    let (step, set) = (Step::new(Risk::ReadOnly, "Read its latest operation with your own rights."), operation.set());
+    let (step, set) =
+        (Step::new(Risk::ReadOnly, "Read its latest operation with your own permissions."), operation.set());
     vec![step.run(["cfn-medic", "diagnose", "--stack-set", set.name()], set.region())]
 }
 
@@ -59,10 +60,12 @@ fn fix(diagnosis: &SetDiagnosis, Group { failure, instances }: &Group) -> Vec<St
     steps
 }
 
-/// A command names only instances that failed. One about the whole StackSet could reach accounts that were left out on purpose.
-fn go_on(diagnosis: &SetDiagnosis) -> Vec<Step> {
+/// Returns the steps to take once the cause is fixed. The command names only instances that failed, because a command
+/// for the whole StackSet could reach accounts that were left out on purpose.
+fn after_the_fix(diagnosis: &SetDiagnosis) -> Vec<Step> {
     let SetDiagnosis { set, id, operation, .. } = diagnosis;
-    let again = "To reach any instances that were cancelled, or with a corrected template, run the whole operation again from the tool or stack that began it.";
+    let again = "To reach any instances that were cancelled, or with a corrected template, run the whole operation \
+                 again from the tool or stack that began it.";
     let (risk, verb, flags, text): (_, _, &[&str], _) = match operation.action {
         SetAction::Create | SetAction::Update => (
             Risk::Safe,
@@ -74,18 +77,22 @@ fn go_on(diagnosis: &SetDiagnosis) -> Vec<Step> {
             Risk::Destructive,
             "delete-stack-instances",
             &["--retain-stacks"],
-            "An instance whose delete failed is left out of updates. Take it out of the StackSet, which keeps its stack, and delete that in its own account. This does it for",
+            "An instance whose delete failed is left out of updates. Take it out of the StackSet, which keeps its \
+             stack, and delete that stack in its own account. This does it for",
         ),
         SetAction::Other => return Vec::new(),
     };
-    let for_the_failed = targets(diagnosis).map(|(which, mut arguments)| {
+    let mut steps = Vec::new();
+    if let Some((which, mut arguments)) = targets(diagnosis) {
         arguments.extend(flags.iter().map(|&flag| flag.to_owned()));
-        command(Step::new(risk, format!("{text} {which}.")), id, set.is_delegated, verb, &arguments)
-    });
-    for_the_failed.into_iter().chain([Step::new(Risk::Safe, again)]).collect()
+        steps.push(command(Step::new(risk, format!("{text} {which}.")), id, set.is_delegated, verb, &arguments));
+    }
+    steps.push(Step::new(Risk::Safe, again));
+    steps
 }
 
-/// In words and as arguments. Accounts and regions are multiplied, so one region is all that a command can name exactly.
+/// Returns the failed instances of one region, as a description and as command arguments. StackSets combines every
+/// account with every region, so a command with several regions could reach instances that did not fail.
 fn targets(diagnosis: &SetDiagnosis) -> Option<(String, Vec<String>)> {
     let mut failed = diagnosis.groups.iter().flat_map(|group| &group.instances).peekable();
     let region = &failed.peek()?.region.clone();
@@ -94,7 +101,7 @@ fn targets(diagnosis: &SetDiagnosis) -> Option<(String, Vec<String>)> {
     let targets = if diagnosis.set.is_service_managed {
         let units: Option<BTreeSet<_>> = chosen.iter().map(|instance| instance.unit.as_ref()).collect();
         let (units, accounts) = (joined(units?, ","), joined(accounts, ","));
-        // Without the filter, it would mean every account in those units.
+        // Without `AccountFilterType`, the command would reach every account in those organizational units.
         let exactly = format!("OrganizationalUnitIds={units},Accounts={accounts},AccountFilterType=INTERSECTION");
         list("--deployment-targets", [exactly])?
     } else {

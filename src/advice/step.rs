@@ -1,3 +1,5 @@
+//! One step of advice: its text, its risk, and an optional command that is safe to paste into a shell.
+
 use serde::Serialize;
 
 use crate::catalogue::Risk;
@@ -5,7 +7,7 @@ use crate::catalogue::Risk;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Step {
     pub text: String,
-    /// Ready for a POSIX shell.
+    /// The command to run, already quoted for a POSIX shell.
     pub command: Option<String>,
     pub risk: Risk,
 }
@@ -15,13 +17,13 @@ impl Step {
         Self { text: text.into(), command: None, risk }
     }
 
-    /// Adds a command, in which each of `words` stays one word whatever it holds.
+    /// Adds a command that ends in `--region`. Each of `words` is quoted as needed, so that it stays one argument.
     pub fn run<W: AsRef<str>>(self, words: impl IntoIterator<Item = W>, region: &str) -> Self {
         let words = words.into_iter().map(|word| word.as_ref().to_owned());
         self.run_as_it_is(words.chain(["--region".to_owned(), region.to_owned()]))
     }
 
-    /// For a command that takes no region, or has its own.
+    /// Adds a command without appending `--region`, for a command that takes no region or already has one.
     pub fn run_as_it_is<W: AsRef<str>>(self, words: impl IntoIterator<Item = W>) -> Self {
         let words: Vec<String> = words.into_iter().map(|word| quote(word.as_ref())).collect();
         Self { command: Some(words.join(" ")), ..self }
@@ -29,7 +31,7 @@ impl Step {
 }
 
 fn quote(word: &str) -> String {
-    // shlex also quotes `=` and `,`, which are harmless in an argument and fill the AWS CLI's shorthand.
+    // shlex would also quote `=` and `,`, which are harmless in an argument and common in the AWS CLI's shorthand.
     if !word.is_empty()
         && !word.starts_with('=')
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:=,".contains(&byte))

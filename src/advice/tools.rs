@@ -1,4 +1,4 @@
-//! The same moves, in the commands of the tool that deploys the stack.
+//! Builds steps that use the commands of the tool that deploys the stack: the CDK, SAM, Serverless or Amplify.
 
 use super::Step;
 use crate::catalogue::Risk;
@@ -6,7 +6,7 @@ use crate::diagnosis::Diagnosis;
 use crate::model::{Stack, Tool};
 use crate::text::{Masked, Unmasked};
 
-/// `None` if the tool is not known, or its command could go to another stack.
+/// Returns the step that deploys the fix, or `None` if the tool is unknown or its command could deploy another stack.
 pub fn deploy(stack: &Stack, diagnosis: &Diagnosis) -> Option<Step> {
     let (name, region) = (stack.id().name(), stack.id().region());
     let step =
@@ -32,7 +32,8 @@ pub fn deploy(stack: &Stack, diagnosis: &Diagnosis) -> Option<Step> {
     }
 }
 
-/// For a stack that was left half-deployed, which takes only another deployment of that kind.
+/// Returns the step that deploys the fix with rollback disabled. A stack that was left half-deployed accepts only
+/// another deployment with rollback disabled.
 pub fn deploy_without_rollback(stack: &Stack, diagnosis: &Diagnosis) -> Option<Step> {
     let flag = match stack.tool()? {
         Tool::Cdk => "--no-rollback",
@@ -41,19 +42,20 @@ pub fn deploy_without_rollback(stack: &Stack, diagnosis: &Diagnosis) -> Option<S
     };
     let Step { text, command, risk } = deploy(stack, diagnosis)?;
     Some(Step {
-        text: format!("Or the cause is in the template. {text}"),
+        text: format!("If instead the cause is in the template: {text}"),
         command: Some(format!("{} {flag}", command?)),
         risk,
     })
 }
 
-/// Of these tools, only the CDK can continue a rollback.
+/// Returns the step that continues a rollback from the CDK, which is the only one of these tools that can do so.
 pub fn continue_rollback(stack: &Stack, diagnosis: &Diagnosis) -> Option<Step> {
-    let step = Step::new(Risk::Safe, "Or do the same from the CDK app, if its bootstrap is of version 23 or later.");
-    (stack.tool() == Some(Tool::Cdk)).then(|| cdk("rollback", step, stack, diagnosis))
+    let step = Step::new(Risk::Safe, "Or do the same from the CDK app, if its bootstrap is version 23 or later.");
+    if stack.tool() == Some(Tool::Cdk) { Some(cdk("rollback", step, stack, diagnosis)) } else { None }
 }
 
-/// The CDK knows a stack by its path in the app. Unless the app names it, its name is that path with hyphens.
+/// Adds a `cdk` command to the step. The CDK identifies a stack by its path in the app. Unless the app sets a name, the
+/// stack's name is that path with hyphens for slashes, so the path is looked for in the failures' constructs.
 fn cdk(verb: &str, step: Step, stack: &Stack, diagnosis: &Diagnosis) -> Step {
     let name = stack.id().name();
     let failures = diagnosis.blockers.iter().chain(diagnosis.first_failure());

@@ -11,11 +11,11 @@ use crate::model::{Stack, Time};
 use crate::services::{cloudtrail, ecs, iam, log_group};
 use crate::text::{Masked, Unmasked};
 
-/// Covers the difference between a service's clock and CloudFormation's.
+/// Widens a time range at both ends, to allow for a difference between a service's clock and CloudFormation's.
 const MARGIN: TimeDelta = TimeDelta::minutes(1);
 const MAX_VALUE: usize = 512;
-const RAISES_RIGHTS: &str = "This action can raise a role's or a user's rights, so grant it only on one that this \
-                             stack owns, and never on the role that deploys.";
+const ESCALATION_WARNING: &str = "This action can raise a role's or a user's permissions, so grant it only on one \
+                                  that this stack owns, and never on the role that deploys.";
 
 #[derive(Clone, Debug, Default)]
 pub struct Variables(BTreeMap<String, String>);
@@ -42,7 +42,8 @@ impl Variables {
         variables
     }
 
-    /// StackSets does not name an instance's stack, so the steps that need it are left out.
+    /// Returns the variables for a failed StackSet instance. StackSets does not name the instance's stack, so the steps
+    /// that need a stack name are left out.
     pub fn of_instance(failure: &Failure, region: &str) -> Self {
         let resource = &failure.resource;
         let mut variables = Self::of_facts(failure.facts());
@@ -84,7 +85,8 @@ impl Variables {
         for (name, value) in ecs::Service::of(resource, reason).iter().flat_map(ecs::Service::variables) {
             self.set(name, value);
         }
-        // A group in the default VPC has its name as its physical id, but the reason gives the real one.
+        // A security group in the default VPC has its name as its physical id, so an `sg-` id in the reason is
+        // preferred.
         self.set_some("security_group", word(|word| word.starts_with("sg-")).or(physical_id));
         self.set_some("subnet", word(|word| word.starts_with("subnet-")).or(physical_id));
         self.set_some("vpc", word(|word| word.starts_with("vpc-")));
@@ -104,7 +106,7 @@ impl Variables {
         self.set_some("quota_service", quota_service(resource_type));
     }
 
-    /// Once the type and the region are set.
+    /// Sets the region in which to search CloudTrail. Call this after the type and the region are set.
     pub fn set_trail_region(&mut self, partition: &str) {
         let subject = self.get("missing").filter(|name| name.starts_with("arn:")).or(self.get("type"));
         let region =
@@ -113,7 +115,8 @@ impl Variables {
         self.set("trail_region", region);
     }
 
-    /// Its parts are masked already. Masking it whole would take an action on secrets for a secret.
+    /// Sets the IAM statement that would allow the denied action. Its parts are already masked. It is not masked again
+    /// as a whole, because the name of an action on secrets would be mistaken for a secret.
     fn set_statement(&mut self) {
         let manages_permissions = self.get("action").is_some_and(iam::manages_permissions);
         let identity = self.get("denied_resource").or(self.get("denied_identity"));
@@ -121,7 +124,7 @@ impl Variables {
             && let (Some(principal), Some(identity)) = (self.get("principal_arn"), identity)
             && iam::is_same_identity(principal, identity)
         {
-            return self.set("changes_own_rights", "yes");
+            return self.set("changes_own_permissions", "yes");
         }
         let Some(action) = self.get("action") else { return };
         let arn = self.get("denied_resource").filter(|arn| iam::is_narrow_enough_to_grant(arn));
@@ -132,7 +135,7 @@ impl Variables {
             parts.push("The message names no single ARN, so fill in the one that this call needs.".to_owned());
         }
         if manages_permissions {
-            parts.push(RAISES_RIGHTS.to_owned());
+            parts.push(ESCALATION_WARNING.to_owned());
         } else if arn.is_none() {
             parts.push("Use a wildcard only if the action cannot be limited to a resource.".to_owned());
         }
@@ -171,7 +174,7 @@ impl Variables {
         }
     }
 
-    /// A value that masking would change stays unknown, as a command must have it exactly.
+    /// Sets a variable, unless masking would change the value. A command needs the exact value or none.
     pub fn set(&mut self, name: &str, value: impl AsRef<str>) {
         let masked = Masked::new(value.as_ref());
         if masked == value.as_ref() {
@@ -179,7 +182,8 @@ impl Variables {
         }
     }
 
-    /// A value that the AWS CLI would take for a flag or a file stays unknown.
+    /// Sets a variable, unless the value is empty, too long or partly masked, or the AWS CLI would read it as a flag or
+    /// a file.
     fn set_masked(&mut self, name: &str, value: &Masked) {
         let is_special = ["-", "file://", "fileb://"].iter().any(|prefix| value.starts_with(prefix));
         if (1..=MAX_VALUE).contains(&value.len()) && !is_special && value.is_whole() {
@@ -191,7 +195,8 @@ impl Variables {
         self.0.get(name).map(String::as_str)
     }
 
-    /// `None` if a name is unknown. A value is never searched for further names.
+    /// Replaces each `${name}` with its value, or returns `None` if a name has no value. A `${name}` inside a value is
+    /// not expanded.
     pub fn fill(&self, template: &str) -> Option<String> {
         let mut pieces = template.split("${");
         let mut filled = pieces.next()?.to_owned();
@@ -203,7 +208,7 @@ impl Variables {
     }
 }
 
-/// The service's code in Service Quotas, for the services where it is known.
+/// Returns the code that Service Quotas uses for this resource type's service, if the code is known.
 fn quota_service(resource_type: &str) -> Option<String> {
     const SAME_NAME: [&str; 22] = [
         "appsync",

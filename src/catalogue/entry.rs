@@ -1,4 +1,4 @@
-//! The shape of a file in `causes/`. `docs/development.md` says what each field means.
+//! Loads the files in `causes/`, each of which describes one cause. `docs/development.md` says what each field means.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -10,7 +10,7 @@ use super::guess::{CauseRule, Tier};
 use super::{Cause, Recipe};
 use crate::data;
 
-/// Each pattern, and an example that needs it.
+/// Maps each pattern to an example reason that would be judged differently without the pattern.
 pub type Patterns = BTreeMap<String, String>;
 
 #[derive(Deserialize)]
@@ -19,9 +19,11 @@ pub struct CauseEntry {
     pub id: Cause,
     #[serde(default)]
     pub transient: bool,
+    /// Short summaries of the failure. The first whose `${names}` can all be filled in is used.
     pub headlines: Vec<String>,
     pub explanation: String,
     #[serde(default)]
+    /// Why a retry would not help, worded as a clause of the alert. It is empty for a transient cause.
     pub futile: String,
     #[serde(default)]
     pub facts: FactPatterns,
@@ -43,7 +45,7 @@ pub struct CauseEntry {
     pub fixes: Vec<Recipe>,
 }
 
-/// In order of precedence.
+/// Returns the entry of every cause, in order of precedence.
 pub fn catalogue() -> &'static [CauseEntry] {
     static PARSED: LazyLock<Vec<CauseEntry>> = LazyLock::new(|| {
         let mut entries: Vec<CauseEntry> = data::parsed!("src/catalogue/causes");
@@ -54,11 +56,11 @@ pub fn catalogue() -> &'static [CauseEntry] {
 }
 
 impl CauseEntry {
-    /// Each with its example, strongest first.
+    /// Returns this cause's rules, each with its example, in the order of their tables from `overrides` to `vetoes`.
     pub fn rules(&'static self) -> impl Iterator<Item = (CauseRule, &'static str)> {
         let by_tier = [
             (Tier::Override, &self.overrides),
-            (if self.transient { Tier::Sign } else { Tier::Phrase }, &self.phrases),
+            (if self.transient { Tier::WeakPhrase } else { Tier::Phrase }, &self.phrases),
             (Tier::Code, &self.codes),
             (Tier::WeakCode, &self.weak_codes),
             (Tier::Hint, &self.hints),

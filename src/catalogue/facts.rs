@@ -1,4 +1,4 @@
-//! What a fix needs from a message, by name: the denied action, the quota, the export.
+//! Extracts the values that a fix needs from an error message, such as the denied action, the quota or the export.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -10,7 +10,7 @@ use crate::text::Masked;
 
 pub type Facts = BTreeMap<String, Masked>;
 
-/// Patterns whose named groups are the facts. They are compiled only when their cause or problem comes up.
+/// Regular expressions whose named groups capture the facts. They are compiled on first use.
 #[derive(Debug, Default, Deserialize)]
 #[serde(transparent)]
 pub struct FactPatterns {
@@ -20,7 +20,7 @@ pub struct FactPatterns {
 }
 
 impl FactPatterns {
-    /// Adds the first value that it finds for each name that has none yet.
+    /// Adds the facts in `message` to `facts`. A name that already has a value keeps that value.
     pub fn find(&self, message: &Masked, facts: &mut Facts) {
         let compile = |pattern: &String| Regex::new(pattern).expect("the catalogue is compiled in and tested");
         for pattern in self.compiled.get_or_init(|| self.patterns.iter().map(compile).collect()) {

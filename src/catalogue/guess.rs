@@ -1,4 +1,4 @@
-//! The likeliest cause of a reason, by the rules in `causes/`. It never decides a retry.
+//! Guesses the likeliest cause of a status reason from the rules in `causes/`. A guess never leads to a retry.
 
 use std::collections::BTreeSet;
 
@@ -11,12 +11,12 @@ pub enum Tier {
     Override,
     Phrase,
     Code,
-    /// A phrase of a transient cause, or one inside a code word such as `InvalidImage`.
-    Sign,
+    /// A phrase of a transient cause, or a phrase that is found only inside an error name such as `InvalidImage`.
+    WeakPhrase,
     WeakCode,
     Hint,
     FallbackCode,
-    /// Rules its cause out.
+    /// A phrase that rules its cause out.
     Veto,
 }
 
@@ -39,24 +39,26 @@ impl Rules {
         Self { phrases: Phrases::new(phrases.into_iter().map(|rule| (rule.pattern, (rule.tier, rule.cause)))), codes }
     }
 
-    /// The strongest kind of rule wins, and then the earlier cause.
+    /// Returns the best match that no veto rules out. The strongest tier wins, and within a tier the earlier cause
+    /// wins.
     pub fn best(&self, reason: &Reason) -> Option<(Tier, Cause)> {
         let message = reason.message.expose();
         let (words, code_words) = (Words::without_values(message), Words::of(&code_words(message)));
         let by_code_word =
             self.phrases.found_in(&code_words).filter(|(tier, cause)| *tier != Tier::Veto && !cause.is_transient());
         let codes = [reason.codes(), codes_among(&words)].concat();
-        let is_there =
+        let has_code =
             |rule: &&CauseRule| rule.pattern.split('|').any(|known| codes.iter().any(|code| is_word(known, code)));
         let found: BTreeSet<(Tier, Cause)> = (self.phrases.found_in(&words))
-            .chain(by_code_word.map(|(tier, cause)| (tier.max(Tier::Sign), cause)))
-            .chain(self.codes.iter().filter(is_there).map(|rule| (rule.tier, rule.cause)))
+            .chain(by_code_word.map(|(tier, cause)| (tier.max(Tier::WeakPhrase), cause)))
+            .chain(self.codes.iter().filter(has_code).map(|rule| (rule.tier, rule.cause)))
             .collect();
         found.iter().copied().find(|&(_, cause)| !found.contains(&(Tier::Veto, cause)))
     }
 }
 
-/// The message's `CamelCase` words, spelled out. A quoted one is a name, and is left out.
+/// Returns the message's `CamelCase` words split up, so that `InvalidImage` becomes "invalid image". A quoted word is
+/// left out, because it is a name and not an error code.
 fn code_words(message: &str) -> String {
     let is_code = |word: &&str| {
         word.chars().all(|c| c.is_ascii_alphanumeric() || c == '.')
@@ -69,16 +71,18 @@ fn code_words(message: &str) -> String {
         .filter(is_code)
     {
         for c in word.chars() {
-            spelled_out.extend(c.is_ascii_uppercase().then_some(' '));
+            if c.is_ascii_uppercase() {
+                spelled_out.push(' ');
+            }
             spelled_out.push(c.to_ascii_lowercase());
         }
     }
     spelled_out
 }
 
-/// The codes that a message itself names.
+/// Returns the error codes in the text of a message: each word that follows "code" or ends in "exception".
 fn codes_among(words: &Words) -> Vec<String> {
-    let names_one =
+    let ends_in_code =
         |pair: &&[String]| matches!(pair[0].as_str(), "code" | "errorcode") || pair[1].ends_with("exception");
-    words.all().windows(2).filter(names_one).map(|pair| Reason::stem(&pair[1])).collect()
+    words.all().windows(2).filter(ends_in_code).map(|pair| Reason::stem(&pair[1])).collect()
 }

@@ -10,7 +10,7 @@ use crate::data;
 use crate::model::is_custom_resource;
 use crate::text::Unmasked;
 
-/// How handlers go on to a stack trace or to their log.
+/// These mark the end of a handler's error, where a stack trace or a pointer to its log begins.
 const AFTER_THE_ERROR: [&str; 4] =
     [" Logs: ", "See the details in CloudWatch", "See details in CloudWatch", " at Object."];
 
@@ -25,24 +25,26 @@ struct Handlers {
 #[serde(deny_unknown_fields)]
 struct Repeatable {
     r#type: String,
-    #[expect(dead_code, reason = "it is for whoever reviews the list, and no entry may lack it")]
+    #[expect(dead_code, reason = "every entry must give reviewers a reason")]
     reason: String,
 }
 
 static HANDLERS: LazyLock<Handlers> = LazyLock::new(|| data::parsed!("policies/handlers.toml"));
 
-/// Who wrote the handler of this type, if it is not the user.
+/// Returns the framework that supplies the handler of this resource type, or `None` if no known framework does.
 pub fn handler_author(resource_type: &str) -> Option<&'static str> {
     if !is_custom_resource(resource_type) {
         return None;
     }
-    let wrote_it = |(_, types): &(&String, &Vec<String>)| types.iter().any(|known| is_type(known, resource_type));
-    HANDLERS.authors.iter().find(wrote_it).map(|(author, _)| author.as_str())
+    let has_type = |(_, types): &(&String, &Vec<String>)| types.iter().any(|known| is_type(known, resource_type));
+    HANDLERS.authors.iter().find(has_type).map(|(author, _)| author.as_str())
 }
 
-/// The error that a handler relays, if sending that handler the same request again is harmless.
+/// Returns the error that a handler relayed, but only for a handler that can safely get the same request again.
 pub fn repeatable_error(reason: &Reason, resource_type: Option<&str>) -> Option<Unmasked> {
-    HANDLERS.repeatable.iter().find(|known| Some(known.r#type.as_str()) == resource_type)?;
+    if !HANDLERS.repeatable.iter().any(|known| Some(known.r#type.as_str()) == resource_type) {
+        return None;
+    }
     let message = reason.plain();
     let error = message.trim_start_matches("Failed to update resource.");
     Some(AFTER_THE_ERROR.iter().fold(error, |error, mark| error.split(mark).next().unwrap_or(error)).into())
@@ -53,7 +55,7 @@ mod tests {
     use crate::catalogue::{Cause, judge};
 
     #[test]
-    fn only_a_listed_handler_is_retried_and_only_on_a_passing_error() {
+    fn only_a_listed_handler_is_retried_and_only_on_a_transient_error() {
         for (resource_type, error, expected) in [
             ("Custom::LogRetention", "Rate exceeded", Some(Cause::Throttled)),
             ("Custom::LogRetention", "User is not authorized to perform: logs:PutRetentionPolicy", None),

@@ -1,4 +1,5 @@
-//! Weighs what is known of a reason: a known message outranks a code, and a code outranks common words.
+//! Decides the cause of a status reason and whether it may be retried. A known message outranks an error code, and an
+//! error code outranks a guess from common words.
 
 use std::sync::LazyLock;
 
@@ -13,11 +14,11 @@ use crate::text::{Masked, Unmasked};
 pub struct Judgement {
     pub cause: Cause,
     pub problem: Option<&'static Problem>,
-    /// False for a guess from common words.
+    /// False if the cause is unknown, or is only a guess from common words.
     pub certain: bool,
-    /// The transient cause whose waits apply. `None` if it is never retried.
+    /// The transient cause that sets the waits between attempts, or `None` if the failure is never retried.
     pub retried_as: Option<Cause>,
-    /// The service's own error is missing from the reason, and CloudTrail may have it.
+    /// True if the reason leaves out the service's own error, which CloudTrail may have.
     pub hides_error: bool,
 }
 
@@ -47,19 +48,24 @@ impl Judge<'_> {
         let (tier, guessed) = self.rules.best(&reason).unwrap_or((Tier::FallbackCode, Cause::Unknown));
         let is_custom = resource_type.is_some_and(is_custom_resource) && !text.expose().trim().is_empty();
         let decided = if is_custom {
-            Some(cause_of_custom(guessed, &reason))
+            Some(cause_of_custom_resource(guessed, &reason))
+        } else if tier == Tier::Override {
+            Some(guessed)
         } else {
-            (tier == Tier::Override).then_some(guessed)
+            None
         };
         let problem = self.problems.find(reason.message.expose(), resource_type, decided);
-        let by_message = self.retry_list.by_message(&reason, resource_type);
-        let transient = by_message.or_else(|| self.retry_list.by_code(&reason).filter(|_| tier > Tier::Code));
+        let mut transient = self.retry_list.by_message(&reason, resource_type);
+        // A transient error code counts only if no override, phrase or code in `causes/` has matched.
+        if transient.is_none() && tier > Tier::Code {
+            transient = self.retry_list.by_code(&reason);
+        }
         let known = decided.or(problem.map(|problem| problem.cause)).or(transient);
         let cause = known.unwrap_or(guessed);
         let retried_as = match cause {
             Cause::CustomResourceFailed => handlers::repeatable_error(&reason, resource_type)
                 .and_then(|error| self.judge(&error, None).retried_as)
-                // Fresh credentials for CloudFormation do nothing for the handler's own.
+                // A retry renews CloudFormation's credentials, but not the handler's.
                 .filter(|&relayed| relayed != Cause::CredentialsExpired),
             _ => transient.filter(|&transient| transient == cause),
         };
@@ -72,23 +78,24 @@ impl Judge<'_> {
                     || one_way(cause, reason.message.expose(), resource_type.unwrap_or_default()).is_some()
             }
         };
-        let hides_error = problem.map_or_else(|| says_too_little(cause, &reason), |problem| problem.hides_error);
+        let hides_error = problem.map_or_else(|| omits_service_error(cause, &reason), |problem| problem.hides_error);
         Judgement { cause, problem, certain, retried_as, hides_error }
     }
 }
 
-fn says_too_little(cause: Cause, reason: &Reason) -> bool {
-    let is_partial = reason.message.expose().is_empty();
+fn omits_service_error(cause: Cause, reason: &Reason) -> bool {
+    let has_no_message = reason.message.expose().is_empty();
     match cause {
-        // A reason that names the service quotes it, and CloudTrail would only say the same.
-        Cause::Unknown => is_partial || reason.service.is_none(),
-        Cause::InvalidConfiguration | Cause::PermissionDenied | Cause::ServiceError => is_partial,
+        // A reason that names a service already quotes that service's error, so CloudTrail would add nothing.
+        Cause::Unknown => has_no_message || reason.service.is_none(),
+        Cause::InvalidConfiguration | Cause::PermissionDenied | Cause::ServiceError => has_no_message,
         _ => false,
     }
 }
 
-/// A handler can relay any error. Only CloudFormation's own complaints about calling it keep their cause.
-fn cause_of_custom(guessed: Cause, reason: &Reason) -> Cause {
+/// Returns the cause of a custom resource's failure. A handler can relay any error, so the guessed cause is kept only
+/// if the message is CloudFormation's own complaint about calling the handler.
+fn cause_of_custom_resource(guessed: Cause, reason: &Reason) -> Cause {
     let about_the_call = reason.service.as_ref().is_some_and(|service| service.contains("Lambda"))
         || reason.message.expose().to_lowercase().replace(' ', "").contains("servicetoken");
     match guessed {
@@ -100,28 +107,27 @@ fn cause_of_custom(guessed: Cause, reason: &Reason) -> Cause {
 }
 
 impl Judgement {
-    /// For a cause that is told by something other than the words of a reason.
+    /// Returns a certain judgement, for a cause that is known without applying the catalogue's rules.
     pub fn of(cause: Cause) -> Self {
         Self { cause, problem: None, certain: true, retried_as: None, hides_error: false }
     }
 
     pub fn facts(&self, message: &Masked) -> Facts {
         let mut facts = Facts::new();
-        let of_problem = self.problem.map(|problem| &problem.facts);
-        of_problem
-            .into_iter()
-            .chain([&self.cause.entry().facts])
-            .for_each(|patterns| patterns.find(message, &mut facts));
+        if let Some(problem) = self.problem {
+            problem.facts.find(message, &mut facts);
+        }
+        self.cause.entry().facts.find(message, &mut facts);
         facts
     }
 
-    /// What it means, for a reader.
+    /// Returns the sentences that explain the failure to the reader.
     pub fn explanation(&self) -> String {
         let meaning = self.problem.map_or(&self.cause.entry().explanation, |problem| &problem.means);
         if self.is_guess() { format!("This cause is a guess from common words. {meaning}") } else { meaning.clone() }
     }
 
-    /// `Unknown` is not certain either, but makes no claim.
+    /// True if the cause is a guess. `Unknown` is not a guess, because it claims nothing.
     pub fn is_guess(&self) -> bool {
         !self.certain && self.cause != Cause::Unknown
     }

@@ -1,4 +1,5 @@
-//! From a status reason to its cause and its fix, and whether it may be retried. The knowledge itself is data.
+//! Finds the cause and the fix for a status reason, and decides whether the failure may be retried. The rules
+//! themselves are in TOML files.
 
 mod entry;
 mod facts;
@@ -30,7 +31,7 @@ pub use recipe::{Recipe, Risk, When};
 use serde::{Deserialize, Serialize};
 pub use stated_time::stated_time;
 
-/// In order of precedence: between rules of one kind, the earlier cause wins.
+/// The kinds of failure, in order of precedence. When two rules of the same tier match, the earlier cause wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
@@ -74,7 +75,7 @@ impl Cause {
     }
 }
 
-/// A final `*` in `pattern` stands for the rest of the name.
+/// True if `resource_type` matches `pattern`, in which a final `*` stands for the rest of the name.
 pub fn is_type(pattern: &str, resource_type: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == resource_type, |prefix| resource_type.starts_with(prefix))
 }

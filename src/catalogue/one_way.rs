@@ -1,4 +1,4 @@
-//! Changes that a rollback cannot undo. `one-way.toml` has them, and its header says what each field means.
+//! Recognizes changes that a rollback cannot undo. `one-way.toml` lists them, and its header explains each field.
 
 use std::sync::LazyLock;
 
@@ -32,9 +32,9 @@ pub fn one_way_changes() -> &'static [OneWay] {
     &PARSED.change
 }
 
-/// For a failure in a rollback.
+/// Returns the irreversible change that explains a failure during a rollback, if there is one.
 pub fn one_way(cause: Cause, message: &str, resource_type: &str) -> Option<&'static OneWay> {
-    // These can be repaired, whatever else the message mentions.
+    // Failures with these causes are transient or can be repaired, whatever else the message mentions.
     if cause.is_transient()
         || matches!(cause, Cause::PermissionDenied | Cause::RoleNotAssumable | Cause::GuardrailBlocked)
     {

@@ -1,4 +1,4 @@
-//! Known problems: this message from this service means that mistake, and has this fix.
+//! Finds known problems. A known problem is a specific message from a service, with its explanation and its own fix.
 //!
 //! `problems/` has a file for each service, and `docs/development.md` says what each field means.
 
@@ -23,14 +23,14 @@ pub struct Problem {
     pub cause: Cause,
     #[serde(default)]
     pub types: Vec<String>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "`Listed` has the phrases, and tests run the examples"))]
+    #[cfg_attr(not(test), expect(dead_code, reason = "`LazyProblem` has the phrases, and tests run the examples"))]
     pub says: Patterns,
     #[serde(default)]
     pub unless: Patterns,
     #[serde(default)]
     pub facts: FactPatterns,
     pub means: String,
-    /// The service's own error is missing from the reason, and CloudTrail has it.
+    /// True if the reason leaves out the service's own error, which CloudTrail has.
     #[serde(default)]
     pub hides_error: bool,
     pub fix: Option<String>,
@@ -44,16 +44,16 @@ pub struct Problem {
 
 impl Problem {
     pub fn fix_in(&self, when: When) -> Option<&str> {
-        let particular = match when {
+        let for_phase = match when {
             When::Deploy => &self.deploy,
             When::Rollback => &self.rollback,
             When::Delete => &self.delete,
         };
-        particular.as_deref().or(self.fix.as_deref())
+        for_phase.as_deref().or(self.fix.as_deref())
     }
 
-    /// Whether its advice is only for other times, so that its cause's has to serve.
-    pub fn is_silent_in(&self, when: When) -> bool {
+    /// True if the problem has fixes only for other phases than `when`, so that its cause's steps apply instead.
+    pub fn has_fixes_only_outside(&self, when: When) -> bool {
         self.fix_in(when).is_none() && [&self.deploy, &self.rollback, &self.delete].iter().any(|fix| fix.is_some())
     }
 
@@ -63,42 +63,43 @@ impl Problem {
 }
 
 /// A problem that is parsed only once a message has one of its phrases.
-pub struct Listed {
+pub struct LazyProblem {
     phrases: &'static str,
     json: &'static str,
     parsed: OnceLock<Box<Problem>>,
 }
 
-impl Listed {
+impl LazyProblem {
     pub fn problem(&self) -> &Problem {
         self.parsed.get_or_init(|| serde_json::from_str(self.json).expect("the problems are compiled in and tested"))
     }
 }
 
-static LISTED: LazyLock<Vec<Listed>> = LazyLock::new(|| {
+static LAZY_PROBLEMS: LazyLock<Vec<LazyProblem>> = LazyLock::new(|| {
     let phrases = include_str!(concat!(env!("OUT_DIR"), "/problem-phrases.tsv")).lines();
     let problems = include_str!(concat!(env!("OUT_DIR"), "/problems.jsonl")).lines();
-    phrases.zip(problems).map(|(phrases, json)| Listed { phrases, json, parsed: OnceLock::new() }).collect()
+    phrases.zip(problems).map(|(phrases, json)| LazyProblem { phrases, json, parsed: OnceLock::new() }).collect()
 });
 
-pub fn problem_phrases() -> impl Iterator<Item = (&'static str, &'static Listed)> {
-    LISTED.iter().flat_map(|listed| listed.phrases.split('\t').map(move |phrase| (phrase, listed)))
+pub fn problem_phrases() -> impl Iterator<Item = (&'static str, &'static LazyProblem)> {
+    LAZY_PROBLEMS.iter().flat_map(|lazy| lazy.phrases.split('\t').map(move |phrase| (phrase, lazy)))
 }
 
 #[cfg(test)]
 pub fn problems() -> impl Iterator<Item = &'static Problem> {
-    LISTED.iter().map(Listed::problem)
+    LAZY_PROBLEMS.iter().map(LazyProblem::problem)
 }
 
-/// Each problem by its phrases.
-pub struct Problems(Phrases<(&'static str, &'static Listed)>);
+/// An index of the known problems by their phrases.
+pub struct Problems(Phrases<(&'static str, &'static LazyProblem)>);
 
 impl Problems {
-    pub fn new(phrases: impl Iterator<Item = (&'static str, &'static Listed)>) -> Self {
-        Self(Phrases::new(phrases.map(|(phrase, listed)| (phrase, (phrase, listed)))))
+    pub fn new(phrases: impl Iterator<Item = (&'static str, &'static LazyProblem)>) -> Self {
+        Self(Phrases::new(phrases.map(|(phrase, lazy)| (phrase, (phrase, lazy)))))
     }
 
-    /// The one with the longest phrase in the message. If the cause is settled, only a problem with that cause.
+    /// Returns the problem whose matching phrase has the most plain words. If the cause is already `decided`, only
+    /// problems with that cause are considered.
     pub fn find(&self, message: &str, resource_type: Option<&str>, decided: Option<Cause>) -> Option<&'static Problem> {
         let words = Words::of(message);
         let is_of_type = |known: &String| resource_type.is_some_and(|actual| is_type(known, actual));
@@ -109,7 +110,7 @@ impl Problems {
         };
         let plain_words =
             |phrase: &str| phrase.split(' ').filter(|word| word.starts_with(char::is_alphanumeric)).count();
-        let found = self.0.found_in(&words).map(|(phrase, listed)| (plain_words(phrase), listed.problem()));
+        let found = self.0.found_in(&words).map(|(phrase, lazy)| (plain_words(phrase), lazy.problem()));
         let fitting = found.filter(|(_, problem)| fits(problem));
         fitting.min_by_key(|&(length, problem)| (Reverse(length), &problem.id)).map(|(_, problem)| problem)
     }

@@ -3,9 +3,9 @@
 use crate::text::{Masked, Unmasked};
 
 const HANDLER_WRAPPER: &str = "Resource handler returned message: ";
-const RELAY: &str = "Received response status [FAILED] from custom resource. Message returned: ";
-const DURING: &str = "Error occurred during operation '";
-/// CloudFormation cuts reasons well below this. Anything longer is not read to its end.
+const CUSTOM_RESOURCE_PREFIX: &str = "Received response status [FAILED] from custom resource. Message returned: ";
+const OPERATION_PREFIX: &str = "Error occurred during operation '";
+/// Text beyond this many bytes is ignored. CloudFormation truncates its own reasons well below this length.
 const MAX_LENGTH: usize = 8_192;
 const TRAILERS: [&str; 5] =
     ["(Service: ", "(RequestToken: ", "(HandlerErrorCode: ", "(SDK Attempt Count: ", "(RequestId: "];
@@ -36,29 +36,34 @@ impl Reason {
         }
     }
 
-    /// The codes in its trailers, as rules write them. A handler that made no call gives the status 0.
+    /// Returns the error code, handler code and HTTP status, in the form that rules use. The status 0 is left out,
+    /// because it only means that the handler made no call.
     pub fn codes(&self) -> Vec<String> {
         let codes = [&self.error_code, &self.handler_code, &self.http_status].into_iter().flatten();
         codes.map(|code| Self::stem(code)).filter(|code| code != "0").collect()
     }
 
-    /// In lower case, and without "Exception" or "Fault".
+    /// Returns the code in lower case, without a final "Exception" or "Fault".
     pub fn stem(code: &str) -> String {
         code.to_lowercase().trim_end_matches("exception").trim_end_matches("fault").to_owned()
     }
 
-    /// The message for a reader, who has the cause beside it and needs no word on who relayed it.
+    /// Returns the masked message for display. Prefixes that only say who relayed the error are removed, because the
+    /// report shows the cause beside the message.
     pub fn plain(&self) -> Masked {
         let message = self.message.expose();
-        let said = message.strip_prefix(RELAY).unwrap_or(message);
-        // Handlers pass either an operation's name or a whole sentence here.
-        let sentence =
-            said.strip_prefix(DURING).map(|rest| rest.trim_end_matches("'.")).filter(|rest| rest.contains(' '));
-        Masked::new(sentence.unwrap_or(said))
+        let error = message.strip_prefix(CUSTOM_RESOURCE_PREFIX).unwrap_or(message);
+        // Handlers quote either an operation's name or a whole sentence after this prefix. Only a sentence makes sense
+        // without the prefix.
+        let sentence = error
+            .strip_prefix(OPERATION_PREFIX)
+            .map(|rest| rest.trim_end_matches("'."))
+            .filter(|rest| rest.contains(' '));
+        Masked::new(sentence.unwrap_or(error))
     }
 }
 
-/// The first value with this label, which belongs to the innermost error when one wraps another.
+/// Returns the first value with this label. When one error wraps another, that value belongs to the innermost error.
 fn field(text: &str, label: &str) -> Option<Masked> {
     let (_, rest) = text.split_once(label)?;
     let value = rest.split([',', ';', ')', ' ', '"', '\n']).next()?.trim_end_matches('.');
@@ -79,7 +84,7 @@ fn message(text: &str) -> String {
         message = message.strip_prefix('"').unwrap_or(message);
         message = message.strip_suffix('"').unwrap_or(message);
     }
-    let bare =
+    let trimmed =
         message.trim_start_matches("Invalid request provided: ").trim_end_matches("Rollback requested by user.").trim();
-    if bare == "null" { String::new() } else { bare.to_owned() }
+    if trimmed == "null" { String::new() } else { trimmed.to_owned() }
 }

@@ -1,4 +1,4 @@
-//! A step as the data files write it, with `${names}` to fill in.
+//! A recipe is a step of advice as the TOML files write it, with `${names}` that are still to be filled in.
 
 use serde::{Deserialize, Serialize};
 
@@ -34,23 +34,23 @@ impl When {
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
     pub text: String,
-    /// Split into words before it is filled in. `--region` is added, unless it has its own.
+    /// The command is split into words before it is filled in. `--region` is added unless the command already has it.
     pub command: Option<String>,
     #[serde(default)]
     pub risk: Risk,
-    /// Only at these times. Empty means always.
+    /// The step applies only in these phases. An empty list means every phase.
     #[serde(default)]
     pub when: Vec<When>,
-    /// Only for these resource types. A final `*` stands for the rest of the name.
+    /// The step applies only to these resource types. A final `*` stands for the rest of the name.
     #[serde(default)]
     pub types: Vec<String>,
-    /// Only when these names are known.
+    /// The step applies only if all of these variables are set.
     #[serde(default)]
     pub needs: Vec<String>,
-    /// Only when none of these names is known.
+    /// The step applies only if none of these variables is set.
     #[serde(default)]
     pub unless: Vec<String>,
-    /// Only when no step above it applied.
+    /// If true, the step applies only if no earlier step in its list did.
     #[serde(default)]
     pub otherwise: bool,
 }

@@ -1,6 +1,7 @@
-//! Whether a failure passes by itself, and so may be retried. `policies/retry.toml` has all that it accepts.
+//! Decides whether a failure is transient, and so may be retried. `policies/retry.toml` lists every failure that is.
 //!
-//! It asks for positive evidence and knows nothing of the best guess at a cause, so no new phrase there can earn a retry.
+//! A retry needs a match in that list. This module never reads the rules in `causes/`, so a new phrase there cannot
+//! make a failure eligible for a retry.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -22,6 +23,7 @@ pub struct RetryList {
     pub cause: BTreeMap<Cause, Signs>,
 }
 
+/// The codes and messages that show one transient cause. The header of `policies/retry.toml` explains the fields.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Signs {
@@ -30,55 +32,62 @@ pub struct Signs {
     #[serde(default)]
     pub bare_codes: Vec<String>,
     pub beside: Vec<String>,
-    /// By service.
+    /// The known messages, keyed by the service that sends them.
     pub messages: BTreeMap<String, Vec<String>>,
 }
 
 pub static RETRY_LIST: LazyLock<RetryList> = LazyLock::new(|| data::parsed!("policies/retry.toml"));
 
 impl RetryList {
-    /// The message is a known one of its service, from its first word to its last.
+    /// Returns the transient cause if the whole message matches a known message of the service that could have sent it.
     pub fn by_message(&self, reason: &Reason, resource_type: Option<&str>) -> Option<Cause> {
-        let said = Words::without_values(reason.message.expose());
+        let words = Words::without_values(reason.message.expose());
         let lasting = self.lasting_words_in(reason);
-        let speakers: Vec<&str> = resource_type.into_iter().chain(reason.service.as_deref()).collect();
-        let could_speak = |service: &str| {
+        let senders: Vec<&str> = resource_type.into_iter().chain(reason.service.as_deref()).collect();
+        let could_have_sent = |service: &str| {
             service == ANY_SERVICE
-                || speakers.is_empty()
-                || speakers.iter().any(|speaker| speaker.to_lowercase().contains(service))
+                || senders.is_empty()
+                || senders.iter().any(|sender| sender.to_lowercase().contains(service))
         };
-        // "The security token is invalid" has a lasting word of its own. One from a gap or a quotation is not its own.
-        let owns_lasting_words =
+        // A lasting word is allowed only if the known message spells it out, as "The security token is invalid" does.
+        // One that appears only in a `..` gap or in a quoted value prevents the retry.
+        let spells_out_lasting_words =
             |known: &str| lasting.iter().all(|word| known.split([' ', '|']).any(|own| own == word));
         let is_known = |signs: &Signs| {
-            let mut known = signs.messages.iter().filter(|(service, _)| could_speak(service)).flat_map(|(_, all)| all);
-            known.any(|known| self.is_whole(&said.all()[1..], known) && owns_lasting_words(known))
+            let mut known =
+                signs.messages.iter().filter(|(service, _)| could_have_sent(service)).flat_map(|(_, all)| all);
+            known.any(|known| self.matches_whole_message(&words.all()[1..], known) && spells_out_lasting_words(known))
         };
         self.cause.iter().find(|(_, signs)| is_known(signs)).map(|(&cause, _)| cause)
     }
 
-    /// A code means it, and no other code or word says otherwise.
+    /// Returns the transient cause that one of the reason's codes indicates, unless another code or a lasting word
+    /// contradicts it.
     pub fn by_code(&self, reason: &Reason) -> Option<Cause> {
         let codes = reason.codes();
-        let is_partial = reason.message.expose().is_empty();
+        let has_no_message = reason.message.expose().is_empty();
         let is_in = |list: &[String], code: &str| {
             list.iter().flat_map(|known| known.split('|')).any(|known| is_word(known, code))
         };
-        let is_meant = |signs: &Signs| {
-            let means_it = |code: &String| is_in(&signs.codes, code) || (is_partial && is_in(&signs.bare_codes, code));
-            codes.iter().any(means_it) && codes.iter().all(|code| means_it(code) || is_in(&signs.beside, code))
+        let codes_match = |signs: &Signs| {
+            let shows_cause =
+                |code: &String| is_in(&signs.codes, code) || (has_no_message && is_in(&signs.bare_codes, code));
+            codes.iter().any(shows_cause) && codes.iter().all(|code| shows_cause(code) || is_in(&signs.beside, code))
         };
-        let (&cause, _) = self.cause.iter().find(|(_, signs)| is_meant(signs))?;
+        let (&cause, _) = self.cause.iter().find(|(_, signs)| codes_match(signs))?;
         self.lasting_words_in(reason).is_empty().then_some(cause)
     }
 
-    fn is_whole(&self, words: &[String], known: &str) -> bool {
+    /// True if `words` are the `known` message, with at most an opening before it and closing words or numbers after
+    /// it.
+    fn matches_whole_message(&self, words: &[String], known: &str) -> bool {
         let is_closing = |word: &String| self.closing_words.contains(word) || !word.contains(char::is_alphabetic);
         let is_known = |words: &[String]| begins(words, known, &|rest| rest.iter().all(is_closing));
         is_known(words) || self.openings.iter().any(|opening| begins(words, opening, &is_known))
     }
 
-    /// What is quoted is no evidence for a retry, but it does count against one.
+    /// Returns the message's lasting words, quoted ones included. Quoted text cannot justify a retry, but can prevent
+    /// one.
     fn lasting_words_in(&self, reason: &Reason) -> Vec<String> {
         Words::of(reason.message.expose())
             .all()

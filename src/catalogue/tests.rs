@@ -1,3 +1,5 @@
+//! Tests the catalogue against its cases, and checks that every rule has an example that needs it.
+
 use std::collections::BTreeSet;
 
 use proptest::prelude::*;
@@ -10,7 +12,7 @@ use super::*;
 use crate::assess::remediation;
 use crate::text::Masked;
 
-/// The expected answer, a reason, and perhaps a resource type.
+/// Returns the expected answer, the reason and the optional resource type from each line of a TSV file.
 fn cases(file: &'static str) -> impl Iterator<Item = (&'static str, &'static str, Option<&'static str>)> {
     file.lines().filter(|line| !line.starts_with('#')).map(|line| {
         let fields: Vec<&str> = line.split('\t').collect();
@@ -82,7 +84,7 @@ fn each_phrase_of_a_problem_has_an_example_that_needs_it() {
 }
 
 #[test]
-fn each_problem_has_an_id_of_its_own_and_something_to_say() {
+fn each_problem_has_a_unique_id_and_some_advice() {
     let ids: BTreeSet<&String> = problems().map(|problem| &problem.id).collect();
     assert_eq!(ids.len(), problems().count());
     let has_advice =
@@ -90,7 +92,7 @@ fn each_problem_has_an_id_of_its_own_and_something_to_say() {
     assert_none(problems().filter(|problem| !has_advice(problem)).map(|problem| problem.id.clone()));
 }
 
-/// The cases that `retry_list` gets wrong.
+/// Describes each case in `retry-cases.tsv` that `retry_list` gets wrong.
 fn misjudged_by(retry_list: &RetryList) -> impl Iterator<Item = String> {
     cases(include_str!("retry-cases.tsv")).filter_map(move |(expected, reason, resource_type)| {
         let retried_as = Judge { retry_list, ..*JUDGE }.judge(&reason.into(), resource_type).retried_as;
@@ -100,7 +102,7 @@ fn misjudged_by(retry_list: &RetryList) -> impl Iterator<Item = String> {
 }
 
 #[test]
-fn the_retry_list_passes_its_cases_and_needs_all_that_it_accepts() {
+fn the_retry_list_judges_its_cases_correctly_and_has_no_needless_entry() {
     assert_none(misjudged_by(&RETRY_LIST));
     let mut needless = Vec::new();
     let mut try_without = |entry: &String, remove: &dyn Fn(&mut RetryList)| {
@@ -134,7 +136,7 @@ fn the_retry_list_passes_its_cases_and_needs_all_that_it_accepts() {
 }
 
 #[test]
-fn a_lasting_word_stops_a_retry_wherever_it_stands() {
+fn a_lasting_word_stops_a_retry_even_in_quotes() {
     let is_retried = |reason: String| judge(&reason.into(), None).retried_as.is_some();
     let forms =
         |word: &str| [format!("It is {word} (HandlerErrorCode: Throttling)"), format!("Rate exceeded for '{word}'")];
@@ -178,8 +180,8 @@ fn transient_causes_come_last_and_are_the_ones_with_waits() {
 
 #[test]
 fn a_reason_is_taken_apart() {
-    let text = "Resource handler returned message: \"The bucket (a) is full (Service: S3, Status Code: 409, Request ID: AB1) \
-                (SDK Attempt Count: 1)\" (RequestToken: t-1, HandlerErrorCode: InvalidRequest)";
+    let text = "Resource handler returned message: \"The bucket (a) is full (Service: S3, Status Code: 409, \
+                Request ID: AB1) (SDK Attempt Count: 1)\" (RequestToken: t-1, HandlerErrorCode: InvalidRequest)";
     let expected = Reason {
         message: "The bucket (a) is full".into(),
         service: Some(Masked::new("S3")),
@@ -243,7 +245,8 @@ proptest! {
     #[test]
     fn whatever_a_custom_resource_relays_is_its_own_failure(entry in 0..catalogue().len(), noise in "\\PC{0,40}") {
         for (_, example) in catalogue()[entry].rules() {
-            let relayed = format!("Received response status [FAILED] from custom resource. Message returned: {example}{noise}");
+            let relayed =
+                format!("Received response status [FAILED] from custom resource. Message returned: {example}{noise}");
             prop_assert_eq!(judge(&relayed.into(), None).cause, Cause::CustomResourceFailed);
             prop_assert!(judge(&example.into(), Some("Custom::Thing")).retried_as.is_none());
         }

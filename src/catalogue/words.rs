@@ -1,33 +1,35 @@
-//! A message as whole words, and the phrases that match them. `docs/development.md` has the phrase language.
+//! Splits a message into words and matches phrases against them. `docs/development.md` describes the phrase language.
 
 use std::collections::HashMap;
 
 /// The most words that `..` stands for.
 const GAP: usize = 12;
-/// Stands before the first word, so that a phrase can begin with it.
+/// A marker before the first word, so that a phrase can be anchored to the start of the message.
 const START: &str = "^";
 const END: &str = "$";
-/// Stands for a quoted name or value.
+/// The word that replaces a quoted name or value.
 const VALUE: &str = " 0 ";
-/// A longer quotation is one service passing on what another said.
+/// The most words in a quoted value. A longer quotation is taken to be another service's message, and is kept.
 const MAX_VALUE_WORDS: usize = 8;
 
 pub struct Words(Vec<String>);
 
 impl Words {
-    /// ARNs, URLs and names with `-`, `_`, `/` or `.` inside stay one word each.
+    /// Splits a message into lower-case words. An ARN, a URL or a name that contains `-`, `_`, `/` or `.` stays one
+    /// word.
     pub fn of(message: &str) -> Self {
-        let text = spell_out(message);
+        let text = expand_contractions(message);
         let pieces = text.split(|c: char| c.is_whitespace() || "\"'`()[]{}<>,;=!".contains(c));
         let words = pieces.map(|piece| piece.trim_matches(|c: char| !c.is_alphanumeric()));
         Self([START].into_iter().chain(words.filter(|word| !word.is_empty())).chain([END]).map(str::to_owned).collect())
     }
 
-    /// What the service itself says: whatever it quotes counts as one word that means nothing.
+    /// Splits a message into words, with each quoted value replaced by `0`, so that only the service's own words match.
     pub fn without_values(message: &str) -> Self {
         let (mut kept, mut rest) = (String::new(), message);
         while let Some((before, quoted, after)) = next_quotation(rest) {
-            // Handlers put the service's own sentence after "operation", too.
+            // A quotation after "operation" is kept however short it is, because handlers put the service's message
+            // there.
             let is_value = quoted.split_whitespace().count() <= MAX_VALUE_WORDS && !before.ends_with("operation ");
             kept.extend([before, if is_value { VALUE } else { quoted }]);
             rest = after;
@@ -35,7 +37,7 @@ impl Words {
         Self::of(&(kept + rest))
     }
 
-    /// With the start and the end.
+    /// Returns the words, including the start and end markers.
     pub fn all(&self) -> &[String] {
         &self.0
     }
@@ -45,7 +47,7 @@ impl Words {
     }
 }
 
-fn spell_out(message: &str) -> String {
+fn expand_contractions(message: &str) -> String {
     let spellings = [
         ("\u{2019}", "'"),
         ("can't", "cannot"),
@@ -58,7 +60,7 @@ fn spell_out(message: &str) -> String {
     spellings.iter().fold(message.to_lowercase(), |text, (from, to)| text.replace(from, to))
 }
 
-/// What comes before it, in it and after it. A mark inside a word is an apostrophe.
+/// Returns the text before, inside and after the first quotation. A quote mark inside a word is an apostrophe.
 fn next_quotation(text: &str) -> Option<(&str, &str, &str)> {
     let (open, mark) =
         text.match_indices(['\'', '"', '`']).find(|&(at, _)| !text[..at].ends_with(char::is_alphanumeric))?;
@@ -68,7 +70,7 @@ fn next_quotation(text: &str) -> Option<(&str, &str, &str)> {
     Some((&text[..open], &inside[..close], &inside[close + 1..]))
 }
 
-/// Whether `words` begins with `phrase`, and what is left of them is accepted.
+/// True if `words` begins with `phrase`, and `accepts` returns true for the words that remain.
 pub fn begins(words: &[String], phrase: &str, accepts: &dyn Fn(&[String]) -> bool) -> bool {
     let (first, rest) = phrase.split_once(' ').unwrap_or((phrase, ""));
     match first {
@@ -81,7 +83,8 @@ pub fn begins(words: &[String], phrase: &str, accepts: &dyn Fn(&[String]) -> boo
     }
 }
 
-/// `*a*b` is any word that holds both parts. A final `#` stands for the hex digits of an id such as `sg-0a1b2c3d`.
+/// True if `word` matches `choice`. `*a*b` matches any word that contains both parts. A final `#` stands for the hex
+/// digits of an id such as `sg-0a1b2c3d`.
 pub fn is_word(choice: &str, word: &str) -> bool {
     let is_id = |digits: &str| digits.len() >= 8 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
     choice == word
@@ -89,7 +92,8 @@ pub fn is_word(choice: &str, word: &str) -> bool {
         || choice.strip_suffix('#').and_then(|prefix| word.strip_prefix(prefix)).is_some_and(is_id)
 }
 
-/// Phrases by their first word, which must be a plain one, so that a message costs one look-up for each of its words.
+/// An index of phrases by their first word, so that a search costs one look-up for each word of the message. The first
+/// word of a phrase therefore cannot be a wildcard.
 pub struct Phrases<T>(HashMap<&'static str, Vec<(&'static str, T)>>);
 
 impl<T: Copy> Phrases<T> {
@@ -102,7 +106,7 @@ impl<T: Copy> Phrases<T> {
         Self(by_first_word)
     }
 
-    /// The meaning of each phrase that is among the words.
+    /// Returns the value stored with each phrase that occurs in the words.
     pub fn found_in<'a>(&'a self, Words(words): &'a Words) -> impl Iterator<Item = T> + 'a {
         words.iter().enumerate().flat_map(move |(at, word)| {
             let candidates = self.0.get(word.as_str()).into_iter().flatten();
@@ -116,7 +120,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_quoted_value_says_nothing_and_a_quoted_sentence_is_kept() {
+    fn a_quoted_value_is_replaced_and_a_quoted_sentence_is_kept() {
         for (message, expected) in [
             ("Tag 'work in progress' isn't the owner's", "tag 0 is not the owner s"),
             (r#"Values "a b" and `c d` and 'e "f" g'."#, "values 0 and 0 and 0"),

@@ -1,9 +1,9 @@
-//! Where CloudTrail keeps a service's calls, and under which name.
+//! Works out the region in which CloudTrail records a service's calls, and the name that it uses for the service.
 
-/// These log to one region of each partition, wherever the stack is.
+/// These services log to one region of each partition, whatever the stack's region is.
 const GLOBAL_SERVICES: [&str; 4] = ["iam", "cloudfront", "route53", "organizations"];
 
-/// The region whose trail has the calls about `subject`, which is a resource type or an ARN.
+/// Returns the region whose trail has the calls about `subject`, which is a resource type or an ARN.
 pub fn region_of<'a>(subject: &str, partition: &str, stack_region: &'a str) -> &'a str {
     let service = subject
         .strip_prefix("arn:")
@@ -15,7 +15,7 @@ pub fn region_of<'a>(subject: &str, partition: &str, stack_region: &'a str) -> &
     }
 }
 
-/// Whether `source`, an event's source without its domain, is the service of this resource type.
+/// True if `source`, a CloudTrail event source without its domain, is the service of this resource type.
 pub fn is_source_of(source: &str, resource_type: &str) -> bool {
     let service = service_of(resource_type);
     source.replace('-', "") == service || source.split('-').next() == Some(&service)

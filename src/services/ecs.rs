@@ -1,4 +1,4 @@
-//! ECS services: which one a resource is, whether it is steady, and why its tasks stop.
+//! Identifies the ECS service behind a resource, decides whether it is steady, and explains why its tasks stop.
 
 use chrono::TimeDelta;
 
@@ -24,7 +24,7 @@ pub struct ServiceState {
     pub running: i32,
     pub pending: i32,
     pub deployments: usize,
-    /// A rollout is in progress or has failed.
+    /// True if a rollout is in progress or has failed.
     pub unfinished_rollout: bool,
     pub latest_event: Option<Masked>,
 }
@@ -32,20 +32,22 @@ pub struct ServiceState {
 pub struct StoppedTask {
     pub stopped: Option<Time>,
     pub reason: Masked,
-    /// How each container that failed ended.
+    /// A description of how each failed container ended.
     pub containers: Vec<Masked>,
 }
 
 impl Service {
-    /// A failed create can have no physical id, and then the reason may hold the ARN.
+    /// Returns the ECS service that the resource is. After a failed create the resource may have no physical id, so the
+    /// reason is also searched for the service's ARN.
     pub fn of(resource: &Resource, reason: &Unmasked) -> Option<Self> {
         if resource.resource_type != SERVICE {
             return None;
         }
-        let named = |text: &Unmasked| {
+        let parse_arn = |text: &Unmasked| {
             let path = text.expose().split_once(":service/")?.1.split([' ', '\'', '"']).next()?;
             let (path, cluster) = path.split_once('|').unwrap_or((path, ""));
-            // An ARN in the old form names no cluster. Guessing one could show another service as steady.
+            // An ARN in the old format names no cluster. A guessed cluster could lead to another service of the same
+            // name, which might be steady.
             let (cluster, name) = path.split_once('/').unwrap_or((cluster, path));
             (!cluster.is_empty()).then(|| Self {
                 region: resource.stack.region().into(),
@@ -53,7 +55,7 @@ impl Service {
                 name: name.into(),
             })
         };
-        resource.physical_id.as_ref().and_then(named).or_else(|| named(reason))
+        resource.physical_id.as_ref().and_then(parse_arn).or_else(|| parse_arn(reason))
     }
 
     pub fn variables(&self) -> Vec<(&'static str, &str)> {
@@ -81,7 +83,8 @@ impl ServiceState {
     }
 }
 
-/// After any other cause the old version may never have been put back.
+/// Returns the report's wording if the blocker is an ECS service that must be steady before an attempt. That applies to
+/// only two causes, because after any other the rollback may never have restored the old version.
 pub fn must_settle(blocker: &Failure) -> Option<&'static MustSettle> {
     let applies = matches!(blocker.cause(), Cause::NotStabilized | Cause::CredentialsExpired)
         && blocker.resource.resource_type == SERVICE;
@@ -93,7 +96,8 @@ pub fn must_settle(blocker: &Failure) -> Option<&'static MustSettle> {
     })
 }
 
-/// Why its tasks have stopped since the operation began, and how it stands now.
+/// Returns lines that say why the service's tasks have stopped, and what state the service is in now. Tasks that
+/// stopped more than an hour before `since` are left out.
 pub fn evidence(state: Option<ServiceState>, mut tasks: Vec<StoppedTask>, since: Time) -> Vec<String> {
     // Tasks that ECS stopped to make way for new ones say nothing about the failure.
     tasks.retain(|task| {
@@ -123,7 +127,9 @@ pub fn evidence(state: Option<ServiceState>, mut tasks: Vec<StoppedTask>, since:
             state.pending,
             if state.is_down() { " The service is down." } else { "" }
         ));
-        lines.extend(state.latest_event.map(|event| format!("Latest service event: {event}")));
+        if let Some(event) = state.latest_event {
+            lines.push(format!("Latest service event: {event}"));
+        }
     }
     lines
 }
@@ -159,7 +165,7 @@ mod tests {
     }
 
     #[test]
-    fn tasks_that_stopped_alike_are_counted_and_those_that_made_way_are_left_out() {
+    fn stopped_tasks_are_counted_by_reason_and_those_stopped_by_scaling_are_left_out() {
         let task = |reason| StoppedTask {
             stopped: None,
             reason: Masked::new(reason),

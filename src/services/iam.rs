@@ -1,4 +1,4 @@
-//! Who was denied what.
+//! Works out which principal was denied which action, and which grants are safe to advise.
 
 use crate::catalogue::Cause;
 use crate::diagnosis::Failure;
@@ -13,7 +13,8 @@ pub struct Permission {
 }
 
 impl Permission {
-    /// What a denial names. If it names no caller, that was the stack's service role.
+    /// Returns the permission that a failure says was denied. If the message names no caller, the caller is taken to be
+    /// the stack's service role.
     pub fn denied_in(failure: &Failure, stack_role: Option<&str>) -> Option<Self> {
         if failure.cause() != Cause::PermissionDenied {
             return None;
@@ -27,34 +28,36 @@ impl Permission {
         Some(Self { principal, action: facts.remove("action")?, resource: facts.remove("denied_resource") })
     }
 
-    /// The ARN on which to advise further actions than the one that was denied, if that is safe.
+    /// Returns the ARN on which the report may advise more actions than the denied one, or `None` if that is unsafe.
     pub fn resource_for_more_actions(&self) -> Option<&str> {
-        // A role's schema lists the actions that attach any policy to it and let anyone assume it.
+        // Identities are excluded, because a role's schema lists actions that can attach any policy to the role and let
+        // anyone assume it.
         self.resource.as_deref().filter(|arn| !may_name_identities(arn))
     }
 
-    /// Only an action of the same service can be about the same resource.
+    /// True if `action` belongs to the same service as the denied action. Only then can it apply to the same resource.
     pub fn is_of_same_service(&self, action: &str) -> bool {
         action.split(':').next() == self.action.split(':').next()
     }
 }
 
-/// IAM's own commands take the role, not the session that a denial names.
+/// Converts the session ARN in a denial to the ARN of its role, which IAM's commands need. Other ARNs are unchanged.
 pub fn principal_arn(principal: &str, stack_role: Option<&str>) -> String {
     let Some((prefix, session)) = principal.split_once(":assumed-role/") else { return principal.to_owned() };
     let name = session.split('/').next().unwrap_or_default();
     let roles = format!("{}:role/", prefix.replace(":sts:", ":iam:"));
-    // A session's ARN drops the role's path, which the stack's own record still has.
+    // A session's ARN leaves out the role's path. If the role is the stack's service role, that ARN has the path.
     let known = stack_role.filter(|role| role.starts_with(&roles) && role.rsplit('/').next() == Some(name));
     known.map_or_else(|| format!("{roles}{name}"), str::to_owned)
 }
 
-/// A right over whichever role, user or policy a wildcard matches is a way to an administrator's rights.
+/// True unless the ARN has a wildcard and may match roles, users or policies. A permission on such an ARN could be used
+/// to become an administrator.
 pub fn is_narrow_enough_to_grant(arn: &str) -> bool {
     !(may_name_identities(arn) && arn.contains(['*', '?']))
 }
 
-/// Whether whoever may do this can give a role or a user any rights, or get to act as it.
+/// True if this action lets the caller give any permission to a role or a user, or act as that role or user.
 pub fn manages_permissions(action: &str) -> bool {
     let Some(call) = action.strip_prefix("iam:") else { return false };
     let only_reads = call.starts_with("Get") || call.starts_with("List");
@@ -64,7 +67,8 @@ pub fn manages_permissions(action: &str) -> bool {
             .any(|part| call.contains(part))
 }
 
-/// `identity` is an ARN or a bare name. A name is unique in its account, whatever the path.
+/// True if both name the same role or user. `identity` is an ARN or only a name. Paths are ignored, because a name is
+/// unique in its account.
 pub fn is_same_identity(principal: &str, identity: &str) -> bool {
     principal.rsplit('/').next() == identity.rsplit('/').next()
 }

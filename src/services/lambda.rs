@@ -1,10 +1,11 @@
-//! The Lambda function behind a custom resource.
+//! Finds the log group of the Lambda function behind a custom resource.
 
 use crate::diagnosis::Resource;
 use crate::model::is_custom_resource;
 use crate::text::{Masked, Unmasked};
 
-/// The CDK's provider framework names the real handler's log group in the reason.
+/// Returns the log group of a custom resource's handler. A log group in the reason is preferred to the function in the
+/// service token, because the CDK's provider framework names the real handler's log group there.
 pub fn log_group(resource: &Resource, reason: &Unmasked) -> Option<Masked> {
     if !is_custom_resource(&resource.resource_type) {
         return None;

@@ -1,36 +1,37 @@
-//! The errors that can be recognized in a handler's log.
+//! Recognizes known errors in the log of a custom resource's handler.
 //!
-//! A log can hold a secret of any shape, so masking cannot make a line safe to send. Each error is told in fixed words
-//! instead, and only a name whose form has been checked is copied into them.
+//! A log can hold a secret of any shape, so masking cannot make a line safe to send. Instead, each error is described
+//! in fixed words. A name is copied from the log into those words only after its form has been checked.
 
 use std::sync::OnceLock;
 
 use regex_lite::{Captures, Regex};
 
-/// An error's name comes near the start of its log event, which can be a megabyte long.
+/// Only this many bytes of a log event are searched. An event can be a megabyte long, but names its error early.
 const MAX_SEARCHED: usize = 4_000;
 const MAX_NAME: usize = 64;
-/// Real class names and error codes have no other word of under three letters.
+/// The only two-letter words that are accepted in a class name or an error code.
 const SHORT_WORDS: [&str; 16] =
     ["As", "At", "Az", "By", "Db", "Id", "If", "In", "Io", "Ip", "Is", "No", "Of", "On", "Or", "To"];
 const NAMES_WITH_DIGITS: [&str; 5] = ["S3", "EC2", "Ec2", "V2", "Route53"];
 
 struct KnownError {
-    /// The pattern is compiled and run only for a line that holds one of these.
-    signs: &'static [&'static str],
-    /// The groups `name`, `call` and `module` are checked before they are copied. The pattern itself limits any other.
+    /// The pattern is compiled and run only for a line that contains one of these strings.
+    keywords: &'static [&'static str],
+    /// The groups `name`, `call` and `module` are checked before they are copied. Any other group must be restricted by
+    /// the pattern itself.
     pattern: &'static str,
-    /// With `$group` for each part that is copied.
+    /// The text to report, with `$group` for each part that is copied from the line.
     words: &'static str,
     compiled: OnceLock<Regex>,
 }
 
-const fn known(signs: &'static [&'static str], pattern: &'static str, words: &'static str) -> KnownError {
-    KnownError { signs, pattern, words, compiled: OnceLock::new() }
+const fn known(keywords: &'static [&'static str], pattern: &'static str, words: &'static str) -> KnownError {
+    KnownError { keywords, pattern, words, compiled: OnceLock::new() }
 }
 
 static KNOWN_ERRORS: [KnownError; 16] = [
-    // Lambda's runtime.
+    // These errors come from Lambda's runtime.
     known(&["timed out"], r"Task timed out after (?<time>\d{1,3}\.\d\d) seconds", "Task timed out after $time seconds"),
     known(&["Status: timeout"], r"^REPORT .*Status: timeout", "the handler timed out"),
     known(&["Status: timeout"], r"^INIT_REPORT .*Status: timeout", "the handler timed out while it was starting"),
@@ -38,7 +39,7 @@ static KNOWN_ERRORS: [KnownError; 16] = [
     known(&["Runtime."], r"\bRuntime\.(?<name>\w+)", "Lambda's error Runtime.$name"),
     known(&["No module named"], r"No module named '(?<module>[^']+)'", "No module named '$module'"),
     known(&["Cannot find"], r"Cannot find (?:module|package) '(?<module>[^']+)'", "Cannot find module '$module'"),
-    // An exception's class, without its package or its message.
+    // These patterns copy an exception's class, without its package or its message.
     known(
         &["Error", "Exception"],
         r"(?m)(?:^|[^\w=.]|\w\.)(?<name>[A-Z]\w*(?:Error|Exception)|Exception)(?::| \[|\r?$)",
@@ -46,7 +47,7 @@ static KNOWN_ERRORS: [KnownError; 16] = [
     ),
     known(&["errorType"], r#""errorType": ?"(?:[a-z]\w*\.)*(?<name>\w+)""#, "the exception $name"),
     known(&["errors.", "exceptions."], r"\b(?:errors|exceptions)\.(?<name>\w+):", "the exception $name"),
-    // The ways in which AWS's SDKs print an error code.
+    // These are the ways in which AWS's SDKs print an error code.
     known(
         &["An error occurred ("],
         r"An error occurred \((?<name>[\w.]+)\) when calling the (?<call>\w+) operation",
@@ -63,7 +64,7 @@ static KNOWN_ERRORS: [KnownError; 16] = [
         r"not authorized to perform:? (?<service>[a-z][a-z-]{0,28}\d{0,2}[a-z-]{0,20}):(?<call>\w+)",
         "$service:$call was denied",
     ),
-    // The network.
+    // These errors come from the network.
     known(
         &["ECONN", "ETIMEDOUT", "ENOTFOUND", "EAI_AGAIN"],
         r"\b(?<code>ECONNREFUSED|ECONNRESET|ETIMEDOUT|ENOTFOUND|EAI_AGAIN)\b",
@@ -72,11 +73,12 @@ static KNOWN_ERRORS: [KnownError; 16] = [
     known(&["Max retries exceeded"], r"Max retries exceeded with url", "an HTTP request failed on each try"),
 ];
 
-/// Each completes "Its log shows: ...".
+/// Returns a description of each known error in the line. Each description completes "Its log shows: ...".
 pub fn recognize(line: &str) -> Vec<String> {
     let line = &line[..line.floor_char_boundary(MAX_SEARCHED)];
     let mut errors: Vec<String> = KNOWN_ERRORS.iter().filter_map(|error| error.find(line)).collect();
-    // `Runtime.ImportModuleError` also has the form of an exception, and an SDK names its exception after the code.
+    // Drop an exception that repeats another error. `Runtime.ImportModuleError` also looks like an exception, and an
+    // SDK names its exception after the error code.
     let all = errors.join("\n");
     errors.retain(|error| {
         let Some(class) = error.strip_prefix("the exception ") else { return true };
@@ -88,7 +90,7 @@ pub fn recognize(line: &str) -> Vec<String> {
 
 impl KnownError {
     fn find(&self, line: &str) -> Option<String> {
-        if !self.signs.iter().any(|sign| line.contains(sign)) {
+        if !self.keywords.iter().any(|keyword| line.contains(keyword)) {
             return None;
         }
         let pattern =
@@ -101,27 +103,29 @@ impl KnownError {
 }
 
 fn has_only_harmless_names(found: &Captures) -> bool {
-    let passes = |group, check: fn(&str) -> bool| {
+    let is_harmless = |group, check: fn(&str) -> bool| {
         found.name(group).is_none_or(|text| text.len() <= MAX_NAME && check(text.as_str()))
     };
-    passes("name", is_made_of_words) && passes("call", is_made_of_words) && passes("module", is_module_name)
+    is_harmless("name", is_made_of_words)
+        && is_harmless("call", is_made_of_words)
+        && is_harmless("module", is_module_name)
 }
 
-/// Whether it reads like `NoSuchKey` or `JSONDecodeError`, which a generated key or password does not.
+/// True if the name is made of words, as `NoSuchKey` and `JSONDecodeError` are. A generated key or password is not.
 fn is_made_of_words(name: &str) -> bool {
     let letters = NAMES_WITH_DIGITS.iter().fold(name.replace('.', ""), |name, known| name.replace(known, ""));
     let words: Vec<&str> = split_before_capitals(&letters).collect();
     let is_word = |word: &&str| {
-        let is_spelled =
+        let is_capitalized =
             word.starts_with(|c: char| c.is_ascii_uppercase()) && word.bytes().all(|b| b.is_ascii_alphabetic());
-        is_spelled && (word.len() != 2 || SHORT_WORDS.contains(word))
+        is_capitalized && (word.len() != 2 || SHORT_WORDS.contains(word))
     };
-    // An acronym splits into bare capitals, and a real name has only a few of those.
-    let bare_capitals = words.iter().filter(|word| word.len() == 1).count();
-    words.iter().all(is_word) && bare_capitals < words.len() && bare_capitals <= 6
+    // An acronym splits into single capitals, and a real name has only a few of them.
+    let single_capitals = words.iter().filter(|word| word.len() == 1).count();
+    words.iter().all(is_word) && single_capitals < words.len() && single_capitals <= 6
 }
 
-/// The last word comes first.
+/// Splits the text before each capital letter, and yields the words from last to first.
 fn split_before_capitals(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {
@@ -132,7 +136,7 @@ fn split_before_capitals(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Whether it reads like `psycopg2`, `PIL` or `@aws-sdk/client-s3`.
+/// True if the name looks like that of a module, such as `psycopg2`, `PIL` or `@aws-sdk/client-s3`.
 fn is_module_name(name: &str) -> bool {
     let digits = name.bytes().filter(u8::is_ascii_digit).count();
     let has_capitals = name.contains(|c: char| c.is_ascii_uppercase());
@@ -147,7 +151,7 @@ mod tests {
     use super::*;
     use crate::simulation::script::seeded;
 
-    /// A log line, and what is said of it. `@@` stands for a secret.
+    /// Pairs of a log line and the errors that are reported for it. `@@` stands for a secret.
     const EXAMPLES: [(&str, &str); 25] = [
         ("2026-03-02T03:00:00.000Z 0d6f Task timed out after 3.01 seconds", "Task timed out after 3.01 seconds"),
         ("REPORT RequestId: 0d6f\tDuration: 3000.00 ms\tStatus: timeout", "the handler timed out"),
@@ -174,8 +178,10 @@ mod tests {
         ("ERROR\tInvoke Error \t{\"errorType\":\"TypeError\",\"errorMessage\":\"@@\"}", "the exception TypeError"),
         ("psycopg2.errors.UndefinedTable: relation \"@@\" does not exist", "the exception UndefinedTable"),
         (
-            "[ERROR] ClientError: An error occurred (AccessDenied) when calling the PutObject operation: User: @@ is not authorized to perform: s3:PutObject on resource: @@",
-            "the exception ClientError | the AWS error AccessDenied, from a call to PutObject | s3:PutObject was denied",
+            "[ERROR] ClientError: An error occurred (AccessDenied) when calling the PutObject operation: \
+             User: @@ is not authorized to perform: s3:PutObject on resource: @@",
+            "the exception ClientError | the AWS error AccessDenied, from a call to PutObject | \
+             s3:PutObject was denied",
         ),
         (
             "An error occurred (InvalidSubnetID.NotFound) when calling the ListObjectsV2 operation: @@",
@@ -198,7 +204,7 @@ mod tests {
     ];
 
     #[test]
-    fn each_known_error_is_told_in_fixed_words() {
+    fn each_known_error_is_described_in_fixed_words() {
         for (line, expected) in EXAMPLES {
             assert_eq!(recognize(&line.replace("@@", "swordfish")).join(" | "), expected);
         }

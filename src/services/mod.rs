@@ -11,14 +11,14 @@ pub use lambda::log_group;
 use crate::diagnosis::Failure;
 use crate::model::stable_hash;
 
-/// Something about a blocker that another service can be asked.
+/// A question about a blocker that another AWS service can answer.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Probe {
-    /// Whether it is steady.
+    /// Asks whether an ECS service is steady.
     Ecs(ecs::Service),
-    /// Whether it has settled. The adapter knows which types it can ask about.
+    /// Asks whether a resource has settled. `aws::probes` knows which resource types can be asked about.
     Resource(Physical),
-    /// Whether it has been granted.
+    /// Asks whether a permission has been granted.
     Permission(iam::Permission),
 }
 
@@ -33,25 +33,27 @@ pub struct Physical {
 pub enum Readiness {
     Ready,
     NotYet,
-    /// Not yet, and it serves nobody meanwhile.
+    /// The resource is not ready, and is serving no traffic in the meantime.
     Down,
-    /// A throttle, a 5xx or a time-out.
+    /// The probe was throttled, got a 5xx error or timed out.
     NoAnswer,
     CannotTell,
 }
 
-/// How a report speaks of a blocker that is never retried blindly.
+/// The wording that a report uses for a blocker that must be seen to have settled before any attempt.
 pub struct MustSettle {
-    /// Completes "will continue the rollback if ...".
+    /// The condition for an attempt. It completes "will continue the rollback if ...".
     pub sign: &'static str,
-    /// Completes "... within 60 minutes".
+    /// Says that the condition was not met. It completes "... within 60 minutes".
     pub no_sign: &'static str,
+    /// Says that cfn-medic cannot check the condition.
     pub cannot_tell: &'static str,
+    /// Says why an attempt without the check is harmful.
     pub why: &'static str,
 }
 
 impl Probe {
-    /// `None` where the blocker's events do not say which resource it is.
+    /// Returns the probe for a blocker, or `None` if the blocker's events do not identify the physical resource.
     pub fn of(blocker: &Failure) -> Option<Self> {
         let resource = &blocker.resource;
         if resource.resource_type == ecs::SERVICE {
@@ -64,13 +66,19 @@ impl Probe {
         }))
     }
 
-    /// Its name in the ledger, which must not change between releases. A physical id can hold a secret.
+    /// Returns the probe's key in the ledger, which must not change between releases. The key is a hash, because a
+    /// physical id can hold a secret.
     pub fn key(&self) -> String {
         stable_hash(&match self {
             Self::Ecs(service) => format!("{} {}", service.cluster, service.name),
             Self::Resource(resource) => format!("{} {}", resource.resource_type, resource.id),
-            Self::Permission(right) => {
-                format!("{} {} {}", right.principal, right.action, right.resource.as_deref().unwrap_or("*"))
+            Self::Permission(permission) => {
+                format!(
+                    "{} {} {}",
+                    permission.principal,
+                    permission.action,
+                    permission.resource.as_deref().unwrap_or("*")
+                )
             }
         })
     }
@@ -82,12 +90,12 @@ impl Readiness {
     }
 }
 
-/// Set for a blocker whose service must show it ready before any attempt.
+/// Returns the report's wording if the blocker's service must show it ready before any attempt, and otherwise `None`.
 pub fn must_settle(blocker: &Failure) -> Option<&'static MustSettle> {
     ecs::must_settle(blocker)
 }
 
-/// Whether it cannot settle until the rollback goes on, so that waiting for it would be for ever.
+/// True if the blocker cannot settle until the rollback continues, so that a wait for it would never end.
 pub fn cannot_settle(blocker: &Failure) -> bool {
     blocker.resource.resource_type == ecs::SERVICE && must_settle(blocker).is_none()
 }
