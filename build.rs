@@ -1,4 +1,4 @@
-//! Rewrites the TOML that is compiled in as JSON, which a cold start reads several times faster.
+//! Converts the TOML files that are compiled into the binary to JSON, which a cold start parses several times faster.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// What `data::parsed!` can name, beside `CAUSES`.
+/// The files that `data::parsed!` can load. It can also load the folder `CAUSES`.
 const FILES: [&str; 7] = [
     "policies/handlers.toml",
     "policies/holds-data.toml",
@@ -32,14 +32,16 @@ fn main() -> Result<()> {
     write_problems()
 }
 
-/// Two files with a line for each problem, so that one is found by its phrases and the rest are never parsed.
+/// Writes two files that each have one line per problem: one of phrases, and one of JSON. A look-up searches the
+/// phrases, and then parses only the JSON of the problem that matched.
 fn write_problems() -> Result<()> {
     let (mut phrases, mut problems) = (Vec::new(), Vec::new());
     for service in read_folder(PROBLEMS)? {
         let name = &service["name"];
-        let has_no_more = service.as_object().is_some_and(|fields| fields.keys().eq(["name", "problem"]));
-        let Some(listed) = service["problem"].as_array().filter(|_| has_no_more) else {
-            return Err(format!("{PROBLEMS}: the file for {name} must hold only `name` and `[[problem]]`").into());
+        let has_only_known_keys = service.as_object().is_some_and(|fields| fields.keys().eq(["name", "problem"]));
+        let listed = match service["problem"].as_array() {
+            Some(listed) if has_only_known_keys => listed,
+            _ => return Err(format!("{PROBLEMS}: the file for {name} must hold only `name` and `[[problem]]`").into()),
         };
         for mut problem in listed.iter().cloned() {
             let says = problem["says"].as_object().ok_or(format!("the problem {} has no `says`", problem["id"]))?;

@@ -1,4 +1,4 @@
-//! The TOML files that are compiled in, as `build.rs` has rewritten them.
+//! Loads the TOML files that are compiled into the binary, from the JSON that `build.rs` converts them to.
 
 /// Parses one of the files that `build.rs` lists.
 macro_rules! parsed {

@@ -1,4 +1,4 @@
-//! Why a change set failed. Only the command line asks, as no event announces one.
+//! Reads why a change set failed. Only the command line does this, because no event announces a failed change set.
 
 use aws_sdk_cloudformation::types as sdk;
 
@@ -6,12 +6,13 @@ use super::{Aws, failed, page, time};
 use crate::model::{ChangeSetStatus, ChangeSetSummary, Event, RawEvent, StackId};
 use crate::ports::{Called, all_pages};
 
-/// A listing and a description have these fields in common, in types of their own.
+/// Builds a `ChangeSetSummary` from the output of `ListChangeSets` or `DescribeChangeSet`. This is a macro because the
+/// SDK gives the same fields in two unrelated types.
 macro_rules! summary {
-    ($source:ident, $asked_of:ident) => {
+    ($source:ident, $fallback_stack:ident) => {
         ChangeSetSummary {
             arn: $source.change_set_id().unwrap_or_default().to_owned(),
-            stack: $source.stack_id().and_then(StackId::parse).unwrap_or_else(|| $asked_of.clone()),
+            stack: $source.stack_id().and_then(StackId::parse).unwrap_or_else(|| $fallback_stack.clone()),
             created: $source.creation_time().map(time).unwrap_or_default(),
             status: match $source.status() {
                 Some(sdk::ChangeSetStatus::CreatePending | sdk::ChangeSetStatus::CreateInProgress) => {
@@ -42,7 +43,7 @@ impl Aws {
         Ok(summary!(found, parent))
     }
 
-    /// What early validation and Hooks refused.
+    /// Returns the errors that early validation and Hooks found in a change set, as events.
     pub async fn change_set_errors(&self, change_set: &ChangeSetSummary) -> Called<Vec<Event>> {
         let ChangeSetSummary { arn, stack, created, .. } = change_set;
         let event = |found: sdk::OperationEvent| {

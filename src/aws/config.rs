@@ -1,4 +1,4 @@
-//! The SDK's standard settings, with our time-outs and connection pool.
+//! Configures the SDK: its standard settings, with cfn-medic's timeouts, retries and connection pool.
 
 use std::time::Duration;
 
@@ -28,7 +28,8 @@ pub async fn for_function(home: String, table: String, topics: TopicArns) -> Aws
     Aws::new(loader(http::client()).region(Region::new(home)).load().await, table, topics)
 }
 
-/// A connection with no ledger or topics, and its region. `None` if no region is set anywhere.
+/// Returns a connection for the command line, which has no ledger or topics, and the connection's region. Returns
+/// `None` if no region is set anywhere.
 pub async fn for_operator(profile: Option<&str>, region: Option<&str>) -> Option<(Aws, String)> {
     let http = http::client();
     let mut loader = loader(http.clone());
@@ -41,10 +42,10 @@ pub async fn for_operator(profile: Option<&str>, region: Option<&str>) -> Option
     let mut config = loader.load().await;
     let region = config.region()?.clone();
     if let Some(profile) = profile {
-        // The SDK lets keys in the environment beat a named profile, which could mean the wrong account.
+        // The SDK prefers keys in the environment to a named profile, and those keys could be another account's.
         let settings = ProviderConfig::without_region().with_region(Some(region.clone())).with_http_client(http);
-        let only = ProfileFileCredentialsProvider::builder().configure(&settings).profile_name(profile).build();
-        config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(only)).build();
+        let profile_only = ProfileFileCredentialsProvider::builder().configure(&settings).profile_name(profile).build();
+        config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(profile_only)).build();
     }
     Some((Aws::new(config, String::new(), TopicArns::default()), region.to_string()))
 }

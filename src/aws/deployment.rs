@@ -1,11 +1,11 @@
-//! How the command line finds cfn-medic's own ledger and log.
+//! Lets the command line find cfn-medic's own ledger and read its log.
 
 use super::{Aws, failed};
 use crate::model::Time;
 use crate::ports::Called;
 
 impl Aws {
-    /// `None` if the stack does not exist, or has no such output.
+    /// Returns the value of a stack's output, or `None` if the stack or the output does not exist.
     pub async fn output(&self, region: &str, stack: &str, key: &str) -> Called<Option<String>> {
         let request = self.cloudformation(region, "DescribeStacks").await.describe_stacks().stack_name(stack);
         let described = match request.send().await.map_err(failed("DescribeStacks")) {
@@ -20,7 +20,8 @@ impl Aws {
         Self { table, ..self }
     }
 
-    /// Hands over each line that fits `pattern`, with its time, a page at a time.
+    /// Calls `take` with the time and the text of each line that matches `pattern`. Only one result page is in memory
+    /// at a time.
     pub async fn each_log_line(
         &self,
         region: &str,

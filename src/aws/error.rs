@@ -1,3 +1,5 @@
+//! Converts the SDK's errors to `CallError`, and decides which kind each one is.
+
 use std::error::Error;
 
 use aws_credential_types::provider::error::CredentialsError;
@@ -5,17 +7,17 @@ use aws_sdk_cloudformation::error::{ProvideErrorMetadata, SdkError};
 
 use crate::ports::{CallError, ErrorKind};
 
-/// CloudFormation throttles with HTTP 400, so the status alone does not tell.
+/// The error codes that mean throttling. The HTTP status is not enough, because CloudFormation throttles with 400.
 const THROTTLES: [&str; 4] = ["Throttl", "TooManyRequests", "RequestLimitExceeded", "ProvisionedThroughputExceeded"];
 const BAD_CREDENTIALS: [&str; 4] =
     ["ExpiredToken", "InvalidClientTokenId", "UnrecognizedClient", "SignatureDoesNotMatch"];
 
-/// Converts the error of the call named `action`.
+/// Returns a function that converts an SDK error from the call named `action`.
 pub fn failed<E: ProvideErrorMetadata + Error + 'static>(action: &'static str) -> impl Fn(SdkError<E>) -> CallError {
     move |error| {
         let status = error.raw_response().map(|response| response.status().as_u16());
         let (Some(code), Some(status)) = (error.code(), status) else {
-            // No answer, or none that could be read. The innermost error says why.
+            // AWS gave no answer, or the answer could not be read. The innermost error says why.
             let chain = || std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
             let kind = if chain().any(<dyn Error>::is::<CredentialsError>) {
                 ErrorKind::BadCredentials

@@ -1,3 +1,5 @@
+//! Implements the `Evidence` port, which reads logs, CloudTrail and other services for the details of a failure.
+
 use aws_sdk_cloudformation::types::{EventFilter, EventType, RegistryType};
 use aws_sdk_cloudtrail::primitives::DateTime;
 use aws_sdk_cloudtrail::types::{LookupAttribute, LookupAttributeKey};
@@ -9,7 +11,7 @@ use crate::ports::{CallError, Called, ErrorKind, Evidence, TrailEvent, Validatio
 use crate::services::ecs;
 use crate::text::{Masked, Unmasked};
 
-/// A page is up to 1 MB, and can be empty while more follow.
+/// The most result pages of a log that are read. Each can hold up to 1 MB, or be empty although more follow.
 const MAX_LOG_PAGES: usize = 3;
 
 impl Evidence for Aws {
@@ -117,7 +119,7 @@ impl Evidence for Aws {
         let request = self.cloudformation(stack.region(), "DescribeStackResource").await.describe_stack_resource();
         let output = match request.stack_name(stack.arn()).logical_resource_id(logical_id).send().await {
             Ok(output) => output,
-            // A rollback has removed what the update added.
+            // The resource is gone, because the rollback removed what the update had added.
             Err(error) if says(&error, "does not exist") => return Ok(None),
             Err(error) => return Err(failed("DescribeStackResource")(error)),
         };

@@ -1,3 +1,5 @@
+//! Implements the `FailedCalls` port, which searches CloudTrail for calls that returned an error.
+
 use aws_sdk_cloudtrail::primitives::DateTime;
 use aws_sdk_cloudtrail::types::{Event, LookupAttribute, LookupAttributeKey};
 use serde_json::Value;
@@ -7,7 +9,8 @@ use crate::model::Time;
 use crate::ports::{Called, FailedCall, FailedCalls};
 use crate::text::Masked;
 
-/// Of 50 events each, newest first. CloudTrail cannot filter on errors, and allows two pages a second.
+/// The most result pages that are read. Each holds 50 events, newest first. CloudTrail cannot filter by error, and
+/// allows only two requests a second.
 const MAX_PAGES: usize = 5;
 const CLOUDFORMATION: &str = "cloudformation.amazonaws.com";
 

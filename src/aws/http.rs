@@ -1,4 +1,5 @@
-//! One connection pool for every service and region. The SDK would build one for each, with its own root store.
+//! Builds one connection pool for all services and regions. By default the SDK builds a pool for each of them, and each
+//! pool has its own store of root certificates.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! What only the command line reads: templates, nested stacks, change sets and a StackSet's operations.
+//! Makes the reads that only the command line needs: templates, nested stacks, change sets and a StackSet's operations.
 
 use aws_sdk_cloudformation::types::{
     self as sdk, ChangeAction, ChangeSetStatus, PolicyAction, Replacement, RequiresRecreation, TemplateStage,
@@ -32,9 +32,10 @@ impl Inspector for Aws {
     async fn resources(&self, stack: &StackId) -> Called<Vec<ListedResource>> {
         let resource = |found: &sdk::StackResourceSummary| {
             let resource_type = Masked::name(found.resource_type().unwrap_or_default());
+            let is_nested_stack = resource_type == NESTED_STACK;
             ListedResource {
                 logical_id: Masked::name(found.logical_resource_id().unwrap_or_default()),
-                child: found.physical_resource_id().filter(|_| resource_type == NESTED_STACK).and_then(StackId::parse),
+                child: if is_nested_stack { found.physical_resource_id().and_then(StackId::parse) } else { None },
                 resource_type,
             }
         };
@@ -59,8 +60,8 @@ impl Inspector for Aws {
     }
 
     async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet> {
-        // A nested change set comes as an ARN, and belongs to another stack.
-        let owner = (!name.starts_with("arn:")).then(|| stack.arn().to_owned());
+        // A nested change set is named by its ARN and belongs to another stack, so no stack name is sent with it.
+        let owner = if name.starts_with("arn:") { None } else { Some(stack.arn().to_owned()) };
         let mut changes = Vec::new();
         let mut next = None;
         loop {
@@ -104,7 +105,7 @@ fn change(change: &sdk::ResourceChange) -> Change {
         {
             Effect::Modified
         }
-        // An action or an answer that this release does not know is no proof that the resource stays.
+        // The replacement is conditional, or this version does not know the value. Either way it may happen.
         _ => Effect::MaybeReplaced,
     };
     Change {
@@ -123,7 +124,7 @@ fn change(change: &sdk::ResourceChange) -> Change {
 }
 
 impl Aws {
-    /// The newest that was to change anything.
+    /// Returns the StackSet's newest operation, not counting drift detections.
     pub async fn latest_operation(&self, set: &StackSet) -> Called<Option<OperationId>> {
         let operations = all_pages(async |next| {
             let client = self.cloudformation(set.id.region(), "ListStackSetOperations").await;

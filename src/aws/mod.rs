@@ -1,4 +1,4 @@
-//! The ports on the AWS SDK. SDK types stop here.
+//! Implements the ports with the AWS SDK. No SDK type leaves this module.
 
 mod change_sets;
 mod cloudformation;
@@ -27,7 +27,7 @@ use crate::model::Time;
 use crate::ports::{Clock, RateLimits, ResultPage};
 use crate::settings::TopicArns;
 
-/// Clients are built on first use, as most invocations need few of them.
+/// A connection to AWS. Clients are built on first use, because most invocations need few of them.
 pub struct Aws {
     config: SdkConfig,
     table: String,
@@ -38,7 +38,7 @@ pub struct Aws {
     dynamodb: std::cell::OnceCell<aws_sdk_dynamodb::Client>,
 }
 
-/// By region.
+/// One service's cached clients, by region.
 type Clients<C> = RefCell<HashMap<String, C>>;
 
 impl Aws {
@@ -54,14 +54,14 @@ impl Aws {
         }
     }
 
-    /// A client for one call. There is no way to get one without waiting for the rate limit.
+    /// Waits for the rate limit, and then returns a client for one call. Callers have no other way to get a client.
     async fn cloudformation(&self, region: &str, call: &'static str) -> aws_sdk_cloudformation::Client {
         self.limits.wait(region, call).await;
         tracing::debug!("calling {call} in {region}");
         self.cached(&self.cloudformation, region, aws_sdk_cloudformation::Client::new)
     }
 
-    /// A client for one call to another service, once the rate limit allows it.
+    /// Waits for the rate limit, and then returns a client for one call to a service other than CloudFormation.
     async fn client<C>(&self, region: &str, call: &'static str, build: fn(&SdkConfig) -> C) -> C {
         self.limits.wait(region, call).await;
         tracing::debug!("calling {call} in {region}");

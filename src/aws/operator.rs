@@ -1,4 +1,4 @@
-//! The changes that only a person may make. No port leads here, so the function cannot.
+//! Makes the changes that only a person may make. No port exposes them, so the Lambda function cannot make them.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,8 @@ pub enum Detection {
     Partial(Masked),
 }
 
-/// Lacks the function's prefix, so that the function sees a person's attempt and stands down.
+/// Returns a new client request token. It lacks the Lambda function's prefix, so the function sees that a person made
+/// the attempt and does not interfere.
 fn token() -> String {
     format!("operator-{:032x}", fastrand::u128(..))
 }
@@ -29,7 +30,8 @@ fn unless_empty(names: &BTreeSet<String>) -> Option<Vec<String>> {
 }
 
 impl Operator<'_> {
-    /// `names` are those to skip or to retain. `role` replaces the stack's service role for good.
+    /// Starts the chosen move. `names` are the resources to skip or to retain. `role` permanently replaces the stack's
+    /// service role.
     #[expect(clippy::disallowed_methods, reason = "a person chose the move, the names and the role")]
     pub async fn make(
         &self,
@@ -44,28 +46,30 @@ impl Operator<'_> {
             Move::Continue | Move::Skip => {
                 let request = client("ContinueUpdateRollback").await.continue_update_rollback().stack_name(arn);
                 let request = request.set_resources_to_skip(names).set_role_arn(role).client_request_token(token());
-                started(request.send().await.map_err(failed("ContinueUpdateRollback")))
+                ignore_duplicate_token(request.send().await.map_err(failed("ContinueUpdateRollback")))
             }
             Move::Delete | Move::Retain => {
                 let request = client("DeleteStack").await.delete_stack().stack_name(arn);
                 let request = request.set_retain_resources(names).set_role_arn(role).client_request_token(token());
-                started(request.send().await.map_err(failed("DeleteStack")))
+                ignore_duplicate_token(request.send().await.map_err(failed("DeleteStack")))
             }
             Move::RollBack => {
                 let express = stack.express.map(|_| DeploymentConfig::builder().mode("EXPRESS".into()).build());
                 let request = client("RollbackStack").await.rollback_stack().stack_name(arn);
                 let request = request.set_deployment_config(express).set_role_arn(role).client_request_token(token());
-                started(request.send().await.map_err(failed("RollbackStack")))
+                ignore_duplicate_token(request.send().await.map_err(failed("RollbackStack")))
             }
             Move::Cancel => {
                 let request = client("CancelUpdateStack").await.cancel_update_stack().stack_name(arn);
-                started(request.client_request_token(token()).send().await.map_err(failed("CancelUpdateStack")))
+                ignore_duplicate_token(
+                    request.client_request_token(token()).send().await.map_err(failed("CancelUpdateStack")),
+                )
             }
         }
     }
 
-    /// Gives the detection's id.
-    #[expect(clippy::disallowed_methods, reason = "it runs with a person's rights")]
+    /// Starts a drift detection, and returns its id.
+    #[expect(clippy::disallowed_methods, reason = "it runs with a person's permissions")]
     pub async fn detect_drift(&self, stack: &StackId) -> Called<String> {
         let output = self
             .0
@@ -94,7 +98,11 @@ impl Operator<'_> {
     }
 }
 
-/// The token is new, so if it already exists the SDK has retried a call whose reply was lost.
-fn started<T>(result: Called<T>) -> Called<()> {
-    result.map(drop).or_else(|error| if error.detail.contains("TokenAlreadyExists") { Ok(()) } else { Err(error) })
+/// Treats `TokenAlreadyExists` as success. Every token is new, so that error means that the call worked, its reply was
+/// lost and the SDK retried it.
+fn ignore_duplicate_token<T>(result: Called<T>) -> Called<()> {
+    match result {
+        Err(error) if !error.detail.contains("TokenAlreadyExists") => Err(error),
+        _ => Ok(()),
+    }
 }

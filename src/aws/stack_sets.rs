@@ -1,3 +1,5 @@
+//! Implements the `StackSets` port, which reads a StackSet, its operations and their failed instances.
+
 use aws_sdk_cloudformation::error::ProvideErrorMetadata;
 use aws_sdk_cloudformation::types as sdk;
 
@@ -11,7 +13,7 @@ pub(super) fn call_as(is_delegated: bool) -> Option<sdk::CallAs> {
     is_delegated.then_some(sdk::CallAs::DelegatedAdmin)
 }
 
-fn senseless(call: &str) -> CallError {
+fn incomplete_answer(call: &str) -> CallError {
     CallError::new(ErrorKind::Unanswered, &format!("the answer to {call} lacks what it should hold"))
 }
 
@@ -22,7 +24,7 @@ impl StackSets for Aws {
             match request.stack_set_name(name).set_call_as(call_as(is_delegated)).send().await {
                 Ok(output) => {
                     let found = output.stack_set().and_then(|set| described(set, is_delegated));
-                    return found.map(Some).ok_or_else(|| senseless("DescribeStackSet"));
+                    return found.map(Some).ok_or_else(|| incomplete_answer("DescribeStackSet"));
                 }
                 Err(error) if error.code() == Some("StackSetNotFoundException") => {}
                 Err(error) if says(&error, "not a delegated administrator") => {}
@@ -37,7 +39,7 @@ impl StackSets for Aws {
         let request = client.describe_stack_set_operation().stack_set_name(set.id.unique_name()).operation_id(id);
         let output = request.set_call_as(call_as(set.is_delegated)).send().await;
         let output = output.map_err(failed("DescribeStackSetOperation"))?;
-        output.stack_set_operation().and_then(operation).ok_or_else(|| senseless("DescribeStackSetOperation"))
+        output.stack_set_operation().and_then(operation).ok_or_else(|| incomplete_answer("DescribeStackSetOperation"))
     }
 
     async fn failed_instances(
@@ -84,7 +86,10 @@ fn operation(operation: &sdk::StackSetOperation) -> Option<Operation> {
 fn failed_instance(result: &sdk::StackSetOperationResultSummary) -> Option<FailedInstance> {
     let gate = result.account_gate_result().filter(|gate| gate.status() == Some(&sdk::AccountGateStatus::Failed));
     let reason = result.status_reason().or(gate.and_then(sdk::AccountGateResult::status_reason));
-    (result.status()? == &sdk::StackSetOperationResultStatus::Failed).then(|| FailedInstance {
+    if result.status()? != &sdk::StackSetOperationResultStatus::Failed {
+        return None;
+    }
+    Some(FailedInstance {
         account: Masked::name(result.account().unwrap_or("unknown")),
         region: Masked::name(result.region().unwrap_or("unknown")),
         unit: result.organizational_unit_id().filter(|unit| !unit.is_empty()).map(Masked::name),

@@ -1,3 +1,5 @@
+//! Defines the commands and their options. The doc comments on them are the `--help` text.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
@@ -35,13 +37,13 @@ pub struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "AWS")]
 pub struct AwsOptions {
-    /// The region. scan takes several, separated by commas
+    /// The AWS region. The scan command takes several, separated by commas
     #[arg(long, global = true, value_delimiter = ',', value_parser = |text: &str| crate::settings::region(text.trim()))]
     pub region: Vec<String>,
     /// A profile from the AWS configuration files
     #[arg(long, global = true)]
     pub profile: Option<String>,
-    /// Quote whole lines of a handler's log, as on a terminal. They can hold secrets
+    /// Quote whole lines of a custom resource handler's log, which can hold secrets. This is the default on a terminal
     #[arg(long, global = true)]
     pub log_lines: bool,
 }
@@ -59,7 +61,7 @@ pub struct Format {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show why a stack failed and what to do. Only reads
+    /// Show why a stack failed and what to do. Changes nothing
     #[command(after_help = "Examples:
   cfn-medic diagnose shop --region eu-west-1
   cfn-medic diagnose --stack-set baseline
@@ -67,10 +69,10 @@ pub enum Command {
   cfn-medic diagnose --from deploy.log
   aws cloudformation describe-stack-events --stack-name shop --output json | cfn-medic diagnose --from -")]
     Diagnose(DiagnoseOptions),
-    /// List every root stack that is blocked, failed or hung, worst first. Only reads
+    /// List every root stack that is blocked, failed or hung, worst first. Changes nothing
     #[command(after_help = "Examples:\n  cfn-medic scan\n  cfn-medic scan --region us-east-1,eu-west-1 --json")]
     Scan(Format),
-    /// Get a stuck stack out, with your own rights. In a terminal it offers the legal moves
+    /// Recover a stuck stack with your own permissions. On a terminal, it offers the moves that CloudFormation allows
     #[command(after_help = "Examples:
   cfn-medic recover shop
   cfn-medic recover shop --skip shop-Data-3C4D.Jobs --yes
@@ -78,11 +80,13 @@ pub enum Command {
   cfn-medic recover new-shop --delete --yes")]
     Recover(RecoverOptions),
     /// Find what would lose data or block the next deployment. Changes no resource
-    #[command(
-        after_help = "Examples:\n  cfn-medic check shop --change-set release-42\n  cfn-medic check shop --detect-drift --strict\n  cfn-medic check shop --change-set release-42 --allow data-loss:Cache --deny starts-empty"
-    )]
+    #[command(after_help = "Examples:
+  cfn-medic check shop --change-set release-42
+  cfn-medic check shop --detect-drift --strict
+  cfn-medic check shop --change-set release-42 --allow data-loss:Cache --deny starts-empty")]
     Check(CheckOptions),
-    /// Keep the deployed function from continuing some stacks, or all, for a while. By itself it lists the pauses
+    /// Stop the deployed function from continuing rollbacks for a while, for some stacks or all. With no arguments,
+    /// list the pauses
     #[command(after_help = "Examples:
   cfn-medic pause shop --for 4h
   cfn-medic pause --for 2d --reason 'change freeze'
@@ -90,15 +94,15 @@ pub enum Command {
     Pause(PauseOptions),
     /// End pauses early
     Unpause {
-        /// Lifts each pause that has this pattern or that it matches. With none, lifts them all
+        /// End each pause whose pattern equals or matches this one. Without it, end every pause
         #[arg(value_name = "GLOB", value_parser = pattern)]
         pattern: Option<Pattern>,
         #[command(flatten)]
         deployment: OwnStackOption,
     },
-    /// Show what broke, why, and who recovered it, from the deployed function's log. Only reads
+    /// Show what broke, why, and who recovered it, from the deployed function's log. Changes nothing
     History {
-        /// How far back, such as 12h or 30d
+        /// How far back to look, such as 12h or 30d
         #[arg(long, value_name = "TIME", default_value = "30d", value_parser = length)]
         since: TimeDelta,
         /// Print JSON
@@ -108,9 +112,8 @@ pub enum Command {
         deployment: OwnStackOption,
     },
     /// Give the cause and the fix for one status reason
-    #[command(
-        after_help = "Example:\n  cfn-medic explain --type AWS::S3::Bucket -- 'The bucket you tried to delete is not empty'"
-    )]
+    #[command(after_help = "Example:
+  cfn-medic explain --type AWS::S3::Bucket -- 'The bucket you tried to delete is not empty'")]
     Explain {
         /// The reason, or - to read it from standard input
         reason: String,
@@ -124,7 +127,7 @@ pub enum Command {
     /// Show what the function would have done in a recorded incident. Needs no account
     #[command(after_help = "Examples:\n  cfn-medic simulate\n  cfn-medic simulate shop.json shop-data.json")]
     Simulate {
-        /// Saved events, as for diagnose --from. With none, it plays three built-in examples
+        /// Files of saved events, as for diagnose --from. Without any, three built-in examples are played
         #[arg(value_name = "FILE")]
         files: Vec<PathBuf>,
     },
@@ -135,19 +138,20 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct DiagnoseOptions {
-    /// Names, ARNs or patterns such as 'Prod-*'. A nested stack leads to its root
-    #[arg(value_name = "STACK", required_unless_present_any = ["from", "stack_set"], conflicts_with_all = ["from", "stack_set"])]
+    /// Names, ARNs or patterns such as 'Prod-*'. For a nested stack, its root stack is diagnosed
+    #[arg(value_name = "STACK", required_unless_present_any = ["from", "stack_set"])]
+    #[arg(conflicts_with_all = ["from", "stack_set"])]
     pub stacks: Vec<String>,
     /// Leave out failures older than this, such as 30m, unless the stack would refuse a deployment
     #[arg(long, value_name = "TIME", value_parser = length, conflicts_with_all = ["from", "stack_set"])]
     pub since: Option<TimeDelta>,
-    /// First wait, for up to an hour, until what is running has ended
+    /// Wait up to an hour for running operations to end, and then diagnose
     #[arg(long, conflicts_with_all = ["from", "stack_set"])]
     pub wait: bool,
     /// Diagnose this StackSet's latest operation instead. It works for a delegated administrator too
     #[arg(long, value_name = "NAME", conflicts_with = "from")]
     pub stack_set: Option<String>,
-    /// Read a deployment's log, or saved events with one file for each stack of a tree. - is standard input
+    /// Read a deployment's log, or saved events with one file for each stack of a tree. Use - for standard input
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub from: Vec<PathBuf>,
     #[command(flatten)]
@@ -156,23 +160,24 @@ pub struct DiagnoseOptions {
 
 #[derive(Args)]
 pub struct OwnStackOption {
-    /// cfn-medic's own stack, in --region
+    /// The name of cfn-medic's own stack, which must be in --region
     #[arg(long = "deployment", id = "deployment", value_name = "NAME", default_value = USUAL_DEPLOYMENT)]
     pub name: String,
 }
 
 #[derive(Args)]
 pub struct PauseOptions {
-    /// Stack names, such as shop or 'prod-*', in every region. A nested stack leads to its root. With none, every stack
+    /// A stack name or a pattern, such as shop or 'prod-*', for every region. Pausing a nested stack pauses its root
+    /// stack. Without it, every stack is paused
     #[arg(value_name = "GLOB", value_parser = pattern, requires = "length")]
     pub pattern: Option<Pattern>,
-    /// How long, such as 30m, 4h or 2d. At most 30d
+    /// How long the pause lasts, such as 30m, 4h or 2d. At most 30d
     #[arg(long = "for", value_name = "TIME", value_parser = length)]
     pub length: Option<TimeDelta>,
-    /// Shown in the alerts about the stacks that it holds
+    /// The reason for the pause, which is shown in alerts about the paused stacks
     #[arg(long, value_name = "TEXT", requires = "length")]
     pub reason: Option<String>,
-    /// Also keep people from being told. When it ends, they hear of each stack that is still broken
+    /// Also mute alerts. When the pause ends, an alert is sent for each stack that is still broken
     #[arg(long, requires = "length")]
     pub mute: bool,
     #[command(flatten)]
@@ -181,18 +186,19 @@ pub struct PauseOptions {
 
 #[derive(Args)]
 pub struct CheckOptions {
-    /// A name or an ARN. A nested stack leads to its root
+    /// A name or an ARN. For a nested stack, its root stack is checked
     pub stack: String,
     /// Also check what this change set would replace or remove
     #[arg(long, value_name = "NAME")]
     pub change_set: Option<String>,
-    /// Run drift detection first, nested stacks included. It takes minutes, and read rights on every resource
+    /// Run drift detection first, nested stacks included. It takes minutes, and needs permission to read every resource
     #[arg(long)]
     pub detect_drift: bool,
     /// Fail on warnings too
     #[arg(long)]
     pub strict: bool,
-    /// Pass in spite of this finding, such as no-stack, data-loss:Orders or, in the nested stack Data, data-loss:Data/Orders
+    /// Do not fail on this finding, such as no-stack, data-loss:Orders or, in the nested stack Data,
+    /// data-loss:Data/Orders
     #[arg(long, value_name = "CODE[:[PATH/]ID]", value_delimiter = ',')]
     pub allow: Vec<Rule>,
     /// Fail on this finding, whatever its level, such as starts-empty
@@ -204,10 +210,12 @@ pub struct CheckOptions {
 
 #[derive(Args)]
 pub struct RecoverOptions {
-    /// A name or an ARN. A nested stack leads to its root, but with --yes never to a move that deletes
+    /// A name or an ARN. For a nested stack, its root stack is recovered. With --yes, a move that deletes needs the
+    /// root stack's own name
     pub stack: String,
     /// Continue a failed update rollback, and skip these blockers
-    #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',', conflicts_with_all = ["retain", "delete", "rollback", "cancel"])]
+    #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["retain", "delete", "rollback", "cancel"])]
     pub skip: Vec<String>,
     /// Delete a stack whose delete failed, and leave these blockers behind
     #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',', conflicts_with_all = ["rollback", "cancel"])]
@@ -217,7 +225,7 @@ pub struct RecoverOptions {
     /// Run as this service role. It stays the stack's role afterwards
     #[arg(long, value_name = "ARN", conflicts_with = "cancel", value_parser = role_arn)]
     pub role_arn: Option<String>,
-    /// Go ahead without asking. By itself it only continues a rollback
+    /// Go ahead without asking. Unless another flag names a move, this only continues a rollback
     #[arg(long, short)]
     pub yes: bool,
 }
@@ -225,7 +233,7 @@ pub struct RecoverOptions {
 #[derive(Args, Clone, Copy)]
 #[group(multiple = false)]
 pub struct NamedMove {
-    /// Delete a stack whose first create, or whose delete, failed
+    /// Delete a stack that failed to be created or failed to be deleted
     #[arg(long)]
     pub delete: bool,
     /// Roll back a create or an update that failed with rollback disabled
@@ -243,7 +251,8 @@ fn length(text: &str) -> anyhow::Result<TimeDelta> {
 }
 
 fn role_arn(text: &str) -> Result<String, &'static str> {
-    let is_role = matches!(text.splitn(6, ':').collect::<Vec<_>>()[..], ["arn", _, "iam", "", _, name] if name.starts_with("role/"));
+    let parts: Vec<&str> = text.splitn(6, ':').collect();
+    let is_role = matches!(parts[..], ["arn", _, "iam", "", _, name] if name.starts_with("role/"));
     if is_role && text.bytes().all(|byte| byte.is_ascii_graphic()) {
         Ok(text.to_owned())
     } else {

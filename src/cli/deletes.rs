@@ -1,27 +1,28 @@
-//! Failures that a delete hides: a delete that CloudFormation cancelled, and a failed deployment that was cleared away.
-//!
-//! Only the stack's events show these, so saved events and the account are read alike.
+//! Finds two failures that a stack's status hides: a delete that CloudFormation cancelled, and a failed deployment
+//! whose stack was then deleted. Only the stack's events show them, so the same code serves saved events and a live
+//! account.
 
 use super::examine::READING;
 use crate::engine::{Examination, MAX_EVENTS};
 use crate::model::{Event, EventTime, SavedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::{CallError, Called, ErrorKind, Events, ResultPage};
 
-/// The stack's own events on the first page, newest first.
+/// Returns the stack's own status changes from the first page of events, newest first.
 pub async fn latest_statuses(source: &impl Events, stack: &StackId) -> Called<Vec<Event>> {
     let mut events = source.events(stack, None).await?.items;
     events.retain(|event| event.own.is_some());
     Ok(events)
 }
 
-/// For a stack that is at rest and not deleted. An export in use sends it straight back to the status that it had.
+/// Examines the stack's latest delete, if CloudFormation cancelled it. That happens when an export is in use, and the
+/// stack goes straight back to its earlier status. The stack must be at rest and not deleted.
 pub fn cancelled(stack: &Stack, latest_statuses: &[Event], now: Time) -> Option<Examination> {
     let is_delete = |event: &Event| event.own == Some(Status::DeleteInProgress);
     let events = match latest_statuses {
         [ending, delete, ..] if is_delete(delete) && ending.own == Some(stack.status()) => {
             vec![delete.clone(), Event { reason: ending.reason.as_ref().or(stack.reason()).cloned(), ..ending.clone() }]
         }
-        // The events are behind the description, which has the reason.
+        // The events lag behind the stack's description, so the reason is taken from the description.
         [delete, ..] if is_delete(delete) => {
             let reason = stack.reason()?.expose().to_owned();
             vec![delete.clone(), Event::of_stack(stack.id(), delete.time, stack.status().name(), Some(reason))]
@@ -31,7 +32,7 @@ pub fn cancelled(stack: &Stack, latest_statuses: &[Event], now: Time) -> Option<
     Some(Examination::of(stack.clone(), Tree::of_one(stack.id(), events), now))
 }
 
-/// For a stack that is deleted, or being deleted: its last deployment, if that failed at `earliest` or later.
+/// Examines the last deployment of a stack that is deleted or being deleted, if it failed at `earliest` or later.
 pub async fn failure_before(
     source: &impl Events,
     stack: &Stack,
@@ -50,13 +51,13 @@ pub async fn failure_before(
     if status.is_running() && !status.is_rolling_back() && diagnosis.first_failure().is_none() {
         return Ok(None);
     }
-    // The stack is gone, so nothing blocks it or waits in it any more.
+    // The stack is gone, so it has no blockers and waits on no resource.
     diagnosis.blockers.clear();
     diagnosis.wait = None;
     Ok(Some(Examination { stack: stack.clone(), ..examination }))
 }
 
-/// Also gives the time at which someone first asked for the delete.
+/// Returns the stack's last status change before its delete, and the time at which the delete was first requested.
 async fn last_status_before_delete(source: &impl Events, stack: &StackId) -> Called<Option<(Event, EventTime)>> {
     let (mut found, mut deleted) = (None, None);
     let (mut next, mut events_read) = (None, 0);
@@ -82,7 +83,7 @@ async fn last_status_before_delete(source: &impl Events, stack: &StackId) -> Cal
     Err(CallError::new(ErrorKind::Refused, &format!("its delete alone has over {MAX_EVENTS} events")))
 }
 
-/// The events of a tree of stacks as they stood when its delete began.
+/// A source of events that leaves out everything from the start of the delete onwards.
 struct BeforeDelete<'a, S> {
     source: &'a S,
     deleted: EventTime,
@@ -91,7 +92,7 @@ struct BeforeDelete<'a, S> {
 impl<S: Events> Events for BeforeDelete<'_, S> {
     async fn events(&self, stack: &StackId, next: Option<String>) -> Called<ResultPage<Event>> {
         let mut page = self.source.events(stack, next).await?;
-        // Events tie on the second, so those at the very time are told apart by their status.
+        // Events can share a timestamp. Among those at the time of the delete, the status shows which are part of it.
         page.items.retain(|event| {
             event.time < self.deleted || (event.time == self.deleted && !event.status.starts_with("DELETE"))
         });

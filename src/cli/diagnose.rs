@@ -1,3 +1,5 @@
+//! Runs `diagnose --from`, which reads a deployment's log or saved events and needs no account.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -32,7 +34,10 @@ pub async fn from_files(paths: &[PathBuf], format: Format) -> Result<Found> {
 
 fn from_log(Input { name, text }: &Input, policy: &Policy) -> Result<Examined> {
     let conclusion = logs::read(text).map_err(|why| {
-        anyhow!("could not tell from {name} how the deployment went: {why}. Give the deploying tool's whole output, or the events from: {HOW_TO_SAVE}")
+        anyhow!(
+            "could not tell from {name} how the deployment went: {why}. \
+             Give the deploying tool's whole output, or the events from: {HOW_TO_SAVE}"
+        )
     })?;
     let now = chrono::Utc::now();
     let (mut examined, notes) = match conclusion {
@@ -51,7 +56,7 @@ fn from_log(Input { name, text }: &Input, policy: &Policy) -> Result<Examined> {
             (examined, story.notes)
         }
     };
-    // What the function would do depends on much that no log has.
+    // A log lacks most of what the function bases its decision on, so the report gives no decision.
     examined.report.decision = ReportedDecision::none();
     examined.report.notes.extend(notes);
     Ok(examined)
@@ -66,7 +71,7 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
     let had_failure = recording.stacks[&root].iter().any(Event::is_failure);
     let stack = recording.stack(&root).context("the root stack has no events")?;
     ensure!(stack.status != Status::Unrecognized, "{root} is in a status that this release does not know.");
-    // A failure is judged as of when it happened, and a stack that is still running as of now.
+    // A stack at rest is judged as of its last event, and a stack that is still running is judged as of now.
     let time = match recording.last_time() {
         Some(last) if !stack.status.is_running() => last,
         _ => chrono::Utc::now(),
@@ -82,7 +87,8 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
     let caveat = match stack.status() {
         _ if report.setback.is_some() => None,
         Status::UpdateRollbackFailed => Some(
-            "Saved events do not show the stack's service role or tags. This assumes a role and no cfn-medic tag, and decides as of the last event.",
+            "Saved events do not show the stack's service role or tags. \
+             This assumes a role and no cfn-medic tag, and decides as of the last event.",
         ),
         Status::CreateFailed | Status::UpdateFailed => {
             Some("Saved events do not show the stack's parameters or capabilities. An update-stack command needs both.")
@@ -96,9 +102,14 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
         }
         _ => None,
     };
-    report.notes.extend(caveat.map(str::to_owned));
+    if let Some(caveat) = caveat {
+        report.notes.push(caveat.to_owned());
+    }
     if looks_nested(root.name()) {
-        report.notes.push(format!("{root} is named like a nested stack. If it is one, give its root's events too: the commands below belong on the root."));
+        report.notes.push(format!(
+            "{root} is named like a nested stack. \
+             If it is one, give its root's events too: the commands below belong on the root."
+        ));
     }
     let save = |gap: &Gap| {
         let (Gap::Unreadable { stack, .. } | Gap::CutShort(stack) | Gap::Lagging(stack)) = gap else { return None };
@@ -112,7 +123,7 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
     Ok(examined)
 }
 
-/// A failure that the root's status does not show. `root` is what that status alone gives.
+/// Looks for a failure that the root stack's status does not show. `root` is the result of examining that status.
 async fn hidden_failure(recording: &Recording, root: &Examined, policy: &Policy) -> Result<Option<Examined>> {
     let Examination { stack, time, .. } = &root.examination;
     let with_setback = |examination, setback| Examined::as_it_is(examination, policy).with_setback(setback, policy);
@@ -128,11 +139,11 @@ async fn hidden_failure(recording: &Recording, root: &Examined, policy: &Policy)
     if let Some(cancelled) = deletes::cancelled(stack, &statuses, *time) {
         return Ok(Some(with_setback(cancelled, Setback::DeleteCancelled)));
     }
-    let root_rested = statuses.first().map(|latest| latest.time);
+    let root_at_rest_since = statuses.first().map(|latest| latest.time);
     for (id, events) in recording.stacks.iter().filter(|(id, _)| *id != stack.id()) {
         let Some(child) = recording.stack(id) else { continue };
         let began = events.iter().rfind(|event| event.opening().is_some()).map(|event| event.time);
-        if child.status.blocks_its_root() || (child.status.is_watched() && began > root_rested) {
+        if child.status.blocks_its_root() || (child.status.is_watched() && began > root_at_rest_since) {
             let examination = Examination::saved(recording, Stack::Saved(child), READING, *time).await;
             let examined = Examined::as_it_is(examination, policy).into_nested(policy);
             if examined.found() == Found::Problem {

@@ -1,3 +1,5 @@
+//! Runs `explain`, which gives the cause and the fix for one status reason.
+
 use anyhow::{Result, ensure};
 use serde_json::json;
 
@@ -20,7 +22,7 @@ pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found>
 
     let transient = judgement.retried_as.is_some();
     let kind = if transient {
-        "transient: it usually passes by itself"
+        "transient: it usually goes away by itself"
     } else {
         "not known to be transient: it is never retried"
     };
@@ -39,11 +41,15 @@ pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found>
         },
     ];
     blocks.extend(Block::steps(&steps));
-    blocks.extend(link.clone().map(Block::aws_page));
+    if let Some(link) = &link {
+        blocks.push(Block::aws_page(link.clone()));
+    }
     let value = json!({
         "problem": problem.map(|problem| &problem.id), "problem_link": link, "certain": certain,
-        "cause": cause, "transient": transient, "explanation": explanation, "message": message, "facts": facts, "steps": steps,
-        "request_id": reason.request_id, "service": reason.service, "http_status": reason.http_status.and_then(|status| status.parse::<u16>().ok()),
+        "cause": cause, "transient": transient, "explanation": explanation, "message": message,
+        "facts": facts, "steps": steps,
+        "request_id": reason.request_id, "service": reason.service,
+        "http_status": reason.http_status.and_then(|status| status.parse::<u16>().ok()),
         "error_code": reason.error_code, "handler_code": reason.handler_code,
     });
     output::print_as(Format { json, markdown: false }, &value, &blocks).map(|()| Found::Nothing)

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 pub const HOW_TO_SAVE: &str = "aws cloudformation describe-stack-events --stack-name NAME --output json > events.json";
 
-/// For all files together: about 100,000 events as the AWS CLI writes them.
+/// The limit for all files together. It allows about 100,000 events as the AWS CLI writes them.
 const MAX_BYTES: usize = 64 << 20;
 
 pub struct Input {
@@ -16,24 +16,25 @@ pub struct Input {
     pub text: String,
 }
 
-/// `-` is standard input.
+/// Reads each file as text. The path `-` means standard input.
 pub fn read(paths: &[PathBuf]) -> Result<Vec<Input>> {
-    let mut allowance = MAX_BYTES;
+    let mut bytes_left = MAX_BYTES;
     let read_one = |path: &PathBuf| {
         let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
-        let bytes = bytes(path, allowance).with_context(|| format!("cannot read {name}"))?;
+        let bytes = bytes(path, bytes_left).with_context(|| format!("cannot read {name}"))?;
         ensure!(
-            bytes.len() <= allowance,
-            "{name} takes the input over the limit of {} MB. Give the end of a log, or add --max-items 5000 to: {HOW_TO_SAVE}",
+            bytes.len() <= bytes_left,
+            "{name} takes the input over the limit of {} MB. \
+             Give the end of a log, or add --max-items 5000 to: {HOW_TO_SAVE}",
             MAX_BYTES >> 20
         );
-        allowance -= bytes.len();
+        bytes_left -= bytes.len();
         Ok(Input { name, text: encoding_rs::UTF_8.decode(&bytes).0.into_owned() })
     };
     paths.iter().map(read_one).collect()
 }
 
-/// One byte more than `limit`, if there is that much.
+/// Reads at most `limit + 1` bytes, so that the caller can tell when the input is over the limit.
 fn bytes(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let source: Box<dyn Read> =
         if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };

@@ -1,4 +1,4 @@
-//! The operator's command line: the function's engine, with a person's rights and judgement.
+//! The command line. It runs the same engine as the Lambda function, but with a person's permissions and judgement.
 
 mod args;
 mod deletes;
@@ -24,7 +24,7 @@ use clap::{CommandFactory, Parser};
 use crate::ports::{CallError, ErrorKind};
 use crate::text::Masked;
 
-/// How a command that did its job ends.
+/// The outcome of a command that ran without an error. It decides between the exit statuses 0 and 1.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Found {
     Nothing,
@@ -92,7 +92,8 @@ async fn run(cli: Cli) -> Result<Found> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "cfn-medic", &mut script);
-            // For bash, clap_complete spells a name with a hyphen in two ways, and then completes no flags.
+            // For bash, clap_complete spells a hyphenated program name in two different ways, which breaks completion
+            // of flags. This makes the spellings agree.
             let script = String::from_utf8_lossy(&script).replace("cfn__subcmd__medic", "cfn__medic");
             output::print(&script).map(|()| Found::Nothing)
         }
@@ -102,8 +103,13 @@ async fn run(cli: Cli) -> Result<Found> {
 fn explain_error(error: &anyhow::Error, profile: Option<&str>) -> String {
     match error.downcast_ref::<CallError>() {
         Some(CallError { kind: ErrorKind::BadCredentials, .. }) => match profile {
-            Some(profile) => format!("the AWS credentials of profile {profile} are missing or expired: check its name, then run aws sso login --profile {profile} or renew its keys."),
-            None => "your AWS credentials are missing or expired: run aws sso login or aws configure, or choose a profile with --profile.".to_owned(),
+            Some(profile) => format!(
+                "the AWS credentials of profile {profile} are missing or expired: \
+                 check its name, then run aws sso login --profile {profile} or renew its keys."
+            ),
+            None => "your AWS credentials are missing or expired: \
+                     run aws sso login or aws configure, or choose a profile with --profile."
+                .to_owned(),
         },
         _ => format!("{error:#}"),
     }

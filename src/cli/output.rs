@@ -1,4 +1,5 @@
-//! Results go to standard output and everything else to standard error. Colour is dropped in a pipe or under `NO_COLOR`.
+//! Prints results to standard output, and everything else to standard error. Colour is dropped in a pipe or when
+//! `NO_COLOR` is set.
 
 use std::io::{ErrorKind, Write};
 
@@ -15,18 +16,19 @@ use crate::text::joined;
 
 pub fn print(text: &str) -> Result<()> {
     match writeln!(anstream::stdout(), "{text}") {
-        // A reader such as `head` has seen enough, and the exit status should still tell the result.
+        // A reader such as `head` closed the pipe. The exit status should still give the command's result.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write the output"),
     }
 }
 
+/// Prints a line to standard error.
 pub fn say(text: &str) {
     let _ = writeln!(anstream::stderr(), "{text}");
 }
 
 pub fn log_verbosely() {
-    // The SDK's own lines can quote requests and replies, which nothing has masked.
+    // The SDK's log lines are left out, because they can quote unmasked requests and replies.
     let only_ours = Targets::new().with_target("cfn_medic", Level::DEBUG);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     tracing_subscriber::registry().with(lines).with(only_ours).init();
@@ -36,7 +38,7 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(&serde_json::to_string_pretty(value)?)
 }
 
-pub fn print_page(blocks: &[Block]) -> Result<()> {
+pub fn print_layout(blocks: &[Block]) -> Result<()> {
     print(&Form::Terminal.render(blocks))
 }
 
@@ -44,7 +46,7 @@ pub fn print_as(format: Format, value: &impl Serialize, blocks: &[Block]) -> Res
     match format {
         Format { json: true, .. } => print_json(value),
         Format { markdown: true, .. } => print(&Form::Markdown.render(blocks)),
-        _ => print_page(blocks),
+        _ => print_layout(blocks),
     }
 }
 

@@ -1,4 +1,4 @@
-//! A report for a screen: with the failing path as a tree, and a short timeline.
+//! Lays out a report for a screen, adding a tree of the failing resources and a short timeline.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ pub fn layout(Examined { examination, report, .. }: &Examined) -> Vec<Block> {
         .into_iter()
         .filter(|(_, lines)| lines.len() > 1)
         .flat_map(|(heading, lines)| [Block::Heading(heading.into()), Block::Figure(lines)]);
-    // After the summary, so that the fix stays at the bottom of the screen.
+    // The figures go straight after the summary, so that the fix stays at the bottom of the screen.
     blocks.splice(1..1, figures);
     blocks.insert(0, heading(report));
     blocks
@@ -35,7 +35,7 @@ struct Node {
 }
 
 fn tree(report: &Report) -> Vec<String> {
-    let first = report.first_failure.iter().map(|root| (&root.resource, format!("failed first: {}", root.cause)));
+    let first = report.first_failure.iter().map(|first| (&first.resource, format!("failed first: {}", first.cause)));
     let blockers = report.blockers.iter().map(|blocker| (&blocker.resource, format!("blocks: {}", blocker.cause)));
     let mut root = Node::default();
     for (resource, role) in first
@@ -66,12 +66,12 @@ fn draw(node: &Node, indent: &str, lines: &mut Vec<String>) {
     }
 }
 
-/// The root's own statuses and the real failures, keeping both ends if there are many.
+/// Lists the root stack's status changes and the real failures. If there are too many, the middle is left out.
 fn timeline(examination: &Examination) -> Vec<String> {
     let mut moments: Vec<(Time, bool, &Masked, &Masked)> = Vec::new();
     for (id, history) in &examination.tree.histories {
-        let is_root = id == examination.stack.id();
-        let statuses = history.marks.iter().filter(|_| is_root).map(|&mark| history.event(mark));
+        let marks = if id == examination.stack.id() { &history.marks[..] } else { &[] };
+        let statuses = marks.iter().map(|&mark| history.event(mark));
         let failures = history.events.iter().filter(|event| event.is_leaf_failure());
         let is_outcome = |event: &Event| event.own.is_some_and(|status| !status.opens_incident());
         for event in statuses.chain(failures) {

@@ -1,4 +1,4 @@
-//! What `check` can find, and the `--allow` or `--deny` that names it.
+//! Defines the codes of `check`'s findings, and the `--allow` and `--deny` rules that name them.
 
 use std::fmt;
 use std::str::FromStr;
@@ -29,10 +29,10 @@ pub enum Code {
 #[derive(Clone)]
 pub struct Rule {
     pub code: Code,
-    /// The logical ids of the nested stacks that lead to the resource, which are none for one of the root's.
-    /// `None` if the rule does not say which stack it means.
+    /// The logical ids of the nested stacks that lead to the resource. The list is empty for a resource of the root
+    /// stack, and `None` if the rule does not say which stack it means.
     pub path: Option<Vec<Masked>>,
-    /// With none, it is for every finding with that code.
+    /// The resource that the rule names. If this is `None`, the rule matches every finding with its code.
     pub logical_id: Option<Masked>,
 }
 

@@ -13,23 +13,24 @@ use crate::model::{Event, RawEvent, Recording, StackId};
 use crate::ports::{CallError, Called, ErrorKind, Events, ResultPage};
 use crate::text::Masked;
 
-/// A paste can have a few words, a code fence and a prompt before the events. More than that makes it a log.
+/// The most lines that may come before the events, such as a few words, a code fence and a shell prompt in pasted text.
+/// An input with more is read as a log.
 const MAX_LINES_BEFORE: usize = 10;
 const WRAPPERS: [&str; 2] = ["StackEvents:", "OperationEvents:"];
 
-/// `None` for one of `describe-events` that is about an operation as a whole.
+/// One saved event and its stack. It holds `None` for a `describe-events` entry about an operation as a whole.
 #[derive(Deserialize)]
 #[serde(try_from = "RawEvent")]
-struct Saved(Option<(StackId, Event)>);
+struct SavedEvent(Option<(StackId, Event)>);
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with StackEvents, or a list of them")]
 struct Wrapped {
     #[serde(rename = "StackEvents", alias = "OperationEvents")]
-    events: Option<Vec<Saved>>,
+    events: Option<Vec<SavedEvent>>,
 }
 
-impl TryFrom<RawEvent> for Saved {
+impl TryFrom<RawEvent> for SavedEvent {
     type Error = Error;
 
     fn try_from(mut raw: RawEvent) -> Result<Self> {
@@ -37,14 +38,14 @@ impl TryFrom<RawEvent> for Saved {
         let time = raw.timestamp.context("an event has no Timestamp")?;
         let has_status = raw.resource_status.is_some() || raw.hook_status.is_some() || raw.validation_status.is_some();
         ensure!(has_status || raw.event_type.is_some(), "an event has no ResourceStatus");
-        // describe-stack-resources gives much the same fields, but only each resource's last state.
+        // This rejects the output of describe-stack-resources, which has similar fields but holds no history.
         ensure!(raw.event_id.is_some(), "an event has no EventId");
         ensure!((2000..3000).contains(&time.year()), "an event has the impossible Timestamp {time}");
         Ok(Self(has_status.then(|| (stack.clone(), Event::new(&stack, time, raw)))))
     }
 }
 
-/// Whether it is events and not a log. Those that a `--query` has cut down are read as a log.
+/// True if the input is saved events and not a log. Events whose `StackId` a `--query` removed are read as a log.
 pub fn holds_events(input: &Input) -> bool {
     let mut lines = input.text.lines().filter(|line| !line.trim().is_empty()).take(MAX_LINES_BEFORE + 1);
     lines.any(begins_document) && (input.text.contains("\"StackId\"") || input.text.contains(" StackId: "))
@@ -62,15 +63,15 @@ pub fn read(inputs: Vec<Input>) -> Result<Recording> {
     Ok(recording)
 }
 
-/// One file, which may hold the output of several commands, and the prompts between them.
+/// Parses one file, which may hold the output of several commands and the shell prompts between them.
 pub fn parse(text: &str) -> Result<BTreeMap<StackId, Vec<Event>>> {
     let mut by_stack: BTreeMap<StackId, Vec<Event>> = BTreeMap::new();
     let mut rest = text;
     while let Some(start) = first_line_that(rest, begins_document) {
         let (events, length) = if rest[start..].trim_start().starts_with(['{', '[']) {
-            json(&rest[start..]).context("it is not the JSON of stack events")?
+            parse_json(&rest[start..]).context("it is not the JSON of stack events")?
         } else {
-            in_yaml(&rest[start..]).context("it is not the YAML of stack events")?
+            parse_yaml(&rest[start..]).context("it is not the YAML of stack events")?
         };
         for (stack, event) in events.into_iter().filter_map(|saved| saved.0) {
             by_stack.entry(stack).or_default().push(event);
@@ -81,7 +82,8 @@ pub fn parse(text: &str) -> Result<BTreeMap<StackId, Vec<Event>>> {
     Ok(by_stack)
 }
 
-/// Where it starts. `fits` is given the rest of the text, so that a long line is not read to its end.
+/// Returns the offset of the first line that `fits` accepts. `fits` is given all the text from the line's start, which
+/// avoids searching a long line for its end.
 fn first_line_that(text: &str, fits: impl Fn(&str) -> bool) -> Option<usize> {
     let mut starts = [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1));
     starts.find(|&start| fits(&text[start..]))
@@ -100,8 +102,8 @@ fn begins_document(line: &str) -> bool {
         })
 }
 
-/// The events of the first document, and its length.
-fn json(text: &str) -> Result<(Vec<Saved>, usize)> {
+/// Returns the events of the first JSON document in `text`, and that document's length in bytes.
+fn parse_json(text: &str) -> Result<(Vec<SavedEvent>, usize)> {
     fn first<T: DeserializeOwned>(text: &str) -> Result<(T, usize)> {
         let mut documents = serde_json::Deserializer::from_str(text).into_iter();
         Ok((documents.next().context("it is empty")??, documents.byte_offset()))
@@ -115,7 +117,7 @@ fn json(text: &str) -> Result<(Vec<Saved>, usize)> {
     }
 }
 
-fn in_yaml(text: &str) -> Result<(Vec<Saved>, usize)> {
+fn parse_yaml(text: &str) -> Result<(Vec<SavedEvent>, usize)> {
     let first_line = text.split_inclusive('\n').next().unwrap_or_default();
     let is_outside = |line: &str| !line.starts_with([' ', '-', '#', '\r', '\n']) || line.starts_with("---");
     let body = &text[first_line.len()..];

@@ -1,3 +1,5 @@
+//! Runs `simulate`, which replays a recorded incident in virtual time and shows what the function would have done.
+
 use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
@@ -40,7 +42,8 @@ async fn play(mut recording: Recording) -> Result<()> {
     let mut text = vec![
         format!("{bold}=== {root}, from {} ==={bold:#}", when(start)),
         format!(
-            "{dim}A simulation, in virtual time. It assumes a service role, and has no ECS, logs or CloudTrail to ask.{dim:#}"
+            "{dim}A simulation, in virtual time. \
+             It assumes a service role, and has no ECS, logs or CloudTrail to ask.{dim:#}"
         ),
     ];
     for (time, line) in lines {

@@ -1,11 +1,12 @@
-//! Which properties an update changed. Its events carry the new ones, and those of its rollback the old.
+//! Finds which properties an update changed. The update's events carry the new values, and its rollback's events carry
+//! the old ones.
 
 use std::collections::HashMap;
 
 use crate::model::{Event, History, Properties};
 use crate::text::Masked;
 
-/// More say only that the resource was rewritten.
+/// The most paths that are kept. A longer list would show only that the whole resource was rewritten.
 const MAX_PATHS: usize = 30;
 
 pub struct Changes<'a> {
@@ -22,7 +23,7 @@ impl<'a> Changes<'a> {
         Self { in_update: by_resource(update), in_rollback: by_resource(afterwards) }
     }
 
-    /// None if either side is missing.
+    /// Returns the paths of the resource's changed properties, or an empty list if the old or new values are missing.
     pub fn paths(&self, logical_id: &Masked) -> Vec<Masked> {
         let (Some(new), Some(old)) = (self.in_update.get(logical_id), self.in_rollback.get(logical_id)) else {
             return Vec::new();

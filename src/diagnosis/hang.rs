@@ -1,7 +1,7 @@
-//! What a running stack waits on.
+//! Finds the resources that a running stack is waiting on.
 
 use super::Resource;
-use super::failures::{StackNode, Visited, trails};
+use super::failures::{StackNode, Visited, group_by_resource};
 use crate::model::{Event, EventTime, Status, Tree};
 
 #[derive(Clone, Debug)]
@@ -22,16 +22,21 @@ pub fn wait(tree: &Tree, root: &StackNode) -> Option<Wait> {
 
 fn in_progress<'a>(node: &StackNode<'a>, visited: &Visited<'a>) -> Vec<Resource> {
     let mut found = Vec::new();
-    for trail in trails(&node.history.events) {
-        let child = trail.iter().rev().find_map(|event| node.enter(&event.logical_id, &event.child()?, visited));
+    for resource_events in group_by_resource(&node.history.events) {
+        let child =
+            resource_events.iter().rev().find_map(|event| node.enter(&event.logical_id, &event.child()?, visited));
         let running = child.filter(|child| child.history.status().is_some_and(Status::is_running));
         let deeper = running.map(|child| in_progress(&child, visited)).unwrap_or_default();
-        let is_open = |event: &&Event| event.status.ends_with("_IN_PROGRESS");
-        let open = trail.iter().rposition(|event| !is_open(event)).map_or(&trail[..], |closed| &trail[closed + 1..]);
-        if deeper.is_empty() {
-            found.extend(open.last().map(|latest| node.resource(latest, open)));
+        let is_in_progress = |event: &&Event| event.status.ends_with("_IN_PROGRESS");
+        let unfinished = resource_events
+            .iter()
+            .rposition(|event| !is_in_progress(event))
+            .map_or(&resource_events[..], |finished| &resource_events[finished + 1..]);
+        if !deeper.is_empty() {
+            found.extend(deeper);
+        } else if let Some(latest) = unfinished.last() {
+            found.push(node.resource(latest, unfinished));
         }
-        found.extend(deeper);
     }
     found
 }

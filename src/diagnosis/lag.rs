@@ -1,4 +1,4 @@
-//! Tells when a stack's events have not caught up with its status, so that nothing is decided on half a story.
+//! Detects when a stack's events have not caught up with its status, so that no decision rests on incomplete events.
 
 use chrono::TimeDelta;
 
@@ -9,10 +9,10 @@ use crate::model::{Event, Stack, StackId, Status, Time};
 const RECENT: TimeDelta = TimeDelta::minutes(10);
 /// How long a nested stack's events may stay behind its parent's.
 const CHILD_CATCHES_UP: TimeDelta = TimeDelta::minutes(3);
-/// A stack's times and its events' times come from different clocks.
+/// The tolerance between a stack's times and its events' times, which come from different clocks.
 const SKEW: TimeDelta = TimeDelta::seconds(5);
 
-/// The first stack whose events are behind.
+/// Returns the first stack in the tree whose events lag behind, if there is one.
 pub fn lagging(stack: &Stack, root: &StackNode, now: Time) -> Option<StackId> {
     let history = root.history;
     let predates =
@@ -20,7 +20,7 @@ pub fn lagging(stack: &Stack, root: &StackNode, now: Time) -> Option<StackId> {
     if history.status() != Some(stack.status()) || stack.state().began.is_some_and(predates) {
         return Some(stack.id().clone());
     }
-    // Only this status leads to an action, so only it is worth holding an alert back for.
+    // The remaining checks can delay an alert. They are worth that only for the one status that cfn-medic acts on.
     if stack.status() != Status::UpdateRollbackFailed {
         return None;
     }
@@ -39,14 +39,15 @@ fn lagging_child<'a>(parent: &StackNode<'a>, now: Time, visited: &Visited<'a>) -
     })
 }
 
-/// A child that began the attempt must show how it ended. `failed` is its resource's event in the parent.
+/// True if a nested stack's events do not yet show how the attempt ended for it. `failed` is the event in which the
+/// parent reported that the nested stack failed.
 fn is_behind(child: &StackNode, failed: &Event, now: Time) -> bool {
     if let Some(status) = child.history.status()
         && child.took_part_in_last_attempt()
     {
         return status.is_running() && !status.is_cleanup();
     }
-    // Either the attempt never reached it or its events are late, and only time can tell which.
+    // Either the attempt never reached the child, or the child's events are late. Only waiting shows which.
     let should_show_something = failed.blames_child() || !child.history.events.is_empty();
     should_show_something && failed.time > now - CHILD_CATCHES_UP
 }

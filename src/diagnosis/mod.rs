@@ -1,4 +1,5 @@
-//! What went wrong in an incident, through nested stacks. Pure: it concludes from what `gather` read.
+//! Works out what went wrong in an incident, through all its nested stacks. It does no I/O, and uses only the events
+//! that `gather` read.
 
 mod changes;
 mod failures;
@@ -11,7 +12,7 @@ mod tests;
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 
-use failures::{Phase, StackNode, trails};
+use failures::{Phase, StackNode, group_by_resource};
 pub use hang::Wait;
 use serde::Serialize;
 pub use stack_set::{Group, SetDiagnosis};
@@ -26,16 +27,16 @@ use crate::text::{Masked, Unmasked};
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub stack: StackId,
-    /// The logical ids of the nested stacks that lead to it from the root.
+    /// The logical ids of the nested stacks that lead from the root stack to the resource.
     pub path: Vec<Masked>,
     pub logical_id: Masked,
-    /// Its path in a CDK app.
+    /// The resource's construct path in a CDK app.
     pub construct: Option<Masked>,
     pub physical_id: Option<Unmasked>,
     #[expect(clippy::struct_field_names, reason = "it is AWS's name for it")]
     pub resource_type: Masked,
     pub status: Masked,
-    /// When CloudFormation began this piece of work on it.
+    /// The time at which CloudFormation began this create, update or delete of the resource.
     pub began: EventTime,
     pub time: EventTime,
     /// A custom resource's `ServiceToken`.
@@ -44,12 +45,13 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// When this piece of work on it began and ended, if those times are known.
+    /// Returns when CloudFormation's work on the resource began and ended, if both times are known.
     pub fn period(&self) -> Option<(Time, Time)> {
         self.began.known().zip(self.time.known())
     }
 
-    /// Its name in `ResourcesToSkip`: the owning stack's name, not its logical id, and one dot at any depth.
+    /// Returns the resource's name for `ResourcesToSkip`. In a nested stack at any depth, that is the nested stack's
+    /// name (not its logical id), a dot and the resource's logical id.
     pub fn skip_name(&self) -> String {
         if self.path.is_empty() {
             self.logical_id.to_string()
@@ -58,18 +60,18 @@ impl Resource {
         }
     }
 
-    /// Where no resource failed, the stack's own event stands in for one.
+    /// True if this is the stack itself. When no resource failed, the stack's own event is reported as the failure.
     pub fn is_the_stack_itself(&self) -> bool {
         self.physical_id.as_ref().is_some_and(|id| id.expose() == self.stack.arn())
     }
 
-    /// The stack that it stands for, if it is a nested one.
+    /// Returns the id of the nested stack, if this resource is one.
     pub fn nested_stack(&self) -> Option<StackId> {
         let id = StackId::parse(self.physical_id.as_ref()?.expose())?;
         (id != self.stack).then_some(id)
     }
 
-    /// Its name in `RetainResources`, which takes only the root's own logical ids.
+    /// Returns the resource's name for `RetainResources`, which accepts only the root stack's own logical ids.
     pub fn retain_name(&self) -> &str {
         self.path.first().unwrap_or(&self.logical_id)
     }
@@ -84,12 +86,12 @@ pub struct Failure {
     pub hidden_error: HiddenError,
     /// The paths of the properties that the update changed.
     pub changed: Vec<Masked>,
-    /// For a denial: the other actions that this operation may need, and that the caller lacks too.
+    /// If the failure is a denial, these are the other actions that the operation may need and the caller also lacks.
     pub also_lacks: Vec<Masked>,
     pub operation: Option<String>,
-    /// Whether CloudFormation would accept it in `ResourcesToSkip`, were it a blocker.
+    /// True if CloudFormation would accept the resource in `ResourcesToSkip` when it is a blocker.
     pub skippable: bool,
-    // Masking and matching are slow, and one alert asks for these many times.
+    // These two are cached, because masking and matching are slow and one alert needs them many times.
     message: OnceCell<Masked>,
     facts: OnceCell<Facts>,
 }
@@ -98,7 +100,7 @@ pub struct Failure {
 pub enum HiddenError {
     NotSought,
     NotFound,
-    /// In the form of a status reason.
+    /// The error that CloudTrail shows, written in the form of a status reason.
     Found(Unmasked),
 }
 
@@ -118,7 +120,7 @@ impl Failure {
         }
     }
 
-    /// The failure as it would be, had its reason been the error that CloudTrail shows.
+    /// Returns the failure with its reason replaced by the error that CloudTrail shows, if one was found.
     pub fn unhidden(&self) -> Self {
         let HiddenError::Found(error) = &self.hidden_error else { return self.clone() };
         let judgement = Judgement { hides_error: false, ..judge(error, Some(&self.resource.resource_type)) };
@@ -129,12 +131,13 @@ impl Failure {
         self.judgement.cause
     }
 
-    /// A stack's own failure, or a nested one's, comes from no call that CloudTrail would show.
+    /// True if the reason hides a service's error that CloudTrail may show. It is never true for a stack or a nested
+    /// stack, whose failure does not come from such a call.
     pub fn hides_error(&self) -> bool {
         self.judgement.hides_error && self.resource.resource_type != NESTED_STACK
     }
 
-    /// The reason without its boilerplate.
+    /// Returns the reason without its boilerplate.
     pub fn message(&self) -> &Masked {
         self.message.get_or_init(|| Reason::parse(&self.reason).plain())
     }
@@ -143,7 +146,8 @@ impl Failure {
         self.judgement.retried_as.is_some()
     }
 
-    /// When its service said that it would accept the change. A custom resource's words are not AWS's.
+    /// Returns the time at which the service said that it would accept the change. A custom resource's reason is
+    /// ignored, because AWS did not write it.
     pub fn stated_time(&self) -> Option<Time> {
         if is_custom_resource(&self.resource.resource_type) {
             return None;
@@ -151,7 +155,7 @@ impl Failure {
         stated_time(self.message(), self.resource.time.known()?)
     }
 
-    /// For a blocker: why it can never go back, if that is known and CloudFormation would skip it.
+    /// Returns why this blocker can never be rolled back, if that is known and CloudFormation would let it be skipped.
     pub fn one_way(&self) -> Option<&'static OneWay> {
         if !self.skippable || self.is_transient() {
             return None;
@@ -164,7 +168,7 @@ impl Failure {
     }
 }
 
-/// One of a root stack's own events.
+/// The id and the time of one of a root stack's own events.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Moment {
     pub id: String,
@@ -172,19 +176,20 @@ pub struct Moment {
 }
 
 impl Moment {
-    /// `None` for an event from a log, whose time is not known.
+    /// Returns `None` for an event from a log, because its time is not known.
     fn of(event: &Event) -> Option<Self> {
         Some(Self { id: event.id.clone(), time: event.time.known()? })
     }
 }
 
-/// A continued rollback, anyone's.
+/// One attempt to continue a rollback, whether cfn-medic or someone else made it.
 #[derive(Clone, Debug)]
 pub struct Continuation {
-    /// The id of the `UPDATE_ROLLBACK_FAILED` event that it answered.
+    /// The id of the `UPDATE_ROLLBACK_FAILED` event that this attempt followed.
     pub answers: String,
     pub time: EventTime,
-    /// The caller's own token. One carried over from the deployment says nothing about who continued.
+    /// The caller's client request token. It is `None` if the event only repeats the deployment's token, which does not
+    /// show who continued the rollback.
     pub token: Option<String>,
 }
 
@@ -194,13 +199,13 @@ pub struct Continuation {
 pub enum Setback {
     /// A change set, or the call itself, failed before anything was changed.
     Refused,
-    /// A create that was told to delete the stack if it failed.
+    /// A create failed, and its options made CloudFormation delete the stack.
     DeletedItself,
     /// A deployment failed, and someone then deleted the stack.
     ClearedAway,
     /// CloudFormation cancelled a delete, and put the stack back in its old status.
     DeleteCancelled,
-    /// A nested stack was changed directly and failed, which leaves its root's status alone.
+    /// A nested stack was changed directly and failed, which does not change its root stack's status.
     NestedStack,
     /// The log ends before the operation does.
     Unfinished,
@@ -208,22 +213,23 @@ pub enum Setback {
 
 #[derive(Clone, Debug, Default)]
 pub struct Diagnosis {
+    /// The event that began the incident.
     pub opened: Option<Moment>,
     /// The event that gave the stack its current status.
     pub reached: Option<Moment>,
-    /// The real failures of the operation, earliest first. The first is the root.
+    /// The real failures of the operation, earliest first.
     pub failures: Vec<Failure>,
-    /// What stopped the latest rollback or delete that failed.
+    /// The failures that stopped the latest failed rollback or delete.
     pub blockers: Vec<Failure>,
-    /// What the cleanup after a rollback gave up on.
+    /// The resources that the cleanup after a rollback failed to delete.
     pub abandoned: Vec<Failure>,
     pub skipped: Vec<Resource>,
-    /// What a rollback or a delete kept, as its `DeletionPolicy` said.
+    /// The resources that a rollback or a delete kept because of their `DeletionPolicy`.
     pub retained: Vec<Resource>,
     pub continues: Vec<Continuation>,
     /// The nested stacks that the events show to have taken part.
     pub nested: BTreeSet<StackId>,
-    /// Set while the stack is running.
+    /// What the stack is waiting on. It is set only while the stack is running.
     pub wait: Option<Wait>,
     pub gaps: Vec<Gap>,
 }
@@ -233,22 +239,23 @@ impl Diagnosis {
         self.failures.first()
     }
 
-    /// Whether a resource has failed in an operation that has yet to turn back.
+    /// True if a resource has failed but the operation has not yet begun to roll back.
     pub fn has_failed_while_running(&self, stack: &Stack) -> bool {
         stack.status().opens_incident() && self.first_failure().is_some()
     }
 
-    /// Whether another reading could, now or once a right is granted.
+    /// True if reading again might fill a gap, either now or after a permission is granted.
     pub fn may_be_partial(&self) -> bool {
         self.gaps.iter().any(Gap::can_close)
     }
 
-    /// When the stack reached its status or, if its events do not show that, began its operation.
+    /// Returns when the stack reached its status or, if its events do not show that, when its operation began.
     pub fn since(&self, stack: &Stack) -> Option<Time> {
         self.reached.as_ref().map(|reached| reached.time).or(stack.state().began)
     }
 
-    /// The failure that the reader has to deal with first: a lasting blocker, any blocker, or the root.
+    /// Returns the failure that the reader has to deal with first. That is a lasting blocker if there is one, then any
+    /// blocker, and then the first failure.
     pub fn leading(&self) -> Option<&Failure> {
         let lasting = self.blockers.iter().find(|blocker| !blocker.is_transient());
         lasting.or(self.blockers.first()).or(self.first_failure())
@@ -290,7 +297,8 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
     diagnosis
 }
 
-/// A change set that fails logs no stack event, so `events` stand in for what it found.
+/// Diagnoses a failed change set. CloudFormation logs no stack events for it, so the caller passes the change set's
+/// errors as `events`.
 pub fn diagnose_change_set(stack: &StackId, events: Vec<Event>) -> Diagnosis {
     let reached = events.last().and_then(Moment::of);
     let hooks: Vec<Masked> = events.iter().filter_map(Event::hook_refusal).collect();
@@ -312,13 +320,16 @@ fn continuations(history: &History) -> Vec<Continuation> {
     history.continues().map(continuation).collect()
 }
 
-/// The nested stacks in `history` that the diagnosis of `root` will look in.
+/// Returns the nested stacks in `history` whose events are needed to diagnose `root`.
 pub fn children_to_read(root: &Stack, history: &History) -> Vec<StackId> {
     let mut children: Vec<StackId> = history.events.iter().filter_map(Event::failed_child).collect();
-    let gave_up_here =
-        || trails(history.cleanup()).iter().any(|trail| trail.last().is_some_and(|event| event.is_failure()));
-    // A child's cleanup runs while its parent shows it as complete.
-    let in_cleanup = root.status().is_cleanup() || (root.abandoned_resources() && !gave_up_here());
+    let cleanup_failed_here = || {
+        group_by_resource(history.cleanup())
+            .iter()
+            .any(|resource_events| resource_events.last().is_some_and(|event| event.is_failure()))
+    };
+    // A parent shows a child as complete while the child's cleanup is still running, so a cleanup needs every child.
+    let in_cleanup = root.status().is_cleanup() || (root.abandoned_resources() && !cleanup_failed_here());
     if in_cleanup || root.status().is_running() {
         let mut seen = HashSet::new();
         let latest = history

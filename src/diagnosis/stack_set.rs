@@ -1,4 +1,4 @@
-//! Groups the instances in which a StackSet's operation failed by what went wrong in them.
+//! Groups the failed instances of a StackSet's operation by what went wrong in them.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -14,16 +14,16 @@ pub struct SetDiagnosis {
     pub set: StackSet,
     pub id: OperationId,
     pub operation: Operation,
-    /// The largest first.
+    /// The groups of instances that failed in the same way, largest first.
     pub groups: Vec<Group>,
-    /// False if there were more failed instances than are read.
+    /// False if the operation has more failed instances than were read.
     pub is_whole: bool,
 }
 
 pub struct Group {
-    /// As the first of them words it.
+    /// The failure, in the words of the group's first instance.
     pub failure: Failure,
-    /// Empty if the operation failed before it reached any.
+    /// The group's instances. There are none if the operation failed before it reached any instance.
     pub instances: Vec<FailedInstance>,
 }
 
@@ -47,7 +47,7 @@ impl SetDiagnosis {
                 None => groups.push(Group { failure, instances: vec![instance] }),
             }
         }
-        // StackSets can name a resource that was only cancelled, which says less than any other.
+        // StackSets can blame a resource that was only cancelled. That explains nothing, so such groups go last.
         groups.sort_by_key(|group| (group.failure.cause() == Cause::Cancelled, Reverse(group.instances.len())));
         if let Some(reason) = &operation.reason
             && groups.is_empty()
@@ -62,14 +62,15 @@ impl SetDiagnosis {
         self.groups.iter().map(|group| group.instances.len()).sum()
     }
 
-    /// An operation succeeds in spite of as many failures as it was told to tolerate.
+    /// True if the operation failed or was stopped, or if any instance failed. The status alone is not enough, because
+    /// an operation succeeds as long as its failures are within its tolerance.
     pub fn has_problem(&self) -> bool {
         !self.groups.is_empty() || matches!(self.operation.status, OperationStatus::Failed | OperationStatus::Stopped)
     }
 }
 
 fn failure(id: &OperationId, operation: &Operation, text: &Unmasked) -> Failure {
-    let named = names_a_resource(text.expose());
+    let named = parse_resource_failure(text.expose());
     let (logical_id, resource_type, reason) = named.unwrap_or((id.set().name(), STACK_SET, text.expose()));
     let reason = Unmasked::from(reason);
     let judgement = judge(&reason, named.map(|_| resource_type));
@@ -89,8 +90,9 @@ fn failure(id: &OperationId, operation: &Operation, text: &Unmasked) -> Failure 
     Failure::new(resource, reason, judgement)
 }
 
-/// Its logical id, type and reason. StackSets adds a full stop of its own.
-fn names_a_resource(text: &str) -> Option<(&str, &str, &str)> {
+/// Splits an instance's reason into the failed resource's logical id, type and reason, if it names a resource. The full
+/// stop that StackSets appends is removed.
+fn parse_resource_failure(text: &str) -> Option<(&str, &str, &str)> {
     let (logical_id, rest) = text.trim().strip_prefix("ResourceLogicalId:")?.split_once(", ResourceType:")?;
     let (resource_type, reason) = rest.split_once(", ResourceStatusReason:")?;
     Some((logical_id, resource_type, reason.strip_suffix('.').unwrap_or(reason)))

@@ -1,3 +1,5 @@
+//! Tests the diagnosis of incidents that are scripted in the simulation.
+
 use proptest::prelude::*;
 
 use super::*;
@@ -24,7 +26,7 @@ async fn blocked_twice_in_a_child(world: &World, first: Fault<'_>, second: Fault
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_root_and_the_blockers_are_found_apart_through_nested_stacks() {
+async fn the_first_failure_and_the_blockers_are_found_separately_through_nested_stacks() {
     let world = world();
     let shop = world.root("shop");
     world.fail_update(&shop, &[(&[], CANCELLED), (&["Web"], INVALID)]);
@@ -37,7 +39,7 @@ async fn the_root_and_the_blockers_are_found_apart_through_nested_stacks() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_earlier_deployment_is_not_blamed_or_paged_through() {
+async fn an_earlier_deployment_is_not_blamed_and_its_events_are_not_all_read() {
     let world = world();
     let shop = world.root("shop");
     world.fail_update(&shop, &[vec![(&["Web"][..], MISSING); 300], own(&[MISSING; 300])].concat());
@@ -89,7 +91,7 @@ async fn a_whole_attempt_that_is_not_listed_yet_is_lagging() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_child_that_explains_nothing_leaves_its_pointer() {
+async fn if_a_child_explains_nothing_its_resource_in_the_parent_is_blamed() {
     let world = world();
     let shop = world.root("shop");
     world.fail_update(&shop, &[(&["Gone"], INVALID)]);
@@ -102,7 +104,8 @@ async fn a_child_that_explains_nothing_leaves_its_pointer() {
     assert!(!diagnosis.blockers[1].skippable, "a live nested stack cannot be skipped");
 }
 
-/// A rollback that the nested stack `Data` blocks, whose resource fails in these words.
+/// Scripts a rollback that the nested stack `Data` blocks. Its resource in the parent fails with `reason`, and the
+/// faults in `inside` happen in the nested stack.
 fn blocked_by_a_child(world: &World, reason: &str, inside: &[Fault<'static>]) -> StackId {
     let shop = world.root("shop");
     let data = world.child(&shop, "Data");
@@ -125,7 +128,7 @@ async fn a_failed_nested_stack_is_followed_whatever_its_reason_says() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn if_the_child_shows_no_failure_its_resources_own_reason_stands_with_no_gap() {
+async fn if_a_child_shows_no_failure_the_reason_in_its_parent_is_used_and_there_is_no_gap() {
     let world = world();
     world.mark(&world.child(&world.root("shop"), "Data"), CreateComplete, None, None);
     pass(60).await;
@@ -168,7 +171,7 @@ async fn a_childs_history_that_is_cut_short_or_empty_is_a_gap() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_stacks_own_event_is_the_root_where_no_resource_failed() {
+async fn the_stacks_own_event_is_the_first_failure_if_no_resource_failed() {
     for (reason, cause) in [
         ("Export a cannot be deleted as it is in use by b", Cause::ExportInUse),
         ("User Initiated", Cause::UserCancelled),
@@ -248,9 +251,11 @@ async fn an_incident_past_a_limit_is_incomplete() {
 proptest! {
     #![proptest_config(seeded(300))]
 
-    /// Any order of any events, with pointers that go in circles.
+    /// Generates arbitrary events in any order, including nested stacks that refer to each other in a cycle.
     #[test]
-    fn any_event_stream_gives_a_report_that_fits(steps in prop::collection::vec((0..3usize, 0..9usize, 0..Status::ALL.len(), 0..3usize, "\\PC{0,20}"), 0..60)) {
+    fn any_event_stream_gives_a_report_within_the_limits(
+        steps in prop::collection::vec((0..3usize, 0..9usize, 0..Status::ALL.len(), 0..3usize, "\\PC{0,20}"), 0..60),
+    ) {
         tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(async {
             let world = world();
             let root = world.root("shop");
@@ -268,7 +273,9 @@ proptest! {
                 }
             }
             let diagnosis = world.diagnosis(&root).await;
-            assert!(diagnosis.blockers.iter().all(|blocker| blocker.cause() != Cause::Cancelled && blocker.resource.logical_id != "shop"));
+            for blocker in &diagnosis.blockers {
+                assert!(blocker.cause() != Cause::Cancelled && blocker.resource.logical_id != "shop");
+            }
             world.deliver(&root).await.ok();
             world.wait(120, 40).await;
             world.assert_within_limits();

@@ -1,9 +1,10 @@
-//! A change set, as far as it tells of a deployment that failed before it began.
+//! The parts of a change set that show whether a deployment failed before it began.
 
 use super::{StackId, Time};
 use crate::text::Unmasked;
 
-/// CloudFormation fails a change set that would change nothing. A real failure can quote the same words further on.
+/// True if CloudFormation failed a change set only because it would change nothing. Only the start of the reason is
+/// checked, because a real failure can quote the same words later.
 pub fn says_nothing_would_change(reason: &str) -> bool {
     let openings = ["The submitted information didn't contain changes", "No updates are to be performed"];
     openings.iter().any(|words| reason.trim_start().starts_with(words))
@@ -29,7 +30,7 @@ impl ChangeSetSummary {
         self.status == ChangeSetStatus::Failed && !says_nothing_would_change(self.reason.expose())
     }
 
-    /// The ARN of the nested stack's change set that its reason blames.
+    /// Returns the ARN of the nested change set that this change set's reason blames, if any.
     pub fn failed_child(&self) -> Option<&str> {
         let (_, rest) = self.reason.expose().split_once("Nested change set ")?;
         rest.split(' ').next().filter(|arn| arn.starts_with("arn:"))

@@ -1,4 +1,5 @@
-//! A resource that no longer matches its template. There is no field for values, which can be secret.
+//! Describes a resource that no longer matches its template. Property values are not stored, because they can be
+//! secret.
 
 use serde::Serialize;
 
@@ -27,7 +28,7 @@ impl Drift {
     }
 }
 
-/// The same for the same set of drifted properties, in any order.
+/// Returns a fingerprint that is the same for the same drifted properties, in any order.
 pub fn drift_identity(drifts: &[Drift]) -> String {
     let mut lines: Vec<String> = drifts
         .iter()

@@ -1,10 +1,12 @@
+//! Defines a stack event, and interprets its status and reason.
+
 use serde::Deserialize;
 
 use super::{EventTime, Properties, StackId, Status, Time};
 use crate::text::{Masked, Unmasked};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
-/// The status of what failed before any resource was touched.
+/// The status of a change set or a validation that failed before any resource was changed.
 pub const REFUSED: &str = "FAILED";
 pub const EMBEDDED_STACK: &str = "Embedded stack ";
 
@@ -12,7 +14,7 @@ pub fn is_custom_resource(resource_type: &str) -> bool {
     resource_type.starts_with("Custom::") || resource_type == "AWS::CloudFormation::CustomResource"
 }
 
-/// Whether CloudFormation stopped this resource only because something else failed.
+/// True if the reason says that CloudFormation cancelled the resource only because something else failed.
 pub fn is_fallout(reason: &str) -> bool {
     let words: Vec<&str> = reason.trim_end_matches(['.', ' ']).split_whitespace().take(4).collect();
     matches!(words[..], ["Resource", _, "cancelled" | "canceled"])
@@ -22,7 +24,7 @@ pub fn is_fallout(reason: &str) -> bool {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct RawEvent {
-    /// These three are read only from a file.
+    /// This field, `timestamp` and `event_type` are set only when the event comes from a file.
     pub stack_id: Option<StackId>,
     pub timestamp: Option<Time>,
     pub event_type: Option<String>,
@@ -46,7 +48,8 @@ pub struct RawEvent {
 }
 
 impl RawEvent {
-    /// `DescribeEvents` gives what early validation found in fields of its own, and with no status.
+    /// Rewrites a failed early validation as an ordinary failure. `DescribeEvents` puts it in separate fields, and
+    /// gives it no resource status.
     fn with_validation_as_failure(self) -> Self {
         if self.validation_status.as_deref() != Some(REFUSED) || self.validation_failure_mode.as_deref() == Some("WARN")
         {
@@ -74,13 +77,13 @@ pub struct Event {
     pub reason: Option<Unmasked>,
     pub token: Option<String>,
     pub operation: Option<String>,
-    /// Set when the event is about the stack itself.
+    /// The stack's status, if the event is about the stack itself and not one of its resources.
     pub own: Option<Status>,
     /// A Hook that refused the change.
     pub hook: Option<Box<Hook>>,
     /// A custom resource's `ServiceToken`.
     pub handler: Option<Unmasked>,
-    /// Only while the resource is being updated, or updated back.
+    /// The resource's properties. They are kept only for the events of an update or its rollback.
     pub properties: Option<Properties>,
 }
 
@@ -99,27 +102,26 @@ impl Event {
         let physical_id = present(raw.physical_resource_id);
         let resource_type = raw.resource_type.unwrap_or_default();
         let status = raw.resource_status.unwrap_or_default();
-        // A nested stack can have its parent's name as its logical id, so the physical id comes first.
+        // The physical id is preferred, because a nested stack's logical id can equal its parent's name.
         let names_itself = physical_id.as_deref().map_or(logical_id == stack.name(), |id| id == stack.arn());
         let is_own = resource_type == NESTED_STACK && names_itself && !status.is_empty();
         let refused = raw.hook_status.is_some_and(|status| status.ends_with("FAILED"))
             && raw.hook_failure_mode.as_deref() != Some("WARN");
+        let hook = match present(raw.hook_status_reason) {
+            Some(reason) if refused => Some(Box::new(Hook {
+                name: Masked::name(&raw.hook_type.unwrap_or_default()),
+                reason: Masked::new(&reason),
+            })),
+            _ => None,
+        };
+        let json = raw.resource_properties.as_deref();
         Self {
             id: present(raw.event_id).unwrap_or_else(|| format!("{logical_id}-{status}-{time}")),
             time,
             own: is_own.then(|| Status::parse(&status)),
-            hook: present(raw.hook_status_reason).filter(|_| refused).map(|reason| {
-                Box::new(Hook { name: Masked::name(&raw.hook_type.unwrap_or_default()), reason: Masked::new(&reason) })
-            }),
-            properties: raw
-                .resource_properties
-                .as_deref()
-                .filter(|_| status.starts_with("UPDATE_"))
-                .map(Properties::new),
-            handler: raw
-                .resource_properties
-                .filter(|_| is_custom_resource(&resource_type))
-                .and_then(|json| service_token(&json)),
+            hook,
+            properties: if status.starts_with("UPDATE_") { json.map(Properties::new) } else { None },
+            handler: if is_custom_resource(&resource_type) { json.and_then(service_token) } else { None },
             reason: present(raw.resource_status_reason).map(Unmasked::from),
             token: present(raw.client_request_token),
             operation: present(raw.operation_id),
@@ -130,7 +132,7 @@ impl Event {
         }
     }
 
-    /// One about the stack itself, for what CloudFormation logged no event of or a log does not quote.
+    /// Creates an event about the stack itself, for when CloudFormation logged none or a log does not quote it.
     pub fn of_stack(stack: &StackId, time: impl Into<EventTime>, status: &str, reason: Option<String>) -> Self {
         let raw = RawEvent {
             logical_resource_id: Some(stack.name().to_owned()),
@@ -155,7 +157,8 @@ impl Event {
         self.hook.as_ref().map(|hook| Masked::new(&format!("Hook {}: {}", hook.name, hook.reason)))
     }
 
-    /// An instance's cfn-signal that said FAILURE, which is logged before the resource itself fails.
+    /// Returns the reason if the event reports a `FAILURE` from an instance's cfn-signal. CloudFormation logs that
+    /// before the resource itself fails.
     pub fn failure_signal(&self) -> Option<Masked> {
         (!self.is_failure() && self.reason().contains("FAILURE")).then(|| Masked::new(self.reason()))
     }
@@ -164,12 +167,13 @@ impl Event {
         self.status.ends_with("FAILED")
     }
 
-    /// A failure that is not fallout from another.
+    /// True if the event is a failure, and not a cancellation that another failure caused.
     pub fn is_real_failure(&self) -> bool {
         self.is_failure() && !is_fallout(self.reason())
     }
 
-    /// A real failure of this very resource: not the stack's own event, nor word that a child failed.
+    /// True if this resource itself really failed. That excludes the stack's own events, and a parent's event that only
+    /// says that a nested stack failed.
     pub fn is_leaf_failure(&self) -> bool {
         self.own.is_none() && self.is_real_failure() && !self.blames_child()
     }
@@ -178,14 +182,15 @@ impl Event {
         self.status.ends_with("_COMPLETE") || self.status == "DELETE_SKIPPED"
     }
 
-    /// Whether a nested stack's resource failed because that stack has been deleted.
+    /// True if a nested stack's resource failed because that stack is deleted, being deleted or failed to be deleted.
     pub fn says_child_is_deleted(&self) -> bool {
         ["DELETE_COMPLETE", "DELETE_FAILED", "DELETE_IN_PROGRESS"]
             .iter()
             .any(|status| self.reason().contains(&format!("is in {status} state")))
     }
 
-    /// Whether it begins an incident. The delete that follows a failed create belongs to that create.
+    /// Returns the stack's status if this event begins an incident. The automatic delete after a failed create does not
+    /// begin one, because it is part of that create.
     pub fn opening(&self) -> Option<Status> {
         self.own.filter(|status| status.opens_incident() && !self.reason().contains("Delete requested by user"))
     }
@@ -194,14 +199,16 @@ impl Event {
         self.reason().starts_with("User Initiated")
     }
 
-    /// The nested stack that this event is about. The first event of its create does not say.
+    /// Returns the nested stack that this event is about. The first event of a nested stack's create has no id yet.
     pub fn child(&self) -> Option<StackId> {
-        let physical_id =
-            self.physical_id.as_ref().filter(|_| self.own.is_none() && self.resource_type == NESTED_STACK)?;
-        StackId::parse(physical_id.expose())
+        if self.own.is_some() || self.resource_type != NESTED_STACK {
+            return None;
+        }
+        StackId::parse(self.physical_id.as_ref()?.expose())
     }
 
-    /// The nested stack to look in. Its resource can fail in the child's words, in its own or with none.
+    /// Returns the nested stack that failed, if this event is the failure of one. The reason may name that stack, say
+    /// something else or be empty, so the physical id is the fallback.
     pub fn failed_child(&self) -> Option<StackId> {
         if self.own.is_some() || self.resource_type != NESTED_STACK || !self.is_failure() {
             return None;
@@ -210,7 +217,7 @@ impl Event {
         named.and_then(StackId::parse).or_else(|| self.child())
     }
 
-    /// Whether the reason says outright that the failure is inside a nested stack.
+    /// True if the reason says explicitly that the failure is inside a nested stack.
     pub fn blames_child(&self) -> bool {
         self.resource_type == NESTED_STACK && self.reason().contains(EMBEDDED_STACK)
     }

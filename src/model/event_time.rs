@@ -1,11 +1,12 @@
-//! When an event happened, as far as its source shows.
+//! Represents when an event happened, even if its source gives only the order of events.
 
 use std::cmp::Ordering;
 use std::fmt;
 
 use super::Time;
 
-/// All the events of one source have the same variant, so they sort in the order in which they happened.
+/// The time of an event. All the events of one source have the same variant, so they sort in the order in which they
+/// happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum EventTime {
     /// A deployment's log prints times with no date or zone, so only the order of its events is known.

@@ -1,4 +1,4 @@
-//! A resource's properties. They hold secrets, so all that can be done with them is to compare them.
+//! Holds a resource's properties. They can contain secrets, so they can only be compared and never read or printed.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -16,7 +16,8 @@ impl Properties {
         Self(json.into())
     }
 
-    /// The paths at which they differ, written as drift's are. None if either was cut short.
+    /// Returns the paths at which the two differ, in the format that drift detection uses. The list is empty if either
+    /// side's JSON was cut short.
     pub fn differences(&self, other: &Self) -> Vec<Masked> {
         let mut paths = Vec::new();
         if let (Ok(ours @ Value::Object(_)), Ok(theirs @ Value::Object(_))) =
@@ -51,7 +52,7 @@ fn compare(a: &Value, b: &Value, path: &str, paths: &mut Vec<Masked>) {
     }
 }
 
-/// Events write numbers and booleans as strings, but not always.
+/// Returns a value as text for comparison, because events write numbers and booleans as strings only sometimes.
 fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

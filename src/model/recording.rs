@@ -1,4 +1,4 @@
-//! Stack events that someone saved, as one tree.
+//! Combines stack events that someone saved into one tree of stacks.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -14,10 +14,11 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Adds the events of one file, which can be in either order.
+    /// Adds the events of one file, which can be oldest first or newest first.
     pub fn add(&mut self, by_stack: BTreeMap<StackId, Vec<Event>>) {
         for (id, mut events) in by_stack {
-            // Events tie on the second, so the file's own order has to survive the sort.
+            // Events can share a timestamp. The sort is stable, so those keep the file's order, which must be oldest
+            // first.
             if !is_oldest_first(&events) {
                 events.reverse();
             }
@@ -29,12 +30,12 @@ impl Recording {
         }
     }
 
-    /// The one stack that no other has as a child.
+    /// Returns the root stack, which is the only stack that is not nested in another.
     pub fn root(&self) -> Result<StackId> {
         let children: BTreeSet<StackId> =
             self.stacks.values().flatten().flat_map(|event| [event.child(), event.failed_child()]).flatten().collect();
         let names: BTreeSet<&str> = children.iter().map(StackId::name).collect();
-        // A grandchild whose parent's file is missing still has that parent's name in front of its own.
+        // If a parent's file is missing, its child is still recognized, because its name starts with the parent's.
         let is_nested = |id: &StackId| {
             children.contains(id) || id.name().match_indices('-').any(|(end, _)| names.contains(&id.name()[..end]))
         };
@@ -42,7 +43,8 @@ impl Recording {
             [root] => {
                 ensure!(
                     self.stacks[root].iter().any(|event| event.own.is_some()),
-                    "none of the events is about stack {root} itself, so its status is unknown. Save them with no --query or --max-items"
+                    "none of the events is about stack {root} itself, so its status is unknown. \
+                     Save them with no --query or --max-items"
                 );
                 Ok(root.clone())
             }
@@ -54,21 +56,21 @@ impl Recording {
         }
     }
 
-    /// What early validation found in the latest change set, if that is the last that happened.
+    /// Returns the stack and the validation errors of the latest change set, if the recording ends with its failure.
     pub fn refused_deployment(&self) -> Option<(SavedStack, Vec<Event>)> {
         let (id, events) = self.stacks.iter().max_by_key(|(_, events)| events.last().map(|event| event.time))?;
         let last = events.last().filter(|last| last.status == REFUSED)?;
         let errors = events.iter().filter(|event| event.status == REFUSED && event.operation == last.operation);
         let unknown = || SavedStack { id: id.clone(), status: Status::Unrecognized, reason: None };
         let stack = self.stack(id).unwrap_or_else(unknown);
-        (!stack.status.refuses_deployment()).then(|| (stack, errors.cloned().collect()))
+        if stack.status.refuses_deployment() { None } else { Some((stack, errors.cloned().collect())) }
     }
 
     pub fn last_time(&self) -> Option<Time> {
         self.stacks.values().filter_map(|events| events.last()?.time.known()).max()
     }
 
-    /// Keeps only the root's latest incident that went wrong or never ended. False if there is none.
+    /// Keeps only the root stack's latest incident that went wrong or never ended. Returns false if there is none.
     pub fn keep_last_failure(&mut self, root: &StackId) -> bool {
         let mut earlier = self.stacks.remove(root).unwrap_or_default();
         let mut until = None;
@@ -97,7 +99,7 @@ impl Recording {
         false
     }
 
-    /// The stack as its last event left it.
+    /// Returns the stack with the status and the reason of its last own event.
     pub fn stack(&self, id: &StackId) -> Option<SavedStack> {
         let as_of =
             |event: &Event| Some(SavedStack { id: id.clone(), status: event.own?, reason: event.reason.clone() });

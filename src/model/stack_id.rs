@@ -1,4 +1,4 @@
-//! How a stack or a StackSet is identified.
+//! Identifies a stack or a StackSet, by its ARN where that is known.
 
 use std::fmt;
 
@@ -34,7 +34,8 @@ impl TryFrom<String> for StackId {
     }
 }
 
-/// A nested stack's generated name can be longer than the 128 characters that a root stack's may have.
+/// True if `part` is 1 to 255 letters, digits and hyphens. The limit is above the 128 characters of a root stack's
+/// name, because a nested stack's generated name can be longer.
 fn is_plain(part: &str) -> bool {
     (1..=255).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
 }
@@ -56,7 +57,7 @@ impl StackId {
         (has_shape && parts.into_iter().all(is_plain)).then_some(Self(Identity::Arn(arn)))
     }
 
-    /// A name or a region that is empty, or that no real one could be, counts as unknown.
+    /// Creates an id that has no ARN. A name or a region that is empty or invalid counts as unknown.
     pub fn without_arn(name: &str, region: &str) -> Self {
         let checked = |part: &str| is_plain(part).then(|| part.to_owned());
         Self(Identity::NoArn { name: checked(name), region: checked(region) })
@@ -87,17 +88,18 @@ impl StackId {
         self.part_of_arn(4)
     }
 
-    /// The name with its unique suffix. StackSets' calls take this, since a later StackSet could have the same name.
+    /// Returns the name with its unique suffix. Calls about a StackSet use this, because a later StackSet could have
+    /// the same name.
     pub fn unique_name(&self) -> &str {
         self.known_arn().and_then(|arn| arn.split_once('/')).map_or(self.name(), |(_, rest)| rest)
     }
 
-    /// The ARN or, if that is not known, the name, which most commands accept in its place.
+    /// Returns the ARN or, if that is not known, the name, which most commands accept instead.
     pub fn arn(&self) -> &str {
         self.known_arn().unwrap_or(self.name())
     }
 
-    /// For a command in which a name would be unsafe.
+    /// Returns the ARN or a placeholder, for a command that would be unsafe to run with only a name.
     pub fn arn_or_placeholder(&self) -> &str {
         self.known_arn().unwrap_or("STACK_ARN")
     }

@@ -1,4 +1,4 @@
-//! A StackSet's operation, as the account that runs it sees it.
+//! Describes a StackSet and its operations, as seen from the account that runs them.
 
 use std::fmt;
 
@@ -12,11 +12,11 @@ pub struct StackSet {
     pub id: StackId,
     pub tags: Vec<(Unmasked, Unmasked)>,
     pub is_service_managed: bool,
-    /// It belongs to the management account, and we see it as a delegated administrator.
+    /// True if the StackSet belongs to the management account, and this account is a delegated administrator.
     pub is_delegated: bool,
 }
 
-/// Both parts are checked, so they are safe in a message, a command or a key.
+/// Identifies one operation of a StackSet. Both parts are checked, so they are safe in a message, a command or a key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct OperationId {
     set: StackId,
@@ -65,21 +65,22 @@ pub enum OperationStatus {
     Failed,
 }
 
-/// One account and region in which an operation failed by itself, and was not only cancelled.
+/// An account and region in which the operation really failed, and was not just cancelled.
 #[derive(Clone, Debug)]
 pub struct FailedInstance {
     pub account: Masked,
     pub region: Masked,
+    /// The id of the account's organizational unit.
     pub unit: Option<Masked>,
     pub reason: Unmasked,
 }
 
-/// What a report gives as its subject's status.
+/// The status that a report shows, which is that of a stack or of a StackSet's operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AnyStatus {
     Stack(Status),
     Operation(OperationStatus),
-    /// A log does not show it, or there is no stack yet.
+    /// The log does not show the status, or the stack does not exist yet.
     Unknown,
 }
 

@@ -1,13 +1,16 @@
+//! Turns the value of a stack's tag into the name of the team that owns the stack.
+
 use std::fmt;
 
 use serde::Serialize;
 
 use crate::text::Masked;
 
-/// Leaves a topic's name, of at most 256 characters, room for the prefix and the ending.
+/// A topic's name has at most 256 characters. This limit leaves room for its prefix and suffix.
 const MAX_LENGTH: usize = 128;
 
-/// Who owns a stack. It comes from a tag, so it holds only what can stand inside a topic's name.
+/// The team that owns a stack. The name comes from a tag, and is reduced to characters that are valid in a topic's
+/// name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Team(String);
 
@@ -30,7 +33,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_tag_can_name_only_a_topic() {
+    fn a_tag_is_reduced_to_what_is_valid_in_a_topic_name() {
         let long = "a ".repeat(128);
         for (value, expected) in [
             (" Payments ", Some("payments")),

@@ -1,4 +1,4 @@
-//! Which tool deploys a stack, from the marks that each leaves on it.
+//! Recognizes which tool deploys a stack, from the parameters, tags and names that each tool gives it.
 
 use serde::Serialize;
 
@@ -16,10 +16,10 @@ pub enum Tool {
 }
 
 impl Tool {
-    /// `None` if the stack has no tool's marks, or those of several.
+    /// Returns the tool that deploys the stack, or `None` if the stack shows signs of no tool or of several.
     pub fn of(stack: &DescribedStack) -> Option<Self> {
         let has_parameter = |name: &str| stack.parameters.iter().any(|key| *key == name);
-        // Amplify and SST are built on the CDK and leave its marks, but their users do not run cdk.
+        // Amplify and SST are built on the CDK, so their stacks look like CDK stacks, but their users do not run `cdk`.
         if stack.id.name().starts_with("amplify-") {
             let is_first_generation = has_parameter("DeploymentBucketName") && has_parameter("AuthRoleName");
             return (is_first_generation || stack.tag("amplify:deployment-type").is_some()).then_some(Self::Amplify);
@@ -40,7 +40,7 @@ impl Tool {
         }
     }
 
-    /// Whether its resources' metadata has their paths in a CDK app.
+    /// True if this tool writes each resource's CDK construct path into the resource's metadata.
     pub fn has_constructs(self) -> bool {
         matches!(self, Self::Cdk | Self::Amplify)
     }

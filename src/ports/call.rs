@@ -1,4 +1,4 @@
-//! What every call to AWS has in common.
+//! Defines what all calls to AWS share: their errors, timeouts and pagination.
 
 use std::time::Duration;
 
@@ -14,9 +14,9 @@ pub struct CallError {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
-    /// It had no effect.
+    /// AWS throttled the call, so it had no effect.
     Throttled,
-    /// A 5xx, a time-out or an answer that makes no sense. It may have taken effect.
+    /// The call ended in a 5xx, a timeout or an answer that makes no sense. It may have taken effect.
     Unanswered,
     BadCredentials,
     Refused,
@@ -27,12 +27,12 @@ impl CallError {
         Self { kind, detail: Masked::new(detail) }
     }
 
-    /// CloudFormation has no code of its own for this.
+    /// True if the stack does not exist. CloudFormation has no error code for that, so the message is checked.
     pub fn is_about_a_missing_stack(&self) -> bool {
         self.kind == ErrorKind::Refused && self.detail.contains("does not exist")
     }
 
-    /// Whether the same call may work later.
+    /// True if the same call may work later.
     pub fn is_transient(&self) -> bool {
         matches!(self.kind, ErrorKind::Throttled | ErrorKind::Unanswered)
     }
@@ -48,7 +48,7 @@ pub async fn within<T>(budget: Duration, call: impl Future<Output = Called<T>>) 
 
 pub struct ResultPage<T> {
     pub items: Vec<T>,
-    /// Asks for the page after this one.
+    /// The token for the next result page, or `None` if this is the last.
     pub next: Option<String>,
 }
 

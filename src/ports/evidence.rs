@@ -1,42 +1,44 @@
-//! What a person would otherwise look up.
+//! Defines the ports that read other services, for what a person would otherwise look up.
 
 use super::Called;
 use crate::model::{StackId, Time};
 use crate::services::{Probe, Readiness, ecs};
 use crate::text::{Masked, Unmasked};
 
-/// Asks a blocker's own service, or IAM. The answers take part in the decision.
+/// Asks a blocker's own service, or IAM, whether a retry could work. The answers affect cfn-medic's decision.
 pub trait Probes {
     async fn readiness(&self, probe: &Probe) -> Called<Readiness>;
 }
 
-/// Reads other services, for the report alone.
+/// Reads other services for evidence. The answers appear in the report, and never affect the decision.
 pub trait Evidence {
-    /// Why its tasks stop and how it stands, as sentences.
+    /// Returns sentences that say why the service's tasks stop, and what state the service is in.
     async fn ecs_service(&self, service: &ecs::Service, since: Time) -> Called<Vec<String>>;
-    /// Oldest first.
+    /// Returns the lines that were logged between the two times, oldest first.
     async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> Called<Vec<Unmasked>>;
-    /// Newest first.
+    /// Returns the CloudTrail events that name the resource, newest first.
     async fn trail(&self, region: &str, resource_name: &str, until: Time) -> Called<Vec<TrailEvent>>;
-    /// What the type's schema says that its handler may call. `operation` is `create`, `update` or `delete`.
+    /// Returns the actions that the type's schema says its handler may call. `operation` is `create`, `update` or
+    /// `delete`.
     async fn handler_actions(&self, region: &str, resource_type: &str, operation: &str) -> Called<Vec<Masked>>;
-    /// Those of `actions` that no policy of the principal allows or denies.
+    /// Returns the `actions` that are implicitly denied: no policy of the principal allows or denies them.
     async fn not_allowed(&self, principal: &str, actions: &[Masked], resource: Option<&str>) -> Called<Vec<Masked>>;
     async fn importers(&self, region: &str, export: &str) -> Called<Vec<Masked>>;
     async fn validation_errors(&self, stack: &StackId, operation: Option<&str>) -> Called<Vec<ValidationError>>;
-    /// The `aws:cdk:path` in the resource's metadata.
+    /// Returns the `aws:cdk:path` in the resource's metadata.
     async fn construct_path(&self, stack: &StackId, logical_id: &str) -> Called<Option<Masked>>;
 }
 
-/// Only the command line asks, as a call takes some minutes to show in CloudTrail.
+/// Searches CloudTrail for calls that failed. Only the command line uses this, because a call takes some minutes to
+/// appear in CloudTrail.
 pub trait FailedCalls {
-    /// Those by this user or role session, or by anyone.
+    /// Returns the failed calls of this user or role session, or of anyone if `user` is `None`.
     async fn failed_calls(&self, region: &str, user: Option<&str>, from: Time, to: Time) -> Called<Vec<FailedCall>>;
 }
 
 #[derive(Clone)]
 pub struct FailedCall {
-    /// As in `sagemaker.amazonaws.com`, without the domain.
+    /// The event source without its domain, such as `sagemaker` for `sagemaker.amazonaws.com`.
     pub service: Masked,
     pub name: Masked,
     pub time: Time,

@@ -13,12 +13,14 @@ use governor::{Quota, RateLimiter};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
-/// Half of the ten a second that CloudFormation allows. The rest belongs to the team's deployments.
-const READS: Quota = Quota::per_second(NonZeroU32::new(5).expect("it is not zero"));
-/// Just under two a second, evenly spaced, so that uneven latency cannot bunch them into a throttle.
-const SCARCE: Quota = Quota::per_minute(NonZeroU32::new(114).expect("it is not zero")).allow_burst(NonZeroU32::MIN);
-/// AWS allows two a second of each of these, and deployments do not make them.
-const SCARCE_CALLS: [&str; 8] = [
+/// The default quota is half of the ten calls a second that CloudFormation allows. The other half is left for
+/// deployments.
+const DEFAULT_QUOTA: Quota = Quota::per_second(NonZeroU32::new(5).expect("it is not zero"));
+/// This quota is just under two calls a second. They are evenly spaced, so that uneven latency cannot bunch them
+/// together and get them throttled.
+const LOW_QUOTA: Quota = Quota::per_minute(NonZeroU32::new(114).expect("it is not zero")).allow_burst(NonZeroU32::MIN);
+/// AWS allows two a second of each of these calls. Deployments do not make them, so no share is left for those.
+const LOW_QUOTA_CALLS: [&str; 8] = [
     "ContinueUpdateRollback",
     "DeleteStack",
     "DescribeStackDriftDetectionStatus",
@@ -29,7 +31,7 @@ const SCARCE_CALLS: [&str; 8] = [
     "RollbackStack",
 ];
 
-/// The lock serves callers in the order in which they came.
+/// A rate limiter behind a lock, which serves callers in the order in which they arrived.
 type Limiter = Mutex<RateLimiter<NotKeyed, InMemoryState, TokioClock, NoOpMiddleware<Duration>>>;
 
 /// One limiter for each region and call.
@@ -46,13 +48,13 @@ impl RateLimits {
     }
 
     fn limiter(&self, region: &str, call: &'static str) -> Rc<Limiter> {
-        let quota = if SCARCE_CALLS.contains(&call) { SCARCE } else { READS };
+        let quota = if LOW_QUOTA_CALLS.contains(&call) { LOW_QUOTA } else { DEFAULT_QUOTA };
         let new = || Rc::new(Mutex::new(RateLimiter::direct_with_clock(quota, TokioClock(Instant::now()))));
         self.0.borrow_mut().entry((region.to_owned(), call)).or_insert_with(new).clone()
     }
 }
 
-/// Lets the simulation's virtual time drive the limiter.
+/// A clock that follows Tokio's time, so that the simulation's virtual time drives the limiter.
 struct TokioClock(Instant);
 
 impl Clock for TokioClock {

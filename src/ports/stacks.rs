@@ -1,23 +1,23 @@
-//! CloudFormation, in the watched account.
+//! Defines the ports to CloudFormation in the watched account.
 
 use super::{Called, ResultPage};
 use crate::model::{DescribedStack, Drift, Event, FailedInstance, ListedStack, Operation, StackId, StackSet, Status};
 
 pub trait Stacks {
-    /// `None` when there is no such stack.
+    /// Returns the stack's description, or `None` if there is no such stack.
     async fn describe(&self, stack: &StackId) -> Called<Option<DescribedStack>>;
     async fn list(&self, region: &str, statuses: &[Status]) -> Called<Vec<ListedStack>>;
-    /// The modified and deleted resources that the last drift detection found.
+    /// Returns the modified and deleted resources that the last drift detection found.
     async fn drifts(&self, stack: &StackId) -> Called<Vec<Drift>>;
 }
 
 pub trait Events {
-    /// Newest first.
+    /// Returns one page of the stack's events, newest first.
     async fn events(&self, stack: &StackId, page: Option<String>) -> Called<ResultPage<Event>>;
 }
 
 pub trait StackSets {
-    /// This account's own, or else the organization's. `None` when there is no such StackSet.
+    /// Looks for the StackSet in this account, and then in the organization. Returns `None` if neither has it.
     async fn stack_set(&self, region: &str, name: &str) -> Called<Option<StackSet>>;
     async fn operation(&self, set: &StackSet, id: &str) -> Called<Operation>;
     async fn failed_instances(
@@ -30,13 +30,13 @@ pub trait StackSets {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Continued {
-    /// By this call, or by an earlier one with the same token.
+    /// The rollback was continued, by this call or by an earlier one with the same token.
     Started,
     StatusChanged,
 }
 
 /// The only change that the function can make to a stack. There is no way to skip, force or pass a role.
 pub trait Rollbacks {
-    /// One request, never repeated, so that the caller knows whether any may have taken effect.
+    /// Sends one request and never retries it, so that the caller knows whether any request may have taken effect.
     async fn continue_rollback(&self, stack: &StackId, token: &str) -> Called<Continued>;
 }

@@ -1,4 +1,4 @@
-//! What `check` reads.
+//! Defines the port through which `check` reads templates, resources, exports and change sets.
 
 use std::collections::BTreeSet;
 
@@ -7,19 +7,19 @@ use crate::model::StackId;
 use crate::text::Masked;
 
 pub trait Inspector {
-    /// After transforms. The deployed one, or the one that a change set would deploy.
+    /// Returns the deployed template, or the one that `change_set` would deploy, with transforms applied.
     async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String>;
     async fn resources(&self, stack: &StackId) -> Called<Vec<ListedResource>>;
-    /// Each export in the region, with the stack that exports it.
+    /// Returns each export in the region, with the stack that exports it.
     async fn exports(&self, region: &str) -> Called<Vec<(StackId, Masked)>>;
-    /// An error unless the change set is complete.
+    /// Returns a change set's changes. Fails unless the change set is complete, or failed only because it is empty.
     async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet>;
 }
 
 pub struct ListedResource {
     pub logical_id: Masked,
     pub resource_type: Masked,
-    /// The nested stack that it stands for.
+    /// The id of the nested stack, if this resource is one.
     pub child: Option<StackId>,
 }
 
@@ -35,7 +35,7 @@ pub struct Change {
     pub effect: Effect,
     /// The properties that need, or may need, a replacement.
     pub forced_by: BTreeSet<Masked>,
-    /// What becomes of the old resource, if CloudFormation says.
+    /// What happens to the old resource, if the change set says.
     pub disposal: Option<Disposal>,
     pub child: Option<StackId>,
     pub child_change_set: Option<String>,

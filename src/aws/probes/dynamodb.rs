@@ -1,3 +1,5 @@
+//! Asks DynamoDB whether a table has settled.
+
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::types::{IndexStatus, TableStatus};
 
@@ -6,7 +8,7 @@ use crate::aws::{Aws, failed};
 use crate::ports::Called;
 use crate::services::{Physical, Readiness};
 
-/// A table is active while one of its indexes is still being built.
+/// Checks the indexes as well as the table, because a table is `ACTIVE` even while an index is being built.
 pub async fn table(aws: &Aws, resource: &Physical) -> Called<Readiness> {
     let request = aws.client(&resource.region, "DescribeTable", Client::new).await.describe_table();
     let output = request.table_name(&resource.id).send().await.map_err(failed("DescribeTable"))?;

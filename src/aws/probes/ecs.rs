@@ -1,3 +1,5 @@
+//! Asks ECS whether a service has settled, and why its tasks stopped.
+
 use aws_sdk_ecs::types::{Container, DeploymentRolloutState, DesiredStatus};
 
 use super::no_status;
@@ -17,7 +19,7 @@ impl Aws {
         state.filter(|state| state.active).map(|state| state.readiness()).ok_or_else(|| no_status("DescribeServices"))
     }
 
-    /// Either look-up is worth showing without the other.
+    /// Describes the service and its stopped tasks. Each is useful alone, so this fails only if both look-ups fail.
     pub(in crate::aws) async fn ecs_evidence(&self, service: &Service, since: Time) -> Called<Vec<String>> {
         let (state, tasks) = tokio::join!(self.service(service), self.stopped_tasks(service));
         if let (Err(error), Err(_)) = (&state, &tasks) {

@@ -1,3 +1,5 @@
+//! Asks ElastiCache whether a replication group has settled.
+
 use aws_sdk_elasticache::Client;
 
 use super::ready_if;

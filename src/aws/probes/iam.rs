@@ -1,4 +1,4 @@
-//! IAM's policy simulator.
+//! Asks IAM's policy simulator which permissions a principal has.
 
 use aws_sdk_iam::Client;
 use aws_sdk_iam::types::PolicyEvaluationDecisionType as Decision;
@@ -11,9 +11,10 @@ use crate::services::iam::Permission;
 use crate::text::Masked;
 
 impl Aws {
-    pub(super) async fn is_granted(&self, right: &Permission) -> Called<Readiness> {
-        let decisions =
-            self.simulate(&right.principal, std::slice::from_ref(&right.action), right.resource.as_deref()).await?;
+    pub(super) async fn is_granted(&self, permission: &Permission) -> Called<Readiness> {
+        let decisions = self
+            .simulate(&permission.principal, std::slice::from_ref(&permission.action), permission.resource.as_deref())
+            .await?;
         match decisions.first() {
             Some((_, Decision::Allowed)) => Ok(Readiness::Ready),
             Some((_, Decision::ImplicitDeny | Decision::ExplicitDeny)) => Ok(Readiness::NotYet),
@@ -31,14 +32,14 @@ impl Aws {
         Ok(decisions.filter(|(_, decision)| *decision == Decision::ImplicitDeny).map(|(action, _)| action).collect())
     }
 
-    /// Only the decisions about `actions`, whatever else the answer holds.
+    /// Returns the simulator's decision for each of `actions`. Any other action in its answer is ignored.
     async fn simulate(
         &self,
         principal: &str,
         actions: &[Masked],
         resource: Option<&str>,
     ) -> Called<Vec<(Masked, Decision)>> {
-        // IAM has one endpoint in each partition, which any of its regions leads to.
+        // IAM has one endpoint in each partition, so any region of the partition will do.
         let region = self.config.region().map(ToString::to_string).unwrap_or_default();
         all_pages(async |marker| {
             let request =
@@ -52,7 +53,8 @@ impl Aws {
                 let action = actions.iter().find(|action| action.eq_ignore_ascii_case(result.eval_action_name()))?;
                 Some((action.clone(), result.eval_decision().clone()))
             });
-            Ok(page(decisions, output.marker().filter(|_| output.is_truncated())))
+            let next = if output.is_truncated() { output.marker() } else { None };
+            Ok(page(decisions, next))
         })
         .await
     }

@@ -1,4 +1,5 @@
-//! Asks a blocker's own service whether it has settled. A new service is one file here, named below, and one grant.
+//! Asks a blocker's own service whether the resource has settled. To support another service, add a file here, add its
+//! resource types to `readiness`, and grant the permission for its call.
 
 mod dynamodb;
 mod ecs;
@@ -12,10 +13,10 @@ use crate::services::{Probe, Readiness};
 
 impl Probes for Aws {
     async fn readiness(&self, probe: &Probe) -> Called<Readiness> {
-        // The SDK's futures are large, and only one of these is ever needed.
+        // The futures are boxed because the SDK's are large, and a probe needs only one of them.
         match probe {
             Probe::Ecs(service) => Box::pin(self.ecs_readiness(service)).await,
-            Probe::Permission(right) => Box::pin(self.is_granted(right)).await,
+            Probe::Permission(permission) => Box::pin(self.is_granted(permission)).await,
             Probe::Resource(resource) => match resource.resource_type.as_str() {
                 "AWS::RDS::DBInstance" => Box::pin(rds::instance(self, resource)).await,
                 "AWS::RDS::DBCluster" => Box::pin(rds::cluster(self, resource)).await,
@@ -29,7 +30,7 @@ impl Probes for Aws {
     }
 }
 
-/// `status` is `None` if the answer did not hold one.
+/// Returns `Ready` if `status` equals `settled`, and `NotYet` otherwise. A missing or empty status is an error.
 fn ready_if(call: &str, status: Option<&str>, settled: &str) -> Called<Readiness> {
     let status = status.filter(|status| !status.is_empty()).ok_or_else(|| no_status(call))?;
     Ok(if status == settled { Readiness::Ready } else { Readiness::NotYet })

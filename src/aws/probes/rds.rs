@@ -1,3 +1,5 @@
+//! Asks RDS whether a database instance or cluster has settled.
+
 use aws_sdk_rds::Client;
 
 use super::ready_if;

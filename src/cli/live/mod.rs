@@ -1,4 +1,4 @@
-//! The commands that speak to AWS.
+//! The commands that call AWS.
 
 mod check;
 mod diagnose;

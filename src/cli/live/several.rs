@@ -1,4 +1,4 @@
-//! Reads many stacks, where one that cannot be read must not hide the others.
+//! Reads many stacks, and collects the errors so that an unreadable stack does not hide the others.
 
 use std::cmp::Reverse;
 
@@ -13,18 +13,18 @@ use crate::model::StackId;
 use crate::report::Report;
 use crate::text::Masked;
 
-/// Enough to keep the rate limiters busy.
+/// This many stacks at once are enough to reach the rate limits.
 const STACKS_AT_ONCE: usize = 3;
 
 #[derive(Default)]
 pub struct Several {
-    /// Worst first.
+    /// The stacks that have a problem, worst first.
     pub problems: Vec<Examined>,
     pub errors: Vec<Error>,
 }
 
 impl Several {
-    /// `problem_of` gives `None` for a stack that has none.
+    /// Runs `problem_of` on each stack and keeps the results. It must return `None` for a stack with no problem.
     pub async fn read(&mut self, stacks: &[StackId], problem_of: impl AsyncFn(&StackId) -> Result<Option<Examined>>) {
         let bar = progress("Reading stacks", stacks.len());
         let read = async |id: &StackId| {
@@ -34,7 +34,11 @@ impl Several {
             result.map_err(|error| error.context(format!("{id} was not diagnosed")))
         };
         for result in stream::iter(stacks).map(read).buffer_unordered(STACKS_AT_ONCE).collect::<Vec<_>>().await {
-            result.map_or_else(|error| self.errors.push(error), |problem| self.problems.extend(problem));
+            match result {
+                Ok(Some(problem)) => self.problems.push(problem),
+                Ok(None) => {}
+                Err(error) => self.errors.push(error),
+            }
         }
         bar.finish_and_clear();
         self.problems.sort_by_cached_key(|Examined { report, .. }| {
@@ -50,11 +54,12 @@ impl Several {
         self.problems.is_empty() && self.errors.is_empty()
     }
 
-    /// Call it once the problems are printed. Part of an answer must not pass for the whole.
+    /// Ends the command, after the problems have been printed. It fails if any stack was unreadable, so that a partial
+    /// answer is not mistaken for a complete one.
     pub fn finish(mut self, options: &AwsOptions) -> Result<Found> {
         let Some(last) = self.errors.pop() else { return Ok(Found::problem_if(!self.problems.is_empty())) };
         let explain = |error: &Error| explain_error(error, options.profile.as_deref());
-        // Bad credentials fail every call in the same words.
+        // Bad credentials make every call fail with the same message, which is printed only once.
         for text in self.errors.iter().map(explain).filter(|text| *text != explain(&last)) {
             output::say(&format!("error: {}", Masked::new(&text)));
         }

@@ -1,4 +1,4 @@
-//! `diagnose --stack-set`.
+//! Runs `diagnose --stack-set`, which reports on a StackSet's latest operation.
 
 use anyhow::{Context, Result};
 
@@ -14,15 +14,18 @@ pub async fn run(options: &AwsOptions, name: &str, format: Format) -> Result<Fou
     let Session { aws, region, policy } = Session::for_stack(options, name).await?;
     let by_arn = StackId::of_stack_set(name);
     let set = aws.stack_set(&region, by_arn.as_ref().map_or(name, StackId::unique_name)).await?.with_context(|| {
-        format!("there is no StackSet {name} in {region}, of this account's own or as a delegated administrator: check the name, --region and --profile.")
+        format!(
+            "there is no StackSet {name} in {region}, of this account's own or as a delegated administrator: \
+             check the name, --region and --profile."
+        )
     })?;
     let latest = aws.latest_operation(&set).await?;
     let latest = latest.with_context(|| format!("StackSet {} has deployed nothing yet.", set.id))?;
     let diagnosis = examine_stack_set(&aws, set, &latest).await?;
     let mut report = Report::of_stack_set(&diagnosis, aws.now());
     report.stack.team = policy.team_of(&diagnosis.set.tags);
-    let mut page = report.layout(Detail::FULL);
-    page.insert(0, overview::heading(&report));
-    output::print_as(format, &report, &page)?;
+    let mut blocks = report.layout(Detail::FULL);
+    blocks.insert(0, overview::heading(&report));
+    output::print_as(format, &report, &blocks)?;
     Ok(Found::problem_if(diagnosis.has_problem()))
 }

@@ -1,4 +1,4 @@
-//! What a CDK user calls a resource. Events have only its logical id.
+//! Looks up the construct path by which a CDK user knows a resource. Events give only its logical id.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,11 +12,11 @@ use crate::model::{Stack, StackId, Tool};
 use crate::ports::{Evidence, within};
 use crate::text::Masked;
 
-/// By stack and logical id.
+/// Construct paths, by stack and logical id.
 pub struct Constructs(BTreeMap<(StackId, Masked), Option<Masked>>);
 
 impl Constructs {
-    /// The resources that a report leads with, if the stack has constructs. None is looked up yet.
+    /// Picks the resources that a report shows first, if the stack has constructs. `look_up` then reads their paths.
     pub fn wanted(stack: &Stack, diagnosis: &Diagnosis) -> Self {
         if !stack.tool().is_some_and(Tool::has_constructs) {
             return Self(BTreeMap::new());
@@ -54,7 +54,7 @@ fn key(resource: &Resource) -> (StackId, Masked) {
     (resource.stack.clone(), resource.logical_id.clone())
 }
 
-/// The CDK adds these names, and the user's own code never has them.
+/// Removes a trailing `/Default` or `/Resource`. The CDK adds those names, so they are not in the user's code.
 fn without_default_child(path: &Masked) -> Masked {
     path.part(0..path.trim_end_matches("/Default").trim_end_matches("/Resource").len())
 }

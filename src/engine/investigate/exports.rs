@@ -1,10 +1,10 @@
-//! Every stack that imports a locked export. The reason names only one.
+//! Lists every stack that imports an export that is in use. The status reason names only one of them.
 
 use crate::diagnosis::Failure;
 use crate::ports::{Called, Evidence};
 use crate::text::joined;
 
-/// Keeps each line below the length at which evidence is cut.
+/// This many names keep a line shorter than the length at which evidence is cut off.
 const PER_LINE: usize = 8;
 
 pub async fn importers(sources: &impl Evidence, failure: &Failure) -> Called<Vec<String>> {

@@ -1,4 +1,4 @@
-//! The service's own error, from CloudTrail, for a failure whose reason hides it.
+//! Searches CloudTrail for the service's own error, when a failure's reason hides it.
 
 use std::time::Duration;
 
@@ -13,9 +13,10 @@ use crate::ports::{FailedCall, FailedCalls, within};
 use crate::services::cloudtrail;
 use crate::text::{Masked, when};
 
-/// The name that CloudFormation gives its session of a stack's service role.
-const SESSION: &str = "AWSCloudFormation";
-/// Covers the difference between the clocks, and is short because other resources use the same role.
+/// The session name that CloudFormation uses when it assumes a stack's service role.
+const SESSION_NAME: &str = "AWSCloudFormation";
+/// Allows for the difference between the clocks of CloudFormation and CloudTrail. It is short because other resources
+/// make calls with the same role.
 const MARGIN: TimeDelta = TimeDelta::seconds(5);
 
 pub async fn attach_hidden_errors(
@@ -35,7 +36,7 @@ pub async fn attach_hidden_errors(
         let Some((began, ended)) = resource.period() else { continue };
         let region =
             cloudtrail::region_of(&resource.resource_type, resource.stack.partition(), resource.stack.region());
-        let user = stack.role().map(|_| SESSION);
+        let user = stack.role().map(|_| SESSION_NAME);
         match within(budget, trail.failed_calls(region, user, began - MARGIN, ended + MARGIN)).await {
             Ok(calls) => attach(likeliest(&calls, failure, stack.role()), failure),
             Err(error) => log_failed_look_up("the error behind the reason", &error),
@@ -54,11 +55,12 @@ fn likeliest<'a>(calls: &'a [FailedCall], failure: &Failure, role: Option<&str>)
     };
     let is_same_service = |call: &FailedCall| cloudtrail::is_source_of(&call.service, &failure.resource.resource_type);
     let is_denial = |call: &FailedCall| call.code.contains("AccessDenied") || call.code.contains("Unauthorized");
-    // A handler expects its reads to fail for what does not exist yet, and tries a throttled call again.
-    let could_be_it = |call: &&FailedCall| is_denial(call) || (is_same_service(call) && !call.is_read_only);
+    // Failed reads are normal, because a handler reads resources that do not exist yet, so only denied reads count. A
+    // throttled call ranks low, because the handler retries it.
+    let could_be_the_cause = |call: &&FailedCall| is_denial(call) || (is_same_service(call) && !call.is_read_only);
     let rank =
         |call: &&FailedCall| (is_same_service(call), !call.is_read_only, !call.code.contains("Throttl"), call.time);
-    calls.iter().filter(is_for_the_stack).filter(could_be_it).max_by_key(rank)
+    calls.iter().filter(is_for_the_stack).filter(could_be_the_cause).max_by_key(rank)
 }
 
 fn attach(call: Option<&FailedCall>, failure: &mut Failure) {

@@ -1,4 +1,4 @@
-//! What a custom resource's handler logged: the errors that are recognized or, on request, its own lines.
+//! Reads a custom resource handler's log, and reports the errors that it recognizes or, on request, whole lines.
 
 use std::ops::Range;
 
@@ -12,14 +12,15 @@ use crate::services::log_errors;
 use crate::text::{Masked, Unmasked, counted};
 
 const MAX_LINES: usize = 5;
-/// Covers the difference between Lambda's clock and CloudFormation's.
+/// Allows for the difference between Lambda's clock and CloudFormation's.
 const MARGIN: TimeDelta = TimeDelta::seconds(30);
-const TROUBLE: [&str; 8] = ["error", "exception", "traceback", "timed out", "timeout", "fail", "denied", "fatal"];
-const LAMBDA_OWN: [&str; 4] = ["START ", "END ", "REPORT ", "INIT_START "];
+const ERROR_WORDS: [&str; 8] = ["error", "exception", "traceback", "timed out", "timeout", "fail", "denied", "fatal"];
+const LAMBDA_PLATFORM_PREFIXES: [&str; 4] = ["START ", "END ", "REPORT ", "INIT_START "];
 const RESPONSE_HOST: &str = "cloudformation-custom-resource-response";
 const UNREACHABLE: [&str; 4] = ["max retries exceeded", "timed out", "etimedout", "enotfound"];
 const NO_REPLY: &str = "the handler could not connect to S3 to send its answer";
-/// Handlers log their whole request and reply, which hold the response URL and the resource's properties.
+/// Words that mark a logged request or reply. Such lines are never quoted, because they hold the response URL and the
+/// resource's properties.
 const REQUEST_DUMP: [&str; 5] =
     ["responseurl", RESPONSE_HOST, "resourceproperties", "x-amz-signature", "logicalresourceid"];
 
@@ -41,7 +42,7 @@ pub async fn evidence(
     })
 }
 
-/// The last few that differ, in the order of the log.
+/// Returns the last few distinct errors, in the order of the log.
 fn recognized_errors(lines: &[&str]) -> Vec<String> {
     let errors_in =
         |line: &&str| if is_failed_reply(line) { vec![NO_REPLY.into()] } else { log_errors::recognize(line) };
@@ -61,25 +62,26 @@ fn recognized_errors(lines: &[&str]) -> Vec<String> {
     errors.iter().map(|error| format!("Its log shows: {error}.")).collect()
 }
 
-/// The last few that tell of trouble or, if none does, the last few of the handler's own.
+/// Returns the last few lines that mention an error or, if none does, the last few lines that the handler wrote.
 fn whole_lines(lines: &[&str]) -> Vec<String> {
     let mut chosen: Vec<usize> = (0..lines.len()).collect();
     if has_request_over_several_lines(lines) {
-        // Streams are interleaved, so there is no telling which of these lines are the request's.
+        // Log streams are interleaved, so any continuation line could be part of the request. All are dropped.
         chosen.retain(|&at| !is_continuation(lines[at]));
     }
     chosen.retain(|&at| is_failed_reply(lines[at]) || !mentions(lines[at], &REQUEST_DUMP));
-    let is_trouble = |&at: &usize| is_failed_reply(lines[at]) || mentions(lines[at], &TROUBLE);
-    if chosen.iter().any(is_trouble) {
-        chosen.retain(is_trouble);
+    let mentions_error = |&at: &usize| is_failed_reply(lines[at]) || mentions(lines[at], &ERROR_WORDS);
+    if chosen.iter().any(mentions_error) {
+        chosen.retain(mentions_error);
     } else {
-        chosen.retain(|&at| !LAMBDA_OWN.iter().any(|prefix| lines[at].starts_with(prefix)));
+        chosen.retain(|&at| !LAMBDA_PLATFORM_PREFIXES.iter().any(|prefix| lines[at].starts_with(prefix)));
     }
     chosen.dedup_by_key(|at| lines[*at]);
-    // A label at the end of one line must be followed by the next line's own text, and not by its timestamp.
+    // A label such as `password:` at the end of a line masks the start of the next line. The prefix is removed so that
+    // the message is masked, and not its timestamp.
     let messages: Vec<&str> = lines.iter().map(|line| without_lambdas_prefix(line)).collect();
     let quote = |&at: &usize| {
-        // The error for a reply that cannot be sent holds the response URL, so it is retold and not quoted.
+        // The error for a reply that cannot be sent holds the response URL, so it is paraphrased and not quoted.
         if is_failed_reply(lines[at]) {
             format!("Its log shows: {NO_REPLY}.")
         } else {
@@ -89,7 +91,8 @@ fn whole_lines(lines: &[&str]) -> Vec<String> {
     chosen[chosen.len().saturating_sub(MAX_LINES)..].iter().map(quote).collect()
 }
 
-/// The runtimes put the time, the request's id and the level before a message, each followed by a tab.
+/// Removes the prefix that Lambda's runtimes put before a message: the time, the request id and the level, each
+/// followed by a tab.
 fn without_lambdas_prefix(line: &str) -> &str {
     let fields: Vec<&str> = line.splitn(4, '\t').collect();
     match fields[..] {
@@ -107,7 +110,8 @@ fn mentions(line: &str, words: &[&str]) -> bool {
     words.iter().any(|word| line.contains(word))
 }
 
-/// Each line of a pretty-printed request is a log event of its own, and most do not say what they belong to.
+/// True if a request was pretty-printed into the log. Each of its lines is then a separate log event, and most of them
+/// have no word that marks them as part of the request.
 fn has_request_over_several_lines(lines: &[&str]) -> bool {
     let is_request = |line: &&str| mentions(line, &REQUEST_DUMP) && !is_failed_reply(line);
     lines.windows(2).any(|pair| is_continuation(pair[1]) && pair.iter().any(is_request))

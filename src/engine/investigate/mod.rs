@@ -1,10 +1,10 @@
-//! What a person would otherwise look up. Each source may fail or run late without harming the alert.
+//! Gathers the evidence that a person would otherwise look up. The alert is still sent if a source fails or is slow.
 
 mod constructs;
 mod exports;
 mod hidden;
 mod logs;
-mod rights;
+mod permissions;
 #[cfg(test)]
 mod tests;
 mod trail;
@@ -26,12 +26,13 @@ use crate::services::iam::Permission;
 use crate::services::{ecs, log_group};
 use crate::text::{Masked, Unmasked};
 
-/// For all sources together, as they run at once.
+/// The timeout for all sources together, since they are read concurrently.
 pub const EVIDENCE_BUDGET: Duration = Duration::from_secs(3);
-/// An alert shows few failures in full, and CloudTrail allows two look-ups a second.
+/// The most resources of each kind that get evidence. An alert shows only a few in full, and CloudTrail allows only two
+/// look-ups a second.
 const MAX_EXAMINED: usize = 3;
 
-/// Adds evidence to the failures and the waiting resources that a report will lead with.
+/// Adds evidence to the failures and the in-progress resources that a report shows first.
 pub async fn attach_evidence(
     sources: &impl Evidence,
     stack: &Stack,
@@ -45,29 +46,30 @@ pub async fn attach_evidence(
     let same = |a: &Failure, b: &Failure| {
         (&a.resource.stack, &a.resource.logical_id, a.cause()) == (&b.resource.stack, &b.resource.logical_id, b.cause())
     };
-    // A root that also blocks the rollback in the same way would get the same evidence twice.
-    let root =
-        failures.first_mut().filter(|root| !blockers.iter().take(MAX_EXAMINED).any(|blocker| same(root, blocker)));
-    let failed = blockers.iter_mut().take(MAX_EXAMINED).chain(root).map(|failure| async move {
-        if let Some(right) = Permission::denied_in(failure, stack.role()) {
-            match within(budget, rights::also_lacks(sources, failure, &right)).await {
+    // If the first failure is also a blocker with the same cause, its evidence is gathered only once.
+    let first_failure = failures
+        .first_mut()
+        .filter(|first_failure| !blockers.iter().take(MAX_EXAMINED).any(|blocker| same(first_failure, blocker)));
+    let failed = blockers.iter_mut().take(MAX_EXAMINED).chain(first_failure).map(|failure| async move {
+        if let Some(permission) = Permission::denied_in(failure, stack.role()) {
+            match within(budget, permissions::also_lacks(sources, failure, &permission)).await {
                 Ok(actions) => failure.also_lacks = actions,
-                Err(error) => log_failed_look_up("the other rights that it lacks", &error),
+                Err(error) => log_failed_look_up("the other permissions that it lacks", &error),
             }
         } else {
             let lines = within(budget, about_failure(sources, failure, log_detail)).await;
-            add(&mut failure.resource, lines);
+            add_evidence(&mut failure.resource, lines);
         }
     });
     let waiting = wait.iter_mut().flat_map(|wait| &mut wait.on).take(MAX_EXAMINED).map(|resource| async move {
         let lines = within(budget, about_resource(sources, resource, &Unmasked::default(), now, log_detail)).await;
-        add(resource, lines);
+        add_evidence(resource, lines);
     });
     tokio::join!(join_all(failed), join_all(waiting), constructs.look_up(sources, budget));
     constructs.attach(diagnosis);
 }
 
-fn add(resource: &mut Resource, lines: Called<Vec<String>>) {
+fn add_evidence(resource: &mut Resource, lines: Called<Vec<String>>) {
     match lines {
         Ok(lines) => resource.evidence.extend(lines.iter().map(|line| Masked::new(line))),
         Err(error) => log_failed_look_up(format_args!("evidence for {}", resource.logical_id), &error),

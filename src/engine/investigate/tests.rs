@@ -1,10 +1,12 @@
+//! Tests the gathering of evidence against fake sources.
+
 use super::*;
 use crate::model::StackId;
 use crate::ports::{CallError, Clock, ErrorKind, FailedCall, FailedCalls, TrailEvent, ValidationError};
 use crate::simulation::script::*;
 use crate::text::{Masked, Unmasked};
 
-/// By default CloudTrail never answers. The list of importers is always denied.
+/// Fake sources of evidence. CloudTrail never answers unless `trail` is set, and listing importers is always denied.
 #[derive(Default)]
 struct FakeEvidence {
     log: Vec<&'static str>,
@@ -86,7 +88,7 @@ async fn evidence_with(detail: LogDetail, sources: &FakeEvidence, blockers: &[Fa
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_source_that_hangs_or_fails_costs_the_others_nothing() {
+async fn a_source_that_hangs_or_fails_does_not_affect_the_others() {
     let export = Fault("Net", "AWS::CloudFormation::Stack", "Export a cannot be deleted as it is in use by b");
     let found = evidence(&FakeEvidence::default(), &[MISSING, export, UNSTEADY]).await;
     assert_eq!(found.concat(), ["2 tasks stopped: token=[redacted]"]);

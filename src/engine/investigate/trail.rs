@@ -1,4 +1,4 @@
-//! Who deleted a missing resource, from CloudTrail.
+//! Searches CloudTrail for who deleted a missing resource.
 
 use crate::diagnosis::Failure;
 use crate::model::NESTED_STACK;
@@ -6,9 +6,9 @@ use crate::ports::{Called, Evidence, TrailEvent};
 use crate::services::cloudtrail;
 use crate::text::{Masked, Unmasked, when};
 
-const DELETING: [&str; 5] = ["Delete", "Terminate", "Deregister", "Release", "ScheduleKeyDeletion"];
-/// A call such as `DeleteBucketPolicy` names the bucket but leaves it there.
-const PARTS: [&str; 9] = [
+const DELETE_VERBS: [&str; 5] = ["Delete", "Terminate", "Deregister", "Release", "ScheduleKeyDeletion"];
+/// The endings of calls that delete only part of a resource. For example, `DeleteBucketPolicy` keeps the bucket.
+const PARTIAL_DELETE_SUFFIXES: [&str; 9] = [
     "Tags",
     "Tagging",
     "RolePolicy",
@@ -20,16 +20,17 @@ const PARTS: [&str; 9] = [
     "Lifecycle",
 ];
 
-/// What the message says is missing, or else the resource itself.
+/// Returns the name of whatever the reason says is missing, or else the physical id of the failed resource.
 fn missing_name(failure: &Failure) -> Option<Masked> {
     let mut facts = failure.facts();
-    // A resource that was never created, or that lacks its code, was not itself deleted.
+    if let Some(missing) = facts.remove("missing") {
+        return Some(missing);
+    }
+    // The resource itself was not deleted if it was never created, or if what is missing is its code.
     let could_be_itself = failure.resource.status != "CREATE_FAILED"
         && failure.resource.resource_type != NESTED_STACK
         && !facts.contains_key("artifact");
-    facts
-        .remove("missing")
-        .or_else(|| failure.resource.physical_id.as_ref().filter(|_| could_be_itself).map(Unmasked::masked))
+    if could_be_itself { failure.resource.physical_id.as_ref().map(Unmasked::masked) } else { None }
 }
 
 pub async fn deletion(sources: &impl Evidence, failure: &Failure) -> Called<Vec<String>> {
@@ -52,6 +53,6 @@ fn is_deletion(event: &TrailEvent) -> bool {
     // Lambda's event names end in an API version.
     let name = event.name.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
     event.succeeded
-        && DELETING.iter().any(|verb| name.starts_with(verb))
-        && !PARTS.iter().any(|part| name.ends_with(part))
+        && DELETE_VERBS.iter().any(|verb| name.starts_with(verb))
+        && !PARTIAL_DELETE_SUFFIXES.iter().any(|part| name.ends_with(part))
 }

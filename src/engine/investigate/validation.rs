@@ -1,4 +1,4 @@
-//! What early validation found. Stack events say only that it failed.
+//! Reads the errors that early validation found. Stack events say only that validation failed.
 
 use crate::diagnosis::Failure;
 use crate::ports::{Called, Evidence, ValidationError};

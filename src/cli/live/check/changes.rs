@@ -1,4 +1,4 @@
-//! What a change set would replace or remove, nested change sets included.
+//! Finds the resources that a change set, or a change set nested in it, would replace or remove.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -21,7 +21,7 @@ pub async fn check_change_set(inspector: &impl Inspector, root: &StackId, name: 
         ensure!(current != name || stack == *root, "change set {name} belongs to stack {stack}, not to {root}");
         let stack = Member { id: stack, path };
         let at_risk = changes.iter().any(|change| !matches!(change.effect, Effect::Added | Effect::Modified));
-        // A template that cannot be read protects nothing, so the check errs towards failing.
+        // An unreadable template counts as having no retention policies, so the check errs towards failing.
         let template = async |change_set| {
             if at_risk {
                 Template::read(inspector, &stack.id, change_set).await.unwrap_or_default()
@@ -33,7 +33,7 @@ pub async fn check_change_set(inspector: &impl Inspector, root: &StackId, name: 
         for change in &changes {
             let resource =
                 Deployed { resource_type: &change.resource_type, declared: deployed.get(&change.logical_id) };
-            // A removal follows the deployed template's policy, and a replacement the new one's.
+            // A removal follows the deployed template's policy. A replacement follows the proposed template's policy.
             let in_template = || match change.effect {
                 Effect::Removed => resource.declared?.disposal(DELETION_POLICY),
                 _ => proposed.get(&change.logical_id)?.disposal(REPLACEMENT_POLICY),
@@ -47,13 +47,13 @@ pub async fn check_change_set(inspector: &impl Inspector, root: &StackId, name: 
                 (Effect::Added, _) => {}
                 (Effect::Removed | Effect::Replaced, _) if is_kept => {}
                 (Effect::Removed | Effect::Replaced, _) => {
-                    concerns.extend(nested::deleted(inspector, &stack, change).await);
+                    concerns.extend(nested::check_deleted(inspector, &stack, change).await);
                 }
                 (Effect::Modified | Effect::MaybeReplaced, Some(child)) if seen.insert(child.clone()) => {
                     queue.push_back((child.clone(), stack.path_to(&change.logical_id)));
                 }
                 (Effect::Modified | Effect::MaybeReplaced, _) => {
-                    concerns.push(nested::unseen(inspector, &stack, change).await);
+                    concerns.push(nested::check_unlisted_changes(inspector, &stack, change).await);
                 }
             }
         }

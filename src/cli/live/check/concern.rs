@@ -1,4 +1,4 @@
-//! One thing that `check` found.
+//! Defines a finding of `check`, and how `--allow` and `--deny` apply to it.
 
 use serde::Serialize;
 
@@ -19,11 +19,11 @@ pub struct Concern {
     pub level: Level,
     pub code: Code,
     pub stack: String,
-    /// The logical ids of the nested stacks that lead to `stack` from the root.
+    /// The logical ids of the nested stacks that lead from the root stack to `stack`.
     pub path: Vec<Masked>,
     pub logical_id: Option<Masked>,
     pub text: Masked,
-    /// `--allow` names it, so it fails nothing.
+    /// True if `--allow` names this finding, so that it cannot fail the check.
     pub allowed: bool,
 }
 
@@ -51,23 +51,23 @@ impl Concern {
             && rule.path.as_ref().is_none_or(|path| *path == self.path)
     }
 
-    /// The rule that names this finding's resource and no other.
+    /// Returns the rule that names this finding's resource and no other.
     pub fn exact_rule(&self) -> Rule {
         Rule { code: self.code, path: Some(self.path.clone()), logical_id: self.logical_id.clone() }
     }
 
-    /// The rule that names it most exactly wins, and between equals the denial.
+    /// Applies the `--allow` and `--deny` rules. The most specific rule that matches wins, and `--deny` wins a tie.
     pub fn apply(&mut self, allowed: &[Rule], denied: &[Rule]) {
-        let closest = |rules: &[Rule]| {
+        let specificity = |rules: &[Rule]| {
             rules
                 .iter()
                 .filter(|rule| self.is_named_by(rule))
                 .map(|rule| (rule.logical_id.is_some(), rule.path.is_some()))
                 .max()
         };
-        let (allowance, denial) = (closest(allowed), closest(denied));
-        self.allowed = allowance > denial;
-        if denial.is_some() && !self.allowed {
+        let (best_allow, best_deny) = (specificity(allowed), specificity(denied));
+        self.allowed = best_allow > best_deny;
+        if best_deny.is_some() && !self.allowed {
             self.level = Level::Problem;
         }
     }

@@ -1,4 +1,4 @@
-//! Whether a deployed resource holds data, and whether a policy would keep it.
+//! Decides whether a deployed resource holds data, and whether a policy would keep that data.
 
 use std::sync::LazyLock;
 
@@ -18,11 +18,11 @@ struct Lists {
 
 static LISTS: LazyLock<Lists> = LazyLock::new(|| data::parsed!("policies/holds-data.toml"));
 
-/// A resource as it is now. What a change set would put in its place says nothing about its data.
+/// A resource as it is deployed now. The data at risk depends on this, and not on what would replace it.
 #[derive(Clone, Copy)]
 pub struct Deployed<'a> {
     pub resource_type: &'a str,
-    /// `None` if the deployed template could not be read or does not have it.
+    /// The resource's entry in the deployed template. It is `None` if the template is unreadable or has no such entry.
     pub declared: Option<Declared<'a>>,
 }
 

@@ -1,4 +1,4 @@
-//! Drift detection, which needs read rights on every resource and so runs only with a person's.
+//! Runs drift detection. It needs permission to read every resource, so only the command line runs it.
 
 use std::time::Duration;
 
@@ -15,12 +15,13 @@ use crate::text::Masked;
 
 pub const BLIND_SPOT: &str =
     "Drift detection does not check resources that were skipped in a rollback, or types that it does not support.";
-/// The drift calls allow two a second each.
+/// AWS allows two requests a second for each of the drift calls.
 const STACKS_AT_ONCE: usize = 2;
 const POLL: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_mins(30);
+const DETECTION_TIMEOUT: Duration = Duration::from_mins(30);
 
-/// Runs it on the root and on each nested stack, which CloudFormation does not. Gives what could not be checked.
+/// Runs drift detection on the root stack and on each nested stack, because CloudFormation does not descend into nested
+/// stacks. Returns a finding for each stack that could not be checked in full.
 pub async fn detect_drift(aws: &Aws, root: &StackId) -> Result<Vec<Concern>> {
     let stacks = family(aws, root).await?;
     let bar = progress("Detecting drift", stacks.len());
@@ -42,10 +43,11 @@ pub async fn detect_drift(aws: &Aws, root: &StackId) -> Result<Vec<Concern>> {
     results.into_iter().filter_map(Result::transpose).collect()
 }
 
+/// Runs one detection to its end. If it could not check every resource, this returns the reason.
 async fn detect_one(operator: &Operator<'_>, stack: &StackId) -> Result<Option<Masked>> {
     let id = operator.detect_drift(stack).await?;
     let started = Instant::now();
-    while started.elapsed() < PATIENCE {
+    while started.elapsed() < DETECTION_TIMEOUT {
         match operator.detection(stack, &id).await {
             Ok(Detection::Complete) => return Ok(None),
             Ok(Detection::Partial(why)) => return Ok(Some(why)),

@@ -1,4 +1,4 @@
-//! A tree of nested stacks as it is deployed.
+//! Lists the stacks in a deployed tree of nested stacks.
 
 use crate::model::StackId;
 use crate::ports::{Called, Inspector, ListedResource};
@@ -8,7 +8,7 @@ use crate::text::Masked;
 #[derive(Clone, Debug)]
 pub struct Member {
     pub id: StackId,
-    /// The logical ids of the nested stacks that lead to it from the root.
+    /// The logical ids of the nested stacks that lead from the root stack to this stack.
     pub path: Vec<Masked>,
 }
 
@@ -22,7 +22,7 @@ impl Member {
     }
 }
 
-/// A stack and every stack below it, parents first, each with its resources.
+/// Returns `top` and every stack below it, parents first, each with its resources.
 pub async fn family_with_resources(
     inspector: &impl Inspector,
     top: Member,
@@ -41,7 +41,7 @@ pub async fn family_with_resources(
     Ok(members.into_iter().zip(listings).collect())
 }
 
-/// A root and every stack below it.
+/// Returns a root stack and every stack below it.
 pub async fn family(inspector: &impl Inspector, root: &StackId) -> Called<Vec<Member>> {
     Ok(family_with_resources(inspector, Member::root(root)).await?.into_iter().map(|(member, _)| member).collect())
 }

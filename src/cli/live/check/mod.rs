@@ -1,4 +1,4 @@
-//! What would lose data in, or block, the next deployment. It changes no resource.
+//! Runs `check`, which finds what would block the next deployment or make it lose data. It changes no resource.
 
 mod changes;
 mod concern;
@@ -39,7 +39,7 @@ struct CheckResult<'a> {
     passed: bool,
     findings: Vec<Concern>,
     notes: Vec<String>,
-    /// The diagnosis, when the status would refuse a deployment.
+    /// The diagnosis, if the stack or one of its nested stacks would refuse a deployment.
     report: Option<&'a Report>,
 }
 
@@ -62,7 +62,7 @@ pub async fn run(aws: &AwsOptions, options: &CheckOptions) -> Result<Found> {
     conclude(subject, concerns, notes, examined.as_ref(), options)
 }
 
-/// Unless the caller says otherwise, a mistyped name must not pass.
+/// Handles a stack that does not exist. The name may be mistyped, so the check passes only with `--allow no-stack`.
 fn without_a_stack(session: &Session, options: &CheckOptions) -> Result<Found> {
     let id = StackId::parse(&options.stack).unwrap_or_else(|| StackId::without_arn(&options.stack, &session.region));
     let text = "There is no such stack yet, so nothing was checked.";
@@ -82,7 +82,8 @@ fn without_a_stack(session: &Session, options: &CheckOptions) -> Result<Found> {
     conclude(ReportedStack::new(&id, AnyStatus::Unknown, None), vec![absent], Vec::new(), None, options)
 }
 
-/// Adds a finding for a nested stack that would refuse an update under a root that would not, and gives its diagnosis.
+/// Looks for a nested stack that would refuse an update although its root stack would accept one. If there is such a
+/// stack, this adds a finding and returns the stack's diagnosis.
 async fn check_nested_statuses(
     session: &Session,
     target: &Target,
@@ -105,7 +106,8 @@ async fn check_nested_statuses(
     Ok(None)
 }
 
-/// One nested template that is used twice gives two resources the same logical id, and only one may be meant.
+/// Fails if an `--allow` rule matches resources in several stacks. A nested template that is used twice gives two
+/// resources the same logical id, and the user may mean only one of them.
 fn refuse_ambiguous(allowed: &[Rule], concerns: &[Concern]) -> Result<()> {
     for rule in allowed.iter().filter(|rule| rule.logical_id.is_some()) {
         let named = concerns.iter().filter(|concern| concern.is_named_by(rule));
@@ -146,9 +148,10 @@ fn notes(concerns: &[Concern], options: &CheckOptions) -> Vec<String> {
     }
     let last_detection = "Drift is as of the last detection, if there was one. --detect-drift runs a new one.";
     notes.push(if options.detect_drift { BLIND_SPOT } else { last_detection }.to_owned());
-    // Left in a pipeline, it would let the next loss of that resource through.
-    let is_idle = |rule: &&Rule| rule.logical_id.is_some() && !concerns.iter().any(|concern| concern.is_named_by(rule));
-    notes.extend(options.allow.iter().filter(is_idle).map(|rule| format!("--allow {rule} matched nothing.")));
+    // An unused rule is pointed out because, if it stays in a pipeline, it will allow a later loss of that resource.
+    let is_unused =
+        |rule: &&Rule| rule.logical_id.is_some() && !concerns.iter().any(|concern| concern.is_named_by(rule));
+    notes.extend(options.allow.iter().filter(is_unused).map(|rule| format!("--allow {rule} matched nothing.")));
     notes
 }
 
@@ -181,7 +184,8 @@ fn conclude(
     Ok(Found::problem_if(!passed))
 }
 
-/// `concerns` are sorted by level, with the allowed ones last.
+/// Lays out the findings under a heading for each level. `concerns` must be sorted by level, with the allowed ones
+/// last.
 pub fn concern_blocks(concerns: &[Concern]) -> Vec<Block> {
     let heading = |concern: &Concern| match concern.level {
         _ if concern.allowed => "Allowed",

@@ -1,4 +1,4 @@
-//! What is inside a nested stack whose resources the change set does not list.
+//! Checks the contents of a nested stack whose resources the change set does not list.
 
 use std::collections::BTreeMap;
 
@@ -14,17 +14,18 @@ use crate::ports::{Change, Inspector};
 use crate::text::{Masked, joined, listed};
 
 /// A resource of the nested stack, or of a stack below it.
-struct Inside {
+struct NestedResource {
     stack: Member,
     logical_id: Masked,
     resource_type: String,
     holds_data: bool,
-    /// Whether its own `DeletionPolicy` retains or snapshots it.
+    /// True if the resource's own `DeletionPolicy` retains or snapshots it.
     is_kept: bool,
 }
 
-/// Deleting a nested stack deletes everything in it and below it, which no change set lists.
-pub async fn deleted(inspector: &impl Inspector, parent: &Member, change: &Change) -> Vec<Concern> {
+/// Returns a finding for each resource that would be deleted with a nested stack, at any depth. No change set lists
+/// those resources.
+pub async fn check_deleted(inspector: &impl Inspector, parent: &Member, change: &Change) -> Vec<Concern> {
     let contents = match contents(inspector, parent, change).await {
         Ok(contents) => contents,
         Err(error) => {
@@ -32,13 +33,13 @@ pub async fn deleted(inspector: &impl Inspector, parent: &Member, change: &Chang
             return vec![problem(parent, change, &text)];
         }
     };
-    let is_retained_stack = |resource: &&Inside| resource.is_kept && resource.resource_type == NESTED_STACK;
+    let is_retained_stack = |resource: &&NestedResource| resource.is_kept && resource.resource_type == NESTED_STACK;
     let retained: Vec<Vec<Masked>> = contents
         .iter()
         .filter(is_retained_stack)
         .map(|resource| resource.stack.path_to(&resource.logical_id))
         .collect();
-    let concern = |Inside { stack, logical_id, resource_type, holds_data, is_kept }: &Inside| {
+    let concern = |NestedResource { stack, logical_id, resource_type, holds_data, is_kept }: &NestedResource| {
         let (code, consequence) = match (holds_data, is_kept) {
             (true, false) => (Code::DataLoss, " Its data would be lost. Deploy DeletionPolicy: Retain first."),
             (true, true) => (Code::Removal, " Its data is retained or snapshotted."),
@@ -47,12 +48,14 @@ pub async fn deleted(inspector: &impl Inspector, parent: &Member, change: &Chang
         let text = format!("This {resource_type} would be removed with its nested stack.{consequence}");
         Concern::new(code, stack, Some(logical_id), &text)
     };
-    let is_left_alone = |resource: &Inside| retained.iter().any(|path| resource.stack.path.starts_with(path));
-    contents.iter().filter(|resource| !is_left_alone(resource)).map(concern).collect()
+    let is_in_retained_stack =
+        |resource: &NestedResource| retained.iter().any(|path| resource.stack.path.starts_with(path));
+    contents.iter().filter(|resource| !is_in_retained_stack(resource)).map(concern).collect()
 }
 
-/// For one that changes, but has no change set of its own. Anything in it may be replaced or removed.
-pub async fn unseen(inspector: &impl Inspector, parent: &Member, change: &Change) -> Concern {
+/// Returns the finding for a nested stack that changes but has no change set of its own. Any resource in such a stack
+/// may be replaced or removed.
+pub async fn check_unlisted_changes(inspector: &impl Inspector, parent: &Member, change: &Change) -> Concern {
     let what = "The changes in this nested stack are not in the change set";
     let fix = "Create the change set with --include-nested-stacks.";
     let contents = match contents(inspector, parent, change).await {
@@ -65,7 +68,7 @@ pub async fn unseen(inspector: &impl Inspector, parent: &Member, change: &Change
             );
         }
     };
-    let name = |resource: &Inside| joined(resource.stack.path_to(&resource.logical_id), "/");
+    let name = |resource: &NestedResource| joined(resource.stack.path_to(&resource.logical_id), "/");
     let with_data = listed(contents.iter().filter(|resource| resource.holds_data).map(name));
     if with_data.is_empty() {
         Concern::new(Code::NotChecked, parent, Some(&change.logical_id), &format!("{what}. {fix}"))
@@ -78,7 +81,7 @@ fn problem(parent: &Member, change: &Change, text: &str) -> Concern {
     Concern { level: Level::Problem, ..Concern::new(Code::NotChecked, parent, Some(&change.logical_id), text) }
 }
 
-async fn contents(inspector: &impl Inspector, parent: &Member, change: &Change) -> Result<Vec<Inside>> {
+async fn contents(inspector: &impl Inspector, parent: &Member, change: &Change) -> Result<Vec<NestedResource>> {
     let id = if let Some(id) = &change.child {
         id.clone()
     } else {
@@ -91,13 +94,13 @@ async fn contents(inspector: &impl Inspector, parent: &Member, change: &Change) 
         family_with_resources(inspector, Member { id, path: parent.path_to(&change.logical_id) }).await?
     {
         let template = Template::read(inspector, &stack.id, None).await?;
-        // Either source is enough, so that a resource is not missed because the other leaves it out.
+        // The template and the listing are merged, so that a resource is found even if one of them leaves it out.
         let mut types: BTreeMap<&str, &str> =
             template.resources().map(|(logical_id, declared)| (logical_id, declared.resource_type())).collect();
         types.extend(listed.iter().map(|resource| (&*resource.logical_id, &*resource.resource_type)));
         for (logical_id, resource_type) in types.into_iter().filter(|(_, resource_type)| !resource_type.is_empty()) {
             let resource = Deployed { resource_type, declared: template.get(logical_id) };
-            contents.push(Inside {
+            contents.push(NestedResource {
                 stack: stack.clone(),
                 logical_id: Masked::name(logical_id),
                 resource_type: resource_type.to_owned(),

@@ -1,4 +1,4 @@
-//! What is risky about a stack as it stands.
+//! Finds the risks in a stack as it is deployed now, regardless of any change set.
 
 use anyhow::Result;
 
@@ -10,9 +10,10 @@ use crate::model::{DescribedStack, Drift, StackId, Status, is_custom_resource};
 use crate::ports::{Disposal, Evidence, Inspector, Stacks};
 use crate::text::listed;
 
-/// What cannot be read becomes a warning, so that it is never taken for a pass.
+/// Checks a root stack and its nested stacks. Anything that cannot be read becomes a warning, so that it is never
+/// mistaken for a pass.
 pub async fn check_stack(account: &(impl Inspector + Stacks + Evidence), root: &DescribedStack) -> Vec<Concern> {
-    let mut concerns = of_root(root);
+    let mut concerns = check_root(root);
     if root.state.status == Status::ReviewInProgress {
         return concerns;
     }
@@ -28,16 +29,17 @@ pub async fn check_stack(account: &(impl Inspector + Stacks + Evidence), root: &
         let template = Template::read(account, &stack.id, None).await;
         concerns.extend(
             template
-                .map_or_else(|error| unchecked(stack, "resources", error), |template| of_template(stack, &template)),
+                .map_or_else(|error| unchecked(stack, "resources", error), |template| check_template(stack, &template)),
         );
         concerns.extend(check_drift(account, stack).await.unwrap_or_else(|error| unchecked(stack, "drift", error)));
     }
-    concerns
-        .extend(exports(account, &root.id, &family).await.unwrap_or_else(|error| unchecked(&top, "exports", error)));
+    concerns.extend(
+        check_exports(account, &root.id, &family).await.unwrap_or_else(|error| unchecked(&top, "exports", error)),
+    );
     concerns
 }
 
-fn of_root(root: &DescribedStack) -> Vec<Concern> {
+fn check_root(root: &DescribedStack) -> Vec<Concern> {
     let status = root.state.status;
     let refusal = match status {
         Status::CreateFailed | Status::UpdateFailed => {
@@ -52,11 +54,12 @@ fn of_root(root: &DescribedStack) -> Vec<Concern> {
             Code::NoTerminationProtection,
             "Termination protection is off, so one command can delete it.",
         ),
-        // A stack under review gets its role from its first change set.
+        // A stack in `REVIEW_IN_PROGRESS` has no role yet. It gets one from its first change set.
         (
             root.role.is_none() && status != Status::ReviewInProgress,
             Code::NoServiceRole,
-            "It has no service role, so by default cfn-medic would only report a failed rollback. Deploy with --role-arn.",
+            "It has no service role, so by default cfn-medic would only report a failed rollback. \
+             Deploy with --role-arn.",
         ),
     ];
     checks
@@ -66,7 +69,7 @@ fn of_root(root: &DescribedStack) -> Vec<Concern> {
         .collect()
 }
 
-pub fn of_template(stack: &Member, template: &Template) -> Vec<Concern> {
+pub fn check_template(stack: &Member, template: &Template) -> Vec<Concern> {
     let mut concerns = Vec::new();
     for (logical_id, declared) in template.resources() {
         let resource_type = declared.resource_type();
@@ -82,7 +85,8 @@ pub fn of_template(stack: &Member, template: &Template) -> Vec<Concern> {
     concerns
 }
 
-/// An explicit `Delete` is its author's choice. `Snapshot` on a type with no snapshots is a mistake.
+/// Returns a warning if the resource holds data and lacks a policy, or asks for a snapshot that its type does not
+/// support. An explicit `Delete` gets no warning, because the template's author chose it.
 fn unprotected_data(declared: Declared) -> Option<String> {
     let resource = Deployed { resource_type: declared.resource_type(), declared: Some(declared) };
     if !resource.holds_data() || resource.is_instance() {
@@ -94,8 +98,10 @@ fn unprotected_data(declared: Declared) -> Option<String> {
     let what = format!("This {} holds data", resource.resource_type);
     if asks_for_a_snapshot && !resource.has_snapshots() {
         Some(format!("{what}, and CloudFormation cannot snapshot it, so the policy Snapshot deletes it. Use Retain."))
+    } else if lacking.is_empty() {
+        None
     } else {
-        (!lacking.is_empty()).then(|| format!("{what} and has no {}.", lacking.join(" or ")))
+        Some(format!("{what} and has no {}.", lacking.join(" or ")))
     }
 }
 
@@ -116,7 +122,11 @@ pub async fn check_drift(stacks: &impl Stacks, stack: &Member) -> Result<Vec<Con
     Ok(stacks.drifts(&stack.id).await?.iter().map(concern).collect())
 }
 
-async fn exports(account: &(impl Inspector + Evidence), root: &StackId, family: &[Member]) -> Result<Vec<Concern>> {
+async fn check_exports(
+    account: &(impl Inspector + Evidence),
+    root: &StackId,
+    family: &[Member],
+) -> Result<Vec<Concern>> {
     let mut concerns = Vec::new();
     for (exporter, export) in account.exports(root.region()).await? {
         let Some(stack) = family.iter().find(|member| member.id == exporter) else { continue };

@@ -1,4 +1,4 @@
-//! The little that `check` needs from a template. A value that depends on a condition proves nothing.
+//! Parses the few parts of a template that `check` needs. A value that depends on a condition is treated as unknown.
 
 use std::collections::BTreeMap;
 
@@ -21,6 +21,7 @@ pub struct Template {
     parameters: Value,
 }
 
+/// One resource's entry in a template, together with the template's parameters.
 #[derive(Clone, Copy)]
 pub struct Declared<'a> {
     resource: &'a Value,
@@ -64,10 +65,10 @@ impl<'a> Declared<'a> {
         &self.resource["Properties"][name]
     }
 
-    /// Whether it is certain to be a database instance whose data is in its cluster.
+    /// True if the resource is certainly a database instance that keeps its data in a cluster.
     pub fn is_cluster_member(self) -> bool {
         let cluster = self.property("DBClusterIdentifier");
-        // Aurora has no instance without a cluster, so there a parameter cannot be empty.
+        // Every Aurora instance is in a cluster, so for Aurora a parameter that names the cluster cannot be empty.
         let is_aurora = self.property("Engine").as_str().is_some_and(|engine| engine.starts_with("aurora"));
         let names_a_cluster = match function(cluster) {
             None => cluster.as_str().is_some_and(|name| !name.is_empty()),
@@ -81,14 +82,15 @@ impl<'a> Declared<'a> {
         self.resource_type() == "AWS::RDS::DBInstance" && names_a_cluster
     }
 
-    /// Memcached has no snapshots, although its resource type does.
+    /// True if the resource is a cache cluster whose engine is or may be Memcached. Memcached has no snapshots,
+    /// although the resource type supports them.
     pub fn may_be_memcached(self) -> bool {
         self.resource_type() == "AWS::ElastiCache::CacheCluster"
             && self.has_property("Engine")
             && self.property("Engine").as_str().is_none_or(|engine| engine.eq_ignore_ascii_case("memcached"))
     }
 
-    /// What this policy attribute asks for. `None` if that depends on a condition or a parameter.
+    /// Returns what this policy attribute asks for, or `None` if that depends on a condition or a parameter.
     pub fn disposal(self, attribute: &str) -> Option<Disposal> {
         if !self.has(attribute) {
             // A database is snapshotted on deletion by default, though not on replacement.
@@ -108,7 +110,7 @@ impl<'a> Declared<'a> {
     }
 }
 
-/// The name and the argument of an intrinsic function, whether it is written `Fn::If` or `!If`.
+/// Returns the name and the argument of an intrinsic function, whether it is written `Fn::If` or `!If`.
 fn function(value: &Value) -> Option<(&str, &Value)> {
     let (name, argument) = value.as_object()?.iter().next()?;
     Some((name.trim_start_matches('!').trim_start_matches("Fn::"), argument))

@@ -1,4 +1,6 @@
-use super::standing::of_template;
+//! Tests `check` against fake templates and change sets.
+
+use super::standing::check_template;
 use super::template::Template;
 use super::*;
 use crate::model::{NESTED_STACK, StackId};
@@ -22,7 +24,7 @@ Resources:
   Quick: {Type: Custom::Seed, Properties: {ServiceTimeout: 60}}
   Fn::ForEach::Topics: [Name, [a], {}]
 ";
-/// By their logical ids, with their templates and the stacks that are nested in them.
+/// The nested stacks. Each has a logical id, a template and the logical ids of the stacks nested in it.
 const NESTED: [(&str, &str, &[&str]); 5] = [
     (
         "Tables",
@@ -35,7 +37,8 @@ const NESTED: [(&str, &str, &[&str]); 5] = [
     ("Garbled", "Resources: [", &[]),
 ];
 
-/// The change set `nested` replaces a table in the stack `Tables`. Any other holds `change`.
+/// A fake account in which the change set named `nested` replaces a table in the stack `Tables`. Every other change set
+/// contains only `change`.
 struct FakeInspector {
     change: Change,
     deployed: String,
@@ -94,33 +97,36 @@ fn change(logical_id: &str, resource_type: &str, effect: Effect) -> Change {
     }
 }
 
-/// Each finding as `--allow` would name it, with `!` after a problem.
+/// Writes each finding as `--allow` would name it, with `!` after a problem.
 fn summary(concerns: &[Concern]) -> String {
     let mark = |concern: &Concern| if concern.level == Level::Problem { "!" } else { "" };
     joined(concerns.iter().map(|concern| format!("{}{}", concern.exact_rule(), mark(concern))), " ")
 }
 
 async fn findings(change: Change, deployed: &str, proposed: &str) -> String {
-    let canned = FakeInspector { change, deployed: deployed.into(), proposed: proposed.into() };
-    summary(&check_change_set(&canned, &stack("shop"), "release").await.unwrap())
+    let inspector = FakeInspector { change, deployed: deployed.into(), proposed: proposed.into() };
+    summary(&check_change_set(&inspector, &stack("shop"), "release").await.unwrap())
 }
 
 #[tokio::test]
-async fn a_change_loses_data_unless_the_right_policy_keeps_it() {
+async fn a_change_loses_data_unless_the_policy_that_applies_keeps_it() {
     use Effect::*;
-    let saying = |disposal, change| Change { disposal: Some(disposal), ..change };
+    let with_disposal = |disposal, change| Change { disposal: Some(disposal), ..change };
     for (change, expected) in [
         (change("Bare", TABLE, MaybeReplaced), "data-loss:/Bare!"),
         (change("Bare", TABLE, Modified), ""),
-        (saying(Disposal::Retain, change("Bare", TABLE, Replaced)), "replacement:/Bare starts-empty:/Bare"),
-        (saying(Disposal::Snapshot, change("Bare", TABLE, Replaced)), "data-loss:/Bare!"),
+        (with_disposal(Disposal::Retain, change("Bare", TABLE, Replaced)), "replacement:/Bare starts-empty:/Bare"),
+        (with_disposal(Disposal::Snapshot, change("Bare", TABLE, Replaced)), "data-loss:/Bare!"),
         (change("Hopeful", TABLE, Replaced), "data-loss:/Hopeful!"),
         (change("Hopeful", TABLE, Removed), "data-loss:/Hopeful!"),
         (change("Kept", "AWS::S3::Bucket", Removed), "replacement:/Kept"),
         (change("Maybe", "AWS::S3::Bucket", Removed), "data-loss:/Maybe!"),
         (change("Db", "AWS::RDS::DBCluster", Removed), "replacement:/Db"),
         (change("Db", "AWS::RDS::DBCluster", Replaced), "data-loss:/Db!"),
-        (saying(Disposal::Snapshot, change("Db", "AWS::RDS::DBCluster", Replaced)), "replacement:/Db starts-empty:/Db"),
+        (
+            with_disposal(Disposal::Snapshot, change("Db", "AWS::RDS::DBCluster", Replaced)),
+            "replacement:/Db starts-empty:/Db",
+        ),
         (change("Reader", DATABASE, Replaced), "replacement:/Reader"),
         (change("Web", "AWS::EC2::Instance", MaybeReplaced), "replacement:/Web"),
         (change("Web", "AWS::EC2::Instance", Replaced), "data-loss:/Web!"),
@@ -198,7 +204,8 @@ async fn a_nested_stack_passes_only_if_its_changes_were_read_or_it_holds_no_data
 
 #[test]
 fn a_template_is_read_as_yaml_with_short_tags_or_as_json() {
-    let warnings = |text: &str| summary(&of_template(&Member::root(&stack("shop")), &Template::parse(text).unwrap()));
+    let warnings =
+        |text: &str| summary(&check_template(&Member::root(&stack("shop")), &Template::parse(text).unwrap()));
     let expected = "unprotected-data:/Bare unprotected-data:/Db unprotected-data:/Hopeful no-service-timeout:/Seed";
     assert_eq!(warnings(TEMPLATE), expected);
     assert_eq!(warnings(&format!("\u{feff}{}", TEMPLATE.replace('\n', "\r\n"))), expected);
@@ -210,7 +217,7 @@ fn a_template_is_read_as_yaml_with_short_tags_or_as_json() {
 }
 
 #[test]
-fn a_template_that_would_explode_is_refused_and_one_with_ordinary_aliases_is_read() {
+fn a_template_that_is_too_deep_or_expands_too_far_is_refused_and_one_with_ordinary_aliases_is_read() {
     let with = |metadata: &str| Template::parse(&format!("Resources:\n  A:\n    Metadata: {metadata}\n"));
     let aliases =
         |length: usize, count: usize| format!("{{a: &a {}, b: [{}]}}", "x".repeat(length), "*a,".repeat(count));
@@ -225,7 +232,7 @@ fn orders_in(path: &[&str]) -> Concern {
 }
 
 #[test]
-fn the_rule_that_names_the_resource_most_exactly_wins_and_between_equals_the_denial() {
+fn the_most_specific_rule_wins_and_deny_wins_a_tie() {
     for (allow, deny, expected) in [
         ("starts-empty", "drift", (true, Level::Note)),
         ("starts-empty:Other", "drift", (false, Level::Note)),
@@ -243,7 +250,7 @@ fn the_rule_that_names_the_resource_most_exactly_wins_and_between_equals_the_den
 }
 
 #[test]
-fn an_allowance_whose_id_fits_several_stacks_is_refused_with_the_exact_ones() {
+fn an_allow_rule_that_matches_several_stacks_is_refused_and_the_error_lists_exact_rules() {
     let concerns = [orders_in(&[]), orders_in(&["Data", "Eu"])];
     let refusal = |rule: &str| refuse_ambiguous(&[rule.parse().unwrap()], &concerns).err().map(|it| it.to_string());
     assert!(refusal("starts-empty:Orders").unwrap().ends_with("starts-empty:/Orders and starts-empty:Data/Eu/Orders."));

@@ -1,4 +1,4 @@
-//! A change set that failed leaves the stack's status and events alone, and is still a failed deployment.
+//! Diagnoses a failed change set. That is a failed deployment, although the stack's status and events do not show it.
 
 use anyhow::{Result, ensure};
 
@@ -7,10 +7,10 @@ use crate::cli::examine::Examined;
 use crate::model::{DescribedStack, Event, MAX_DEPTH, REFUSED, Stack, Status};
 
 impl Inquiry {
-    /// `None` unless the latest change set failed, and nothing has been deployed since.
+    /// Examines the stack's latest change set. Returns `None` unless it failed and nothing has been deployed since.
     pub(super) async fn refused_deployment(&self, stack: &DescribedStack) -> Result<Option<Examined>> {
         let aws = &self.session.aws;
-        let last_deployed = stack.state.began.filter(|_| stack.state.status != Status::ReviewInProgress);
+        let last_deployed = if stack.state.status == Status::ReviewInProgress { None } else { stack.state.began };
         let latest = aws.latest_change_set(&stack.id).await?;
         let is_first_deployment =
             stack.state.status == Status::ReviewInProgress && stack.state.began >= Some(self.earliest());
@@ -22,25 +22,27 @@ impl Inquiry {
         else {
             return Ok(None);
         };
-        let mut unread = None;
+        let mut read_error = None;
         for _ in 0..MAX_DEPTH {
             let Some(arn) = failed.failed_child() else { break };
             match aws.nested_change_set(&failed.stack, arn).await {
                 Ok(child) => failed = child,
                 Err(error) => {
-                    unread = Some(error);
+                    read_error = Some(error);
                     break;
                 }
             }
         }
         let mut errors = aws.change_set_errors(&failed).await.unwrap_or_else(|error| {
-            unread = Some(error);
+            read_error = Some(error);
             Vec::new()
         });
         errors.push(Event::of_stack(&failed.stack, failed.created, REFUSED, Some(failed.reason.expose().to_owned())));
         let mut examined =
             Examined::refused(Stack::Described(stack.clone()), &failed.stack, errors, &self.session.policy);
-        examined.report.notes.extend(unread.map(|error| format!("The change set may have more to tell: {error}")));
+        if let Some(error) = read_error {
+            examined.report.notes.push(format!("The change set may have more to tell: {error}"));
+        }
         Ok(Some(examined))
     }
 }

@@ -1,4 +1,4 @@
-//! `diagnose`, for stacks in an account.
+//! Runs `diagnose` on stacks in a live account.
 
 mod change_set;
 mod nested;
@@ -24,20 +24,22 @@ use crate::report::Block;
 use crate::settings::is_pattern;
 use crate::text::{Masked, counted, when};
 
+/// The options and the cached reads of one run of `diagnose`.
 struct Inquiry {
     session: Session,
-    /// Each nested stack that was named, after its root.
+    /// The nested stacks that the user named, as pairs of root stack and nested stack.
     named_children: RefCell<Vec<(StackId, StackId)>>,
     listings: nested::Listings,
-    /// From `--since`.
+    /// The time before which `--since` leaves failures out.
     cutoff: Option<Time>,
-    /// From `--wait`.
+    /// The time at which `--wait` gives up.
     wait_until: Option<Instant>,
 }
 
 pub async fn run(aws: &AwsOptions, options: &DiagnoseOptions) -> Result<Found> {
     let names = &options.stacks;
-    // An ARN brings its own region, which a name beside it must not take.
+    // The session's region comes from a plain name if there is one. An ARN has its own region, which must not be
+    // applied to the plain names beside it.
     let first = names.iter().min_by_key(|name| StackId::parse(name).is_some());
     let session = Session::for_stack(aws, first.map_or("", String::as_str)).await?;
     let now = session.aws.now();
@@ -46,16 +48,16 @@ pub async fn run(aws: &AwsOptions, options: &DiagnoseOptions) -> Result<Found> {
         named_children: RefCell::default(),
         listings: nested::Listings::default(),
         cutoff: options.since.map(|since| now.checked_sub_signed(since).unwrap_or_default()),
-        wait_until: options.wait.then(|| Instant::now() + wait::PATIENCE),
+        wait_until: options.wait.then(|| Instant::now() + wait::WAIT_TIMEOUT),
     };
     match &names[..] {
-        [name] if !is_pattern(name) => diagnose::show(&inquiry.one(name).await?, options.format),
-        _ => inquiry.several(aws, options).await,
+        [name] if !is_pattern(name) => diagnose::show(&inquiry.diagnose_one(name).await?, options.format),
+        _ => inquiry.diagnose_several(aws, options).await,
     }
 }
 
 impl Inquiry {
-    async fn one(&self, name: &str) -> Result<Examined> {
+    async fn diagnose_one(&self, name: &str) -> Result<Examined> {
         let stack = self.find(name).await?;
         let was_found_among_the_deleted = stack.state.status == Status::DeleteComplete && stack.id.name() == name;
         let examined = self.examine(stack).await?;
@@ -63,7 +65,7 @@ impl Inquiry {
         Ok(examined)
     }
 
-    async fn several(&self, aws: &AwsOptions, options: &DiagnoseOptions) -> Result<Found> {
+    async fn diagnose_several(&self, aws: &AwsOptions, options: &DiagnoseOptions) -> Result<Found> {
         let mut several = Several::default();
         let stacks = self.select(&options.stacks, &mut several.errors).await;
         let problem_of = async |id: &StackId| {
@@ -78,22 +80,22 @@ impl Inquiry {
             Ok(None)
         };
         several.read(&stacks, problem_of).await;
-        let mut page: Vec<Block> = several.problems.iter().flat_map(overview::layout).collect();
+        let mut blocks: Vec<Block> = several.problems.iter().flat_map(overview::layout).collect();
         if several.all_is_well() {
-            page.push(Block::Paragraph(format!("No failure was found in {}.", counted(stacks.len(), "stack"))));
+            blocks.push(Block::Paragraph(format!("No failure was found in {}.", counted(stacks.len(), "stack"))));
         }
-        output::print_as(options.format, &several.reports(), &page)?;
+        output::print_as(options.format, &several.reports(), &blocks)?;
         several.finish(aws)
     }
 
-    /// How far back a deleted stack, or a failure that a delete hides, is looked for.
+    /// Returns how far back to look for a deleted stack, or for a failure that a delete hides.
     fn earliest(&self) -> Time {
         self.cutoff.unwrap_or(self.session.aws.now() - OLD)
     }
 
-    /// An error if no failure was found, and something that could hide one could not be read.
+    /// Examines a root stack. Fails if no failure was found but something that could hide one was unreadable.
     async fn examine(&self, stack: DescribedStack) -> Result<Examined> {
-        let stack = self.once_at_rest(stack).await?;
+        let stack = self.wait_until_at_rest(stack).await?;
         let status = stack.state.status;
         let mut examined = if status.is_deleted_or_deleting() {
             self.examine_deleted(stack).await?
@@ -126,10 +128,11 @@ impl Inquiry {
                 Err(error) => examined.unchecked.push(format!("Its last deployment could not be read: {error}.")),
             }
         }
-        Ok(self.within_cutoff(examined))
+        Ok(self.apply_cutoff(examined))
     }
 
-    /// For a stack whose status accepts a deployment, which can hide a failure in three ways.
+    /// Examines a stack whose status accepts deployments. That status can hide three failures: a failed nested stack, a
+    /// failed change set and a cancelled delete.
     async fn examine_at_rest(&self, stack: DescribedStack) -> Result<Examined> {
         let aws = &self.session.aws;
         let mut unchecked = Vec::new();
@@ -148,11 +151,11 @@ impl Inquiry {
         });
         let cancelled = deletes::cancelled(&Stack::Described(stack.clone()), &statuses, aws.now());
         let mut examined = match (refused, cancelled) {
-            (Some(refused), _) => self.within_cutoff(refused),
+            (Some(refused), _) => self.apply_cutoff(refused),
             (None, Some(cancelled)) if self.is_recent(&cancelled) => {
                 self.with_setback(cancelled, Setback::DeleteCancelled).await
             }
-            (None, _) => self.within_cutoff(self.session.examine(stack, true).await?),
+            (None, _) => self.apply_cutoff(self.session.examine(stack, true).await?),
         };
         examined.report.notes.extend(unchecked.clone());
         examined.unchecked.extend(unchecked);
@@ -169,16 +172,17 @@ impl Inquiry {
         Examined::as_it_is(examination, policy).with_setback(setback, policy)
     }
 
-    /// For a stack that would accept a deployment. `--since` takes the place of the day after which a failure is old.
-    fn within_cutoff(&self, examined: Examined) -> Examined {
+    /// Applies `--since` to a stack that accepts deployments. By default a rollback stops counting as a failure after a
+    /// day, and `--since` replaces that limit.
+    fn apply_cutoff(&self, examined: Examined) -> Examined {
         let policy = &self.session.policy;
         let (Some(cutoff), Some(failed)) = (self.cutoff, examined.report.since) else { return examined };
         let Examination { stack, time, .. } = &examined.examination;
         match examined.found() {
             Found::Nothing if failed >= cutoff && stack.status().is_clean_rollback() => {
                 let is_nested = stack.described().is_some_and(|stack| stack.root.is_some());
-                let as_news = Examined::as_it_is(Examination { time: failed, ..examined.examination }, policy);
-                if is_nested { as_news.into_nested(policy) } else { as_news }
+                let as_recent = Examined::as_it_is(Examination { time: failed, ..examined.examination }, policy);
+                if is_nested { as_recent.into_nested(policy) } else { as_recent }
             }
             Found::Problem if failed < cutoff && !stack.status().refuses_deployment() => {
                 let mut healthy = Examined::as_healthy(Examination::of(stack.clone(), Tree::default(), *time), policy);

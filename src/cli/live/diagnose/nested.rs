@@ -1,4 +1,5 @@
-//! A nested stack that is changed directly fails without a trace in its root's status or events.
+//! Finds a nested stack that failed when someone changed it directly. Its root stack's status and events do not show
+//! such a failure.
 
 use std::collections::BTreeMap;
 
@@ -13,21 +14,24 @@ use crate::diagnosis::Setback;
 use crate::model::{DescribedStack, ListedStack, Stack, StackId, State, Status, Time};
 use crate::ports::{Called, Clock, Stacks};
 
-/// The stacks that are failed, running or rolled back, by region. One listing serves every root.
+/// A cache of the stacks that are failed, running or rolled back, by region. One listing serves every root stack.
 pub type Listings = Mutex<BTreeMap<String, Called<Vec<ListedStack>>>>;
 
 impl Inquiry {
-    /// For a root that has been at rest since `rested`. Those that were named come first.
-    pub(super) async fn nested_failure(&self, root: &StackId, rested: Option<Time>) -> Result<Option<Examined>> {
-        // Any other failure is left over from an operation of the root, whose own report covers it.
-        let is_its_own = |state: &State| state.status.blocks_its_root() || (rested.is_some() && state.began > rested);
+    /// Looks for a failed nested stack under a root stack that has been at rest since `at_rest_since`. The nested
+    /// stacks that the user named are checked first.
+    pub(super) async fn nested_failure(&self, root: &StackId, at_rest_since: Option<Time>) -> Result<Option<Examined>> {
+        // A nested stack's failure counts if it blocks the root stack, or began after the root stack came to rest. Any
+        // other is left over from an operation of the root stack, whose own report covers it.
+        let failed_independently =
+            |state: &State| state.status.blocks_its_root() || (at_rest_since.is_some() && state.began > at_rest_since);
         let named = self.named_children.borrow().clone();
         for (_, id) in named.iter().filter(|(its_root, _)| its_root == root) {
-            let child = self.once_at_rest(self.session.reread(id).await?).await?;
+            let child = self.wait_until_at_rest(self.session.reread(id).await?).await?;
             if let Some(cancelled) = self.cancelled_delete_of(&child).await? {
                 return Ok(Some(cancelled));
             }
-            if is_its_own(&child.state) || child.state.status.refuses_deployment() {
+            if failed_independently(&child.state) || child.state.status.refuses_deployment() {
                 let examined = self.examine_nested(child).await?;
                 if examined.report.kind != Kind::Healthy {
                     return Ok(Some(examined));
@@ -35,13 +39,13 @@ impl Inquiry {
             }
         }
         let mut children = self.listed_below(root).await?;
-        children.retain(|child| is_its_own(&child.state));
-        // A parent's report leads down to the stacks below it, and its operation began before theirs.
+        children.retain(|child| failed_independently(&child.state));
+        // The oldest operation sorts first, which puts a parent before its children. Its report covers them too.
         children.sort_by_key(|child| (!child.state.status.blocks_its_root(), child.state.began));
         for ListedStack { id, .. } in &children {
-            let child = self.once_at_rest(self.session.reread(id).await?).await?;
-            // A listing lags, so the root may have changed this stack again since.
-            if !is_its_own(&child.state) {
+            let child = self.wait_until_at_rest(self.session.reread(id).await?).await?;
+            // A listing can be out of date, so the root stack may have changed this stack again since it was listed.
+            if !failed_independently(&child.state) {
                 continue;
             }
             let examined = self.examine_nested(child).await?;
@@ -53,7 +57,7 @@ impl Inquiry {
     }
 
     async fn examine_nested(&self, child: DescribedStack) -> Result<Examined> {
-        self.within_cutoff(self.session.examine(child, true).await?).if_conclusive()
+        self.apply_cutoff(self.session.examine(child, true).await?).if_conclusive()
     }
 
     async fn cancelled_delete_of(&self, child: &DescribedStack) -> Called<Option<Examined>> {

@@ -1,4 +1,4 @@
-//! Which root stacks the names and patterns stand for.
+//! Resolves the user's names and patterns to root stacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,10 +11,13 @@ use crate::ports::{Called, Stacks};
 use crate::settings::{is_pattern, pattern};
 
 impl Inquiry {
-    /// A create that deleted itself has no name any more, but is still listed.
+    /// Returns the root stack for a name. A stack that deleted itself after a failed create cannot be described by
+    /// name, so the list of deleted stacks is searched too.
     pub(super) async fn find(&self, name: &str) -> Result<DescribedStack> {
         if let Some(target) = self.session.look_up(name).await? {
-            self.named_children.borrow_mut().extend(target.named_child.map(|child| (target.root.id.clone(), child.id)));
+            if let Some(child) = target.named_child {
+                self.named_children.borrow_mut().push((target.root.id.clone(), child.id));
+            }
             return Ok(target.root);
         }
         let deleted = self.latest_of_each_name(&[Status::DeleteComplete]).await.unwrap_or_default();
@@ -36,12 +39,15 @@ impl Inquiry {
         };
         let mut selected = BTreeSet::new();
         for name in names {
-            matches(name).await.map_or_else(|error| errors.push(error), |found| selected.extend(found));
+            match matches(name).await {
+                Ok(found) => selected.extend(found),
+                Err(error) => errors.push(error),
+            }
         }
         selected.into_iter().collect()
     }
 
-    /// Root stacks, without those that were deleted long ago.
+    /// Returns the latest root stack of each name, leaving out stacks that were deleted long ago.
     async fn latest_of_each_name(&self, statuses: &[Status]) -> Called<BTreeMap<String, StackId>> {
         let exists = |stack: &ListedStack| stack.state.status != Status::DeleteComplete;
         let mut listed = self.session.aws.list(&self.session.region, statuses).await?;

@@ -1,4 +1,4 @@
-//! `--wait`. A deploying tool can give up while the rollback is still running.
+//! Implements `--wait`, which is needed because a deploying tool can exit while the rollback is still running.
 
 use std::time::Duration;
 
@@ -12,12 +12,12 @@ use crate::cli::output::say;
 use crate::model::{ChangeSetStatus, DescribedStack};
 use crate::ports::{CallError, Clock};
 
-/// For all the stacks together.
-pub const PATIENCE: Duration = Duration::from_hours(1);
+/// The longest that `--wait` waits, for all the stacks together.
+pub const WAIT_TIMEOUT: Duration = Duration::from_hours(1);
 const POLL: Duration = Duration::from_secs(2);
 
 impl Inquiry {
-    pub(super) async fn once_at_rest(&self, mut stack: DescribedStack) -> Result<DescribedStack> {
+    pub(super) async fn wait_until_at_rest(&self, mut stack: DescribedStack) -> Result<DescribedStack> {
         let Some(deadline) = self.wait_until else { return Ok(stack) };
         let mut announced = None;
         while self.is_busy(&stack).await {
@@ -37,7 +37,8 @@ impl Inquiry {
         Ok(stack)
     }
 
-    /// With rollback enabled, `CREATE_FAILED` and `UPDATE_FAILED` are only steps on the way, unless they last.
+    /// True if the stack is in `CREATE_FAILED` or `UPDATE_FAILED` only briefly, before its rollback starts. A stack
+    /// that stays in that status is not going to roll back.
     async fn is_about_to_roll_back(&self, stack: &DescribedStack) -> bool {
         if !stack.may_roll_back_by_itself() {
             return false;
@@ -45,7 +46,7 @@ impl Inquiry {
         let aws = &self.session.aws;
         match latest_statuses(aws, &stack.id).await {
             Ok(statuses) => statuses.first().is_some_and(|latest| {
-                // An event with another status is either behind the description or already past it.
+                // If the event has another status, it is older or newer than the description, so keep waiting.
                 latest.own != Some(stack.state.status) || latest.time > aws.now() - ROLLBACK_STARTS_WITHIN
             }),
             Err(error) => error.is_transient(),

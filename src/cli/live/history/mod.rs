@@ -1,4 +1,4 @@
-//! `history`: what broke, and who got it out.
+//! Runs `history`, which shows what broke and who recovered it.
 
 mod incidents;
 
@@ -19,7 +19,7 @@ use crate::ports::Clock;
 use crate::report::SCHEMA;
 use crate::text::{counted, span, when};
 
-/// A screenful. `--json` has them all.
+/// The most rows in a table, which is about one screen. `--json` prints every row.
 const MAX_ROWS: usize = 20;
 
 pub async fn run(aws: &AwsOptions, deployment: &OwnStackOption, length: TimeDelta, as_json: bool) -> Result<Found> {
@@ -52,7 +52,7 @@ pub async fn run(aws: &AwsOptions, deployment: &OwnStackOption, length: TimeDelt
     output::print(&parts.join("\n\n")).map(|()| Found::Nothing)
 }
 
-/// The commonest first.
+/// Groups the incidents by `key`, and returns each group's totals, largest group first.
 fn totals_by<K: Ord>(incidents: &[PastIncident], key: impl Fn(&PastIncident) -> K) -> Vec<(K, Totals)> {
     let mut groups: BTreeMap<K, Vec<&PastIncident>> = BTreeMap::new();
     for incident in incidents {
@@ -69,9 +69,9 @@ fn length(minutes: Option<i64>) -> String {
 
 fn totals_table(heading: &str, rows: &[(impl ToString, Totals)]) -> String {
     let rows = rows.iter().take(MAX_ROWS).map(|(name, totals)| {
-        let [all, ours, theirs] =
+        let [all, by_medic, by_people] =
             [totals.incidents, totals.recovered_by_medic, totals.recovered_by_person].map(|count| count.to_string());
-        [name.to_string(), all, ours, theirs, length(totals.median_minutes_to_recover)]
+        [name.to_string(), all, by_medic, by_people, length(totals.median_minutes_to_recover)]
     });
     output::table([heading, "INCIDENTS", "BY CFN-MEDIC", "BY PEOPLE", "MEDIAN RECOVERY"], rows)
 }

@@ -1,4 +1,4 @@
-//! Which stacks a pause's pattern matches, as far as the operator's rights show.
+//! Finds the stacks that a pause's pattern matches, as far as the operator has permission to read them.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -11,18 +11,18 @@ use crate::model::{StackId, Status};
 use crate::ports::{Called, Stacks, within};
 use crate::settings::is_pattern;
 
-/// Whoever pauses a stack is in a hurry, and the pause works without the answer.
+/// The timeout is short because whoever pauses a stack is in a hurry, and the pause works without the look-up.
 const LOOK_UP_BUDGET: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Matches {
-    /// `None` if the stacks could not be read.
+    /// The number of stacks that match, or `None` if the stacks could not be read.
     pub count: Option<usize>,
-    /// The names of the roots that the pattern does not match itself, but in which it matches a nested stack.
+    /// The names of the root stacks that do not match the pattern themselves, but have a nested stack that does.
     pub roots: BTreeSet<String>,
 }
 
-/// Looks only in the deployment's own region.
+/// Finds the stacks that `pattern` matches. It looks only in the region of cfn-medic's own stack.
 pub async fn of(session: &Session, pattern: &Pattern) -> Matches {
     match within(LOOK_UP_BUDGET, roots_of_matches(session, pattern)).await {
         Ok(roots) => Matches {
@@ -36,7 +36,7 @@ pub async fn of(session: &Session, pattern: &Pattern) -> Matches {
     }
 }
 
-/// The root of each stack that matches, or `None` for one that is itself a root.
+/// Returns an entry for each stack that matches: its root stack, or `None` if it is itself a root stack.
 async fn roots_of_matches(Session { aws, region, .. }: &Session, pattern: &Pattern) -> Called<Vec<Option<StackId>>> {
     if !is_pattern(pattern.as_str()) {
         let stack = aws.describe_named(region, pattern.as_str()).await?;

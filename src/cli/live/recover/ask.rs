@@ -1,4 +1,4 @@
-//! The questions that a terminal is asked.
+//! Asks the user the questions of `recover` on a terminal.
 
 use anyhow::{Context, Result};
 use dialoguer::Input;
@@ -8,7 +8,7 @@ use crate::assess::Move;
 use crate::cli::output;
 use crate::text::listed;
 
-/// `None` if the person wants none of them.
+/// Asks which move to make. Returns `None` if the user wants to change nothing.
 pub fn which_move(choices: &Choices) -> Result<Option<Move>> {
     let moves = choices.moves();
     output::say("\nWhat can be done, best first:");
@@ -16,7 +16,7 @@ pub fn which_move(choices: &Choices) -> Result<Option<Move>> {
     Ok(pick(&lines, "Number of the move, or Enter to change nothing", 1)?.first().map(|&position| moves[position]))
 }
 
-/// With one blocker there is nothing to ask.
+/// Asks which blockers to skip or retain, and adds them to the plan. If only one is eligible, it asks nothing.
 pub fn which_names(choices: &Choices, plan: &mut Plan) -> Result<()> {
     let eligible: Vec<String> = choices.eligible(plan.chosen).into_iter().collect();
     plan.names = choices.suggested(plan.chosen);
@@ -31,7 +31,7 @@ pub fn which_names(choices: &Choices, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-/// The positions of at most `most` of the lines.
+/// Shows `lines` as a numbered menu, and returns the positions of those that the user picks, up to `most`.
 fn pick(lines: &[String], prompt: &str, most: usize) -> Result<Vec<usize>> {
     lines.iter().zip(1..).for_each(|(line, number)| output::say(&format!("  {number}. {line}")));
     let position = |word: &str| word.parse::<usize>().ok()?.checked_sub(1).filter(|&position| position < lines.len());
@@ -51,7 +51,7 @@ fn pick(lines: &[String], prompt: &str, most: usize) -> Result<Vec<usize>> {
     Ok(positions(&answer).unwrap_or_default())
 }
 
-/// Takes a typed answer and Enter, so that a stray key cannot start a delete.
+/// Asks a yes-or-no question. The answer must be followed by Enter, so that a stray key cannot start a delete.
 pub fn confirm(question: &str) -> Result<bool> {
     output::say("");
     let answer = Input::<String>::new().with_prompt(format!("{question} [y/N]")).allow_empty(true).interact_text();

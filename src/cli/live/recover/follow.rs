@@ -1,3 +1,5 @@
+//! Prints a stack's events while the operation that `recover` started is running.
+
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,20 +10,20 @@ use crate::model::{Event, StackId, Status};
 use crate::ports::{Called, Events};
 
 const POLL: Duration = Duration::from_secs(3);
-/// About a minute of trouble in a row.
-const MAX_FAULTS: usize = 20;
+/// The most transient errors in a row that are tolerated. They add up to about a minute of polling.
+const MAX_ERRORS_IN_A_ROW: usize = 20;
 
-/// Prints the root's events that come after `last`, until the operation ends.
+/// Prints the root stack's events that come after `last` until the operation ends, and returns the final status.
 pub async fn follow(stacks: &impl Events, root: &StackId, mut last: Event) -> Result<Status> {
-    let mut faults = 0;
+    let mut errors_in_a_row = 0;
     let mut has_begun = false;
     loop {
-        let events = match newer(stacks, root, &last).await {
-            Err(error) if error.is_transient() && faults < MAX_FAULTS => {
-                faults += 1;
+        let events = match events_after(stacks, root, &last).await {
+            Err(error) if error.is_transient() && errors_in_a_row < MAX_ERRORS_IN_A_ROW => {
+                errors_in_a_row += 1;
                 Vec::new()
             }
-            result => result.inspect(|_| faults = 0)?,
+            result => result.inspect(|_| errors_in_a_row = 0)?,
         };
         for event in events.into_iter().rev() {
             let line = format!(
@@ -43,15 +45,15 @@ pub async fn follow(stacks: &impl Events, root: &StackId, mut last: Event) -> Re
     }
 }
 
-/// Newest first.
-async fn newer(stacks: &impl Events, root: &StackId, last: &Event) -> Called<Vec<Event>> {
+/// Returns the events that come after `last`, newest first.
+async fn events_after(stacks: &impl Events, root: &StackId, last: &Event) -> Called<Vec<Event>> {
     let (mut events, mut next) = (Vec::new(), None);
     loop {
         let page = stacks.events(root, next).await?;
-        let wanted = events.len() + page.items.len();
+        let count_if_all_are_new = events.len() + page.items.len();
         events.extend(page.items.into_iter().take_while(|event| event.id != last.id && event.time >= last.time));
         next = page.next;
-        if events.len() < wanted || next.is_none() {
+        if events.len() < count_if_all_are_new || next.is_none() {
             return Ok(events);
         }
     }

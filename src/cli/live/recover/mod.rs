@@ -1,4 +1,4 @@
-//! The part of a recovery that needs a person's judgement and rights.
+//! Runs `recover`, which makes the moves that need a person's judgement and permissions.
 
 mod ask;
 mod follow;
@@ -33,24 +33,24 @@ pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
     let stack = before.stack.described().context("the stack could not be described.")?;
     let named_child = target.named_child.as_ref().map(|child| &child.id);
     let choices = Choices { stack, named_child, diagnosis: &before.diagnosis, assessment: &assessment };
-    let named = choices.named(options)?;
-    output::print_page(&report.findings(Detail::FULL))?;
-    let asks = !yes && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-    let Some(plan) = choose(choices, named, options, asks)? else {
+    let named = choices.move_from_flags(options)?;
+    output::print_layout(&report.findings(Detail::FULL))?;
+    let is_interactive = !yes && std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    let Some(plan) = choose(choices, named, options, is_interactive)? else {
         return output::print("Nothing was changed.").map(|()| Found::Problem);
     };
     output::print("")?;
-    output::print_page(&plan.blocks())?;
-    if asks && !std::io::stdout().is_terminal() {
-        // Nobody should be asked about a plan that went into a pipe.
+    output::print_layout(&plan.blocks())?;
+    if is_interactive && !std::io::stdout().is_terminal() {
+        // The plan went into a pipe, so it is repeated on the terminal before the user is asked to confirm it.
         output::say(&Form::Terminal.render(&plan.blocks()));
     }
-    ensure!(yes || asks, "nothing was changed: there is no terminal to ask on, so add --yes to go ahead.");
-    if asks && !confirm("Go ahead?")? {
+    ensure!(yes || is_interactive, "nothing was changed: there is no terminal to ask on, so add --yes to go ahead.");
+    if is_interactive && !confirm("Go ahead?")? {
         return output::print("Nothing was changed.").map(|()| Found::Problem);
     }
 
-    // The answer may have taken minutes, and it was an answer about that state only.
+    // The user may have taken minutes to confirm, and agreed to the plan only for the state that it was made from.
     let now = session.examine_anew(&id, false).await?.examination;
     let unchanged = now.stack.state() == before.stack.state() && now.diagnosis.reached == before.diagnosis.reached;
     ensure!(
@@ -69,23 +69,26 @@ pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
         id.region()
     );
     let status = tokio::select! {
-        status = follow::follow(&session.aws, &id, last) => status.map_err(|error| anyhow!("stopped watching, as {error}. {goes_on}"))?,
+        status = follow::follow(&session.aws, &id, last) => {
+            status.map_err(|error| anyhow!("stopped watching, as {error}. {goes_on}"))?
+        }
         _ = tokio::signal::ctrl_c() => bail!("stopped watching. {goes_on}"),
     };
-    // Tokio keeps the signal from here on, so each later wait has to listen for it.
+    // Tokio's handler has now replaced the default for Ctrl-C, so every later wait must listen for the signal.
     tokio::select! {
-        found = conclude(&session, &id, &plan, status, asks) => found,
+        found = conclude(&session, &id, &plan, status, is_interactive) => found,
         _ = tokio::signal::ctrl_c() => bail!("interrupted. {id} is in {status}."),
     }
 }
 
-/// For a root that accepts a deployment. A stack in it can still be stuck, and CloudFormation has no move for that.
+/// Handles a root stack that accepts deployments. One of its nested stacks can still be stuck. CloudFormation has no
+/// move for that, so the nested stack is only reported.
 async fn without_a_move(session: &Session, target: &Target) -> Result<Found> {
     let (root, status) = (&target.root.id, target.root.state.status);
     match session.refusing_below(target).await {
         Ok(Some(child)) => {
             let examined = session.examine_anew(&child, true).await?.if_conclusive()?;
-            output::print_page(&overview::layout(&examined))?;
+            output::print_layout(&overview::layout(&examined))?;
             return output::print("\nNothing was changed.").map(|()| examined.found());
         }
         Ok(None) => {}
@@ -94,20 +97,20 @@ async fn without_a_move(session: &Session, target: &Target) -> Result<Found> {
     output::print(&format!("{root} is in {status}, so there is nothing to recover.")).map(|()| Found::Nothing)
 }
 
-/// `None` if the person, when asked, wants no move.
+/// Returns the plan for the move that the flags name or the user picks, or `None` if the user picks no move.
 fn choose<'a>(
     choices: Choices<'a>,
     named: Option<Move>,
     options: &'a RecoverOptions,
-    asks: bool,
+    is_interactive: bool,
 ) -> Result<Option<Plan<'a>>> {
     let chosen = match named {
         Some(chosen) => chosen,
-        None if asks && !choices.moves().is_empty() => match ask::which_move(&choices)? {
+        None if is_interactive && !choices.moves().is_empty() => match ask::which_move(&choices)? {
             Some(chosen) => chosen,
             None => return Ok(None),
         },
-        None => choices.unnamed()?,
+        None => choices.default_move()?,
     };
     let mut plan = choices.plan(chosen, options.role_arn.as_deref())?;
     options.skip.iter().chain(&options.retain).try_for_each(|name| plan.add_name(name))?;
@@ -117,12 +120,18 @@ fn choose<'a>(
     Ok(Some(plan))
 }
 
-async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Status, asks: bool) -> Result<Found> {
+async fn conclude(
+    session: &Session,
+    id: &StackId,
+    plan: &Plan<'_>,
+    status: Status,
+    is_interactive: bool,
+) -> Result<Found> {
     output::print("")?;
     let chosen = joined(&plan.names, ", ");
     if !plan.has_worked(status) {
         output::print("It failed again.\n")?;
-        output::print_page(&overview::layout(&session.examine_anew(id, true).await?))?;
+        output::print_layout(&overview::layout(&session.examine_anew(id, true).await?))?;
         return Ok(Found::Problem);
     }
     if status == Status::DeleteComplete {
@@ -141,7 +150,7 @@ async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Stat
         return output::print(&format!("{id} is in {status}. {ending}")).map(|()| Found::Nothing);
     }
     output::print(&format!("{id} is in {status}, and can be deployed to again. The update that failed is not live."))?;
-    // Earlier attempts may have skipped resources too. The recovery stands even if that cannot be read.
+    // Earlier attempts may have skipped resources too. The recovery has succeeded even if this read fails.
     let after = session.examine_anew(id, false).await.map(|after| after.examination.diagnosis).unwrap_or_default();
     let mut skipped = plan.names.clone();
     skipped.extend(after.skipped.iter().map(crate::diagnosis::Resource::skip_name));
@@ -155,11 +164,11 @@ async fn conclude(session: &Session, id: &StackId, plan: &Plan<'_>, status: Stat
     ] {
         let lines = names.iter().map(|name| Block::line(name.clone()));
         if !names.is_empty() {
-            output::print_page(&[Block::Heading(heading.into())].into_iter().chain(lines).collect::<Vec<_>>())?;
+            output::print_layout(&[Block::Heading(heading.into())].into_iter().chain(lines).collect::<Vec<_>>())?;
         }
     }
     output::print(&format!("\n{BLIND_SPOT}"))?;
-    if asks && confirm("Run drift detection now?")? {
+    if is_interactive && confirm("Run drift detection now?")? {
         show_drift(session, id).await?;
     } else {
         output::print(&format!("To run it: cfn-medic check {id} --detect-drift --region {}", id.region()))?;
@@ -175,6 +184,6 @@ async fn show_drift(session: &Session, root: &StackId) -> Result<()> {
     if concerns.is_empty() {
         output::print("No drift was found.")
     } else {
-        output::print_page(&concern_blocks(&concerns))
+        output::print_layout(&concern_blocks(&concerns))
     }
 }

@@ -1,4 +1,4 @@
-//! The moves that CloudFormation would accept for a stack, and what the chosen one would do. Pure.
+//! Works out which moves CloudFormation would accept for a stack, and what the chosen move would do. It does no I/O.
 
 use std::collections::BTreeSet;
 
@@ -11,11 +11,11 @@ use crate::model::{DescribedStack, StackId, Status};
 use crate::report::Block;
 use crate::text::{joined, listed};
 
-/// What can be done to a stack.
+/// The facts about a stack that decide which moves can be made.
 #[derive(Clone, Copy)]
 pub struct Choices<'a> {
     pub stack: &'a DescribedStack,
-    /// Set if the person named this nested stack, and not the root that every move acts on.
+    /// The nested stack that the user named, if any. Every move still acts on the root stack.
     pub named_child: Option<&'a StackId>,
     pub diagnosis: &'a Diagnosis,
     pub assessment: &'a Assessment,
@@ -24,7 +24,7 @@ pub struct Choices<'a> {
 pub struct Plan<'a> {
     choices: Choices<'a>,
     pub chosen: Move,
-    /// To skip or to retain, as CloudFormation names them.
+    /// The resources to skip or to retain, in the form that CloudFormation expects.
     pub names: BTreeSet<String>,
     pub role: Option<&'a str>,
 }
@@ -34,7 +34,7 @@ impl<'a> Choices<'a> {
         self.stack.state.status
     }
 
-    /// Best first.
+    /// Returns the moves that CloudFormation would accept, best first.
     pub fn moves(&self) -> Vec<Move> {
         let has_what_it_needs =
             |chosen: &Move| !matches!(chosen, Move::Skip | Move::Retain) || !self.eligible(*chosen).is_empty();
@@ -53,16 +53,19 @@ impl<'a> Choices<'a> {
         chosen.names(&self.diagnosis.blockers)
     }
 
-    /// The fewest names with which the move should work.
+    /// Returns the fewest resources to skip or retain with which the move should work.
     pub fn suggested(&self, chosen: Move) -> BTreeSet<String> {
+        if chosen != Move::Skip {
+            return self.eligible(chosen);
+        }
         let one_way = self.diagnosis.blockers.iter().filter(|blocker| blocker.one_way().is_some());
         let candidates = [Move::Skip.names(one_way), self.assessment.to_skip(self.diagnosis)];
-        let fewest = candidates.into_iter().find(|names| !names.is_empty() && chosen == Move::Skip);
+        let fewest = candidates.into_iter().find(|names| !names.is_empty());
         fewest.unwrap_or_else(|| self.eligible(chosen))
     }
 
-    /// The move that the flags name, if they name one.
-    pub fn named(&self, options: &RecoverOptions) -> Result<Option<Move>> {
+    /// Returns the move that the flags name, if any. Fails if that move is not allowed.
+    pub fn move_from_flags(&self, options: &RecoverOptions) -> Result<Option<Move>> {
         let (id, status) = (&self.stack.id, self.status());
         let chosen = if options.named.rollback {
             Move::RollBack
@@ -94,8 +97,8 @@ impl<'a> Choices<'a> {
         Ok(Some(chosen))
     }
 
-    /// Only a plain continue is made without being named.
-    pub fn unnamed(&self) -> Result<Move> {
+    /// Returns the move to make when no flag names one. Only a plain continue may be made that way.
+    pub fn default_move(&self) -> Result<Move> {
         match self.status() {
             Status::UpdateRollbackFailed => Ok(Move::Continue),
             status => bail!("nothing was changed: {} is in {status}. {}", self.stack.id, self.hint()),
@@ -127,7 +130,7 @@ impl<'a> Choices<'a> {
         Ok(Plan { choices: self, chosen, names: BTreeSet::new(), role })
     }
 
-    /// One line of the menu.
+    /// Returns the move's line in the menu.
     pub fn describe(&self, chosen: Move) -> String {
         let names = listed(self.suggested(chosen));
         let what = match chosen {
@@ -160,7 +163,8 @@ impl Plan<'_> {
         if self.chosen == Move::Retain { "retain" } else { "skip" }
     }
 
-    /// A nested blocker may be skipped by its bare logical id, if only one has it.
+    /// Adds a blocker to skip or retain. A blocker in a nested stack can be named by its logical id alone, if no other
+    /// blocker has the same id.
     pub fn add_name(&mut self, name: &str) -> Result<()> {
         let (eligible, verb) = (self.choices.eligible(self.chosen), self.verb());
         ensure!(!eligible.is_empty(), "CloudFormation would not {verb} {name}, or anything else in this stack.");
@@ -174,7 +178,7 @@ impl Plan<'_> {
         Ok(())
     }
 
-    /// Whether the stack is out, once the operation has ended in `status`.
+    /// True if the move has succeeded, given that its operation ended in `status`.
     pub fn has_worked(&self, status: Status) -> bool {
         match self.chosen {
             Move::Continue | Move::Skip => status == Status::UpdateRollbackComplete,
@@ -182,12 +186,13 @@ impl Plan<'_> {
             Move::RollBack => {
                 matches!(status, Status::UpdateRollbackComplete | Status::RollbackComplete | Status::DeleteComplete)
             }
-            // The update can finish before the cancel takes hold.
+            // The update can finish before the cancel takes effect.
             Move::Cancel => matches!(status, Status::UpdateRollbackComplete | Status::UpdateComplete),
         }
     }
 
-    /// For each skipped blocker that is known never to go back.
+    /// Explains how to bring each skipped blocker back in line with the template, if its change is known to be
+    /// irreversible.
     pub fn how_to_realign(&self) -> Vec<String> {
         let skipped =
             self.choices.diagnosis.blockers.iter().filter(|blocker| self.names.contains(&blocker.resource.skip_name()));
@@ -226,9 +231,12 @@ impl Plan<'_> {
             lines.push(format!("It will fail again unless you have fixed {unsolved}."));
         }
         lines.push(match (self.role, &stack.role) {
-            (Some(role), _) => format!("It runs as {role}, which becomes the stack's service role. A role can be swapped later, but never removed."),
+            (Some(role), _) => format!(
+                "It runs as {role}, which becomes the stack's service role. \
+                 A role can be swapped later, but never removed."
+            ),
             (None, Some(role)) => format!("It runs as the stack's service role, {role}."),
-            (None, None) => "It runs with your own rights, as the stack has no service role.".to_owned(),
+            (None, None) => "It runs with your own permissions, as the stack has no service role.".to_owned(),
         });
         [Block::Heading("Plan".into())].into_iter().chain(lines.into_iter().map(Block::line)).collect()
     }

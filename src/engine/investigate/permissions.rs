@@ -1,24 +1,25 @@
-//! People grant rights one denial at a time. This finds the ones that would be denied next.
+//! Finds the permissions that would be denied next, so that a person can grant them all at once and not one denial at a
+//! time.
 
 use crate::diagnosis::Failure;
 use crate::ports::{Called, Evidence};
 use crate::services::iam::Permission;
 use crate::text::Masked;
 
-/// The longest real lists have about 80.
+/// The most actions that are simulated. The longest lists in real schemas have about 80.
 const MAX_ACTIONS: usize = 100;
 
 pub async fn also_lacks(sources: &impl Evidence, failure: &Failure, denied: &Permission) -> Called<Vec<Masked>> {
     let facts = failure.facts();
     let resource = &failure.resource;
-    // No Allow can help with these, and only AWS's own types are sure to have a schema.
+    // Adding an Allow does not fix either of these denials. Only AWS's own types are sure to have a schema.
     if facts.contains_key("denied_by")
         || facts.contains_key("explicit_deny")
         || !resource.resource_type.starts_with("AWS::")
     {
         return Ok(Vec::new());
     }
-    // Without an ARN the simulator asks about every resource, and a role with narrow grants seems to lack them all.
+    // Without an ARN the simulator checks all resources, so a role with narrow grants would seem to lack every action.
     let Some(arn) = denied.resource_for_more_actions() else { return Ok(Vec::new()) };
     let operation = resource.status.split('_').next().unwrap_or_default().to_lowercase();
     let mut actions = sources.handler_actions(resource.stack.region(), &resource.resource_type, &operation).await?;
@@ -39,7 +40,7 @@ pub async fn also_lacks(sources: &impl Evidence, failure: &Failure, denied: &Per
     Ok([same_service, others].concat())
 }
 
-/// No wildcard, and nothing that could change the statement that it is pasted in.
+/// True if `action` has no wildcard, and no character that could alter a policy statement that it is pasted into.
 fn is_one_action(action: &str) -> bool {
     let is_name =
         |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
