@@ -29,6 +29,11 @@ impl Repeats {
         if is_repeat { self.topics.clone() } else { TopicSet::new() }
     }
 
+    /// Returns the key of the latest failure that was sent or counted, which is the id of its stack event.
+    pub fn latest_key(&self) -> &str {
+        if self.count > 0 { &self.counted_key } else { &self.sent_key }
+    }
+
     /// Returns how many repeats of this failure were dropped, and since when.
     pub fn dropped(&self, alert: &Alert) -> Option<(usize, Time)> {
         (self.is_about(alert) && self.count > 0).then_some((self.count, self.sent_at))

@@ -1,11 +1,11 @@
 //! The alert that a stack's state calls for. The `alerts` module decides who gets it, and when.
 
 use serde::Serialize;
-use serde_json::json;
 
+use super::fingerprint::fingerprint;
 use super::{Assessment, Decision, Hold, Inputs, Severity, Situation};
-use crate::diagnosis::{Diagnosis, Failure};
-use crate::model::{OperationId, StackId, Status, Time, stable_hash};
+use crate::diagnosis::Diagnosis;
+use crate::model::{OperationId, StackId, Time, stable_hash};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -112,15 +112,6 @@ impl Alert {
         }
         Some(alert)
     }
-}
-
-/// A physical id and a nested stack's name are left out, as each new create has others.
-fn fingerprint(status: Status, failure: &Failure) -> String {
-    let problem = failure.judgement.problem.map(|problem| &problem.id);
-    let resource = &failure.resource;
-    stable_hash(
-        &json!([status, resource.path, resource.logical_id, failure.cause(), problem, failure.facts()]).to_string(),
-    )
 }
 
 /// A hold is told once for each failed state, and the rest once for each incident.

@@ -3,6 +3,7 @@
 mod alert;
 mod attempts;
 mod decision;
+mod fingerprint;
 mod hold;
 mod memory;
 mod moves;

@@ -5,12 +5,14 @@
 use anyhow::{Context, Result};
 
 use super::ledger::{Case, MAX_RACES, Stored, rate_limit_key, repeats_key};
+use super::past_statuses::past_statuses;
+use super::run::RESERVE_FOR_ALERT;
 use super::subjects::Sighting;
-use super::{Run, log, publish};
+use super::{Run, log, log_failed_look_up, publish};
 use crate::alerts::{OpenPage, Outbox, Outgoing, RateLimit, Receipt, Repeats};
 use crate::assess::Alert;
-use crate::model::{StackId, Team};
-use crate::ports::{Clock, Ports, Store};
+use crate::model::{Event, StackId, Status, Team};
+use crate::ports::{Clock, Ports, Store, within};
 use crate::report::{Delivery, DigestLine, DigestReason, Readers, TopicSet};
 
 /// An alert that has been delivered as far as it could be. Its receipt goes into the case, and `finish` does the rest.
@@ -32,7 +34,7 @@ pub async fn deliver(
     let (stack, alert, team) = (sighting.stack().clone(), outgoing.alert.clone(), outgoing.audience.team.clone());
     let repeats = load_repeats(ports, &stack, &outgoing).await;
     let same_failure = match &repeats {
-        Some(repeats) if outbox.next_could_be_a_repeat() => repeats.topics_with_same_failure(&alert, ports.now()),
+        Some(repeats) if outbox.next_could_be_a_repeat() => find_repeat(run, ports, &stack, repeats, &alert).await,
         _ => TopicSet::new(),
     };
     outgoing.note_same_failure(&same_failure);
@@ -97,6 +99,26 @@ async fn load_repeats(ledger: &impl Store, stack: &StackId, outgoing: &Outgoing)
         return None;
     }
     Stored::load(ledger, &repeats_key(stack)).await.inspect_err(log::warning).ok()
+}
+
+/// Returns the topics for which the alert is a repeat. A failure that follows a successful deployment is no repeat, and
+/// neither is one whose earlier events cannot be read.
+async fn find_repeat(run: &Run<'_>, ports: &impl Ports, stack: &StackId, repeats: &Repeats, alert: &Alert) -> TopicSet {
+    let topics = repeats.topics_with_same_failure(alert, ports.now());
+    if topics.is_empty() {
+        return topics;
+    }
+    let since_last_failure = past_statuses(ports, stack, |event| event.id == repeats.latest_key());
+    // An update that leaves a resource behind ends in UPDATE_COMPLETE, so the alert's own event can look like a success.
+    let is_success = |event: &Event| event.id != alert.key && event.own.is_some_and(Status::is_success);
+    match within(run.budget(RESERVE_FOR_ALERT / 2), since_last_failure).await {
+        Ok(statuses) if !statuses.iter().any(is_success) => topics,
+        Ok(_) => TopicSet::new(),
+        Err(error) => {
+            log_failed_look_up("whether a deployment has succeeded since the last failure", &error);
+            TopicSet::new()
+        }
+    }
 }
 
 /// Returns those of the team's `topics` that had a free slot in their rate limit.

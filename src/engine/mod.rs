@@ -8,6 +8,7 @@ mod gather;
 mod investigate;
 mod ledger;
 mod log;
+mod past_statuses;
 mod publish;
 mod run;
 mod subjects;

@@ -120,6 +120,11 @@ impl Status {
         self.is_critical() || self == Self::UpdateFailed || (self.is_running() && self != Self::DeleteInProgress)
     }
 
+    /// True if a deployment ended well.
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::CreateComplete | Self::UpdateComplete | Self::ImportComplete)
+    }
+
     /// The change is not live, and the stack is healthy.
     pub fn is_clean_rollback(self) -> bool {
         matches!(self, Self::UpdateRollbackComplete | Self::ImportRollbackComplete)

@@ -83,3 +83,33 @@ async fn a_quiet_stack_is_recovered_never_pages_and_is_mentioned_hourly_even_if_
     assert!(world.sent(Topic::Text).iter().all(|digest| digest.body.contains("pr-3")));
     assert!(world.reports().iter().all(|report| report["severity"] != "critical"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_after_a_successful_deployment_is_no_repeat() {
+    let world = world();
+    let dev = world.root("dev");
+    let mut mails = Vec::new();
+    for is_deployed_first in [false, false, true, false] {
+        if is_deployed_first {
+            world.deploy(&dev);
+            // Nothing sees this failure, so the success is not the status just before the next one.
+            world.fail_update(&dev, &own(&[INVALID]));
+            world.end_rollback(&dev, &[]);
+        }
+        roll_back(&world, &dev, INVALID).await;
+        mails.push(people(&world)[0]);
+        pass(1_200).await;
+    }
+    assert_eq!(mails, [1, 1, 2, 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_message_from_the_same_resource_is_no_repeat() {
+    let world = world();
+    let dev = world.root("dev");
+    for message in ["lock wait on carts", "lock wait on carts", "migration 0042 stopped"] {
+        roll_back(&world, &dev, Fault("Migrate", "Custom::Migration", message)).await;
+        pass(1_200).await;
+    }
+    assert_eq!(people(&world), [2, 2]);
+}
