@@ -1,7 +1,7 @@
 //! The record of one subject's alerts: what each topic got, what waits for a digest, and what is still open.
 
 use super::{OpenPage, Pages, Plan};
-use crate::assess::{Alert, Incident, Kind, Severity, back_off};
+use crate::assess::{Alert, IncidentId, Kind, Severity, back_off};
 use crate::model::Time;
 use crate::report::{DigestLine, DigestReason, Topic, TopicSet};
 
@@ -21,7 +21,7 @@ pub struct Outbox {
     /// This is apart from `queued`, so that an alert that waits for one broken topic cannot delay the others' reminder.
     pub reminder: Option<Queued>,
     /// The incidents whose readers are waiting to hear how they end, oldest first.
-    pub open_incidents: Vec<Incident>,
+    pub open_incidents: Vec<IncidentId>,
     pub pages: Pages,
     /// The subject was broken under a mute, so it needs another look when the mute ends.
     pub awaits_unmute: bool,
@@ -92,15 +92,13 @@ impl Outbox {
     }
 
     /// Returns the oldest open incident that `next` will not close, which needs a `resolved` report of its own.
-    pub fn incident_to_resolve(&self, next: Option<&Alert>) -> Option<Incident> {
+    pub fn incident_to_resolve(&self, next: Option<&Alert>) -> Option<IncidentId> {
         if let Some(open) = self.open_incidents.iter().find(|open| next.is_none_or(|next| !closes(next, open))) {
             return Some(open.clone());
         }
         // An incident closes once any topic has its `resolved` report, so another topic may still lack the last one.
         match (next, self.sent.first()) {
-            (None, Some(last)) if last.kind == Kind::Resolved => {
-                Some(Incident { id: last.key.clone(), is_known: true })
-            }
+            (None, Some(last)) if last.kind == Kind::Resolved => Some(IncidentId(last.key.clone())),
             _ => None,
         }
     }
@@ -190,15 +188,11 @@ impl Outbox {
         }
     }
 
-    fn open(&mut self, incident: &Incident) {
-        if incident.is_known {
-            // Drop the placeholder that was opened while the events were unreadable. It is this incident.
-            self.open_incidents.retain(|open| open.is_known);
-        }
-        let open = &mut self.open_incidents;
-        let is_new = if incident.is_known { !open.contains(incident) } else { open.is_empty() };
-        if is_new && open.len() < MAX_OPEN_INCIDENTS {
-            open.push(incident.clone());
+    fn open(&mut self, incident: &IncidentId) {
+        if !self.open_incidents.contains(incident) && self.open_incidents.len() < MAX_OPEN_INCIDENTS {
+            self.open_incidents.push(incident.clone());
+            // If the incident was wrongly reported as resolved, its real end must be reported again.
+            self.sent.retain(|sent| sent.kind != Kind::Resolved || sent.key != incident.0);
         }
     }
 
@@ -233,6 +227,6 @@ impl SentAlert {
     }
 }
 
-fn closes(alert: &Alert, open: &Incident) -> bool {
-    alert.closes_incident && (open.id == alert.incident.id || !open.is_known)
+fn closes(alert: &Alert, open: &IncidentId) -> bool {
+    alert.closes_incident && alert.incident == *open
 }

@@ -54,14 +54,14 @@ impl RateLimit {
 
 #[test]
 fn lesser_alerts_leave_room_for_critical_ones_and_each_topic_has_its_own_slots() {
-    use crate::assess::{Incident, Kind, Severity};
+    use crate::assess::{IncidentId, Kind, Severity};
     use crate::simulation::script::{REGIONS, stack_id};
 
     let mut limit = RateLimit::default();
     let mut gets_a_slot = |n: usize, topic, minute| {
         let alert = Alert {
             severity: if n < 10 { Severity::Warning } else { Severity::Critical },
-            ..Alert::new(Kind::NeedsHuman, n.to_string(), Incident { id: String::new(), is_known: true })
+            ..Alert::new(Kind::NeedsHuman, n.to_string(), IncidentId(String::new()))
         };
         let now = Time::default() + TimeDelta::minutes(minute);
         !limit.take_slots(&[topic].into(), &stack_id(&format!("shop{n}"), REGIONS[0]), &alert, now).is_empty()

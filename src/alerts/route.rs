@@ -65,7 +65,7 @@ fn each_rule_decides_in_its_turn() {
     use DropReason::{AlreadySent, EndedWhileMuted, NotWorthWaking, Repeat};
     use Route::{Digest, Drop, HoldUntilUnmuted, Send};
 
-    use crate::assess::{Incident, Kind, Severity};
+    use crate::assess::{IncidentId, Kind, Severity};
 
     let no_page = Drop(NotWorthWaking);
     for (facts, [to_people, to_pager, to_programs]) in [
@@ -89,7 +89,7 @@ fn each_rule_decides_in_its_turn() {
         let alert = Alert {
             severity: if is("critical") { Severity::Critical } else { Severity::Warning },
             closes_incident: is("closes"),
-            ..Alert::new(Kind::NeedsHuman, String::new(), Incident { id: String::new(), is_known: true })
+            ..Alert::new(Kind::NeedsHuman, String::new(), IncidentId(String::new()))
         };
         let audience = Audience { team: None, is_quiet: is("quiet"), is_muted: is("muted") };
         let topic = TopicState {

@@ -3,9 +3,8 @@
 use serde::Serialize;
 
 use super::fingerprint::fingerprint;
-use super::{Assessment, Decision, Hold, Inputs, Severity, Situation};
-use crate::diagnosis::Diagnosis;
-use crate::model::{OperationId, StackId, Time, stable_hash};
+use super::{Assessment, Decision, Hold, IncidentId, Inputs, Severity, Situation};
+use crate::model::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -23,32 +22,13 @@ pub enum Kind {
     Healthy,
 }
 
-/// The same in every report about one incident.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Incident {
-    pub id: String,
-    /// False if the event that began it could not be read. It may then be any of the stack's incidents.
-    pub is_known: bool,
-}
-
-impl Incident {
-    pub fn of(stack: &StackId, diagnosis: &Diagnosis) -> Self {
-        let opened = diagnosis.opened.as_ref().map_or("", |opened| &opened.id);
-        Self { id: stable_hash(&format!("{} {opened}", stack.arn())), is_known: diagnosis.opened.is_some() }
-    }
-
-    pub fn of_operation(operation: &OperationId) -> Self {
-        Self { id: stable_hash(&format!("{} {}", operation.set().arn(), operation.id())), is_known: true }
-    }
-}
-
 /// Something that people should know. They may have been sent it already.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Alert {
     pub kind: Kind,
     /// Tells this alert from the subject's other alerts of the same kind, so that it is sent only once.
     pub key: String,
-    pub incident: Incident,
+    pub incident: IncidentId,
     pub severity: Severity,
     /// True if the stack accepts deployments again, so that this is its incident's last alert.
     pub closes_incident: bool,
@@ -62,7 +42,7 @@ pub struct Alert {
 
 impl Alert {
     /// An alert that has the usual severity of its kind, is not partial, and never gets old.
-    pub fn new(kind: Kind, key: String, incident: Incident) -> Self {
+    pub fn new(kind: Kind, key: String, incident: IncidentId) -> Self {
         Self {
             kind,
             key,
@@ -75,8 +55,8 @@ impl Alert {
         }
     }
 
-    pub fn resolved(incident: Incident) -> Self {
-        Self::new(Kind::Resolved, incident.id.clone(), incident)
+    pub fn resolved(incident: IncidentId) -> Self {
+        Self::new(Kind::Resolved, incident.0.clone(), incident)
     }
 
     pub fn is_critical(&self) -> bool {
@@ -100,7 +80,7 @@ impl Alert {
         let mut alert = Self {
             kind,
             key: key(kind, assessment, inputs),
-            incident: Incident::of(stack.id(), diagnosis),
+            incident: assessment.incident.clone(),
             severity: Severity::of_stack(assessment, stack, diagnosis),
             closes_incident: assessment.is_resolved,
             fingerprint: None,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 
-use super::{Attempt, Hold, Inputs, MAX_ATTEMPTS};
+use super::{Attempt, Hold, Inputs, MAX_ATTEMPTS, TrackedIncident};
 use crate::diagnosis::Diagnosis;
 use crate::model::{MentionedStack, Stack, State, Status, Team, Time};
 use crate::services::Probe;
@@ -19,6 +19,7 @@ const FRESH: TimeDelta = TimeDelta::minutes(15);
 pub struct Memory {
     /// `None` for a stack with no incident.
     pub seen: Option<Seen>,
+    pub incident: Option<TrackedIncident>,
     /// Since when the stack, in the state that was seen, could not be read whole.
     pub unreadable_since: Option<Time>,
     /// This incident's, newest first.

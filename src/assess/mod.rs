@@ -5,6 +5,7 @@ mod attempts;
 mod decision;
 mod fingerprint;
 mod hold;
+mod incident;
 mod memory;
 mod moves;
 mod pause;
@@ -20,10 +21,11 @@ mod way_out;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use alert::{Alert, Incident, Kind};
+pub use alert::{Alert, Kind};
 pub use attempts::{Answer, Attempt, Attempts};
 pub use decision::{Action, Decision};
 pub use hold::Hold;
+pub use incident::{IncidentId, TrackedIncident};
 pub use memory::{Held, Memory, NotYet, Seen};
 pub use moves::Move;
 pub use pause::Pause;
@@ -91,6 +93,7 @@ pub enum Caller<'a> {
 /// A finished plan. Whoever carries it out changes nothing in it.
 #[derive(Clone, Debug)]
 pub struct Assessment {
+    pub incident: IncidentId,
     pub situation: Situation,
     pub attempts: Attempts,
     /// Ask these and assess again, as their answers could change the decision.
@@ -122,6 +125,8 @@ pub fn assess(inputs: &Inputs) -> Assessment {
         Caller::Function(memory) => memory.clone(),
         Caller::FunctionWithoutLedger | Caller::CommandLine => Memory::default(),
     };
+    let incident = TrackedIncident::of(inputs, &memory);
+    memory.incident = Some(incident.clone());
     memory.observe(stack, diagnosis, now);
     memory.note_probes(inputs);
     memory.note_team(inputs);
@@ -131,6 +136,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
     };
     let situation = Situation::of(inputs, &memory, attempts);
     let mut assessment = Assessment {
+        incident: incident.id,
         situation,
         attempts,
         probes_wanted: Vec::new(),

@@ -17,7 +17,7 @@ pub async fn continue_rollback(run: &Run<'_>, rollbacks: &impl Rollbacks, sighti
     let examination = &failed.examination;
     let answer = call(run, rollbacks, examination.stack.id(), &token).await;
     if answer == Answer::Started {
-        log::attempt(examination.stack.id(), &examination.diagnosis, failed.assessment.attempts.ours + 1);
+        log::attempt(examination.stack.id(), &examination.diagnosis, &failed.assessment);
     }
     failed.assessment = examination.assess(Caller::Function(&failed.earlier_memory), run.policy, Some(&answer));
     failed.into_sighting()

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use tracing::field::display;
 use tracing::{info, warn};
 
-use crate::assess::{Assessment, Incident, Kind};
+use crate::assess::{Assessment, Kind};
 use crate::diagnosis::Diagnosis;
 use crate::model::{Stack, StackId};
 use crate::ports::CallError;
@@ -25,9 +25,9 @@ pub fn decision(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) {
 }
 
 /// CloudFormation accepted a continue.
-pub fn attempt(stack: &StackId, diagnosis: &Diagnosis, attempt: usize) {
-    let (incident, cause) =
-        (Incident::of(stack, diagnosis).id, diagnosis.leading().map(|failure| display(failure.cause())));
+pub fn attempt(stack: &StackId, diagnosis: &Diagnosis, assessment: &Assessment) {
+    let (incident, attempt) = (&assessment.incident.0, assessment.attempts.ours + 1);
+    let cause = diagnosis.leading().map(|failure| display(failure.cause()));
     info!(event = "attempt", metric = "Attempts", stack = stack.arn(), incident, attempt, cause);
 }
 

@@ -3,7 +3,7 @@
 use super::standing::standing;
 use super::{Buttons, Extra, Finding, Report, ReportedResource, ReportedStack, Rescuer, console};
 use crate::advice::{self, Variables};
-use crate::assess::{Action, Assessment, Attempts, Decision, Incident, Kind, Policy, Severity, Situation, WayOut};
+use crate::assess::{Action, Assessment, Attempts, Decision, IncidentId, Kind, Policy, Severity, Situation, WayOut};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
 use crate::model::{AnyStatus, Drift, Gap, Stack, Status, Time};
@@ -42,6 +42,7 @@ impl Writer<'_> {
             Situation::Recovered => self.recovered(assessment),
             Situation::Failed(decision) => self.failed(decision, assessment),
         };
+        report.incident.clone_from(&assessment.incident.0);
         report.way_out = assessment.way_out;
         report.stack.team.clone_from(&assessment.memory.team);
         report.severity = Severity::of_stack(assessment, self.stack, self.diagnosis);
@@ -201,6 +202,7 @@ impl Writer<'_> {
             .filter(|_| kind != Kind::Healthy)
             .map(|failure| format!(": {}", self.headline(failure)))
             .unwrap_or_default();
+        let incident = IncidentId::of(id, diagnosis.opened.as_ref().map(|opened| opened.id.as_str()));
         let subject = ReportedStack::new(id, self.status(), stack.tool());
         Report {
             title: shorten(&format!("{state}{headline}"), MAX_TITLE),
@@ -218,7 +220,7 @@ impl Writer<'_> {
             partial: kind != Kind::Recovering && diagnosis.may_be_partial(),
             notes: self.notes(),
             link: console::stack_tab(id, "events"),
-            ..Report::blank(kind, subject, Incident::of(id, diagnosis), self.now)
+            ..Report::blank(kind, subject, incident, self.now)
         }
     }
 

@@ -32,7 +32,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use stack_set::Instance;
 
 use crate::advice::Step;
-use crate::assess::{Action, Hold, Incident, Kind, Severity, WayOut};
+use crate::assess::{Action, Hold, IncidentId, Kind, Severity, WayOut};
 use crate::catalogue::{Cause, Risk};
 use crate::diagnosis::Setback;
 use crate::model::{AnyStatus, Drift, StackId, Team, Time, Tool};
@@ -126,14 +126,14 @@ impl Report {
     }
 
     /// Returns a report that says nothing yet.
-    fn blank(kind: Kind, stack: ReportedStack, incident: Incident, now: Time) -> Self {
+    fn blank(kind: Kind, stack: ReportedStack, incident: IncidentId, now: Time) -> Self {
         Self {
             schema: SCHEMA,
             kind,
             severity: Severity::of_kind(kind),
             title: String::new(),
             summary: String::new(),
-            incident: incident.id,
+            incident: incident.0,
             since: None,
             stack,
             setback: None,

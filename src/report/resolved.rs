@@ -1,11 +1,11 @@
 //! Says that an incident is over, where no other report does.
 
 use super::{Report, Writer};
-use crate::assess::{Incident, Kind};
+use crate::assess::{IncidentId, Kind};
 use crate::model::Status;
 
 impl Writer<'_> {
-    pub fn resolved(&self, incident: &Incident) -> Report {
+    pub fn resolved(&self, incident: &IncidentId) -> Report {
         let (title, consequence) = match self.stack.status() {
             Status::DeleteComplete => ("is resolved: it was deleted", "Nothing more is needed."),
             status if status.is_clean_rollback() => (
@@ -14,6 +14,6 @@ impl Writer<'_> {
             ),
             _ => ("is resolved: it was deployed", "The incident is over, and nothing more is needed."),
         };
-        Report { incident: incident.id.clone(), ..self.base(Kind::Resolved, title, consequence) }
+        Report { incident: incident.0.clone(), ..self.base(Kind::Resolved, title, consequence) }
     }
 }

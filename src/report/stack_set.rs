@@ -8,7 +8,7 @@ use super::build::{MAX_OTHERS, MAX_TITLE, headline};
 use super::console;
 use super::{Extra, Finding, Report, ReportedStack};
 use crate::advice::{self, Variables};
-use crate::assess::{Action, Incident, Kind, Severity, WayOut, owner_of_stack_set};
+use crate::assess::{Action, IncidentId, Kind, Severity, WayOut, owner_of_stack_set};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Failure, Group, SetDiagnosis};
 use crate::model::{AnyStatus, OperationId, OperationStatus, SetAction, Time};
@@ -94,7 +94,7 @@ impl Report {
 fn blank(operation: &OperationId, status: OperationStatus, now: Time) -> Report {
     let set = operation.set();
     let subject = ReportedStack::new(set, AnyStatus::Operation(status), None);
-    let mut report = Report::blank(Kind::StackSet, subject, Incident::of_operation(operation), now);
+    let mut report = Report::blank(Kind::StackSet, subject, IncidentId::of_operation(operation), now);
     report.summary = format!("{set} ({}, {}) is a StackSet.", set.account(), set.region());
     report.extra = Some(Extra::Instances { instances: Vec::new(), instance_count: 0 });
     report.decision.action = Action::Alert;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Case, Digests, Lease, Pauses};
 use crate::alerts::{OpenPage, Outbox, Pages, Queued, RateLimit, Repeats, SentAlert};
-use crate::assess::{Attempt, Held, Hold, Incident, Kind, Memory, NotYet, Pause, Seen, Severity};
+use crate::assess::{Attempt, Held, Hold, IncidentId, Kind, Memory, NotYet, Pause, Seen, Severity, TrackedIncident};
 use crate::model::{AnyStatus, StackId, State, Status, Team, Time};
 use crate::report::{DigestLine, DigestReason, Topic, TopicSet};
 use crate::text::Masked;
@@ -75,6 +75,7 @@ pub struct StoredCase {
     seen_at: Option<Time>,
     announced: Option<Time>,
     read_whole: bool,
+    incident: Option<StoredTrackedIncident>,
     #[serde(rename = "troubled")]
     unreadable_since: Option<Time>,
     attempts: Vec<StoredAttempt>,
@@ -111,7 +112,15 @@ struct StoredOpen {
 #[derive(Serialize, Deserialize)]
 struct StoredIncident {
     id: String,
+    /// An earlier version wrote `false` for an incident whose events it had not read. `incident` now records that.
     known: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredTrackedIncident {
+    id: String,
+    opening_event: Option<String>,
+    first_seen: Time,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -244,8 +253,14 @@ impl From<StoredCase> for Case {
             was_fully_read: stored.read_whole,
         });
         let attempts = stored.attempts.into_iter().map(|StoredAttempt { answers, at }| Attempt { answers, at });
+        let predates_incidents = stored.open.is_none();
+        let StoredOpen { incidents, alarms, expected, ok_failing_since } = stored.open.unwrap_or_default();
+        let unread_incident = incidents.iter().find(|open| !open.known).zip(stored.examined).map(|(open, examined)| {
+            TrackedIncident { id: IncidentId(open.id.clone()), opening_event: None, first_seen: examined }
+        });
         let memory = Memory {
             seen,
+            incident: stored.incident.map(Into::into).or(unread_incident),
             unreadable_since: stored.unreadable_since,
             attempts: attempts.collect(),
             held: stored.held.map(Into::into),
@@ -254,20 +269,16 @@ impl From<StoredCase> for Case {
             team: stored.team.as_deref().and_then(Team::named),
         };
         let mut due = stored.due;
-        if stored.open.is_none() && memory.was_broken() {
+        if predates_incidents && memory.was_broken() {
             // A version from before incident tracking wrote this item. The next look notes its incident as open.
             due = due.or(memory.seen.as_ref().map(|seen| seen.at));
         }
-        let StoredOpen { incidents, alarms, expected, ok_failing_since } = stored.open.unwrap_or_default();
         let outbox = Outbox {
             sent: each(stored.notices),
             latest: stored.last_report.map(Into::into).zip(stored.last_report_at),
             queued: stored.queued.map(Into::into),
             reminder: stored.reminder.map(Into::into),
-            open_incidents: incidents
-                .into_iter()
-                .map(|StoredIncident { id, known }| Incident { id, is_known: known })
-                .collect(),
+            open_incidents: incidents.into_iter().map(|open| IncidentId(open.id)).collect(),
             pages: Pages { open: each(alarms), expected: each(expected), ok_failing_since },
             awaits_unmute: stored.muted,
         };
@@ -278,7 +289,7 @@ impl From<StoredCase> for Case {
 
 impl From<Case> for StoredCase {
     fn from(case: Case) -> Self {
-        let Memory { seen, unreadable_since, attempts, held, not_yet, outage, team } = case.memory;
+        let Memory { seen, incident, unreadable_since, attempts, held, not_yet, outage, team } = case.memory;
         let Outbox { sent, latest, queued, reminder, open_incidents, pages, awaits_unmute } = case.outbox;
         let (last_report, last_report_at) = latest.unzip();
         let (lease, lease_owner) = case.lease.map(|lease| (lease.until, lease.owner)).unzip();
@@ -287,6 +298,7 @@ impl From<Case> for StoredCase {
             announced: seen.as_ref().and_then(|seen| seen.announced),
             read_whole: seen.as_ref().is_some_and(|seen| seen.was_fully_read),
             seen: seen.map(|seen| seen.state.into()),
+            incident: incident.map(Into::into),
             unreadable_since,
             attempts: attempts.into_iter().map(|Attempt { answers, at }| StoredAttempt { answers, at }).collect(),
             held: held.map(Into::into),
@@ -307,13 +319,25 @@ impl From<Case> for StoredCase {
             open: Some(StoredOpen {
                 incidents: open_incidents
                     .into_iter()
-                    .map(|Incident { id, is_known }| StoredIncident { id, known: is_known })
+                    .map(|IncidentId(id)| StoredIncident { id, known: true })
                     .collect(),
                 alarms: each(pages.open),
                 expected: each(pages.expected),
                 ok_failing_since: pages.ok_failing_since,
             }),
         }
+    }
+}
+
+impl From<StoredTrackedIncident> for TrackedIncident {
+    fn from(StoredTrackedIncident { id, opening_event, first_seen }: StoredTrackedIncident) -> Self {
+        Self { id: IncidentId(id), opening_event, first_seen }
+    }
+}
+
+impl From<TrackedIncident> for StoredTrackedIncident {
+    fn from(TrackedIncident { id, opening_event, first_seen }: TrackedIncident) -> Self {
+        Self { id: id.0, opening_event, first_seen }
     }
 }
 

@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use super::{Details, Observation, Sighting, read_pauses};
-use crate::assess::{Alert, Incident, Kind, Memory};
-use crate::diagnosis::Diagnosis;
+use crate::assess::{Alert, IncidentId, Kind, Memory};
 use crate::engine::ledger::Case;
 use crate::engine::{Run, describe};
 use crate::model::{Drift, Stack, StackId, Status, drift_identity};
@@ -33,7 +32,7 @@ impl DriftSubject {
             return Ok(Observation::Forget);
         };
         let team = drifted.root.described().and_then(|root| run.policy.team_of(&root.tags));
-        let incident = Incident::of(&self.stack, &Diagnosis::default());
+        let incident = IncidentId::of(&self.stack, None);
         Ok(Observation::Found(Box::new(Sighting {
             root: drifted.root.id().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),

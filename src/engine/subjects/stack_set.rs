@@ -1,7 +1,7 @@
 //! An operation of a StackSet that has failed. It is reported once.
 
 use super::{Details, Observation, Sighting, read_pauses};
-use crate::assess::{Alert, Incident, Kind, Memory, OLD, Reread};
+use crate::assess::{Alert, IncidentId, Kind, Memory, OLD, Reread};
 use crate::diagnosis::SetDiagnosis;
 use crate::engine::ledger::Case;
 use crate::engine::{Run, log_failed_look_up};
@@ -45,7 +45,7 @@ impl StackSetSubject {
                 Report::of_unread_stack_set(id, &error.detail, now)
             }
         };
-        let alert = Alert::new(Kind::StackSet, id.id().to_owned(), Incident::of_operation(id));
+        let alert = Alert::new(Kind::StackSet, id.id().to_owned(), IncidentId::of_operation(id));
         Observation::Found(Box::new(Sighting {
             root: id.set().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),

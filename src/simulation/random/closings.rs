@@ -51,7 +51,7 @@ impl Scenario {
             let opens = report.attribute("severity") == "critical"
                 || ["recovering", "stuck"].contains(&report.attribute("kind"));
             // The ledger cannot close an incident that it never heard of.
-            if opens && report.delivery() != Some(Delivery::Unrecorded) && !report.is_partial() {
+            if opens && report.delivery() != Some(Delivery::Unrecorded) {
                 let closes = |later: &Published| {
                     let is_over = later.lines()[0].status.of_stack().is_some_and(|status| !status.refuses_deployment());
                     is_over && later.attribute("incident") == report.attribute("incident")

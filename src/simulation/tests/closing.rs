@@ -190,3 +190,29 @@ async fn after_an_upgrade_only_what_is_still_open_closes_and_nothing_is_paged() 
     assert_eq!((world.told(), pages(&world, None).len()), (vec!["resolved".to_owned()], 0));
     assert_eq!(world.reports()[0]["incident"], incident);
 }
+
+#[tokio::test(start_paused = true)]
+async fn partial_and_full_alerts_share_their_incident_and_two_incidents_never_do() {
+    let world = world();
+    let shop = world.root("shop");
+    for blocker in [MISSING, MISSING, EXPIRED] {
+        world.fail_update(&shop, &own(&[INVALID]));
+        world.end_rollback(&shop, &own(&[blocker]));
+        if blocker.0 == EXPIRED.0 {
+            // Here the full alert comes first, and the partial one is about the rollback's second failure.
+            world.deliver(&shop).await.unwrap();
+            pass(60).await;
+            world.end_rollback(&shop, &own(&[MISSING]));
+        }
+        world.weather.borrow_mut().denied = vec!["DescribeStackEvents"];
+        world.deliver(&shop).await.unwrap();
+        world.weather.borrow_mut().denied.clear();
+        world.wait(4, 2).await;
+        free(&world, &shop);
+        world.wait(20, 20).await;
+        pass(60).await;
+    }
+    let incidents: Vec<Value> = world.reports().iter().map(|report| report["incident"].clone()).collect();
+    let reports_per_incident: Vec<usize> = incidents.chunk_by(|a, b| a == b).map(<[Value]>::len).collect();
+    assert_eq!(reports_per_incident, [3, 3, 4]);
+}
