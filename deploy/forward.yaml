@@ -38,6 +38,7 @@ Resources:
             $or:
               - status:
                   - CREATE_FAILED
+                  - DELETE_COMPLETE  # may end an incident that was paged while the ledger was down
                   - DELETE_FAILED
                   - FAILED  # of a StackSet's operation
                   - IMPORT_ROLLBACK_COMPLETE

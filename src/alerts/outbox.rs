@@ -3,7 +3,7 @@
 use super::{OpenPage, Pages, Plan};
 use crate::assess::{Alert, IncidentId, Kind, Severity, back_off};
 use crate::model::Time;
-use crate::report::{DigestLine, DigestReason, Topic, TopicSet};
+use crate::report::{DigestLine, DigestReason, Labels, Topic, TopicSet};
 
 /// Drift can go back and forth between a few sets of properties, and each set is reported once.
 const MAX_SENT_ALERTS: usize = 10;
@@ -127,14 +127,15 @@ impl Outbox {
 impl Outbox {
     /// Call this before the plan is carried out. If the function is then killed, a later run still sends the `resolved`
     /// report and the OK.
-    pub fn prepare(&mut self, plan: &Plan, is_broken: bool) {
-        self.awaits_unmute = plan.is_muted && is_broken;
+    pub fn prepare(&mut self, plan: &Plan) {
+        self.awaits_unmute = plan.awaits_unmute;
+        self.pages.add(plan.unrecorded_pages.iter().cloned());
         let Some(outgoing) = &plan.outgoing else { return };
         if outgoing.alert.opens_incident() {
             self.open(&outgoing.alert.incident);
         }
         if outgoing.pages() {
-            self.pages.expect(outgoing.audience.team.as_ref());
+            self.pages.expected = OpenPage::unconfirmed(&Labels::of(&outgoing.alert, outgoing.audience.team.clone()));
         }
     }
 

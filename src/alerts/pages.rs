@@ -3,6 +3,7 @@
 use chrono::TimeDelta;
 
 use crate::model::{Team, Time};
+use crate::report::Labels;
 
 /// A topic that has refused an OK for this long is taken to be gone.
 const RETRY_OK_FOR: TimeDelta = TimeDelta::days(1);
@@ -24,15 +25,21 @@ pub struct OpenPage {
     pub pager: Option<Team>,
     /// False if the ALARM may never have arrived.
     pub is_confirmed: bool,
+    /// The attributes of the ALARM, which its OK must have too.
+    pub labels: Labels,
+}
+
+impl OpenPage {
+    /// Returns a page on each pager that an ALARM with these labels may have gone to.
+    pub fn unconfirmed(labels: &Labels) -> Vec<Self> {
+        let on = |pager: Option<&Team>| Self { pager: pager.cloned(), is_confirmed: false, labels: labels.clone() };
+        pagers(labels.team.as_ref()).map(on).collect()
+    }
 }
 
 impl Pages {
     pub fn any_open(&self) -> bool {
         !self.open.is_empty() || !self.expected.is_empty()
-    }
-
-    pub(super) fn expect(&mut self, team: Option<&Team>) {
-        self.expected = pagers(team).map(|pager| OpenPage { pager: pager.cloned(), is_confirmed: false }).collect();
     }
 
     /// Pages that are still only expected belong to a run that was killed, perhaps just after it had paged.
@@ -44,7 +51,8 @@ impl Pages {
     pub(super) fn add(&mut self, pages: impl IntoIterator<Item = OpenPage>) {
         for page in pages {
             match self.open.iter_mut().find(|open| open.pager == page.pager) {
-                Some(open) => open.is_confirmed |= page.is_confirmed,
+                Some(open) if page.is_confirmed || !open.is_confirmed => *open = page,
+                Some(_) => {}
                 None => self.open.push(page),
             }
             self.ok_failing_since = None;

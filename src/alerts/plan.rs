@@ -1,8 +1,29 @@
 //! Chooses what to send after one look at a subject: its alert, the end of an earlier incident, or nothing.
 
-use super::{Audience, Destinations, Outbox, Outgoing};
-use crate::assess::Alert;
+use super::{Audience, Destinations, OpenPage, Outbox, Outgoing};
+use crate::assess::{Alert, SKEW};
 use crate::model::Time;
+use crate::report::{Labels, Topic};
+
+/// What one look at a subject found, as far as alerts go.
+#[derive(Clone, Debug, Default)]
+pub struct Condition {
+    pub alert: Option<Alert>,
+    /// True for a stack that is known to accept deployments again, or to be deleted.
+    pub is_resolved: bool,
+    /// True if something is wrong now, so that the end of a mute calls for another look.
+    pub is_broken: bool,
+    pub past_failure: Option<PastFailure>,
+}
+
+/// A failed rollback that the stack has since left. If the ledger was down at the time, a pager may have an ALARM about
+/// it that the outbox does not know of.
+#[derive(Clone, Debug)]
+pub struct PastFailure {
+    /// `None` if the case was damaged, so that the record of any page is lost.
+    pub time: Option<Time>,
+    pub labels: Labels,
+}
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -11,39 +32,47 @@ pub struct Plan {
     pub resolves_an_incident: bool,
     /// True if the subject's own alert is still to be sent afterwards.
     pub puts_off_own_alert: bool,
+    /// The pages that may have been sent while the ledger was down. A needless OK does no harm, so these get one.
+    pub unrecorded_pages: Vec<OpenPage>,
     pub clears_pages: bool,
-    pub is_muted: bool,
+    pub awaits_unmute: bool,
 }
 
 impl Plan {
-    /// `is_resolved` means that the subject is a stack that accepts deployments again, or is deleted.
     pub fn new(
-        alert: Option<&Alert>,
-        is_resolved: bool,
+        condition: &Condition,
         audience: &Audience,
         outbox: &Outbox,
         destinations: &Destinations,
         now: Time,
     ) -> Self {
         let outgoing = |alert: Alert| Outgoing::new(alert, audience.clone(), outbox, destinations, now);
-        let own = alert.cloned().map(outgoing);
-        let unsent = own.as_ref().filter(|own| own.has_work()).map(|own| &own.alert);
-        let (clears_pages, is_muted) = (is_resolved && outbox.pages.any_open(), audience.is_muted);
+        let could_page = destinations.configured.contains(&Topic::Page) && !audience.is_quiet;
+        let unrecorded_pages = match &condition.past_failure {
+            Some(failure) if could_page && !failure.was_recorded_in(outbox) => OpenPage::unconfirmed(&failure.labels),
+            _ => Vec::new(),
+        };
+        let mut plan = Self {
+            outgoing: condition.alert.clone().map(outgoing),
+            resolves_an_incident: false,
+            puts_off_own_alert: false,
+            clears_pages: condition.is_resolved && (outbox.pages.any_open() || !unrecorded_pages.is_empty()),
+            unrecorded_pages,
+            awaits_unmute: audience.is_muted && condition.is_broken,
+        };
         // People must hear that an earlier incident is over before they hear of a later one.
-        if is_resolved && let Some(incident) = outbox.incident_to_resolve(unsent) {
+        let unsent = condition.alert.as_ref().filter(|_| plan.has_alert_to_deliver());
+        if condition.is_resolved
+            && let Some(incident) = outbox.incident_to_resolve(unsent)
+        {
             let resolved = outgoing(Alert::resolved(incident));
             if resolved.has_work() || !outbox.open_incidents.is_empty() {
-                let puts_off_own_alert = unsent.is_some();
-                return Self {
-                    outgoing: Some(resolved),
-                    resolves_an_incident: true,
-                    puts_off_own_alert,
-                    clears_pages,
-                    is_muted,
-                };
+                plan.outgoing = Some(resolved);
+                plan.resolves_an_incident = true;
+                plan.puts_off_own_alert = unsent.is_some();
             }
         }
-        Self { outgoing: own, resolves_an_incident: false, puts_off_own_alert: false, clears_pages, is_muted }
+        plan
     }
 
     pub fn has_alert_to_deliver(&self) -> bool {
@@ -55,7 +84,15 @@ impl Plan {
     }
 }
 
+impl PastFailure {
+    /// If an alert has been recorded since the failure, the ledger was working then, and so it has any page too.
+    fn was_recorded_in(&self, outbox: &Outbox) -> bool {
+        matches!((self.time, &outbox.latest), (Some(failed), Some((_, alerted))) if *alerted + SKEW >= failed)
+    }
+}
+
 /// True if anything would have to be sent if the stack turned out to be healthy.
 pub fn awaits_closing(outbox: &Outbox, destinations: &Destinations, now: Time) -> bool {
-    Plan::new(None, true, &Audience::default(), outbox, destinations, now).has_work()
+    let healthy = Condition { is_resolved: true, ..Condition::default() };
+    Plan::new(&healthy, &Audience::default(), outbox, destinations, now).has_work()
 }

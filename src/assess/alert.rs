@@ -4,6 +4,8 @@ use serde::Serialize;
 
 use super::fingerprint::fingerprint;
 use super::{Assessment, Decision, Hold, IncidentId, Inputs, Severity, Situation};
+use crate::catalogue::Cause;
+use crate::diagnosis::Failure;
 use crate::model::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -30,6 +32,7 @@ pub struct Alert {
     pub key: String,
     pub incident: IncidentId,
     pub severity: Severity,
+    pub cause: Option<Cause>,
     /// True if the stack accepts deployments again, so that this is its incident's last alert.
     pub closes_incident: bool,
     /// Set for a warning that can be a repeat. A repeat has the same fingerprint.
@@ -48,6 +51,7 @@ impl Alert {
             key,
             incident,
             severity: Severity::of_kind(kind),
+            cause: None,
             closes_incident: kind == Kind::Resolved,
             fingerprint: None,
             is_partial: false,
@@ -82,6 +86,7 @@ impl Alert {
             key: key(kind, assessment, inputs),
             incident: assessment.incident.clone(),
             severity: Severity::of_stack(assessment, stack, diagnosis),
+            cause: diagnosis.leading().map(Failure::cause),
             closes_incident: assessment.is_resolved,
             fingerprint: None,
             is_partial: kind != Kind::Recovering && diagnosis.may_be_partial(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 
-use super::{Attempt, Hold, Inputs, MAX_ATTEMPTS, TrackedIncident};
+use super::{Attempt, Hold, Inputs, MAX_ATTEMPTS, Policy, TrackedIncident};
 use crate::diagnosis::Diagnosis;
 use crate::model::{MentionedStack, Stack, State, Status, Team, Time};
 use crate::services::Probe;
@@ -137,9 +137,9 @@ impl Memory {
         self.unreadable_since = None;
     }
 
-    pub(super) fn note_team(&mut self, inputs: &Inputs) {
-        if let Some(stack) = inputs.stack.described() {
-            self.team = inputs.policy.team_of(&stack.tags);
+    pub fn note_team(&mut self, stack: &Stack, policy: &Policy) {
+        if let Some(stack) = stack.described() {
+            self.team = policy.team_of(&stack.tags);
         }
     }
 

@@ -26,7 +26,7 @@ pub use attempts::{Answer, Attempt, Attempts};
 pub use decision::{Action, Decision};
 pub use hold::Hold;
 pub use incident::{IncidentId, TrackedIncident};
-pub use memory::{Held, Memory, NotYet, Seen};
+pub use memory::{Held, Memory, NotYet, SKEW, Seen};
 pub use moves::Move;
 pub use pause::Pause;
 pub use policy::{LogDetail, MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, owner_of_stack_set, remediation};
@@ -129,7 +129,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
     memory.incident = Some(incident.clone());
     memory.observe(stack, diagnosis, now);
     memory.note_probes(inputs);
-    memory.note_team(inputs);
+    memory.note_team(stack, inputs.policy);
     let attempts = match caller {
         Caller::Function(_) | Caller::CommandLine => Attempts::count(&diagnosis.continues, &memory.attempts),
         Caller::FunctionWithoutLedger => Attempts::count_without_ledger(&diagnosis.continues),

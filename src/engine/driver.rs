@@ -13,7 +13,7 @@ use super::deliver::{clear_pages, deliver};
 use super::ledger::{Case, Stored, case_key};
 use super::subjects::{Observation, Sighting, Subject};
 use super::{Run, act, log_failed_look_up, without_ledger};
-use crate::alerts::{Audience, Plan};
+use crate::alerts::Plan;
 use crate::assess::{Memory, Reread};
 use crate::model::Time;
 use crate::ports::{CallError, Ports};
@@ -54,7 +54,7 @@ pub async fn reconcile(run: &Run<'_>, ports: &impl Ports, subject: &Subject) -> 
 }
 
 async fn in_rounds(run: &Run<'_>, ports: &impl Ports, subject: &Subject) -> Result<Outcome> {
-    if !subject.needs_a_look(run, ports).await? {
+    if !subject.needs_a_look(run, ports).await {
         return Ok(Outcome::Done);
     }
     for nth in 1..=ROUNDS {
@@ -113,13 +113,13 @@ async fn round(run: &Run<'_>, ports: &impl Ports, subject: &Subject, is_last: bo
         } else {
             case.record_look(sighting.memory.clone(), sighting.look_again, ports.now());
         }
-        case.outbox.prepare(&plan, sighting.is_broken);
+        case.outbox.prepare(&plan);
     };
     match case.try_change(ports, record).await {
         Ok(true) => {}
         Ok(false) => return Ok(Round::StartOver),
-        Err(error) if plan.has_alert_to_deliver() && !plan.resolves_an_incident && subject.is_from_an_event() => {
-            return without_ledger::alert(run, ports, sighting, error).await.map(Round::Over);
+        Err(error) if subject.is_from_an_event() && (plan.has_alert_to_deliver() || plan.clears_pages) => {
+            return without_ledger::send(run, ports, sighting, error).await.map(Round::Over);
         }
         Err(error) => return Err(error),
     }
@@ -138,9 +138,8 @@ async fn round(run: &Run<'_>, ports: &impl Ports, subject: &Subject, is_last: bo
 
 fn make_plan(run: &Run<'_>, ports: &impl Ports, case: &Case, sighting: &Sighting) -> Plan {
     let (now, destinations) = (ports.now(), run.destinations(ports));
-    let audience = Audience::of(&sighting.root, sighting.memory.team.clone(), run.policy, &sighting.pauses, now);
-    let mut plan =
-        Plan::new(sighting.alert.as_ref(), sighting.is_resolved, &audience, &case.outbox, &destinations, now);
+    let audience = sighting.audience(run, now);
+    let mut plan = Plan::new(&sighting.condition, &audience, &case.outbox, &destinations, now);
     if let (true, Some(resolved)) = (plan.resolves_an_incident, &mut plan.outgoing) {
         // The end of an incident goes to the team that was alerted, even if the stack's tag has changed since.
         resolved.audience.team.clone_from(&case.memory.team);
@@ -164,7 +163,7 @@ async fn carry_out(
             if case.is_held_by(run.lease()) {
                 case.memory = sighting.memory.clone();
             }
-            case.outbox.prepare(&plan, sighting.is_broken);
+            case.outbox.prepare(&plan);
         };
         case.amend(ports, record_answer).await?;
     }

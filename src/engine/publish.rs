@@ -9,7 +9,7 @@ use super::Run;
 use crate::alerts::{OpenPage, pagers};
 use crate::model::{Stack, Team};
 use crate::ports::{CallError, Called, Clock, Topics, within};
-use crate::report::{Address, Message, Readers, Report, ReportedStack, Topic, TopicSet, all_clear};
+use crate::report::{Address, Message, Readers, Report, Topic, TopicSet, all_clear};
 
 /// Publishing stops when this much time is left, so that there is time to record what was sent.
 const RESERVE_TO_RECORD: Duration = Duration::from_secs(2);
@@ -85,7 +85,7 @@ async fn to_pager(
         result = message(run, sns, topic, pager, report.message(topic)).await;
         // A call that got no answer may still have delivered the ALARM.
         if result.as_ref().err().is_none_or(CallError::is_transient) {
-            pages.push(OpenPage { pager: pager.cloned(), is_confirmed: result.is_ok() });
+            pages.push(OpenPage { pager: pager.cloned(), is_confirmed: result.is_ok(), labels: report.labels() });
         }
         if result.is_ok() {
             break;
@@ -112,9 +112,9 @@ pub async fn oks(
     stack: &Stack,
     pages: &[OpenPage],
 ) -> Vec<(OpenPage, CallError)> {
-    let ok = all_clear(&ReportedStack::new(stack.id(), stack.status(), None), ports.now());
     let send = async |page: &OpenPage| {
-        let error = message(run, ports, Topic::Page, page.pager.as_ref(), ok.clone()).await.err()?;
+        let ok = all_clear(stack, &page.labels, ports.now());
+        let error = message(run, ports, Topic::Page, page.pager.as_ref(), ok).await.err()?;
         Some((page.clone(), error))
     };
     join_all(pages.iter().map(send)).await.into_iter().flatten().collect()

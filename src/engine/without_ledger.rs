@@ -1,6 +1,6 @@
 //! What is still done for a stack's event when its case cannot be read or written.
 //!
-//! Nothing is continued, and only a critical alert is sent. A sweep sends nothing, as it would repeat itself every two
+//! Nothing is continued, and only a critical alert or its OK is sent. A sweep sends nothing, as it would repeat itself every two
 //! minutes. Whatever is not done ends in an error, so that Lambda retries the event and then raises an alarm.
 
 use std::time::Duration;
@@ -11,8 +11,8 @@ use super::deliver::take_slots;
 use super::ledger::Case;
 use super::subjects::{Details, Observation, Sighting, Subject};
 use super::{Outcome, Run, log, publish};
-use crate::alerts::{Audience, Outbox, Outgoing};
-use crate::assess::Caller;
+use crate::alerts::{Outbox, Outgoing, Plan};
+use crate::assess::{Alert, Caller};
 use crate::ports::Ports;
 use crate::report::{Delivery, TopicSet};
 
@@ -20,26 +20,33 @@ use crate::report::{Delivery, TopicSet};
 const MAX_DELAY: Duration = Duration::from_secs(15);
 
 pub async fn after_failed_load(run: &Run<'_>, ports: &impl Ports, subject: &Subject, error: Error) -> Result<Outcome> {
-    let Subject::Stack(stack) = subject else { return Err(error) };
-    if !subject.is_from_an_event() {
+    if !subject.is_from_an_event() || !matches!(subject, Subject::Stack(_)) {
         return Err(error);
     }
-    match stack.observe_without_ledger(run, ports, &Case::default()).await {
-        Observation::Found(sighting) => alert(run, ports, *sighting, error).await,
+    match subject.observe(run, ports, &Case::default(), true).await? {
+        Observation::Found(sighting) => send(run, ports, *sighting, error).await,
         Observation::NothingWrong => Ok(Outcome::Done),
         _ => Err(error),
     }
 }
 
-/// `error` is the ledger's.
-pub async fn alert(run: &Run<'_>, ports: &impl Ports, sighting: Sighting, error: Error) -> Result<Outcome> {
+/// Sends what cannot wait for the ledger, which failed with `error`.
+pub async fn send(run: &Run<'_>, ports: &impl Ports, sighting: Sighting, error: Error) -> Result<Outcome> {
+    let Some(stack) = sighting.resolved_stack() else { return send_alert(run, ports, sighting, error).await };
+    let (audience, destinations) = (sighting.audience(run, ports.now()), run.destinations(ports));
+    let plan = Plan::new(&sighting.condition, &audience, &Outbox::default(), &destinations, ports.now());
+    publish::oks(run, ports, stack, &plan.unrecorded_pages).await;
+    Err(error)
+}
+
+async fn send_alert(run: &Run<'_>, ports: &impl Ports, sighting: Sighting, error: Error) -> Result<Outcome> {
     let Details::Failed(mut failed) = sighting.details else { return Err(error) };
     failed.assessment = failed.examination.assess(Caller::FunctionWithoutLedger, run.policy, None);
     let mut sighting = failed.into_sighting();
-    let Some(alert) = sighting.alert.clone().filter(crate::assess::Alert::is_critical) else { return Err(error) };
+    let Some(alert) = sighting.condition.alert.clone().filter(Alert::is_critical) else { return Err(error) };
 
     let (stack, team, now) = (sighting.stack().clone(), sighting.memory.team.clone(), ports.now());
-    let audience = Audience::of(&sighting.root, team.clone(), run.policy, &sighting.pauses, now);
+    let audience = sighting.audience(run, now);
     // With no case there is no digest to queue an old failure in, so it is sent like a new one.
     let outgoing = Outgoing::new(alert.clone(), audience, &Outbox::default(), &run.destinations(ports), now);
     let mut topics = &outgoing.to_send() | &outgoing.to_digest();

@@ -2,60 +2,66 @@
 
 use serde_json::json;
 
-use super::channels::fit_subject;
-use super::{Detail, Form, Meaning, Message, Report, ReportedStack};
-use crate::model::{Time, stable_hash};
+use super::channels::{MAX_NAME_IN_SUBJECT, fit_subject};
+use super::{Detail, Form, Labels, Meaning, Message, Report};
+use crate::model::{Stack, StackId, Time, stable_hash};
+use crate::text::shorten;
 
-/// CloudWatch's own limit, which a pager may rely on.
+/// This is CloudWatch's own limit, which a pager may rely on.
 const MAX_DESCRIPTION: usize = 1_024;
 const MAX_REASON: usize = 4_000;
 
+/// The part of a notification that differs between an ALARM and an OK.
+struct StateChange<'a> {
+    old: &'a str,
+    new: &'a str,
+    /// Follows the stack's name in the subject.
+    title: &'a str,
+    description: &'a str,
+    reason: &'a str,
+    time: Time,
+}
+
 impl Report {
     pub(super) fn alarm(&self) -> Message {
-        let description = crate::text::shorten(&format!("{}. {}", self.headline(), self.summary), MAX_DESCRIPTION);
+        let description = &shorten(&format!("{}. {}", self.headline(), self.summary), MAX_DESCRIPTION);
         let layout = self.layout(Detail { items: 1, lines: 2, line_bytes: 250 });
-        let reason = format!("{}\n\n{}", self.headline(), Form::Plain.render_within(&layout, MAX_REASON));
-        Message {
-            meaning: self.meaning(),
-            ..notification(&self.stack, ["OK", "ALARM"], &description, &reason, self.written)
-        }
+        let reason = &format!("{}\n\n{}", self.headline(), Form::Plain.render_within(&layout, MAX_REASON));
+        let change =
+            StateChange { old: "OK", new: "ALARM", title: &self.title, description, reason, time: self.written };
+        notification(&self.stack.id, &self.labels(), &change, self.meaning())
     }
 }
 
-pub fn all_clear(stack: &ReportedStack, now: Time) -> Message {
-    let text = format!("{} is in {}, and needs nobody now.", stack.id, stack.status);
-    let attributes = vec![
-        ("stack", stack.id.name().to_owned()),
-        ("region", stack.id.region().to_owned()),
-        ("account", stack.id.account().to_owned()),
-    ];
-    Message { attributes, ..notification(stack, ["ALARM", "OK"], &text, &text, now) }
+/// Returns the OK for an ALARM. It has the ALARM's `labels`, so that it passes the same subscription filters.
+pub fn all_clear(stack: &Stack, labels: &Labels, now: Time) -> Message {
+    let title = &format!("is in {}, and needs nobody now", stack.status());
+    let text = &format!("{} {title}.", stack.id());
+    let change = StateChange { old: "ALARM", new: "OK", title, description: text, reason: text, time: now };
+    notification(stack.id(), labels, &change, Meaning::PageCleared)
 }
 
-fn notification(stack: &ReportedStack, [old, new]: [&str; 2], description: &str, reason: &str, time: Time) -> Message {
-    let id = &stack.id;
-    let (name, partition, region, account) = (id.name(), id.partition(), id.region(), id.account());
-    // A pager pairs ALARM and OK by this. The hash keeps a deleted stack's OK from closing its successor's page.
-    let alarm = format!("{name} ({region}, {account}) cfn-medic {}", &stable_hash(id.arn())[..8]);
+fn notification(stack: &StackId, labels: &Labels, change: &StateChange, meaning: Meaning) -> Message {
+    let (name, partition, region, account) = (stack.name(), stack.partition(), stack.region(), stack.account());
+    // A pager pairs ALARM and OK by this name. The hash keeps a deleted stack's OK from closing its successor's page.
+    let alarm = format!("{name} ({region}, {account}) cfn-medic {}", &stable_hash(stack.arn())[..8]);
     let body = json!({
         "AlarmName": alarm,
         "AlarmArn": format!("arn:{partition}:cloudwatch:{region}:{account}:alarm:{alarm}"),
-        "AlarmDescription": description,
+        "AlarmDescription": change.description,
         "AWSAccountId": account,
         "Region": region,
-        "OldStateValue": old,
-        "NewStateValue": new,
-        "NewStateReason": reason,
-        "StateChangeTime": time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true).replace('Z', "+0000"),
+        "OldStateValue": change.old,
+        "NewStateValue": change.new,
+        "NewStateReason": change.reason,
+        "StateChangeTime": change.time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true).replace('Z', "+0000"),
         "Trigger": {
-            "Namespace": "cfn-medic", "MetricName": "NeedsHuman", "Dimensions": [{"name": "StackName", "value": name}],
-            "Statistic": "SUM", "Period": 60, "EvaluationPeriods": 1, "ComparisonOperator": "GreaterThanThreshold", "Threshold": 0,
+            "Namespace": "cfn-medic", "MetricName": "NeedsHuman",
+            "Dimensions": [{"name": "StackName", "value": name}],
+            "Statistic": "SUM", "Period": 60, "EvaluationPeriods": 1,
+            "ComparisonOperator": "GreaterThanThreshold", "Threshold": 0,
         },
     });
-    Message {
-        subject: Some(fit_subject(&format!("{new}: \"{alarm}\""))),
-        body: body.to_string(),
-        attributes: Vec::new(),
-        meaning: Meaning::PageCleared,
-    }
+    let subject = fit_subject(&format!("{}: {} {}", change.new, shorten(name, MAX_NAME_IN_SUBJECT), change.title));
+    Message { subject: Some(subject), body: body.to_string(), attributes: labels.attributes(stack), meaning }
 }

@@ -22,7 +22,7 @@ const MAX_CHAT_TITLE: usize = 250;
 const MAX_SKIP_BYTES: usize = 1_400;
 const MAX_SUBJECT: usize = 99;
 /// Leaves the subject room to say what happened.
-const MAX_NAME_IN_SUBJECT: usize = 48;
+pub const MAX_NAME_IN_SUBJECT: usize = 48;
 const CHAT_DETAIL: [Detail; 3] = [
     Detail { items: 5, lines: 8, line_bytes: 600 },
     Detail { items: 3, lines: 4, line_bytes: 400 },
@@ -93,22 +93,13 @@ impl Report {
     }
 
     pub fn message(&self, topic: Topic) -> Message {
-        let mut attributes = vec![
-            ("kind", self.kind.to_string()),
-            ("severity", self.severity.to_string()),
-            ("stack", self.stack.id.name().to_owned()),
-            ("region", self.stack.id.region().to_owned()),
-            ("account", self.stack.id.account().to_owned()),
-            ("incident", self.incident.clone()),
-        ];
-        attributes.extend(self.stack.team.as_ref().map(|team| ("team", team.to_string())));
-        attributes.extend(self.cause.map(|cause| ("cause", cause.to_string())));
+        let attributes = self.labels().attributes(&self.stack.id);
         let short_title = format!("{} {}", shorten(self.stack.id.name(), MAX_NAME_IN_SUBJECT), self.title);
         let body = match topic {
             Topic::Text => Form::Plain.render_within(&self.layout(Detail::FULL), MAX_BODY),
             Topic::Chat => chat(self.severity, &short_title, &self.description(), self.chat_metadata()),
             Topic::Json => self.json_within(MAX_BODY),
-            Topic::Page => return Message { attributes, ..self.alarm() },
+            Topic::Page => return self.alarm(),
         };
         let subject = (topic == Topic::Text).then(|| subject(self.severity, &short_title));
         Message { subject, body, attributes, meaning: self.meaning() }

@@ -8,6 +8,7 @@ mod channels;
 mod console;
 mod digest;
 mod finding;
+mod labels;
 mod layout;
 mod render;
 mod resolved;
@@ -25,6 +26,7 @@ pub use build::{Voice, Writer};
 pub use channels::{Address, Meaning, Message, Readers, Topic, TopicSet};
 pub use digest::{DigestLine, DigestReason, digest};
 pub use finding::{Finding, ReportedResource};
+pub use labels::Labels;
 pub use layout::{Block, Detail};
 pub use render::Form;
 use serde::ser::SerializeMap;
@@ -113,8 +115,7 @@ impl Report {
             }
             Delivery::Unrecorded => {
                 // This note goes first, because a page has room for only one.
-                let note =
-                    "cfn-medic cannot use its ledger, so you may get this alert again, and may not hear of its end.";
+                let note = "cfn-medic cannot use its ledger, so you may get this alert again.";
                 self.notes.insert(0, note.to_owned());
             }
         }

@@ -11,7 +11,7 @@ use super::{Case, Digests, Lease, Pauses};
 use crate::alerts::{OpenPage, Outbox, Pages, Queued, RateLimit, Repeats, SentAlert};
 use crate::assess::{Attempt, Held, Hold, IncidentId, Kind, Memory, NotYet, Pause, Seen, Severity, TrackedIncident};
 use crate::model::{AnyStatus, StackId, State, Status, Team, Time};
-use crate::report::{DigestLine, DigestReason, Topic, TopicSet};
+use crate::report::{DigestLine, DigestReason, Labels, Topic, TopicSet};
 use crate::text::Masked;
 
 pub const FORMAT: u32 = 1;
@@ -127,6 +127,16 @@ struct StoredTrackedIncident {
 struct StoredPage {
     team: Option<String>,
     sure: bool,
+    labels: Option<StoredLabels>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredLabels {
+    kind: StoredKind,
+    severity: StoredSeverity,
+    incident: String,
+    team: Option<String>,
+    cause: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -273,13 +283,16 @@ impl From<StoredCase> for Case {
             // A version from before incident tracking wrote this item. The next look notes its incident as open.
             due = due.or(memory.seen.as_ref().map(|seen| seen.at));
         }
+        let last_incident = incidents.last().map_or("unknown", |open| &open.id).to_owned();
+        let usual_labels = Labels::of_failed_rollback(IncidentId(last_incident), memory.team.clone());
+        let pages = |stored: Vec<StoredPage>| stored.into_iter().map(|page| page.into_page(&usual_labels)).collect();
         let outbox = Outbox {
             sent: each(stored.notices),
             latest: stored.last_report.map(Into::into).zip(stored.last_report_at),
             queued: stored.queued.map(Into::into),
             reminder: stored.reminder.map(Into::into),
             open_incidents: incidents.into_iter().map(|open| IncidentId(open.id)).collect(),
-            pages: Pages { open: each(alarms), expected: each(expected), ok_failing_since },
+            pages: Pages { open: pages(alarms), expected: pages(expected), ok_failing_since },
             awaits_unmute: stored.muted,
         };
         let lease = lease(stored.lease, stored.lease_owner);
@@ -433,15 +446,31 @@ impl From<Digests> for StoredDigests {
     }
 }
 
-impl From<StoredPage> for OpenPage {
-    fn from(StoredPage { team, sure }: StoredPage) -> Self {
-        Self { pager: team.as_deref().and_then(Team::named), is_confirmed: sure }
+impl StoredPage {
+    /// An earlier version stored no labels. `usual` are those that its pages nearly always had.
+    fn into_page(self, usual: &Labels) -> OpenPage {
+        let labels = self.labels.map_or_else(|| usual.clone(), Into::into);
+        OpenPage { pager: self.team.as_deref().and_then(Team::named), is_confirmed: self.sure, labels }
     }
 }
 
 impl From<OpenPage> for StoredPage {
-    fn from(OpenPage { pager, is_confirmed }: OpenPage) -> Self {
-        Self { team: pager.map(|team| team.to_string()), sure: is_confirmed }
+    fn from(OpenPage { pager, is_confirmed, labels }: OpenPage) -> Self {
+        Self { team: pager.map(|team| team.to_string()), sure: is_confirmed, labels: Some(labels.into()) }
+    }
+}
+
+impl From<StoredLabels> for Labels {
+    fn from(StoredLabels { kind, severity, incident, team, cause }: StoredLabels) -> Self {
+        let team = team.as_deref().and_then(Team::named);
+        Self { kind: kind.into(), severity: severity.into(), incident: IncidentId(incident), team, cause }
+    }
+}
+
+impl From<Labels> for StoredLabels {
+    fn from(Labels { kind, severity, incident, team, cause }: Labels) -> Self {
+        let team = team.map(|team| team.to_string());
+        Self { kind: kind.into(), severity: severity.into(), incident: incident.0, team, cause }
     }
 }
 

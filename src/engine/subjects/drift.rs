@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Details, Observation, Sighting, read_pauses};
+use crate::alerts::Condition;
 use crate::assess::{Alert, IncidentId, Kind, Memory};
 use crate::engine::ledger::Case;
 use crate::engine::{Run, describe};
@@ -36,9 +37,11 @@ impl DriftSubject {
         Ok(Observation::Found(Box::new(Sighting {
             root: drifted.root.id().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),
-            alert: Some(Alert::new(Kind::Drift, drift_identity(&drifted.drifts), incident)),
-            is_resolved: false,
-            is_broken: true,
+            condition: Condition {
+                alert: Some(Alert::new(Kind::Drift, drift_identity(&drifted.drifts), incident)),
+                is_broken: true,
+                ..Condition::default()
+            },
             memory: Memory { team, ..Memory::default() },
             look_again: None,
             details: Details::Drift(Box::new(drifted)),

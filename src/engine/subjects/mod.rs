@@ -3,6 +3,7 @@
 //! Each subject only reads, and says what its alert and its report are. The driver does everything else.
 
 mod drift;
+mod past_failure;
 mod stack;
 mod stack_set;
 
@@ -15,11 +16,11 @@ pub use stack_set::{StackSetSubject, examine_stack_set};
 
 use super::ledger::{Case, Pauses};
 use super::{Run, log};
-use crate::alerts::{Outgoing, SubjectId};
-use crate::assess::{Alert, Kind, Memory, Pause};
+use crate::alerts::{Audience, Condition, Outgoing, SubjectId};
+use crate::assess::{Kind, Memory, Pause};
 use crate::diagnosis::Diagnosis;
 use crate::model::{Gap, Stack, StackId, Time};
-use crate::ports::{CallError, Called, Ports, Store};
+use crate::ports::{CallError, Ports, Store};
 use crate::report::{Report, Voice, Writer};
 
 #[derive(Clone, Debug)]
@@ -53,11 +54,7 @@ pub struct Sighting {
     pub root: StackId,
     /// This is empty if the pauses could not be read, so that nothing is muted and no alert is lost.
     pub pauses: Vec<Pause>,
-    pub alert: Option<Alert>,
-    /// True for a stack that is known to accept deployments again, or to be deleted.
-    pub is_resolved: bool,
-    /// True if something is wrong now, so that the end of a mute calls for another look.
-    pub is_broken: bool,
+    pub condition: Condition,
     /// What the case is to remember from now on.
     pub memory: Memory,
     pub look_again: Option<Time>,
@@ -91,10 +88,10 @@ impl Subject {
     }
 
     /// False if the subject can be dismissed without loading its case.
-    pub(super) async fn needs_a_look(&self, run: &Run<'_>, ports: &impl Ports) -> Called<bool> {
+    pub(super) async fn needs_a_look(&self, run: &Run<'_>, ports: &impl Ports) -> bool {
         match self {
             Self::Stack(stack) => stack.needs_a_look(run, ports).await,
-            Self::Drift(_) | Self::StackSet(_) => Ok(true),
+            Self::Drift(_) | Self::StackSet(_) => true,
         }
     }
 
@@ -115,6 +112,10 @@ impl Subject {
 }
 
 impl Sighting {
+    pub fn audience(&self, run: &Run<'_>, now: Time) -> Audience {
+        Audience::of(&self.root, self.memory.team.clone(), run.policy, &self.pauses, now)
+    }
+
     pub fn stack(&self) -> &StackId {
         match &self.details {
             Details::Failed(failed) => failed.examination.stack.id(),
@@ -127,7 +128,7 @@ impl Sighting {
     /// Returns the stack, if it accepts deployments again or is deleted.
     pub fn resolved_stack(&self) -> Option<&Stack> {
         match &self.details {
-            Details::Failed(failed) if self.is_resolved => Some(&failed.examination.stack),
+            Details::Failed(failed) if self.condition.is_resolved => Some(&failed.examination.stack),
             Details::Healthy(stack) => Some(stack),
             Details::Failed(_) | Details::Drift(_) | Details::StackSet(_) => None,
         }

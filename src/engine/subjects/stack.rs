@@ -1,7 +1,7 @@
 //! A stack that has failed, hangs, or has just become healthy again.
 
-use super::{Details, Observation, Sighting, read_pauses};
-use crate::alerts::awaits_closing;
+use super::{Details, Observation, Sighting, past_failure, read_pauses};
+use crate::alerts::{Condition, PastFailure, awaits_closing};
 use crate::assess::{Assessment, Caller, Memory};
 use crate::engine::ledger::Case;
 use crate::engine::run::RESERVE_FOR_ALERT;
@@ -27,6 +27,7 @@ pub struct FailedStack {
     pub assessment: Assessment,
     /// What the case remembered before this look.
     pub earlier_memory: Memory,
+    past_failure: Option<PastFailure>,
 }
 
 enum StackRead {
@@ -48,17 +49,21 @@ impl StackSubject {
         }
     }
 
-    pub(super) async fn needs_a_look(&self, run: &Run<'_>, stacks: &impl Stacks) -> Called<bool> {
-        let Self::Event(event) = self else { return Ok(true) };
+    pub(super) async fn needs_a_look(&self, run: &Run<'_>, stacks: &impl Stacks) -> bool {
+        let Self::Event(event) = self else { return true };
         if run.policy.ignores(&event.id) {
-            return Ok(false);
+            return false;
         }
-        if Stack::Mentioned(event.clone()).has_incident() {
-            return Ok(true);
+        if Stack::Mentioned(event.clone()).has_incident() || past_failure::may_end_a_failure(event) {
+            return true;
         }
         // An event need not have a reason, so only a description shows whether an update left a resource behind.
-        let described = within(run.read_budget(), describe(stacks, &event.id)).await?;
-        Ok(described.is_some_and(|stack| stack.root.is_none() && Stack::Described(stack).has_incident()))
+        match within(run.read_budget(), describe(stacks, &event.id)).await {
+            Ok(described) => {
+                described.is_some_and(|stack| stack.root.is_none() && Stack::Described(stack).has_incident())
+            }
+            Err(_) => true,
+        }
     }
 
     pub(super) async fn observe(
@@ -81,28 +86,27 @@ impl StackSubject {
         if !is_last_round && gaps.iter().any(|gap| matches!(gap, Gap::Lagging(_))) {
             return Observation::Lagging;
         }
+        let mut memory = case.memory.clone();
+        memory.note_team(&examination.stack, run.policy);
+        let opened = examination.diagnosis.opened.as_ref().map(|opened| opened.time);
+        let past_failure = match self.closing_event() {
+            Some(event) if event.time.is_some_and(|time| Some(time) < opened) => {
+                past_failure::before_event(run, ports, event, &memory).await
+            }
+            _ => past_failure::in_examination(&examination, &memory),
+        };
         // The pauses are read as late as possible, so that a new one takes effect within seconds.
         examination.pauses = read_pauses(ports).await;
         let assessment = examination.probe_and_assess(ports, Caller::Function(&case.memory), run.policy).await;
-        let failed = FailedStack { examination, assessment, earlier_memory: case.memory.clone() };
+        let failed = FailedStack { examination, assessment, earlier_memory: case.memory.clone(), past_failure };
         Observation::Found(Box::new(Box::new(failed).into_sighting()))
     }
 
-    pub(in crate::engine) async fn observe_without_ledger(
-        &self,
-        run: &Run<'_>,
-        ports: &impl Ports,
-        case: &Case,
-    ) -> Observation {
-        match self.read(run, ports, case).await {
-            StackRead::Incident(mut examination) => {
-                examination.pauses = read_pauses(ports).await;
-                let assessment = examination.assess(Caller::FunctionWithoutLedger, run.policy, None);
-                let failed = FailedStack { examination: *examination, assessment, earlier_memory: Memory::default() };
-                Observation::Found(Box::new(Box::new(failed).into_sighting()))
-            }
-            StackRead::HealthyOrDeleted(_) | StackRead::NotOurs => Observation::NothingWrong,
-            StackRead::Failed(error) => Observation::Unreadable { memory: Box::default(), error },
+    /// Returns the event that caused this look, if the stack may have had a failed rollback just before it.
+    fn closing_event(&self) -> Option<&MentionedStack> {
+        match self {
+            Self::Event(event) if past_failure::may_end_a_failure(event) => Some(event),
+            _ => None,
         }
     }
 
@@ -159,11 +163,16 @@ impl StackSubject {
         case: &Case,
         described: Option<Box<DescribedStack>>,
     ) -> Observation {
-        if !awaits_closing(&case.outbox, &run.destinations(ports), ports.now()) {
+        let mut memory = case.memory.clone();
+        let mut past_failure = None;
+        if let (Some(event), Some(stack)) = (self.closing_event(), &described) {
+            let team = run.policy.team_of(&stack.tags);
+            past_failure = past_failure::before_event(run, ports, event, &Memory { team, ..memory.clone() }).await;
+        }
+        if past_failure.is_none() && !awaits_closing(&case.outbox, &run.destinations(ports), ports.now()) {
             return Observation::NothingWrong;
         }
         let status = described.as_ref().map_or(Status::DeleteComplete, |stack| stack.state.status);
-        let mut memory = case.memory.clone();
         let stack = match confirm_healthy(run, ports, self.id(), described).await {
             Ok(stack) => stack,
             Err(error) => {
@@ -175,9 +184,7 @@ impl StackSubject {
         Observation::Found(Box::new(Sighting {
             root: self.id().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),
-            alert: None,
-            is_resolved: true,
-            is_broken: false,
+            condition: Condition { is_resolved: true, past_failure, ..Condition::default() },
             memory,
             look_again: None,
             details: Details::Healthy(Box::new(stack)),
@@ -207,13 +214,16 @@ async fn confirm_healthy(
 
 impl FailedStack {
     pub fn into_sighting(self: Box<Self>) -> Sighting {
-        let Self { examination, assessment, .. } = &*self;
+        let Self { examination, assessment, past_failure, .. } = &*self;
         Sighting {
             root: examination.stack.id().clone(),
             pauses: examination.pauses.clone().unwrap_or_default(),
-            alert: assessment.alert.clone(),
-            is_resolved: assessment.is_resolved,
-            is_broken: examination.stack.status().refuses_deployment(),
+            condition: Condition {
+                alert: assessment.alert.clone(),
+                is_resolved: assessment.is_resolved,
+                is_broken: examination.stack.status().refuses_deployment(),
+                past_failure: past_failure.clone(),
+            },
             memory: assessment.memory.clone(),
             look_again: assessment.look_again,
             details: Details::Failed(self),

@@ -1,6 +1,7 @@
 //! An operation of a StackSet that has failed. It is reported once.
 
 use super::{Details, Observation, Sighting, read_pauses};
+use crate::alerts::Condition;
 use crate::assess::{Alert, IncidentId, Kind, Memory, OLD, Reread};
 use crate::diagnosis::SetDiagnosis;
 use crate::engine::ledger::Case;
@@ -49,9 +50,11 @@ impl StackSetSubject {
         Observation::Found(Box::new(Sighting {
             root: id.set().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),
-            alert: Some(Alert { is_partial: report.partial, ..alert }),
-            is_resolved: false,
-            is_broken: true,
+            condition: Condition {
+                alert: Some(Alert { is_partial: report.partial, ..alert }),
+                is_broken: true,
+                ..Condition::default()
+            },
             memory,
             look_again,
             details: Details::StackSet(Box::new(report)),

@@ -30,8 +30,9 @@ impl Scenario {
             if page.is_ok() {
                 assert!(self.accepted_deployments(id, page.at), "cleared the page of {id} while it was broken");
             } else if !status.refuses_deployment() && page.delivery() != Some(Delivery::Unrecorded) {
-                let is_cleared = pages[position..].iter().any(|later| later.to == page.to && later.is_ok());
-                assert!(is_cleared, "{id} is healthy, and {:?} never got its OK", page.to);
+                let ok = pages[position..].iter().find(|later| later.to == page.to && later.is_ok());
+                let ok = ok.unwrap_or_else(|| panic!("{id} is healthy, and {:?} never got its OK", page.to));
+                assert_eq!(ok.attribute("severity"), "critical", "the OK of {id} would not pass its ALARM's filters");
             }
         }
         // A failure that shows only in the daily check is by then too old to page.

@@ -216,3 +216,58 @@ async fn partial_and_full_alerts_share_their_incident_and_two_incidents_never_do
     let reports_per_incident: Vec<usize> = incidents.chunk_by(|a, b| a == b).map(<[Value]>::len).collect();
     assert_eq!(reports_per_incident, [3, 3, 4]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_ok_has_the_attributes_of_its_alarm_and_each_subject_says_what_happened() {
+    let world = world();
+    let shop = world.blocked("shop", &[MISSING]);
+    world.give_to_team(&shop, "red");
+    world.deliver(&shop).await.unwrap();
+    deploy_over(&world, &shop);
+    world.wait(2, 2).await;
+    let [alarm, ok] = world.sent(Topic::Page).try_into().unwrap();
+    assert_eq!((alarm.attributes.len(), &alarm.attributes), (8, &ok.attributes));
+    assert!(alarm.subject.unwrap().starts_with("ALARM: shop cannot roll back: Jobs"));
+    assert_eq!(ok.subject.unwrap(), "OK: shop is in UPDATE_COMPLETE, and needs nobody now");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_that_was_sent_without_the_ledger_gets_its_ok_however_the_incident_ends() {
+    type Then = fn(&World, &StackId);
+    let nothing: Then = |_, _| {};
+    let fail_again: Then = |world, shop| {
+        world.fail_update(shop, &own(&[INVALID]));
+        world.end_rollback(shop, &[]);
+    };
+    let endings: [(Then, Then); 4] =
+        [(free, nothing), (free, World::deploy), (free, fail_again), (World::delete, nothing)];
+    for ((end, afterwards), outage) in
+        endings.into_iter().flat_map(|it| [(it, &[][..]), (it, &["ledger"]), (it, &["PutItem"])])
+    {
+        let world = world();
+        world.outage(&["ledger"]);
+        let shop = paged(&world).await;
+        pass(600).await;
+        end(&world, &shop);
+        let event = world.event(&shop).unwrap();
+        pass(5).await;
+        afterwards(&world, &shop);
+        world.outage(outage);
+        world.invoke(&event).await.ok();
+        assert_eq!(pages(&world, None), ["ALARM", "OK"], "{outage:?}");
+        let [alarm, ok] = world.sent(Topic::Page).try_into().unwrap();
+        assert_eq!(alarm.attributes[..6], ok.attributes[..6]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_ok_is_sent_for_a_stack_that_never_needed_a_person() {
+    for blockers in [&[][..], &[EXPIRED], &[THROTTLED]] {
+        let world = world();
+        let shop = world.blocked("shop", blockers);
+        world.deliver(&shop).await.unwrap();
+        world.delete(&shop);
+        world.deliver(&shop).await.unwrap();
+        assert!(pages(&world, None).is_empty(), "{blockers:?}");
+    }
+}

@@ -1,0 +1,60 @@
+//! Finds a failed rollback that a stack has since left, so that a page which was sent without the ledger gets its OK.
+
+use chrono::TimeDelta;
+
+use crate::alerts::PastFailure;
+use crate::assess::{IncidentId, Memory};
+use crate::engine::past_statuses::past_statuses;
+use crate::engine::{Examination, Run, log_failed_look_up};
+use crate::model::{Event, MentionedStack, StackId, Status, Time};
+use crate::ports::{Clock, Events, within};
+use crate::report::Labels;
+
+/// An EventBridge event's time, and that of the stack event which it announces, differ by less than this.
+const ANNOUNCED_WITHIN: TimeDelta = TimeDelta::minutes(1);
+/// A healthy stack's case expires after three days, and with it the record that a page was cleared.
+const MAX_AGE: TimeDelta = TimeDelta::days(3);
+
+/// True for the events that announce the end of a failed rollback.
+pub fn may_end_a_failure(event: &MentionedStack) -> bool {
+    matches!(event.status, Status::UpdateRollbackComplete | Status::DeleteComplete)
+}
+
+/// Looks in the stack's current incident, which costs no call.
+pub fn in_examination(examination: &Examination, memory: &Memory) -> Option<PastFailure> {
+    let (stack, now) = (examination.stack.id(), examination.time);
+    let statuses = examination.tree.histories.get(stack)?.events.iter().rev().filter(|event| event.own.is_some());
+    let mut failure = among(&statuses.collect::<Vec<_>>(), stack, memory, now)?;
+    failure.labels.cause = examination.diagnosis.leading().map(|leading| leading.cause().to_string());
+    Some(failure)
+}
+
+/// Looks in the events that led up to `event`, for a stack that has moved on since.
+pub async fn before_event(
+    run: &Run<'_>,
+    ports: &(impl Events + Clock),
+    event: &MentionedStack,
+    memory: &Memory,
+) -> Option<PastFailure> {
+    let before_event = event.time.unwrap_or(ports.now()) - ANNOUNCED_WITHIN;
+    let was_healthy =
+        |past: &Event| past.time < before_event && past.own.is_some_and(|status| !status.refuses_deployment());
+    let statuses = within(run.read_budget(), past_statuses(ports, &event.id, was_healthy)).await;
+    let statuses = statuses.inspect_err(|error| log_failed_look_up("whether a page is still open", error)).ok()?;
+    among(&statuses.iter().collect::<Vec<_>>(), &event.id, memory, ports.now())
+}
+
+/// `statuses` are the stack's own events, newest first.
+fn among(statuses: &[&Event], stack: &StackId, memory: &Memory, now: Time) -> Option<PastFailure> {
+    let position = statuses.iter().position(|event| event.own.is_some_and(Status::is_critical))?;
+    let (failure, time) = (statuses[position], statuses[position].time.known()?);
+    let is_current = position == 0;
+    // A continue needs the ledger, so a failure that cfn-medic continued was not missed.
+    let was_continued_by_us = memory.attempts.iter().any(|attempt| attempt.answers == failure.id);
+    if is_current || was_continued_by_us || now - time > MAX_AGE {
+        return None;
+    }
+    let opening = statuses[position..].iter().find(|event| event.opening().is_some() && event.is_user_initiated());
+    let incident = IncidentId::of(stack, opening.map(|event| event.id.as_str()));
+    Some(PastFailure { time: Some(time), labels: Labels::of_failed_rollback(incident, memory.team.clone()) })
+}
