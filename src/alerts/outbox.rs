@@ -72,6 +72,21 @@ impl Outbox {
         !self.open_incidents.is_empty() || self.pages.any_open()
     }
 
+    /// True if something is still to be sent once an incident or a mute ends.
+    pub fn is_waiting(&self) -> bool {
+        self.is_open() || self.awaits_unmute
+    }
+
+    pub fn knows(&self, alert: &Alert) -> bool {
+        self.find(alert).is_some()
+    }
+
+    /// Returns when the alert was first routed, if it is the latest one.
+    pub fn first_routed(&self, alert: &Alert) -> Option<Time> {
+        let (_, time) = self.latest.as_ref()?;
+        self.is_latest(alert).then_some(*time)
+    }
+
     pub fn has_handled(&self, alert: &Alert, topic: Topic) -> bool {
         let Some(sent) = self.find(alert) else { return false };
         sent.handled.contains(&topic) && (alert.is_partial || !sent.partial.contains(&topic))

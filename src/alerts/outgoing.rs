@@ -23,6 +23,7 @@ pub struct Outgoing {
     pub alert: Alert,
     pub audience: Audience,
     is_old: bool,
+    is_recorded: bool,
     topics: BTreeMap<Topic, TopicState>,
 }
 
@@ -39,8 +40,10 @@ impl Outgoing {
             (topic, state)
         };
         let topics = destinations.configured.iter().map(state_of).collect();
-        let is_old = alert.since.is_some_and(|since| now - since > OLD);
-        Self { alert, audience, is_old, topics }
+        // An alert does not grow old while a mute or a broken topic keeps it from people.
+        let first_routed = outbox.first_routed(&alert);
+        let is_old = alert.since.is_some_and(|since| first_routed.unwrap_or(now) - since > OLD);
+        Self { is_old, is_recorded: outbox.knows(&alert), alert, audience, topics }
     }
 
     pub fn topics_where(&self, is_wanted: impl Fn(Route) -> bool) -> TopicSet {
@@ -67,7 +70,9 @@ impl Outgoing {
 
     /// True if there is anything to send, to queue or to record.
     pub fn has_work(&self) -> bool {
-        [self.to_send(), self.to_digest(), self.to_drop()].iter().any(|topics| !topics.is_empty())
+        let is_newly_held =
+            !self.is_recorded && !self.topics_where(|route| route == Route::HoldUntilUnmuted).is_empty();
+        is_newly_held || [self.to_send(), self.to_digest(), self.to_drop()].iter().any(|topics| !topics.is_empty())
     }
 
     pub fn pages(&self) -> bool {

@@ -34,7 +34,7 @@ pub struct TopicState {
     pub digest_has_nothing_else: bool,
 }
 
-/// The first rule that fits decides. `is_old` means that the trouble is over a day old.
+/// The first rule that fits decides. `is_old` means that the trouble was over a day old when cfn-medic first saw it.
 pub fn route(alert: &Alert, is_old: bool, audience: &Audience, readers: Readers, topic: TopicState) -> Route {
     use Readers::{Pager, People, Programs};
     if topic.has_this_alert {

@@ -30,7 +30,7 @@ impl Record for Case {
         if self.outbox.has_reported_drift() {
             // A quarterly drift detection must still find the same drift remembered.
             TimeDelta::days(100)
-        } else if self.memory.was_broken() || awaits_digest || self.due.is_some() || self.outbox.is_open() {
+        } else if self.memory.was_broken() || awaits_digest || self.due.is_some() || self.outbox.is_waiting() {
             // The sweep renews these for as long as the stack stays broken.
             TimeDelta::days(35)
         } else {

@@ -77,7 +77,16 @@ impl StackSubject {
             StackRead::Incident(examination) => *examination,
             StackRead::HealthyOrDeleted(stack) => return self.observe_healthy(run, ports, case, stack).await,
             StackRead::NotOurs => return Observation::NothingWrong,
-            StackRead::Failed(error) => return Observation::Unreadable { memory: case.memory.clone().into(), error },
+            StackRead::Failed(error) => {
+                let mut memory = case.memory.clone();
+                if let Self::Event(event) = self
+                    && memory.believes(event, ports.now())
+                {
+                    // The event says that the stack is healthy, so its earlier failure must not be reported from memory.
+                    memory.note_status(event.status, ports.now());
+                }
+                return Observation::Unreadable { memory: memory.into(), error };
+            }
         };
         let gaps = &examination.diagnosis.gaps;
         if gaps.contains(&Gap::NoTurn) {
@@ -149,7 +158,8 @@ impl StackSubject {
             Self::Event(_) | Self::Unlisted(_) => return None,
             Self::Listed(listed) => Stack::Listed(listed.clone()),
             Self::Remembered(id) => {
-                let status = memory.seen.as_ref()?.state.status;
+                // People already know of a state that was read in full, and the stack may have left it since.
+                let status = memory.seen.as_ref().filter(|seen| !seen.was_fully_read)?.state.status;
                 Stack::Mentioned(MentionedStack { id: id.clone(), status, reason: None, time: None })
             }
         };

@@ -208,7 +208,7 @@ impl Scenario {
                 return;
             }
             let (stack, from, mutes) = (stacks[fastrand::usize(..stacks.len())].clone(), self.world.now(), chance(40));
-            let until = from + TimeDelta::minutes(fastrand::i64(1..40));
+            let until = from + TimeDelta::minutes(if chance(80) { fastrand::i64(1..40) } else { 10_000 });
             self.world.set_pauses(&[(stack.name(), until, mutes)]);
             pass(fastrand::u64(..3_600)).await;
             self.world.set_pauses(&[]);

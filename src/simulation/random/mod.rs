@@ -171,6 +171,7 @@ async fn run(seed: u64) -> Tally {
     let (rests, in_transit, incidents, pauses) = Default::default();
     let scenario = Scenario { start: world.now(), world, luck: Luck::draw(), rests, in_transit, incidents, pauses };
     scenario.world.weather.replace(scenario.luck.calm());
+    let everyone = cast.all();
     let _dump = Dump(&scenario);
     let (operations, ..) = tokio::join!(
         biased;
@@ -183,7 +184,7 @@ async fn run(seed: u64) -> Tally {
         scenario.deliver_events(),
         scenario.deliver_events(),
         scenario.fix(&cast.busy),
-        scenario.pause(&cast.busy),
+        scenario.pause(&everyone),
         scenario.sweep(),
     );
     if scenario.luck.habits.lists_less {
@@ -203,13 +204,12 @@ async fn run(seed: u64) -> Tally {
     cast.new.iter().for_each(|id| scenario.check_failed_create(id));
     cast.drifting.iter().for_each(|id| scenario.check_drift(id));
     operations.iter().for_each(|id| scenario.check_stack_set(id));
-    let stacks = cast.all();
-    for id in &stacks {
+    for id in &everyone {
         scenario.check_pages(id);
         scenario.check_closings(id);
     }
-    scenario.check_that_it_goes_quiet(&stacks).await;
-    scenario.check_what_stays(&stacks).await;
+    scenario.check_that_it_goes_quiet(&everyone).await;
+    scenario.check_what_stays(&everyone).await;
 
     let mut hasher = DefaultHasher::new();
     let messages = scenario.times(|happening| match happening {

@@ -235,3 +235,28 @@ async fn one_broken_topic_does_not_stop_the_others_reminder() {
         assert_eq!(kinds(&world, Topic::Text), ["needs-human", "digest", "digest"], "{broken}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_that_was_waiting_for_a_retry_is_not_paged_for_from_memory() {
+    let world = world();
+    let shop = world.blocked("shop", &[THROTTLED]);
+    world.deliver(&shop).await.unwrap();
+    world.person_continues(&shop);
+    world.end_rollback(&shop, &[]);
+    world.outage(&READS);
+    world.wait(30, 2).await;
+    assert_eq!((world.told(), pages(&world, None).len()), (vec!["recovering".to_owned()], 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_event_that_says_a_stack_is_deleted_stops_the_partial_alert_about_its_failure() {
+    let world = world();
+    let far = unswept(&world, &[MISSING]);
+    world.outage(&READS);
+    world.deliver(&far).await.unwrap();
+    pass(60).await;
+    world.delete(&far);
+    world.deliver(&far).await.unwrap();
+    world.wait(30, 2).await;
+    assert_eq!(world.told(), [""; 0]);
+}

@@ -122,3 +122,30 @@ async fn an_ok_is_never_muted() {
     world.wait(10, 2).await;
     assert_eq!((pages(&world, None).len(), people(&world)), (2, [1, 1]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_under_a_long_mute_pages_when_that_ends_unless_it_was_old_from_the_start() {
+    let world = world();
+    world.blocked("ancient", &[MISSING]);
+    pass(2 * 86_400).await;
+    world.set_pauses(&[("*", world.now() + TimeDelta::days(2), true)]);
+    world.blocked("shop", &[MISSING]);
+    world.wait(3 * DAY, 60).await;
+    assert_eq!(kinds(&world, Topic::Text), ["needs-human", "digest"]);
+    assert_eq!(pages(&world, None), ["ALARM"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn lifting_a_mute_releases_drift_and_stack_sets_too() {
+    let world = world();
+    world.set_pauses(&[("*", world.now() + TimeDelta::days(30), true)]);
+    let shop = world.root("shop");
+    world.edit(&shop, |shop| shop.drifts = vec![Drift::new("Jobs", MISSING.1, true, [])]);
+    world.deliver_drift(&shop).await.unwrap();
+    world.invoke(&world.operation_event(&world.fail_operation("baseline", &[(1, "It broke.")]))).await.unwrap();
+    world.wait(20 * DAY, DAY).await;
+    assert_eq!(people(&world), [0, 0]);
+    world.set_pauses(&[]);
+    world.wait(2, 2).await;
+    assert_eq!(people(&world), [2, 2]);
+}
