@@ -96,7 +96,7 @@ pub fn holds(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Vec<Hold> 
         BlockerState::Ready | BlockerState::Timed => has_had_its_time && must_settle(blocker).is_some(),
     };
     let holds = [
-        (Hold::NoSafeAction, !Move::Continue.is_allowed_in(stack.status())),
+        (Hold::NoSafeAction, !Move::Continue.is_allowed_in(stack.status()) || stack.nested_in().is_some()),
         (Hold::NotTransient, !all_transient),
         (Hold::ManagedElsewhere, policy.is_managed_elsewhere(stack.id())),
         (Hold::NotifyOnly, policy.is_notify_only(stack.id(), tags)),

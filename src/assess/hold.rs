@@ -2,7 +2,7 @@ use serde::Serialize;
 
 use super::{MAX_ATTEMPTS, Pause, minutes, owner_of, remediation};
 use crate::diagnosis::{Diagnosis, Failure};
-use crate::model::{StackId, Time};
+use crate::model::{Stack, Time};
 use crate::services::{MustSettle, must_settle};
 use crate::text::{Masked, when};
 
@@ -26,14 +26,15 @@ pub enum Hold {
 
 impl Hold {
     /// Completes "cfn-medic changed nothing: ...".
-    pub fn explain(self, stack: &StackId, diagnosis: &Diagnosis, pause: Option<&Pause>, now: Time) -> String {
+    pub fn explain(self, stack: &Stack, diagnosis: &Diagnosis, pause: Option<&Pause>, now: Time) -> String {
         let rules = remediation();
         match self {
             Self::IncompleteHistory if diagnosis.gaps.is_empty() => "it could not read the whole incident at first, and alerted you without the cause. You may be mid-repair by now".into(),
             Self::IncompleteHistory => "it could not read the whole incident, and does not act on part of one".into(),
+            Self::NoSafeAction if stack.nested_in().is_some() => "it acts only on root stacks".into(),
             Self::NoSafeAction => "it only continues failed update rollbacks, and the next move here is yours to choose".into(),
             Self::NotTransient => why_not_transient(diagnosis),
-            Self::ManagedElsewhere => match owner_of(stack) {
+            Self::ManagedElsewhere => match owner_of(stack.id()) {
                 Some(owner) => format!("this stack belongs to {}, which is the place to repair it", owner.name),
                 None => "this stack is cfn-medic's own".into(),
             },

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::{Attempt, Hold, Inputs, MAX_ATTEMPTS, Policy, TrackedIncident};
 use crate::diagnosis::Diagnosis;
-use crate::model::{MentionedStack, Stack, State, Status, Team, Time};
+use crate::model::{MentionedStack, Stack, StackId, State, Status, Team, Time};
 use crate::services::Probe;
 use crate::text::Masked;
 
@@ -30,6 +30,8 @@ pub struct Memory {
     pub outage: Option<Time>,
     /// As of the last description, for the reports that have none to go on.
     pub team: Option<Team>,
+    /// Set for a nested stack, whose alerts are muted, quiet or ignored if its root's are.
+    pub root: Option<StackId>,
 }
 
 /// The probes that have said not yet about one failed state.
@@ -137,7 +139,10 @@ impl Memory {
         self.unreadable_since = None;
     }
 
-    pub fn note_team(&mut self, stack: &Stack, policy: &Policy) {
+    pub fn note_audience(&mut self, stack: &Stack, policy: &Policy) {
+        if let Some(root) = stack.nested_in() {
+            self.root = Some(root.clone());
+        }
         if let Some(stack) = stack.described() {
             self.team = policy.team_of(&stack.tags);
         }

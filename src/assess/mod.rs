@@ -129,7 +129,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
     memory.incident = Some(incident.clone());
     memory.observe(stack, diagnosis, now);
     memory.note_probes(inputs);
-    memory.note_team(stack, inputs.policy);
+    memory.note_audience(stack, inputs.policy);
     let attempts = match caller {
         Caller::Function(_) | Caller::CommandLine => Attempts::count(&diagnosis.continues, &memory.attempts),
         Caller::FunctionWithoutLedger => Attempts::count_without_ledger(&diagnosis.continues),
@@ -147,7 +147,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
         has_buttons: false,
         pause: inputs.pause().cloned(),
         is_resolved: false,
-        is_quiet: inputs.policy.is_quiet(stack.id()),
+        is_quiet: inputs.policy.is_quiet(stack.root_id()),
         alert: None,
         memory,
         look_again: None,
@@ -258,6 +258,7 @@ impl Assessment {
             && is_whole
             && !inputs.diagnosis.blockers.iter().any(is_unsettled)
             && inputs.stack.role().is_some()
+            && inputs.stack.nested_in().is_none()
             && owner_of(inputs.stack.id()).is_none()
     }
 

@@ -106,7 +106,7 @@ async fn no_blocker_is_not_all_transient() {
 async fn a_stack_whose_tags_were_not_read_is_held() {
     let fixture = Fixture::blocked_by(&[EXPIRED]).await;
     let DescribedStack { id, state, reason, .. } = fixture.stack.clone();
-    let listed = Stack::Listed(ListedStack { id, state, reason, root: None });
+    let listed = Stack::Listed(ListedStack { id, state, reason, root: None, parent: None });
     assert_eq!(
         decide(&fixture.inputs(&listed), &Memory::default(), fixture.attempts),
         Decision::Hold(Hold::IncompleteHistory)

@@ -87,6 +87,8 @@ impl WayOut {
             Situation::Failed(_) | Situation::Stuck { .. } if owner_of(inputs.stack.id()).is_some() => {
                 Some(Self::Owner)
             }
+            // None of the usual moves can be made on a nested stack.
+            Situation::Failed(_) if inputs.stack.nested_in().is_some() => None,
             Situation::Failed(Decision::Hold(_)) if is_failed_rollback => Some(Self::of_held(assessment, inputs)),
             Situation::Failed(_) if assessment.is_outage() => Some(Self::Fix),
             Situation::Failed(_) if is_failed_rollback => Some(Self::Wait),

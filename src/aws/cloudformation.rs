@@ -119,6 +119,7 @@ fn listed(summary: &sdk::StackSummary) -> Option<ListedStack> {
         state: state!(summary),
         reason: summary.stack_status_reason().map(Unmasked::from),
         root: root_of(&id, summary.root_id(), summary.parent_id()),
+        parent: summary.parent_id().and_then(StackId::parse),
         id,
     })
 }
@@ -132,6 +133,7 @@ fn described(stack: &sdk::Stack) -> Option<DescribedStack> {
         state: state!(stack),
         reason: stack.stack_status_reason().map(Unmasked::from),
         root: root_of(&id, stack.root_id(), stack.parent_id()),
+        parent: stack.parent_id().and_then(StackId::parse),
         termination_protected: stack.enable_termination_protection == Some(true),
         rollback_disabled: stack.disable_rollback == Some(true) || disable_rollback == Some(true) || is_express,
         express: is_express.then_some(DeploymentConfig { disable_rollback }),

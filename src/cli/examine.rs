@@ -59,7 +59,7 @@ impl Examined {
         Self { report: writer(&self.examination, policy).setback(setback), ..self }
     }
 
-    /// For a nested stack whose root is at rest. The usual moves would be refused, as they belong on a root.
+    /// Rewrites the report for a nested stack in saved events, which do not show that a stack is nested.
     pub fn into_nested(self, policy: &Policy) -> Self {
         match self.assessment.situation {
             Situation::Failed(_) => self.with_setback(Setback::NestedStack, policy),

@@ -10,7 +10,7 @@ use super::gather::{gather, unreadable};
 use super::{EVIDENCE_BUDGET, Reading, log_failed_look_up};
 use crate::assess::{Answer, Assessment, Caller, Inputs, Pause, Policy, assess};
 use crate::diagnosis::{Diagnosis, diagnose};
-use crate::model::{DescribedStack, Gap, History, ListedStack, Stack, StackId, Status, Time, Tree};
+use crate::model::{DescribedStack, Gap, History, Stack, StackId, Status, Time, Tree};
 use crate::ports::{CallError, Called, Clock, ErrorKind, Events, Probes, Stacks, within};
 use crate::services::{Probe, Readiness};
 
@@ -25,13 +25,6 @@ pub async fn describe(stacks: &impl Stacks, id: &StackId) -> Called<Option<Descr
         }
         found => Ok(found),
     }
-}
-
-/// The root stacks that are failed, running or rolled back.
-pub async fn list_roots(stacks: &impl Stacks, region: &str) -> Called<Vec<ListedStack>> {
-    let mut listed = stacks.list(region, &Status::watched()).await?;
-    listed.retain(|stack| stack.root.is_none());
-    Ok(listed)
 }
 
 /// What is known of one stack at one time.

@@ -11,8 +11,9 @@ pub struct DescribedStack {
     pub id: StackId,
     pub state: State,
     pub reason: Option<Unmasked>,
-    /// Set on nested stacks only.
+    /// Only a nested stack has a root and a parent.
     pub root: Option<StackId>,
+    pub parent: Option<StackId>,
     pub role: Option<Masked>,
     pub tags: Vec<(Unmasked, Unmasked)>,
     pub termination_protected: bool,
@@ -50,8 +51,9 @@ pub struct ListedStack {
     pub id: StackId,
     pub state: State,
     pub reason: Option<Unmasked>,
-    /// Set on nested stacks only.
+    /// Only a nested stack has a root and a parent.
     pub root: Option<StackId>,
+    pub parent: Option<StackId>,
 }
 
 /// From an EventBridge event, or from the ledger's memory. It may have moved on since.
@@ -159,6 +161,19 @@ impl Stack {
             Self::Described(stack) => Some(stack),
             Self::Listed(_) | Self::Mentioned(_) | Self::Saved(_) | Self::Logged(_) => None,
         }
+    }
+
+    /// Returns the root stack, if this one is known to be nested.
+    pub fn nested_in(&self) -> Option<&StackId> {
+        match self {
+            Self::Described(DescribedStack { root, .. }) | Self::Listed(ListedStack { root, .. }) => root.as_ref(),
+            Self::Mentioned(_) | Self::Saved(_) | Self::Logged(_) => None,
+        }
+    }
+
+    /// Returns the stack whose name the settings and mutes go by: its root, or else itself.
+    pub fn root_id(&self) -> &StackId {
+        self.nested_in().unwrap_or(self.id())
     }
 
     /// `None` if it has no service role, and also if that was not read.

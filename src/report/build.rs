@@ -5,7 +5,7 @@ use super::{Buttons, Extra, Finding, Report, ReportedResource, ReportedStack, Re
 use crate::advice::{self, Variables};
 use crate::assess::{Action, Assessment, Attempts, Decision, IncidentId, Kind, Policy, Severity, Situation, WayOut};
 use crate::catalogue::Cause;
-use crate::diagnosis::{Diagnosis, Failure, Resource};
+use crate::diagnosis::{Diagnosis, Failure, Resource, Setback};
 use crate::model::{AnyStatus, Drift, Gap, Stack, Status, Time};
 use crate::text::{Masked, counted, joined, listed, shorten, span, when};
 
@@ -40,6 +40,9 @@ impl Writer<'_> {
             Situation::Running { .. } => self.running(),
             Situation::Stuck { since } => self.stuck(since),
             Situation::Recovered => self.recovered(assessment),
+            Situation::Failed(decision) if self.stack.nested_in().is_some() => {
+                Report { decision: self.verdict(decision, assessment), ..self.setback(Setback::NestedStack) }
+            }
             Situation::Failed(decision) => self.failed(decision, assessment),
         };
         report.incident.clone_from(&assessment.incident.0);

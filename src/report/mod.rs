@@ -55,7 +55,7 @@ pub struct Report {
     /// When the stack reached this state.
     pub since: Option<Time>,
     pub stack: ReportedStack,
-    /// Only the command line finds these.
+    /// The function finds only `NestedStack`. The command line finds the others too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setback: Option<Setback>,
     /// The cause that the reader has to deal with first.

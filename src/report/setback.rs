@@ -30,7 +30,7 @@ impl Writer<'_> {
             // The time is that of the failure, and not of the delete.
             Setback::ClearedAway => report.summary = format!("{} is in {status}. {consequence}", self.named()),
             Setback::NestedStack => {
-                let root = self.stack.described().and_then(|stack| stack.root.as_ref());
+                let root = self.stack.nested_in();
                 let root = root.map_or("its root".to_owned(), |root| format!("its root, {root},"));
                 report.summary = format!("{} It is a nested stack, and {root} does not show this.", report.summary);
             }

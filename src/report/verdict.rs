@@ -51,7 +51,7 @@ impl Writer<'_> {
         };
         let mut sentences = vec![format!(
             "cfn-medic {opening}: {}.",
-            hold.explain(self.stack.id(), self.diagnosis, assessment.pause.as_ref(), self.now)
+            hold.explain(self.stack, self.diagnosis, assessment.pause.as_ref(), self.now)
         )];
         let watch = assessment.watch.as_ref().filter(|watch| !watch.fixes.is_empty());
         if let Some(watch) = watch {

@@ -77,7 +77,13 @@ impl World {
         if self.weather.borrow().lists_less {
             state = State { began: state.began.map(|began| began.trunc_subsecs(0)), operation: None, ..state };
         }
-        ListedStack { id: stack.id.clone(), state, reason: stack.reason.clone(), root: stack.root.clone() }
+        ListedStack {
+            id: stack.id.clone(),
+            state,
+            reason: stack.reason.clone(),
+            root: stack.root.clone(),
+            parent: stack.parent.clone(),
+        }
     }
 }
 

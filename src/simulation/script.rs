@@ -85,6 +85,7 @@ impl World {
         let id = stack_id(&format!("{parent}-{logical_id}"), parent.region());
         if self.stack(&id).is_none() {
             self.add(&id, Some(&self.stack(parent).unwrap().root.unwrap_or(parent.clone())));
+            self.edit(&id, |child| child.stack.parent = Some(parent.clone()));
         }
         id
     }

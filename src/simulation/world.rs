@@ -125,6 +125,7 @@ impl World {
             state: State::of(Status::CreateComplete),
             reason: None,
             root: root.cloned(),
+            parent: root.cloned(),
             role: Some(Masked::new(&format!("arn:{}:iam::{}:role/{id}/deploy", id.partition(), id.account()))),
             tags: Vec::new(),
             termination_protected: false,
@@ -153,7 +154,16 @@ impl World {
             stack.rollback_disabled = matches!(status, Status::CreateFailed | Status::UpdateFailed)
                 && !event.reason_starts_with("Validation failed");
         }
+        let has_come_to_rest = event.own.is_some_and(|status| !status.refuses_deployment());
         events.push(event);
+        if has_come_to_rest {
+            // Scripts and recordings leave out how nested stacks end, but a root comes to rest only after they have.
+            for nested in stacks.values_mut().filter(|other| other.stack.root.as_ref() == Some(id)) {
+                if nested.stack.state.status.refuses_deployment() {
+                    nested.stack.state.status = Status::UpdateRollbackComplete;
+                }
+            }
+        }
     }
 
     /// Logs one of the stack's own events, now.

@@ -112,9 +112,7 @@ impl Session {
         if with_evidence {
             self.look_into(&mut examination).await;
         }
-        let is_nested = examination.stack.described().is_some_and(|stack| stack.root.is_some());
-        let examined = Examined::new(examination, assessment, &self.policy);
-        Ok(if is_nested { examined.into_nested(&self.policy) } else { examined })
+        Ok(Examined::new(examination, assessment, &self.policy))
     }
 
     /// For a root that is at rest: a stack in it that would refuse an update, because someone changed it directly.

@@ -96,6 +96,7 @@ pub struct StoredCase {
     queued: Option<StoredQueued>,
     reminder: Option<StoredQueued>,
     team: Option<String>,
+    root: Option<StackId>,
     muted: bool,
     /// Missing where a release that closed no incidents wrote it last.
     open: Option<StoredOpen>,
@@ -277,6 +278,7 @@ impl From<StoredCase> for Case {
             not_yet: stored.not_yet.map(|StoredNotYet { event, probes }| NotYet { event, probes }),
             outage: stored.outage,
             team: stored.team.as_deref().and_then(Team::named),
+            root: stored.root,
         };
         let mut due = stored.due;
         if predates_incidents && memory.was_broken() {
@@ -302,7 +304,7 @@ impl From<StoredCase> for Case {
 
 impl From<Case> for StoredCase {
     fn from(case: Case) -> Self {
-        let Memory { seen, incident, unreadable_since, attempts, held, not_yet, outage, team } = case.memory;
+        let Memory { seen, incident, unreadable_since, attempts, held, not_yet, outage, team, root } = case.memory;
         let Outbox { sent, latest, queued, reminder, open_incidents, pages, awaits_unmute } = case.outbox;
         let (last_report, last_report_at) = latest.unzip();
         let (lease, lease_owner) = case.lease.map(|lease| (lease.until, lease.owner)).unzip();
@@ -328,6 +330,7 @@ impl From<Case> for StoredCase {
             queued: queued.map(Into::into),
             reminder: reminder.map(Into::into),
             team: team.map(|team| team.to_string()),
+            root,
             muted: awaits_unmute,
             open: Some(StoredOpen {
                 incidents: open_incidents

@@ -42,7 +42,7 @@ impl DriftSubject {
                 is_broken: true,
                 ..Condition::default()
             },
-            memory: Memory { team, ..Memory::default() },
+            memory: Memory { team, root: drifted.stack.nested_in().cloned(), ..Memory::default() },
             look_again: None,
             details: Details::Drift(Box::new(drifted)),
         })))

@@ -3,6 +3,7 @@
 //! Each subject only reads, and says what its alert and its report are. The driver does everything else.
 
 mod drift;
+mod nested;
 mod past_failure;
 mod stack;
 mod stack_set;

@@ -22,6 +22,9 @@ pub fn may_end_a_failure(event: &MentionedStack) -> bool {
 
 /// Looks in the stack's current incident, which costs no call.
 pub fn in_examination(examination: &Examination, memory: &Memory) -> Option<PastFailure> {
+    if examination.stack.nested_in().is_some() {
+        return None;
+    }
     let (stack, now) = (examination.stack.id(), examination.time);
     let statuses = examination.tree.histories.get(stack)?.events.iter().rev().filter(|event| event.own.is_some());
     let mut failure = among(&statuses.collect::<Vec<_>>(), stack, memory, now)?;

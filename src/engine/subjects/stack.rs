@@ -1,5 +1,6 @@
 //! A stack that has failed, hangs, or has just become healthy again.
 
+use super::nested::if_stuck_by_itself;
 use super::{Details, Observation, Sighting, past_failure, read_pauses};
 use crate::alerts::{Condition, PastFailure, awaits_closing};
 use crate::assess::{Assessment, Caller, Memory};
@@ -34,7 +35,7 @@ enum StackRead {
     Incident(Box<Examination>),
     /// `None` means that CloudFormation knows no such stack.
     HealthyOrDeleted(Option<Box<DescribedStack>>),
-    /// It is nested, or the `Ignore` setting names it.
+    /// The `Ignore` setting names it, or it is nested and its failure is part of its root's incident.
     NotOurs,
     Failed(CallError),
 }
@@ -80,6 +81,7 @@ impl StackSubject {
             StackRead::Failed(error) => {
                 let mut memory = case.memory.clone();
                 if let Self::Event(event) = self
+                    && !event.status.is_watched()
                     && memory.believes(event, ports.now())
                 {
                     // The event says that the stack is healthy, so its earlier failure must not be reported from memory.
@@ -96,7 +98,7 @@ impl StackSubject {
             return Observation::Lagging;
         }
         let mut memory = case.memory.clone();
-        memory.note_team(&examination.stack, run.policy);
+        memory.note_audience(&examination.stack, run.policy);
         let opened = examination.diagnosis.opened.as_ref().map(|opened| opened.time);
         let past_failure = match self.closing_event() {
             Some(event) if event.time.is_some_and(|time| Some(time) < opened) => {
@@ -111,6 +113,12 @@ impl StackSubject {
         Observation::Found(Box::new(Box::new(failed).into_sighting()))
     }
 
+    /// Returns the root stack, as far as it is known without a description.
+    fn root(&self, memory: &Memory) -> StackId {
+        let listed_root = if let Self::Listed(listed) = self { listed.root.as_ref() } else { None };
+        listed_root.or(memory.root.as_ref()).unwrap_or(self.id()).clone()
+    }
+
     /// Returns the event that caused this look, if the stack may have had a failed rollback just before it.
     fn closing_event(&self) -> Option<&MentionedStack> {
         match self {
@@ -120,7 +128,7 @@ impl StackSubject {
     }
 
     async fn read(&self, run: &Run<'_>, ports: &impl Ports, case: &Case) -> StackRead {
-        let is_ignored = run.policy.ignores(self.id());
+        let is_ignored = run.policy.ignores(&self.root(&case.memory));
         // An incident that was opened before the stack came to be ignored is still closed.
         if is_ignored && !case.outbox.is_open() {
             return StackRead::NotOurs;
@@ -137,12 +145,25 @@ impl StackSubject {
                 };
             }
         };
-        // A nested stack's root has an event of its own.
-        if described.root.is_some() || (is_ignored && described.state.status.refuses_deployment()) {
+        let is_ignored = run.policy.ignores(described.root.as_ref().unwrap_or(&described.id));
+        let is_broken = described.state.status.refuses_deployment();
+        let has_incident = match described.root {
+            None if !is_ignored => Stack::Described(described.clone()).has_incident(),
+            // Of a nested or ignored stack, only the end of an open incident is reported while it accepts deployments.
+            _ => is_broken,
+        };
+        if !has_incident {
+            return StackRead::HealthyOrDeleted(Some(Box::new(described)));
+        }
+        if is_ignored {
             return StackRead::NotOurs;
         }
-        if is_ignored || !Stack::Described(described.clone()).has_incident() {
-            return StackRead::HealthyOrDeleted(Some(Box::new(described)));
+        if described.root.is_some() {
+            match within(run.read_budget(), if_stuck_by_itself(ports, &described)).await {
+                Ok(Some(stuck)) => described = stuck,
+                Ok(None) => return StackRead::NotOurs,
+                Err(error) => return StackRead::Failed(error),
+            }
         }
         if let Self::Listed(listed) = self {
             // If the description showed less than the listing, every later listing would look like a change.
@@ -175,7 +196,11 @@ impl StackSubject {
     ) -> Observation {
         let mut memory = case.memory.clone();
         let mut past_failure = None;
-        if let (Some(event), Some(stack)) = (self.closing_event(), &described) {
+        if let (Some(event), Some(stack)) = (self.closing_event(), &described)
+            // A nested stack's failures are nearly all its root's, and were never paged under its own name.
+            && stack.root.is_none()
+            && !run.policy.ignores(&stack.id)
+        {
             let team = run.policy.team_of(&stack.tags);
             past_failure = past_failure::before_event(run, ports, event, &Memory { team, ..memory.clone() }).await;
         }
@@ -192,7 +217,7 @@ impl StackSubject {
         };
         memory.note_no_incident();
         Observation::Found(Box::new(Sighting {
-            root: self.id().clone(),
+            root: stack.root_id().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),
             condition: Condition { is_resolved: true, past_failure, ..Condition::default() },
             memory,
@@ -226,7 +251,7 @@ impl FailedStack {
     pub fn into_sighting(self: Box<Self>) -> Sighting {
         let Self { examination, assessment, past_failure, .. } = &*self;
         Sighting {
-            root: examination.stack.id().clone(),
+            root: assessment.memory.root.as_ref().unwrap_or(examination.stack.id()).clone(),
             pauses: examination.pauses.clone().unwrap_or_default(),
             condition: Condition {
                 alert: assessment.alert.clone(),

@@ -97,7 +97,7 @@ impl<'a> Selection<'a> {
         let id = subject.stack();
         let region_was_listed = self.listing.covers(id.region());
         let may_have_recovered = case.memory.was_broken() && case.memory.unreadable_since.is_none();
-        let may_close = case.outbox.is_open() && case.due().is_none() && !self.listing.is_broken_and_ignored(id);
+        let may_close = case.outbox.is_open() && case.due().is_none() && !self.listing.is_broken_but_left_out(id);
         let has_waited = case.examined().is_none_or(|examined| self.now - examined >= CHECK_OPEN_EVERY);
         if may_close && (region_was_listed || has_waited) {
             self.add(subject, case);

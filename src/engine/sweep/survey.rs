@@ -55,7 +55,8 @@ impl<'a> Survey<'a> {
         } else if let Some(subject) = subject_of_key(&item.key) {
             let expires = item.expires;
             let case = Stored::<Case>::parse(item).inspect_err(|_| self.selection.leave_out(&subject))?;
-            let audience = Audience::of(subject.stack(), case.memory.team.clone(), context.policy, context.pauses, now);
+            let root = case.memory.root.as_ref().unwrap_or(subject.stack());
+            let audience = Audience::of(root, case.memory.team.clone(), context.policy, context.pauses, now);
             self.selection.consider(&subject, &case, &audience);
             self.digest_work.consider(&subject, &case, expires, &audience, context.listing);
         }

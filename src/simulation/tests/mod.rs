@@ -3,6 +3,7 @@
 mod closing;
 mod faults;
 mod limits;
+mod nested;
 mod noise;
 mod pauses;
 mod stack_sets;

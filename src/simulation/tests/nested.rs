@@ -1,0 +1,88 @@
+//! A nested stack that someone updated directly, and that is stuck under a healthy root.
+
+use chrono::TimeDelta;
+
+use super::*;
+use crate::model::StackId;
+
+/// Its rollback fails in the stack below it, for a cause that would be retried in a root stack.
+fn stuck_by_itself(world: &World) -> (StackId, StackId) {
+    let shop = world.root("shop");
+    let data = world.child(&shop, "Data");
+    world.fail_update(&data, &own(&[INVALID]));
+    world.end_rollback(&data, &[(&["Queues"], EXPIRED)]);
+    (shop, data)
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_is_reported_once_to_its_roots_team_and_never_continued_and_its_incident_closes() {
+    for has_events in [true, false] {
+        let world = world();
+        world.policy.borrow_mut().chat_buttons = true;
+        let (shop, data) = stuck_by_itself(&world);
+        world.give_to_team(&shop, "red");
+        if has_events {
+            world.deliver(&world.child(&data, "Queues")).await.unwrap();
+            world.deliver(&data).await.unwrap();
+            assert_eq!(world.told(), ["no-safe-action"]);
+        }
+        world.wait(20, 2).await;
+        assert_eq!((world.told().len(), pages(&world, Some("red")).len()), (1, 1));
+        assert_eq!(world.reports()[0]["setback"], "nested-stack");
+        assert!(!world.calls.borrow().contains_key("ContinueUpdateRollback"));
+        assert!(!world.sent(Topic::Chat)[0].body.contains("medicStack"));
+        world.person_continues(&data);
+        world.end_rollback(&data, &[]);
+        world.deploy(&shop);
+        world.wait(4, 2).await;
+        assert_eq!(world.told(), ["no-safe-action", "resolved"]);
+        assert_eq!(pages(&world, Some("red")), ["ALARM", "OK"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn its_roots_name_decides_whether_it_is_ignored_quiet_or_muted() {
+    let by_root = || vec![glob::Pattern::new("shop").unwrap()];
+    for (policy, is_muted, reports) in [
+        (Policy { ignore: by_root(), ..Policy::default() }, false, 0),
+        (Policy { quiet: by_root(), ..Policy::default() }, false, 1),
+        (Policy::default(), true, 1),
+    ] {
+        let world = world();
+        world.policy.replace(policy);
+        world.set_pauses(&[("shop", world.now() + TimeDelta::hours(1), is_muted)]);
+        world.deliver(&stuck_by_itself(&world).1).await.unwrap();
+        world.calls.take();
+        world.wait(20, 2).await;
+        assert_eq!((world.told().len(), people(&world), pages(&world, None).len()), (reports, [0, 0], 0));
+        assert!(!world.calls.take().contains_key("DescribeStacks"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_that_fails_in_its_roots_operation_has_no_alert_or_ok_of_its_own() {
+    let world = world();
+    let shop = world.root("shop");
+    world.fail_update(&shop, &own(&[INVALID]));
+    world.end_rollback(&shop, &[(&["Data"], MISSING)]);
+    let data = world.child(&shop, "Data");
+    world.deliver(&data).await.unwrap();
+    world.wait(2, 2).await;
+    for id in [&data, &shop] {
+        world.person_continues(id);
+        world.end_rollback(id, &[]);
+        world.deliver(id).await.unwrap();
+    }
+    assert_eq!(world.told(), ["not-transient", "recovered"]);
+    assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_that_hangs_by_itself_is_called_stuck() {
+    let world = world();
+    let data = world.child(&world.root("shop"), "Data");
+    world.start(&data, UpdateInProgress);
+    world.resource(&data, Fault("Load", "Custom::Load", ""), "UPDATE_IN_PROGRESS");
+    world.wait(40, 2).await;
+    assert_eq!(world.told(), ["stuck"]);
+}
