@@ -229,7 +229,6 @@ Resources:
                   - CREATE_FAILED
                   - DELETE_COMPLETE  # may end an incident that was paged while the ledger was down
                   - DELETE_FAILED
-                  - FAILED  # of a StackSet's operation
                   - IMPORT_ROLLBACK_COMPLETE
                   - IMPORT_ROLLBACK_FAILED
                   - ROLLBACK_COMPLETE
@@ -237,6 +236,8 @@ Resources:
                   - UPDATE_FAILED
                   - UPDATE_ROLLBACK_COMPLETE
                   - UPDATE_ROLLBACK_FAILED
+              # A StackSet's operation can succeed although instances failed, if its tolerance allows that.
+              - status: [FAILED, STOPPED, SUCCEEDED]
               - status: [UPDATE_COMPLETE]
                 status-reason: [{wildcard: "*could not be deleted*"}]
               - stack-drift-status: [DRIFTED, IN_SYNC]

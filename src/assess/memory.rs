@@ -32,6 +32,8 @@ pub struct Memory {
     pub team: Option<Team>,
     /// Set for a nested stack, whose alerts are muted, quiet or ignored if its root's are.
     pub root: Option<StackId>,
+    /// True for a StackSet's operation that has not been read yet, and that no event has called failed.
+    pub may_have_succeeded: bool,
 }
 
 /// The probes that have said not yet about one failed state.

@@ -83,7 +83,7 @@ async fn round(run: &Run<'_>, ports: &impl Ports, subject: &Subject, is_last: bo
     }
 
     // Observe.
-    let mut sighting = match subject.observe(run, ports, &case, is_last).await? {
+    let mut sighting = match subject.observe(run, ports, &case, is_last).await {
         Observation::Found(sighting) => *sighting,
         Observation::NothingWrong if case.is_closed() => return Ok(Round::Over(Outcome::Done)),
         Observation::NothingWrong => return save(ports, case, |case| case.close(ports.now())).await,

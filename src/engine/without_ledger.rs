@@ -23,7 +23,7 @@ pub async fn after_failed_load(run: &Run<'_>, ports: &impl Ports, subject: &Subj
     if !subject.is_from_an_event() || !matches!(subject, Subject::Stack(_)) {
         return Err(error);
     }
-    match subject.observe(run, ports, &Case::default(), true).await? {
+    match subject.observe(run, ports, &Case::default(), true).await {
         Observation::Found(sighting) => send(run, ports, *sighting, error).await,
         Observation::NothingWrong => Ok(Outcome::Done),
         _ => Err(error),

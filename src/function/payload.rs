@@ -1,3 +1,5 @@
+//! Turns an EventBridge event into what it asks of the function. The rule in `template.yaml` must let these through.
+
 use anyhow::{Context, Result, bail};
 use aws_lambda_events::eventbridge::EventBridgeEvent;
 use serde_json::Value;
@@ -6,12 +8,11 @@ use crate::engine::{DriftSubject, StackSetSubject, StackSubject, Subject};
 use crate::model::{MentionedStack, OperationId, OperationStatus, StackId, Status};
 use crate::text::Unmasked;
 
-/// What a payload asks for.
 #[derive(Debug)]
 pub enum Payload {
     Look(Subject),
     Sweep,
-    /// A drift detection that is still running, or a StackSet's operation that has not failed.
+    /// The event is about a drift detection or a StackSet's operation that is still running.
     Nothing,
 }
 
@@ -24,41 +25,36 @@ impl Payload {
         let required = |path: &str| optional(path).with_context(|| format!("the event has no text at detail{path}"));
         let stack_id =
             || StackId::try_from(required("/stack-id")?.to_owned()).context("the event's detail/stack-id is wrong");
-        match event.detail_type.as_str() {
-            "Scheduled Event" => Ok(Self::Sweep),
-            "CloudFormation Stack Status Change" => {
-                Ok(Self::Look(Subject::Stack(StackSubject::Event(MentionedStack {
-                    id: stack_id()?,
-                    status: Status::parse(required("/status-details/status")?),
-                    reason: optional("/status-details/status-reason").map(Unmasked::from),
-                    time: event.time,
-                }))))
-            }
+        let subject = match event.detail_type.as_str() {
+            "Scheduled Event" => return Ok(Self::Sweep),
+            "CloudFormation Stack Status Change" => Subject::Stack(StackSubject::Event(MentionedStack {
+                id: stack_id()?,
+                status: Status::parse(required("/status-details/status")?),
+                reason: optional("/status-details/status-reason").map(Unmasked::from),
+                time: event.time,
+            })),
             "CloudFormation Drift Detection Status Change" => {
                 let stack = stack_id()?;
-                let is_running = optional("/status-details/detection-status") == Some("DETECTION_IN_PROGRESS");
+                if optional("/status-details/detection-status") == Some("DETECTION_IN_PROGRESS") {
+                    return Ok(Self::Nothing);
+                }
                 let in_sync = optional("/status-details/stack-drift-status") == Some("IN_SYNC");
-                Ok(if is_running {
-                    Self::Nothing
-                } else {
-                    Self::Look(Subject::Drift(DriftSubject { stack, event_says_in_sync: Some(in_sync) }))
-                })
+                Subject::Drift(DriftSubject { stack, event_says_in_sync: Some(in_sync) })
             }
             "CloudFormation StackSet Operation Status Change" => {
                 let set = StackId::of_stack_set(required("/stack-set-arn")?);
                 let set = set.context("the event's detail/stack-set-arn is not a StackSet's ARN")?;
-                let id = OperationId::new(set, required("/stack-set-operation-id")?);
-                let id = id.context("the event's detail/stack-set-operation-id is not an operation's id")?;
-                Ok(if required("/status-details/status")? == "FAILED" {
-                    Self::Look(Subject::StackSet(StackSetSubject {
-                        operation: id,
-                        event_status: Some(OperationStatus::Failed),
-                    }))
-                } else {
-                    Self::Nothing
-                })
+                let operation = OperationId::new(set, required("/stack-set-operation-id")?);
+                let operation =
+                    operation.context("the event's detail/stack-set-operation-id is not an operation's id")?;
+                let event_status = OperationStatus::parse(required("/status-details/status")?);
+                if !event_status.is_some_and(OperationStatus::is_over) {
+                    return Ok(Self::Nothing);
+                }
+                Subject::StackSet(StackSetSubject { operation, event_status })
             }
             other => bail!("cfn-medic does not handle events of type {other:?}"),
-        }
+        };
+        Ok(Self::Look(subject))
     }
 }

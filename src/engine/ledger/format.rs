@@ -97,6 +97,7 @@ pub struct StoredCase {
     reminder: Option<StoredQueued>,
     team: Option<String>,
     root: Option<StackId>,
+    may_have_succeeded: bool,
     muted: bool,
     /// Missing where a release that closed no incidents wrote it last.
     open: Option<StoredOpen>,
@@ -279,6 +280,7 @@ impl From<StoredCase> for Case {
             outage: stored.outage,
             team: stored.team.as_deref().and_then(Team::named),
             root: stored.root,
+            may_have_succeeded: stored.may_have_succeeded,
         };
         let mut due = stored.due;
         if predates_incidents && memory.was_broken() {
@@ -304,7 +306,18 @@ impl From<StoredCase> for Case {
 
 impl From<Case> for StoredCase {
     fn from(case: Case) -> Self {
-        let Memory { seen, incident, unreadable_since, attempts, held, not_yet, outage, team, root } = case.memory;
+        let Memory {
+            seen,
+            incident,
+            unreadable_since,
+            attempts,
+            held,
+            not_yet,
+            outage,
+            team,
+            root,
+            may_have_succeeded,
+        } = case.memory;
         let Outbox { sent, latest, queued, reminder, open_incidents, pages, awaits_unmute } = case.outbox;
         let (last_report, last_report_at) = latest.unzip();
         let (lease, lease_owner) = case.lease.map(|lease| (lease.until, lease.owner)).unzip();
@@ -331,6 +344,7 @@ impl From<Case> for StoredCase {
             reminder: reminder.map(Into::into),
             team: team.map(|team| team.to_string()),
             root,
+            may_have_succeeded,
             muted: awaits_unmute,
             open: Some(StoredOpen {
                 incidents: open_incidents

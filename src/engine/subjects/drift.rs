@@ -1,14 +1,12 @@
 //! What a drift detection found. Each set of drifted properties is reported once.
 
-use anyhow::Result;
-
 use super::{Details, Observation, Sighting, read_pauses};
 use crate::alerts::Condition;
 use crate::assess::{Alert, IncidentId, Kind, Memory};
 use crate::engine::ledger::Case;
 use crate::engine::{Run, describe};
 use crate::model::{Drift, Stack, StackId, Status, drift_identity};
-use crate::ports::{Called, Ports, Stacks, within};
+use crate::ports::{CallError, Called, ErrorKind, Ports, within};
 
 #[derive(Clone, Debug)]
 pub struct DriftSubject {
@@ -24,17 +22,19 @@ pub struct Drifted {
 }
 
 impl DriftSubject {
-    pub(super) async fn observe(&self, run: &Run<'_>, ports: &impl Ports, case: &Case) -> Result<Observation> {
+    pub(super) async fn observe(&self, run: &Run<'_>, ports: &impl Ports, case: &Case) -> Observation {
         if self.event_says_in_sync == Some(true) && *case == Case::default() {
             // The stack never had drift, so there is nothing to read or to forget.
-            return Ok(Observation::Forget);
+            return Observation::Forget;
         }
-        let Some(drifted) = within(run.read_budget(), self.read(run, ports)).await? else {
-            return Ok(Observation::Forget);
+        let drifted = match within(run.read_budget(), self.read(run, ports)).await {
+            Ok(Some(drifted)) => drifted,
+            Ok(None) => return Observation::Forget,
+            Err(error) => return Observation::Unreadable { memory: case.memory.clone().into(), error },
         };
         let team = drifted.root.described().and_then(|root| run.policy.team_of(&root.tags));
         let incident = IncidentId::of(&self.stack, None);
-        Ok(Observation::Found(Box::new(Sighting {
+        Observation::Found(Box::new(Sighting {
             root: drifted.root.id().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),
             condition: Condition {
@@ -45,12 +45,19 @@ impl DriftSubject {
             memory: Memory { team, root: drifted.stack.nested_in().cloned(), ..Memory::default() },
             look_again: None,
             details: Details::Drift(Box::new(drifted)),
-        })))
+        }))
     }
 
     /// Returns `None` if there is nothing to report.
-    async fn read(&self, run: &Run<'_>, stacks: &impl Stacks) -> Called<Option<Drifted>> {
-        let Some(stack) = describe(stacks, &self.stack).await? else { return Ok(None) };
+    async fn read(&self, run: &Run<'_>, stacks: &impl Ports) -> Called<Option<Drifted>> {
+        let Some(stack) = describe(stacks, &self.stack).await? else {
+            // One wrong answer must not lose an alert, so the events have to agree that there is no such stack.
+            return match stacks.events(&self.stack, None).await {
+                Err(error) if error.is_about_a_missing_stack() => Ok(None),
+                Err(error) => Err(error),
+                Ok(_) => Err(CallError::new(ErrorKind::Unanswered, "it has events, but no description")),
+            };
+        };
         if stack.state.status == Status::DeleteComplete || run.policy.ignores(stack.root.as_ref().unwrap_or(&stack.id))
         {
             return Ok(None);

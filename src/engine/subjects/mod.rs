@@ -8,7 +8,6 @@ mod past_failure;
 mod stack;
 mod stack_set;
 
-use anyhow::Result;
 pub use drift::DriftSubject;
 use drift::Drifted;
 use stack::FailedStack;
@@ -103,11 +102,11 @@ impl Subject {
         ports: &impl Ports,
         case: &Case,
         is_last_round: bool,
-    ) -> Result<Observation> {
+    ) -> Observation {
         match self {
-            Self::Stack(stack) => Ok(stack.observe(run, ports, case, is_last_round).await),
+            Self::Stack(stack) => stack.observe(run, ports, case, is_last_round).await,
             Self::Drift(drift) => drift.observe(run, ports, case).await,
-            Self::StackSet(set) => Ok(set.observe(run, ports, case).await),
+            Self::StackSet(set) => set.observe(run, ports, case).await,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! An operation of a StackSet that has failed. It is reported once.
+//! An operation of a StackSet. It is reported once if it failed, or if any instance did, even within its tolerance.
 
 use super::{Details, Observation, Sighting, read_pauses};
 use crate::alerts::Condition;
@@ -26,21 +26,28 @@ impl StackSetSubject {
         if run.policy.ignores(id.set()) {
             return Observation::NothingWrong;
         }
-        let found = within(run.read_budget(), read(ports, id)).await;
         let (now, mut memory, mut look_again) = (ports.now(), case.memory.clone(), None);
-        let report = match found {
-            Ok(diagnosis) => {
+        if let Some(status) = self.event_status {
+            memory.may_have_succeeded = status != OperationStatus::Failed;
+        }
+        let report = match within(run.read_budget(), read(ports, id, memory.may_have_succeeded)).await {
+            Ok(None) => return Observation::NothingWrong,
+            Ok(Some(diagnosis)) => {
                 memory = Memory { team: run.policy.team_of(&diagnosis.set.tags), ..Memory::default() };
                 Report::of_stack_set(&diagnosis, now)
             }
             Err(error) => {
                 let since = memory.note_unreadable(now);
                 let reread = Reread::after(since, error.is_transient(), now);
-                if error.is_transient() && !reread.is_overdue {
+                let gives_up = now - since >= OLD;
+                if memory.may_have_succeeded && gives_up {
+                    return Observation::NothingWrong;
+                }
+                if memory.may_have_succeeded || (error.is_transient() && !reread.is_overdue) {
                     return Observation::Unreadable { memory: memory.into(), error };
                 }
                 log_failed_look_up("the StackSet", &error);
-                if now - since < OLD {
+                if !gives_up {
                     look_again = Some(reread.at);
                 }
                 Report::of_unread_stack_set(id, &error.detail, now)
@@ -62,14 +69,21 @@ impl StackSetSubject {
     }
 }
 
-async fn read(sets: &impl StackSets, id: &OperationId) -> Called<SetDiagnosis> {
-    let gone = || CallError::new(ErrorKind::Refused, "it has been deleted, or this account cannot see it");
-    let set = sets.stack_set(id.set().region(), id.set().unique_name()).await?.ok_or_else(gone)?;
+/// Returns `None` if there is nothing to report. `may_have_succeeded` means that no event has called the operation failed.
+async fn read(sets: &impl StackSets, id: &OperationId, may_have_succeeded: bool) -> Called<Option<SetDiagnosis>> {
+    let set = match sets.stack_set(id.set().region(), id.set().unique_name()).await? {
+        Some(set) => set,
+        // A StackSet is often deleted right after the operation that deletes its instances.
+        None if may_have_succeeded => return Ok(None),
+        None => return Err(CallError::new(ErrorKind::Refused, "it has been deleted, or this account cannot see it")),
+    };
     let diagnosis = examine_stack_set(sets, set, id).await?;
-    if diagnosis.operation.status != OperationStatus::Failed {
-        return Err(CallError::new(ErrorKind::Unanswered, "StackSets does not show it as failed yet"));
+    let status = diagnosis.operation.status;
+    let has_failure = status == OperationStatus::Failed || diagnosis.instance_count() > 0;
+    if !status.is_over() || (!has_failure && !may_have_succeeded) {
+        return Err(CallError::new(ErrorKind::Unanswered, "StackSets does not show how it ended yet"));
     }
-    Ok(diagnosis)
+    Ok(has_failure.then_some(diagnosis))
 }
 
 pub async fn examine_stack_set(sets: &impl StackSets, set: StackSet, id: &OperationId) -> Called<SetDiagnosis> {

@@ -2,7 +2,7 @@
 
 use super::record::Published;
 use super::*;
-use crate::model::{Drift, OperationId};
+use crate::model::{Drift, OperationId, OperationStatus};
 use crate::report::Topic;
 use crate::simulation::stack_sets::in_instance;
 
@@ -71,7 +71,7 @@ impl Scenario {
 
     pub fn check_drift(&self, id: &StackId) {
         let drifts = self.world.stacks.borrow()[id].drifts.clone();
-        if !drifts.is_empty() && !self.call_failed(.., "an odd answer") {
+        if !drifts.is_empty() {
             let has_these_paths = |sent: &Published| sent.json()["drifted"] == serde_json::json!(drifts);
             self.assert_each_topic_heard(id, self.start, |sent| sent.to.topic != Topic::Json || has_these_paths(sent));
         }
@@ -80,6 +80,10 @@ impl Scenario {
     pub async fn fail_stack_set(&self, name: &str) -> OperationId {
         pass(fastrand::u64(..4_000)).await;
         let id = self.world.fail_operation(name, &[(fastrand::usize(1..4), &in_instance(MISSING))]);
+        if chance(50) {
+            // Its tolerance allowed every failure.
+            self.world.operations.borrow_mut()[0].operation.status = OperationStatus::Succeeded;
+        }
         self.send_event(&self.world.operation_event(&id), fastrand::usize(1..=2));
         id
     }

@@ -116,3 +116,17 @@ async fn a_ledger_that_takes_no_writes_repeats_no_digest() {
     world.wait(20, 2).await;
     assert_eq!(world.sent(Topic::Text).len(), 8);
 }
+
+#[tokio::test(start_paused = true)]
+async fn drift_that_cannot_be_read_is_tried_less_and_less_often_and_is_not_lost() {
+    let world = world();
+    let shop = world.root("shop");
+    world.edit(&shop, |shop| shop.drifts = vec![Drift::new("Jobs", MISSING.1, true, [])]);
+    world.outage(&["Drifts"]);
+    world.deliver_drift(&shop).await.unwrap();
+    world.wait(240, 2).await;
+    assert!(world.calls.borrow()["DescribeStackResourceDrifts"] < 30);
+    world.outage(&[]);
+    world.wait(16, 2).await;
+    assert_eq!(people(&world), [1, 1]);
+}

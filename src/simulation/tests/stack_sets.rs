@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::model::{OperationId, SetAction};
+use crate::model::{OperationId, OperationStatus, SetAction};
 use crate::simulation::stack_sets::in_instance;
 
 const NO_ROLE: &str = "Account 1 should have 'Exec' role with trust relationship to Role 'Admin'.";
@@ -103,4 +103,33 @@ async fn control_towers_own_is_sent_there_with_no_command_that_changes_it() {
     let steps = report["steps"].as_array().unwrap();
     assert!(steps.iter().all(|step| step["command"].is_null() || step["risk"] == "read-only"));
     assert!(report["way_out"] == "owner" && steps[0]["text"].as_str().unwrap().contains("Control Tower"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_operation_that_did_not_fail_is_reported_only_if_an_instance_did() {
+    for status in [OperationStatus::Succeeded, OperationStatus::Stopped] {
+        for failed_instances in [0, 3] {
+            let world = world();
+            let id = world.fail_operation("baseline", &[(failed_instances, NO_ROLE)]);
+            world.operations.borrow_mut()[0].operation.status = status;
+            world.outage(&["DescribeStackSet"]);
+            deliver(&world, &id).await;
+            world.wait(30, 2).await;
+            assert_eq!(people(&world), [0, 0], "nothing says yet that anything failed");
+            world.outage(&[]);
+            world.wait(16, 2).await;
+            assert_eq!(people(&world), [usize::from(failed_instances > 0); 2], "{status:?}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_success_whose_stack_set_is_gone_leaves_no_trace() {
+    let world = world();
+    let id = world.fail_operation("baseline", &[]);
+    world.operations.borrow_mut()[0].operation.status = OperationStatus::Succeeded;
+    let event = world.operation_event(&id);
+    world.operations.take();
+    world.invoke(&event).await.unwrap();
+    assert_eq!((world.told().len(), world.items.borrow().len()), (0, 0));
 }
