@@ -105,6 +105,7 @@ pub fn holds(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Vec<Hold> 
         (Hold::SomeoneElseActing, attempts.by_others > 0),
         (Hold::AttemptsExhausted, attempts.ours >= MAX_ATTEMPTS),
         (Hold::Stale, now > stale_at),
+        (Hold::RecordLost, memory.was_lost),
         (Hold::ServiceUnsteady, blockers.iter().filter(|blocker| blocker.is_transient()).any(is_unsteady)),
     ];
     holds.into_iter().filter(|&(_, applies)| applies).map(|(hold, _)| hold).collect()

@@ -20,6 +20,7 @@ pub enum Hold {
     SomeoneElseActing,
     AttemptsExhausted,
     Stale,
+    RecordLost,
     ServiceUnsteady,
     CallRefused,
 }
@@ -46,6 +47,7 @@ impl Hold {
             Self::SomeoneElseActing => "someone else has already continued this rollback, and may still be working on it".into(),
             Self::AttemptsExhausted => format!("all {MAX_ATTEMPTS} attempts to continue the rollback failed, so the cause is not passing by itself"),
             Self::Stale => format!("the rollback failed over {} minutes ago, and someone may be mid-repair", rules.stale_minutes),
+            Self::RecordLost => "its record of this stack was damaged, so someone may already be working on this failure".into(),
             Self::ServiceUnsteady => why_unsteady(diagnosis, now),
             Self::CallRefused => "CloudFormation refused its call to continue the rollback".into(),
         }

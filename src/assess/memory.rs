@@ -34,6 +34,8 @@ pub struct Memory {
     pub root: Option<StackId>,
     /// True for a StackSet's operation that has not been read yet, and that no event has called failed.
     pub may_have_succeeded: bool,
+    /// True from when the case is found damaged until the stack has been assessed. Any earlier hold is forgotten.
+    pub was_lost: bool,
 }
 
 /// The probes that have said not yet about one failed state.
@@ -137,6 +139,7 @@ impl Memory {
 
     /// The hold and the attempts stay until the next incident, in case the answer that ended this one was wrong.
     pub fn note_no_incident(&mut self) {
+        self.was_lost = false;
         self.seen = None;
         self.unreadable_since = None;
     }

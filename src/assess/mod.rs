@@ -160,6 +160,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
     if let Situation::Failed(decision) = situation {
         assessment.prepare(decision, inputs);
     }
+    assessment.memory.was_lost = false;
     assessment.way_out = WayOut::of(&assessment, inputs);
     assessment.has_buttons = assessment.may_have_buttons(inputs);
     assessment.is_resolved = inputs.is_resolved();

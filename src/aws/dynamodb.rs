@@ -46,7 +46,8 @@ impl Store for Aws {
             Some(expected) => request
                 .condition_expression("revision IN (:old, :new)")
                 .expression_attribute_values(":old", S(expected.to_owned())),
-            None => request.condition_expression("attribute_not_exists(id) OR revision = :new"),
+            // This also matches an item that someone wrote by hand with no revision, so that it can be replaced.
+            None => request.condition_expression("attribute_not_exists(revision) OR revision = :new"),
         };
         match request.send().await {
             Ok(_) => Ok(true),

@@ -21,7 +21,7 @@ pub use driver::{Outcome, reconcile};
 pub use examine::{Examination, describe};
 pub use gather::{MAX_EVENTS, Reading};
 pub use investigate::{EVIDENCE_BUDGET, attach_evidence, attach_hidden_errors};
-pub use ledger::{Pauses, Stored};
+pub use ledger::{Damaged, Pauses, Stored};
 pub use log::log_failed_look_up;
 pub use run::Run;
 pub use subjects::{DriftSubject, StackSetSubject, StackSubject, Subject, examine_stack_set};

@@ -38,11 +38,20 @@ impl Record for Case {
             TimeDelta::days(3)
         }
     }
+
+    fn in_place_of_damaged() -> Option<Self> {
+        Some(Self { memory: Memory { was_lost: true, ..Memory::default() }, ..Self::default() })
+    }
 }
 
 impl Case {
     pub fn due(&self) -> Option<Time> {
         self.due
+    }
+
+    /// True if a sweep must look at the subject now. A damaged case is due at once, so that it gets replaced.
+    pub fn is_due(&self, now: Time) -> bool {
+        self.due.map_or(self.memory.was_lost, |due| due <= now)
     }
 
     pub fn examined(&self) -> Option<Time> {
@@ -59,7 +68,7 @@ impl Case {
 
     /// True if the subject has no incident, nothing is left to do, and nobody is waiting to hear about it.
     pub fn is_closed(&self) -> bool {
-        self.memory.seen.is_none() && self.due.is_none() && !self.outbox.is_open()
+        self.memory.seen.is_none() && self.due.is_none() && !self.outbox.is_open() && !self.memory.was_lost
     }
 
     /// Records a look that found nothing to do now.

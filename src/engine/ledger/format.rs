@@ -49,6 +49,7 @@ stored_enum!(StoredHold for Hold {
     SomeoneElseActing = "someone-else-acting",
     AttemptsExhausted = "attempts-exhausted",
     Stale = "stale",
+    RecordLost = "record-lost",
     ServiceUnsteady = "service-unsteady",
     CallRefused = "call-refused",
 });
@@ -98,6 +99,7 @@ pub struct StoredCase {
     team: Option<String>,
     root: Option<StackId>,
     may_have_succeeded: bool,
+    was_lost: bool,
     muted: bool,
     /// Missing where a release that closed no incidents wrote it last.
     open: Option<StoredOpen>,
@@ -281,6 +283,7 @@ impl From<StoredCase> for Case {
             team: stored.team.as_deref().and_then(Team::named),
             root: stored.root,
             may_have_succeeded: stored.may_have_succeeded,
+            was_lost: stored.was_lost,
         };
         let mut due = stored.due;
         if predates_incidents && memory.was_broken() {
@@ -317,6 +320,7 @@ impl From<Case> for StoredCase {
             team,
             root,
             may_have_succeeded,
+            was_lost,
         } = case.memory;
         let Outbox { sent, latest, queued, reminder, open_incidents, pages, awaits_unmute } = case.outbox;
         let (last_report, last_report_at) = latest.unzip();
@@ -345,6 +349,7 @@ impl From<Case> for StoredCase {
             team: team.map(|team| team.to_string()),
             root,
             may_have_succeeded,
+            was_lost,
             muted: awaits_unmute,
             open: Some(StoredOpen {
                 incidents: open_incidents

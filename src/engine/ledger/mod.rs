@@ -15,7 +15,7 @@ pub use case::Case;
 pub use digests::Digests;
 pub use keys::{case_key, rate_limit_key, repeats_key, subject_of_key};
 pub use pauses::Pauses;
-pub use stored::{MAX_RACES, Stored};
+pub use stored::{Damaged, MAX_RACES, Stored};
 
 use crate::model::Time;
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use chrono::TimeDelta;
 
 use super::format::StoredPauses;
-use super::stored::{Record, Stored};
+use super::stored::{Damaged, Record, Stored};
 use crate::assess::{Pause, minutes, remediation};
 use crate::model::Time;
 use crate::ports::Store;
@@ -25,6 +25,11 @@ impl Record for Pauses {
     fn lifetime(&self) -> TimeDelta {
         Self::LONGEST + TimeDelta::days(5)
     }
+
+    /// The item may have held a freeze, so only an operator's `unpause` may replace it.
+    fn in_place_of_damaged() -> Option<Self> {
+        None
+    }
 }
 
 impl Pauses {
@@ -33,7 +38,17 @@ impl Pauses {
     pub const LONGEST: TimeDelta = TimeDelta::days(30);
 
     pub async fn read(ledger: &impl Store) -> Result<Vec<Pause>> {
-        Ok(Stored::<Self>::load(ledger, Self::KEY).await?.0.clone())
+        Ok(Self::load(ledger).await?.0.clone())
+    }
+
+    pub async fn load(ledger: &impl Store) -> Result<Stored<Self>> {
+        Stored::load(ledger, Self::KEY).await.map_err(|error| {
+            if error.is::<Damaged>() {
+                error.context("no rollback is continued until someone runs cfn-medic unpause, with no name")
+            } else {
+                error
+            }
+        })
     }
 
     pub fn in_force(&self, now: Time) -> impl Iterator<Item = &Pause> {

@@ -2,13 +2,14 @@
 
 use std::ops::Deref;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use chrono::TimeDelta;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::format::{FORMAT, StoredRateLimit, StoredRepeats};
 use crate::alerts::{RateLimit, Repeats};
+use crate::engine::log;
 use crate::ports::{Clock, Item, Store};
 
 /// Each lost race means that someone else won, and few writers share an item.
@@ -20,6 +21,11 @@ pub trait Record: Default + Clone + From<Self::Body> {
 
     /// How long after a write the item may be deleted.
     fn lifetime(&self) -> TimeDelta;
+
+    /// Returns what to use in place of an item that is damaged, or `None` if nothing is safe to assume.
+    fn in_place_of_damaged() -> Option<Self> {
+        Some(Self::default())
+    }
 }
 
 impl Record for RateLimit {
@@ -35,6 +41,21 @@ impl Record for Repeats {
 
     fn lifetime(&self) -> TimeDelta {
         TimeDelta::days(3)
+    }
+}
+
+/// An item's body cannot be parsed, and its record allows no substitute.
+#[derive(Debug, thiserror::Error)]
+#[error("ledger item {key} is damaged")]
+pub struct Damaged {
+    key: String,
+    revision: Option<String>,
+}
+
+impl Damaged {
+    /// Returns an empty record whose next write replaces the damaged item.
+    pub fn into_empty<R: Record>(self) -> Stored<R> {
+        Stored { value: R::default(), key: self.key, revision: self.revision }
     }
 }
 
@@ -59,11 +80,21 @@ impl<R: Record> Stored<R> {
         Self { value: R::default(), key: key.to_owned(), revision: None }
     }
 
+    /// A damaged item is replaced by the next write. One that a later version wrote is never overwritten.
     pub fn parse(item: Item) -> Result<Self> {
         let Item { key, format, revision, body, .. } = item;
-        ensure!(format == FORMAT, "ledger item {key} has format {format}, and this release reads format {FORMAT}");
-        let body: R::Body = serde_json::from_str(&body).with_context(|| format!("ledger item {key} is damaged"))?;
-        Ok(Self { value: body.into(), key, revision: Some(revision) })
+        ensure!(format <= FORMAT, "ledger item {key} has format {format}, and this release reads format {FORMAT}");
+        let revision = Some(revision).filter(|revision| !revision.is_empty());
+        let value = match serde_json::from_str::<R::Body>(&body) {
+            Ok(body) => body.into(),
+            Err(error) => {
+                let error = Error::new(error).context(Damaged { key: key.clone(), revision: revision.clone() });
+                let Some(substitute) = R::in_place_of_damaged() else { return Err(error) };
+                log::warning(&error);
+                substitute
+            }
+        };
+        Ok(Self { value, key, revision })
     }
 
     pub async fn load(store: &impl Store, key: &str) -> Result<Self> {

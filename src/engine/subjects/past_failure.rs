@@ -20,6 +20,12 @@ pub fn may_end_a_failure(event: &MentionedStack) -> bool {
     matches!(event.status, Status::UpdateRollbackComplete | Status::DeleteComplete)
 }
 
+/// A damaged case may have held a page, whatever the events show.
+pub fn if_case_was_lost(stack: &StackId, memory: &Memory) -> Option<PastFailure> {
+    let labels = || Labels::of_failed_rollback(IncidentId::of(stack, None), memory.team.clone());
+    memory.was_lost.then(|| PastFailure { time: None, labels: labels() })
+}
+
 /// Looks in the stack's current incident, which costs no call.
 pub fn in_examination(examination: &Examination, memory: &Memory) -> Option<PastFailure> {
     if examination.stack.nested_in().is_some() {

@@ -106,6 +106,7 @@ impl StackSubject {
             }
             _ => past_failure::in_examination(&examination, &memory),
         };
+        let past_failure = past_failure.or_else(|| past_failure::if_case_was_lost(self.id(), &memory));
         // The pauses are read as late as possible, so that a new one takes effect within seconds.
         examination.pauses = read_pauses(ports).await;
         let assessment = examination.probe_and_assess(ports, Caller::Function(&case.memory), run.policy).await;
@@ -195,15 +196,18 @@ impl StackSubject {
         described: Option<Box<DescribedStack>>,
     ) -> Observation {
         let mut memory = case.memory.clone();
-        let mut past_failure = None;
-        if let (Some(event), Some(stack)) = (self.closing_event(), &described)
-            // A nested stack's failures are nearly all its root's, and were never paged under its own name.
-            && stack.root.is_none()
-            && !run.policy.ignores(&stack.id)
-        {
-            let team = run.policy.team_of(&stack.tags);
-            past_failure = past_failure::before_event(run, ports, event, &Memory { team, ..memory.clone() }).await;
+        let mut with_team = memory.clone();
+        if let Some(stack) = &described {
+            with_team.team = run.policy.team_of(&stack.tags);
         }
+        // A nested stack's failures are nearly all its root's, and were never paged under its own name.
+        let is_watched_root =
+            described.as_ref().is_some_and(|stack| stack.root.is_none() && !run.policy.ignores(&stack.id));
+        let past_failure = match self.closing_event() {
+            Some(event) if is_watched_root => past_failure::before_event(run, ports, event, &with_team).await,
+            _ => None,
+        };
+        let past_failure = past_failure.or_else(|| past_failure::if_case_was_lost(self.id(), &with_team));
         if past_failure.is_none() && !awaits_closing(&case.outbox, &run.destinations(ports), ports.now()) {
             return Observation::NothingWrong;
         }

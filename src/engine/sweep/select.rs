@@ -46,7 +46,7 @@ impl<'a> Selection<'a> {
         Self { listing, now, ranked: Vec::new(), without_case, checks: 0 }
     }
 
-    /// Nothing can be done for a subject whose case cannot be read.
+    /// Nothing can be done for a subject whose case a later version wrote.
     pub fn leave_out(&mut self, subject: &SubjectId) {
         if let SubjectId::Stack(id) = subject {
             self.without_case.remove(id);
@@ -62,7 +62,7 @@ impl<'a> Selection<'a> {
         }
         // A subject that cannot be read is due at a time of its own, so that it backs off.
         let was_unmuted = case.outbox.awaits_unmute && !audience.is_muted && case.memory.unreadable_since.is_none();
-        if was_unmuted || case.due().is_some_and(|due| due <= self.now) {
+        if was_unmuted || case.is_due(self.now) {
             return self.add(subject, case);
         }
         match subject {

@@ -50,8 +50,8 @@ impl<'a> Survey<'a> {
 
     fn add(&mut self, item: Item, context: SweepContext, now: Time) -> Result<()> {
         if item.key == Digests::KEY {
-            self.digest_work.digests = None;
-            self.digest_work.digests = Some(Stored::parse(item)?);
+            let parsed = Stored::parse(item).inspect_err(|_| self.digest_work.digests = None)?;
+            self.digest_work.digests = Some(parsed);
         } else if let Some(subject) = subject_of_key(&item.key) {
             let expires = item.expires;
             let case = Stored::<Case>::parse(item).inspect_err(|_| self.selection.leave_out(&subject))?;

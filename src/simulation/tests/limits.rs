@@ -100,6 +100,41 @@ async fn damaged_shared_items_leave_no_stack_untold() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_damaged_case_is_replaced_and_its_stack_is_reported_once_and_not_continued() {
+    let world = world();
+    let shop = world.blocked("shop", &[THROTTLED]);
+    world.deliver(&shop).await.unwrap();
+    world.items.borrow_mut().values_mut().for_each(|item| item.body = "{".into());
+    world.wait(60, 2).await;
+    world.sweep().await.unwrap();
+    assert_eq!((world.continues(), world.told()), (0, vec!["recovering".into(), "record-lost".into()]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_whose_case_is_damaged_still_gets_its_ok() {
+    let world = world();
+    let shop = world.blocked("shop", &[MISSING]);
+    world.deliver(&shop).await.unwrap();
+    world.items.borrow_mut().values_mut().for_each(|item| item.body = "{".into());
+    world.delete(&shop);
+    world.wait(10, 2).await;
+    assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn damaged_pauses_and_a_later_versions_case_are_never_taken_for_empty() {
+    for (key, format) in [("pauses".to_owned(), 1), (format!("stack#{}", stack_id("shop", REGIONS[0]).arn()), 2)] {
+        let world = world();
+        let expires = world.now() + chrono::TimeDelta::days(1);
+        let item = crate::ports::Item { key: key.clone(), format, revision: "1".into(), expires, body: "{".into() };
+        world.items.borrow_mut().insert(key.clone(), item);
+        world.blocked("shop", &[EXPIRED]);
+        assert!(world.sweep().await.is_err());
+        assert_eq!((world.continues(), world.items.borrow()[&key].body.as_str()), (0, "{"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn cases_that_cannot_be_read_do_not_lift_the_limit_on_mail() {
     let world = world();
     world.outage(&["stack#"]);

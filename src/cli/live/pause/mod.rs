@@ -10,7 +10,7 @@ use super::session::Session;
 use crate::assess::Pause;
 use crate::cli::args::{AwsOptions, OwnStackOption, PauseOptions};
 use crate::cli::{Found, output};
-use crate::engine::{Pauses, Stored};
+use crate::engine::{Damaged, Pauses, Stored};
 use crate::logs::looks_nested;
 use crate::model::Time;
 use crate::ports::Clock;
@@ -23,18 +23,17 @@ const MAX_ROOTS: usize = 50;
 const MAX_REASON: usize = 300;
 const EVERY_STACK: &str = "*";
 
-async fn connect(aws: &AwsOptions, deployment: &OwnStackOption) -> Result<(Session, Stored<Pauses>)> {
+async fn connect(aws: &AwsOptions, deployment: &OwnStackOption) -> Result<Session> {
     let (mut session, table) = Session::with_output(aws, deployment, "LedgerTable").await?;
     session.aws = session.aws.with_ledger(table);
-    let pauses = Stored::load(&session.aws, Pauses::KEY).await?;
-    Ok((session, pauses))
+    Ok(session)
 }
 
 /// A problem is found if the name seems to be a nested stack's, and its root cannot be found.
 pub async fn pause(aws: &AwsOptions, options: &PauseOptions) -> Result<Found> {
     let Some(length) = options.length else {
-        let (session, pauses) = connect(aws, &options.deployment).await?;
-        return list(&pauses, session.aws.now());
+        let session = connect(aws, &options.deployment).await?;
+        return list(&*Pauses::load(&session.aws).await?, session.aws.now());
     };
     ensure!(
         length <= Pauses::LONGEST,
@@ -44,7 +43,8 @@ pub async fn pause(aws: &AwsOptions, options: &PauseOptions) -> Result<Found> {
     );
     let reason = options.reason.as_deref().map(Masked::new).filter(|reason| !reason.is_empty());
     ensure!(reason.as_ref().is_none_or(|reason| reason.len() <= MAX_REASON), "--reason is over {MAX_REASON} bytes.");
-    let (session, mut pauses) = connect(aws, &options.deployment).await?;
+    let session = connect(aws, &options.deployment).await?;
+    let mut pauses = Pauses::load(&session.aws).await?;
     let matches = match &options.pattern {
         Some(pattern) => matches::of(&session, pattern).await,
         None => Matches::default(),
@@ -93,7 +93,13 @@ fn warn_of_gaps(Pause { pattern, roots, mutes, .. }: &Pause, matched: Option<usi
 
 /// A problem is found if another pause still covers the stack that was named, or its root.
 pub async fn unpause(aws: &AwsOptions, pattern: Option<&Pattern>, deployment: &OwnStackOption) -> Result<Found> {
-    let (session, mut pauses) = connect(aws, deployment).await?;
+    let session = connect(aws, deployment).await?;
+    let mut pauses = match Pauses::load(&session.aws).await {
+        Ok(pauses) => pauses,
+        // It is not known which pauses the item held, so only a request to lift them all may replace it.
+        Err(error) if pattern.is_none() => return replace_damaged(&session, error.downcast()?).await,
+        Err(error) => return Err(error),
+    };
     let now = session.aws.now();
     let is_named =
         |pause: &Pause| pattern.is_none_or(|glob| glob.as_str() == pause.pattern || glob.matches(&pause.pattern));
@@ -116,6 +122,13 @@ pub async fn unpause(aws: &AwsOptions, pattern: Option<&Pattern>, deployment: &O
         output::print(&format!("It is still under the pause of {}", describe(other)))?;
     }
     Ok(Found::problem_if(other.is_some()))
+}
+
+async fn replace_damaged(session: &Session, damaged: Damaged) -> Result<Found> {
+    let mut pauses: Stored<Pauses> = damaged.into_empty();
+    ensure!(pauses.try_change(&session.aws, |_| {}).await?, "someone else has just changed the pauses: try again.");
+    output::print("The record of the pauses was damaged. It has been replaced, and nothing is paused now.")?;
+    Ok(Found::Nothing)
 }
 
 fn list(pauses: &Pauses, now: Time) -> Result<Found> {
