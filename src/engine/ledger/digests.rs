@@ -1,17 +1,29 @@
-//! The one record that the sweeps share.
+//! The item that the sweeps share, so that only one of them sends digests at a time.
+
+use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
 use super::Lease;
 use super::format::StoredDigests;
 use super::stored::Record;
+use crate::assess::back_off;
 use crate::model::Time;
+use crate::report::Address;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Digests {
     pub(super) lease: Option<Lease>,
     /// When the last weekly reminder was queued.
     pub(super) reminded: Option<Time>,
+    /// The digests that no topic took at the last try.
+    pub(super) failing: BTreeMap<Address, FailingDigest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct FailingDigest {
+    pub since: Time,
+    pub retry_at: Time,
 }
 
 impl Record for Digests {
@@ -39,6 +51,19 @@ impl Digests {
 
     pub fn record_reminder(&mut self, now: Time) {
         self.reminded = Some(now);
+    }
+
+    pub fn is_backing_off(&self, address: &Address, now: Time) -> bool {
+        self.failing.get(address).is_some_and(|failing| now < failing.retry_at)
+    }
+
+    /// `failed` are the digests that no topic took just now. Any other whose retry was due has gone out, or is empty.
+    pub fn record_failures(&mut self, failed: &[Address], now: Time) {
+        self.failing.retain(|address, failing| failed.contains(address) || now < failing.retry_at);
+        for address in failed {
+            let since = self.failing.get(address).map_or(now, |failing| failing.since);
+            self.failing.insert(address.clone(), FailingDigest { since, retry_at: back_off(since, now) });
+        }
     }
 
     pub fn release(&mut self, lease: &Lease) {

@@ -7,11 +7,12 @@ use std::collections::BTreeSet;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::digests::FailingDigest;
 use super::{Case, Digests, Lease, Pauses};
 use crate::alerts::{OpenPage, Outbox, Pages, Queued, RateLimit, Repeats, SentAlert};
 use crate::assess::{Attempt, Held, Hold, IncidentId, Kind, Memory, NotYet, Pause, Seen, Severity, TrackedIncident};
 use crate::model::{AnyStatus, StackId, State, Status, Team, Time};
-use crate::report::{DigestLine, DigestReason, Labels, Topic, TopicSet};
+use crate::report::{Address, DigestLine, DigestReason, Labels, Topic, TopicSet};
 use crate::text::Masked;
 
 pub const FORMAT: u32 = 1;
@@ -217,6 +218,15 @@ pub struct StoredDigests {
     lease: Option<Time>,
     lease_owner: Option<String>,
     reminded: Option<Time>,
+    failing: Vec<StoredFailingDigest>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredFailingDigest {
+    topic: StoredTopic,
+    team: Option<String>,
+    since: Time,
+    retry_at: Time,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -457,14 +467,21 @@ impl From<RateLimit> for StoredRateLimit {
 
 impl From<StoredDigests> for Digests {
     fn from(stored: StoredDigests) -> Self {
-        Self { lease: lease(stored.lease, stored.lease_owner), reminded: stored.reminded }
+        let failing = stored.failing.into_iter().map(|StoredFailingDigest { topic, team, since, retry_at }| {
+            let address = Address { topic: topic.into(), team: team.as_deref().and_then(Team::named) };
+            (address, FailingDigest { since, retry_at })
+        });
+        Self { lease: lease(stored.lease, stored.lease_owner), reminded: stored.reminded, failing: failing.collect() }
     }
 }
 
 impl From<Digests> for StoredDigests {
-    fn from(Digests { lease, reminded }: Digests) -> Self {
+    fn from(Digests { lease, reminded, failing }: Digests) -> Self {
         let (lease, lease_owner) = lease.map(|lease| (lease.until, lease.owner)).unzip();
-        Self { lease, lease_owner, reminded }
+        let failing = failing.into_iter().map(|(Address { topic, team }, FailingDigest { since, retry_at })| {
+            StoredFailingDigest { topic: topic.into(), team: team.map(|team| team.to_string()), since, retry_at }
+        });
+        Self { lease, lease_owner, reminded, failing: failing.collect() }
     }
 }
 

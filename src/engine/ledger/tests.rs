@@ -58,7 +58,7 @@ async fn a_stale_change_loses_and_an_amendment_keeps_both_changes() {
     second.amend(&world, |digests| digests.record_reminder(world.now())).await.unwrap();
     assert_eq!(
         *Stored::<Digests>::load(&world, "key").await.unwrap(),
-        Digests { lease: Some(lease), reminded: Some(world.now()) }
+        Digests { lease: Some(lease), reminded: Some(world.now()), ..Digests::default() }
     );
 }
 

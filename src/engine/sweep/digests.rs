@@ -24,6 +24,12 @@ const WRITES_AT_ONCE: usize = 16;
 
 type DueDigests<'a> = BTreeMap<Address, Vec<&'a DigestEntry>>;
 
+struct Sent {
+    /// The digests that neither their own topic nor the default one took.
+    failed: Vec<Address>,
+    result: Result<()>,
+}
+
 /// What a scan of the ledger shows is left to do at the end of a sweep.
 pub struct DigestWork {
     /// `None` if the item that the sweeps share cannot be read.
@@ -71,8 +77,9 @@ pub async fn send_due(
     let DigestWork { digests, queues, broken, now } = work;
     // Any write moves an item's expiry on.
     let renewed = change_each(ports, &broken.to_renew, |_, _| {}).await;
-    let due = queues.due(has_backlog);
+    let mut due = queues.due(has_backlog);
     let Some(mut digests) = digests else { return send_without_lease(run, ports, &due).await.and(renewed) };
+    due.retain(|address, _| !digests.is_backing_off(address, now));
     let is_reminder_due = broken.is_reminder_due(&digests, now);
     if digests.is_leased(now) || (due.is_empty() && !is_reminder_due) {
         return renewed;
@@ -82,12 +89,16 @@ pub async fn send_due(
         Ok(false) => return renewed,
         Err(error) => return send_without_lease(run, ports, &due).await.and(Err(error)),
     }
-    let sent = if is_reminder_due {
-        send_with_reminder(run, ports, &mut digests, &broken.to_remind_of, context).await
+    let Sent { failed, result } = if is_reminder_due {
+        send_with_reminder(run, ports, &mut digests, &broken.to_remind_of, context).await?
     } else {
         send(run, ports, &due).await
     };
-    digests.amend(ports, |digests| digests.release(run.lease())).await.and(sent).and(renewed)
+    let release = |digests: &mut Digests| {
+        digests.record_failures(&failed, now);
+        digests.release(run.lease());
+    };
+    digests.amend(ports, release).await.and(result).and(renewed)
 }
 
 /// One broken item must not keep people from hearing of a stack. With no lease, a digest can at worst be sent twice.
@@ -95,7 +106,7 @@ async fn send_without_lease(run: &Run<'_>, ports: &(impl Store + Topics + Clock)
     let Some(entry) = due.values().flatten().next() else { return Ok(()) };
     // If cases cannot be written either, the same digest would go out every two minutes. So one write is tried first.
     Stored::<Case>::change(ports, &case_key(&entry.subject), |_| {}).await?;
-    send(run, ports, due).await
+    send(run, ports, due).await.result
 }
 
 /// The reminder is queued first, so that a topic that fails now still gets it later.
@@ -105,35 +116,43 @@ async fn send_with_reminder(
     digests: &mut Stored<Digests>,
     blocked: &[String],
     context: SweepContext<'_>,
-) -> Result<()> {
+) -> Result<Sent> {
     let now = ports.now();
     let people: TopicSet = ports.topics().into_iter().filter(|topic| topic.is_read_by_people()).collect();
     let queued = change_each(ports, blocked, |_, case| case.outbox.queue_reminder(&people, now)).await;
     digests.amend(ports, |digests| digests.record_reminder(now)).await?;
     let queues = Survey::read(ports, context).await?.digest_work.queues;
-    send(run, ports, &queues.due(false)).await.and(queued)
+    let sent = send(run, ports, &queues.due(false)).await;
+    Ok(Sent { result: sent.result.and(queued), ..sent })
 }
 
 /// What a team's topic does not take goes into the default topic's digest. One topic's failure does not stop another.
-async fn send(run: &Run<'_>, ports: &(impl Store + Topics + Clock), due: &DueDigests<'_>) -> Result<()> {
+async fn send(run: &Run<'_>, ports: &(impl Store + Topics + Clock), due: &DueDigests<'_>) -> Sent {
     let (of_teams, of_no_team): (Vec<_>, Vec<_>) = due.iter().partition(|(address, _)| address.team.is_some());
     let mut for_default: BTreeMap<Topic, Vec<&DigestEntry>> =
         of_no_team.into_iter().map(|(address, entries)| (address.topic, entries.clone())).collect();
     let mut sent: Vec<(Topic, &DigestEntry)> = Vec::new();
+    let mut refused_by_teams = Vec::new();
     let results = join_all(of_teams.iter().map(|(address, entries)| send_one(run, ports, address, entries))).await;
     for ((address, entries), (named, published)) in of_teams.into_iter().zip(results) {
         sent.extend(named.into_iter().map(|entry| (address.topic, entry)));
         if published.is_err() {
+            refused_by_teams.push(address.clone());
             for_default.entry(address.topic).or_default().extend(entries);
         }
     }
-    let mut result = Ok(());
+    let (mut failed, mut result) = (Vec::new(), Ok(()));
     for (topic, entries) in for_default {
         let (named, published) = send_one(run, ports, &Address { topic, team: None }, &entries).await;
         sent.extend(named.into_iter().map(|entry| (topic, entry)));
+        if published.is_err() {
+            let address = Address { topic, team: None };
+            failed.extend(refused_by_teams.iter().filter(|refused| refused.topic == topic).cloned().chain([address]));
+        }
         result = result.and(published);
     }
-    record_sent(ports, sent).await.and(result.context("a digest could not be published"))
+    let result = record_sent(ports, sent).await.and(result.context("a digest could not be published"));
+    Sent { failed, result }
 }
 
 /// Returns the entries that went out. A long digest has several parts, and some may go out before one fails.

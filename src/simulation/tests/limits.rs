@@ -165,3 +165,18 @@ async fn drift_that_cannot_be_read_is_tried_less_and_less_often_and_is_not_lost(
     world.wait(16, 2).await;
     assert_eq!(people(&world), [1, 1]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_digest_that_keeps_failing_is_tried_less_and_less_often_and_is_not_lost() {
+    let world = world();
+    world.give_to_team(&storm(&world, 2)[0], "red");
+    pass(2 * 86_400).await;
+    world.outage(&["Chat"]);
+    world.wait(240, 2).await;
+    world.calls.take();
+    world.wait(30, 2).await;
+    assert!(world.calls.take()["Publish"] <= 4);
+    world.outage(&[]);
+    world.wait(16, 2).await;
+    assert_eq!(people(&world), [2, 2]);
+}
