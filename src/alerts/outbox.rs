@@ -1,7 +1,7 @@
 //! The record of one subject's alerts: what each topic got, what waits for a digest, and what is still open.
 
 use super::{OpenPage, Pages, Plan};
-use crate::assess::{Alert, IncidentId, Kind, Severity, back_off};
+use crate::assess::{Alert, Held, IncidentId, Kind, Severity, back_off};
 use crate::model::Time;
 use crate::report::{DigestLine, DigestReason, Labels, Topic, TopicSet};
 
@@ -94,6 +94,15 @@ impl Outbox {
 
     pub fn has_handled_any_topic(&self, alert: &Alert) -> bool {
         self.find(alert).is_some_and(|sent| !sent.handled.is_empty())
+    }
+
+    /// True if people have got the alert about this hold, by itself or in a digest that has gone out.
+    pub fn has_announced(&self, held: &Held) -> bool {
+        let is_about_it = |sent: &SentAlert| sent.kind == Kind::NeedsHuman && sent.key == held.alert_key();
+        let Some(position) = self.sent.iter().position(is_about_it) else { return false };
+        // The queue belongs to the latest alert.
+        let is_queued = |topic| position == 0 && self.queued.as_ref().is_some_and(|it| it.topics.contains(topic));
+        self.sent[position].handled.iter().any(|topic| topic.is_read_by_people() && !is_queued(topic))
     }
 
     pub fn is_in_storm_digest(&self, alert: &Alert, topic: Topic) -> bool {

@@ -103,7 +103,7 @@ impl Alert {
 fn key(kind: Kind, assessment: &Assessment, inputs: &Inputs) -> String {
     let memory = &assessment.memory;
     if let Some(held) = assessment.held() {
-        let state = held.event.clone().unwrap_or_else(|| held.at.to_rfc3339());
+        let state = held.alert_key();
         // People were promised a continue, so they must hear that it was refused.
         let breaks_a_promise = held.hold == Hold::CallRefused && held.watched_until.is_some();
         return if breaks_a_promise { format!("{state} refused") } else { state };

@@ -71,6 +71,13 @@ pub struct Held {
     pub watched_until: Option<Time>,
 }
 
+impl Held {
+    /// Returns the key of the alert that hands this failure to a person.
+    pub fn alert_key(&self) -> String {
+        self.event.clone().unwrap_or_else(|| self.at.to_rfc3339())
+    }
+}
+
 impl Memory {
     /// True if the stack refused deployments when it was last seen.
     pub fn was_broken(&self) -> bool {

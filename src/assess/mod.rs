@@ -83,8 +83,11 @@ impl Inputs<'_> {
 
 #[derive(Clone, Copy)]
 pub enum Caller<'a> {
-    /// With what the ledger remembers of the stack.
-    Function(&'a Memory),
+    Function {
+        memory: &'a Memory,
+        /// True if the alert about the hold in `memory` has reached a person, and is not just queued for a digest.
+        has_announced_hold: bool,
+    },
     FunctionWithoutLedger,
     /// It cannot look again later, so nothing is put off.
     CommandLine,
@@ -122,7 +125,7 @@ pub struct Assessment {
 pub fn assess(inputs: &Inputs) -> Assessment {
     let &Inputs { stack, diagnosis, caller, now, .. } = inputs;
     let mut memory = match caller {
-        Caller::Function(memory) => memory.clone(),
+        Caller::Function { memory, .. } => memory.clone(),
         Caller::FunctionWithoutLedger | Caller::CommandLine => Memory::default(),
     };
     let incident = TrackedIncident::of(inputs, &memory);
@@ -131,7 +134,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
     memory.note_probes(inputs);
     memory.note_audience(stack, inputs.policy);
     let attempts = match caller {
-        Caller::Function(_) | Caller::CommandLine => Attempts::count(&diagnosis.continues, &memory.attempts),
+        Caller::Function { .. } | Caller::CommandLine => Attempts::count(&diagnosis.continues, &memory.attempts),
         Caller::FunctionWithoutLedger => Attempts::count_without_ledger(&diagnosis.continues),
     };
     let situation = Situation::of(inputs, &memory, attempts);

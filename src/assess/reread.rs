@@ -40,7 +40,7 @@ pub fn back_off(failing_since: Time, now: Time) -> Time {
 
 /// Whether to do and say nothing until the incident has been read again.
 pub fn must_come_first(inputs: &Inputs, memory: &Memory) -> bool {
-    let (Some(reread), Caller::Function(_) | Caller::FunctionWithoutLedger) =
+    let (Some(reread), Caller::Function { .. } | Caller::FunctionWithoutLedger) =
         (Reread::of(inputs, memory), inputs.caller)
     else {
         return false;

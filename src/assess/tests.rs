@@ -54,7 +54,7 @@ impl Fixture {
     fn assess(&self, memory: &Memory, answer: Option<&Answer>) -> Assessment {
         assess(&Inputs {
             answer,
-            caller: Caller::Function(memory),
+            caller: Caller::Function { memory: memory, has_announced_hold: true },
             ..self.inputs(&Stack::Described(self.stack.clone()))
         })
     }

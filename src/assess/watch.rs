@@ -84,6 +84,8 @@ pub fn is_over(held: &Held, inputs: &Inputs, memory: &Memory, attempts: Attempts
         }
     };
     Watch::of(held, inputs, memory, attempts).is_some_and(|watch| !watch.fixes.is_empty())
+        // People must have heard that cfn-medic would take the stack back, or they could collide with it.
+        && matches!(inputs.caller, Caller::Function { has_announced_hold: true, .. })
         && inputs.pauses.is_some()
         && !holds(inputs, memory, attempts).contains(&Hold::IncompleteHistory)
         && inputs.diagnosis.blockers.iter().all(is_seen)

@@ -19,7 +19,9 @@ pub async fn continue_rollback(run: &Run<'_>, rollbacks: &impl Rollbacks, sighti
     if answer == Answer::Started {
         log::attempt(examination.stack.id(), &examination.diagnosis, &failed.assessment);
     }
-    failed.assessment = examination.assess(Caller::Function(&failed.earlier_memory), run.policy, Some(&answer));
+    // The first assessment would not have called for a continue if a hold had been left unannounced.
+    let caller = Caller::Function { memory: &failed.earlier_memory, has_announced_hold: true };
+    failed.assessment = examination.assess(caller, run.policy, Some(&answer));
     failed.into_sighting()
 }
 

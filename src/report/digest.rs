@@ -25,6 +25,8 @@ pub struct DigestLine {
     pub status: AnyStatus,
     pub severity: Severity,
     pub title: String,
+    /// True if cfn-medic will continue the rollback once it sees a fix. Even the shortest digest must say that.
+    pub is_watched: bool,
 }
 
 impl DigestLine {
@@ -34,15 +36,17 @@ impl DigestLine {
             status: report.stack.status,
             severity: report.severity,
             title: report.title.clone(),
+            is_watched: report.decision.waiting_for.is_some(),
         }
     }
 
     fn block(&self, in_full: bool) -> Block {
-        let Self { stack, status, severity, title } = self;
+        let Self { stack, status, severity, title, is_watched } = self;
+        let promise = if *is_watched { ". cfn-medic will continue it once it sees the fix" } else { "" };
         Block::line(if in_full {
-            format!("[{severity}] {stack} ({}, {status}) {title}", stack.region())
+            format!("[{severity}] {stack} ({}, {status}) {title}{promise}", stack.region())
         } else {
-            format!("{stack} ({})", stack.region())
+            format!("{stack} ({}){promise}", stack.region())
         })
     }
 }

@@ -121,7 +121,7 @@ proptest! {
 
     #[test]
     fn a_digest_names_every_stack_within_the_limits(count in 1..400usize, length in 1..120usize) {
-        let line = |n| DigestLine { stack: stack_id(&format!("{}-{n}-x", "s".repeat(length)), REGIONS[0]), status: DeleteFailed.into(), severity: Severity::Warning, title: "<&>".repeat(60) };
+        let line = |n| DigestLine { stack: stack_id(&format!("{}-{n}-x", "s".repeat(length)), REGIONS[0]), status: DeleteFailed.into(), severity: Severity::Warning, title: "<&>".repeat(60), is_watched: n % 2 == 0 };
         let lines: Vec<DigestLine> = (0..count).map(line).collect();
         let members: Vec<_> = lines.iter().zip([DigestReason::Storm, DigestReason::Old, DigestReason::Reminder].into_iter().cycle()).map(|(line, why)| (why, line)).collect();
         for topic in [Topic::Text, Topic::Chat] {

@@ -194,6 +194,8 @@ struct StoredLine {
     status: String,
     severity: StoredSeverity,
     title: String,
+    #[serde(default)]
+    watched: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -430,14 +432,14 @@ impl From<SentAlert> for StoredAlert {
 }
 
 impl From<StoredLine> for DigestLine {
-    fn from(StoredLine { stack, status, severity, title }: StoredLine) -> Self {
-        Self { stack, status: AnyStatus::parse(&status), severity: severity.into(), title }
+    fn from(StoredLine { stack, status, severity, title, watched }: StoredLine) -> Self {
+        Self { stack, status: AnyStatus::parse(&status), severity: severity.into(), title, is_watched: watched }
     }
 }
 
 impl From<DigestLine> for StoredLine {
-    fn from(DigestLine { stack, status, severity, title }: DigestLine) -> Self {
-        Self { stack, status: status.to_string(), severity: severity.into(), title }
+    fn from(DigestLine { stack, status, severity, title, is_watched }: DigestLine) -> Self {
+        Self { stack, status: status.to_string(), severity: severity.into(), title, watched: is_watched }
     }
 }
 

@@ -109,7 +109,9 @@ impl StackSubject {
         let past_failure = past_failure.or_else(|| past_failure::if_case_was_lost(self.id(), &memory));
         // The pauses are read as late as possible, so that a new one takes effect within seconds.
         examination.pauses = read_pauses(ports).await;
-        let assessment = examination.probe_and_assess(ports, Caller::Function(&case.memory), run.policy).await;
+        let has_announced_hold = case.memory.held.as_ref().is_some_and(|held| case.outbox.has_announced(held));
+        let caller = Caller::Function { memory: &case.memory, has_announced_hold };
+        let assessment = examination.probe_and_assess(ports, caller, run.policy).await;
         let failed = FailedStack { examination, assessment, earlier_memory: case.memory.clone(), past_failure };
         Observation::Found(Box::new(Box::new(failed).into_sighting()))
     }

@@ -28,6 +28,7 @@ impl Scenario {
             self.check_probes(rest, at);
             if self.saw_a_fix(rest, at) {
                 after_a_fix += 1;
+                self.check_fix_was_announced(rest, at, &alerts);
                 continue;
             }
             assert!(at - rest.at <= TimeDelta::minutes(122), "continued a stale failure");

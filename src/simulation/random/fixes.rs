@@ -1,7 +1,8 @@
 //! The promises about probes and fixes. They are checked against what the probes were heard to answer.
 
-use super::record::ONE_RUN;
+use super::record::{ONE_RUN, Published};
 use super::*;
+use crate::report::{Delivery, Topic};
 use crate::services::Readiness;
 use crate::simulation::Happening;
 
@@ -51,6 +52,22 @@ impl Scenario {
             let is_unsettled = database.not_yet_on_record && !database.ready_just_now;
             assert!(!is_unsettled, "spent an attempt on {id}, whose database had not settled");
         }
+    }
+
+    /// A failure that was handed to a person is continued only after mail or chat has said that it would be.
+    pub fn check_fix_was_announced(&self, rest: &Rest, continued: Time, alerts: &[Published]) {
+        let hands_it_over = |alert: &Published| {
+            alert.is_about(&rest.stack)
+                && alert.at < continued
+                && alert.delivery() != Some(Delivery::Unrecorded)
+                && alert.json()["since"] == serde_json::json!(rest.at)
+        };
+        let announces = |sent: &Published| {
+            (rest.at..continued).contains(&sent.at)
+                && sent.lines().iter().any(|line| line.stack == rest.stack && line.is_watched)
+        };
+        let was_announced = [Topic::Text, Topic::Chat].iter().any(|&topic| self.published(topic).iter().any(announces));
+        assert!(was_announced || !alerts.iter().any(hands_it_over), "continued {} with no warning", rest.stack);
     }
 
     /// Only this allows a continue after a hand-over, or once the failure is stale.

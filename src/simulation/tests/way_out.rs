@@ -244,3 +244,19 @@ async fn what_a_failed_create_retained_is_dealt_with_before_the_next() {
     assert_eq!(report["retained"][0]["logical_id"], "Logs");
     assert!(report["steps"].to_string().contains("The rollback retained Logs."));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_fix_is_acted_on_only_once_a_digest_has_said_that_it_would_be() {
+    let world = world();
+    let quiet = vec![glob::Pattern::new("*").unwrap()];
+    world.policy.replace(Policy { after_fix: Mode::Act, quiet, ..Policy::default() });
+    let shop = world.blocked("shop", &[DENIED]);
+    world.answer(&shop, DENIED, NotYet);
+    world.deliver(&shop).await.unwrap();
+    world.answer(&shop, DENIED, Ready);
+    world.wait(58, 2).await;
+    assert_eq!((world.continues(), people(&world)), (0, [0, 0]));
+    world.wait(6, 2).await;
+    assert_eq!(world.continues(), 1);
+    assert!(world.sent(Topic::Text)[0].body.contains("cfn-medic will continue it"));
+}
