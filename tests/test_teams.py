@@ -5,7 +5,7 @@ import shlex
 import time
 
 import pytest
-from harness.account import PROJECT, SWEEP
+from harness.account import PROJECT, SWEEP, moto
 from harness.stacks import ACCOUNT, DENIED, EXPIRED, REGION, Refusal
 
 
@@ -168,3 +168,30 @@ def test_history_says_who_recovered_each_incident_and_how_fast(account):
     }
     assert history["causes"]["permission-denied"]["incidents"] == 2
     assert account.cli("history").stdout.startswith("3 incidents since")
+
+
+@pytest.mark.parametrize(("ending", "rescuer"), [("UPDATE_COMPLETE", "cfn-medic"), ("DELETE_COMPLETE", "person")])
+def test_history_credits_a_continue_whose_end_was_never_seen(account, ending, rescuer):
+    deploy(account)
+    shop = account.stack("shop").block(EXPIRED)
+    log = account.invoke(SWEEP).log
+    shop.enter(ending)
+    log += account.invoke(SWEEP).log
+    events = [{"timestamp": 1, "message": line} for line in log.splitlines()]
+    account.canned["FilterLogEvents"] = lambda _: {"events": events}
+    (incident,) = json.loads(account.cli("history", "--json").stdout)["incidents"]
+    assert (incident["attempts"], incident["recovered_by"]) == (1, rescuer)
+
+
+@pytest.mark.parametrize("attributes", [{"format": {"N": "1"}, "revision": {"S": "1"}}, {}])
+def test_damaged_pauses_hold_every_rollback_until_they_are_all_lifted(account, attributes):
+    deploy(account)
+    item = {"id": {"S": "pauses"}, "body": {"S": "{"}} | attributes
+    moto("dynamodb").put_item(TableName=account.name, Item=item)
+    account.stack("shop").block(EXPIRED)
+    assert "cfn-medic unpause" in account.invoke(SWEEP).error and not account.requests("ContinueUpdateRollback")
+    for words in (["unpause", "shop"], ["pause", "shop", "--for", "1h"], ["pause"]):
+        result = account.cli(*words)
+        assert result.returncode == 2 and "cfn-medic unpause, with no name" in result.stderr
+    assert account.cli("unpause").returncode == 0
+    assert account.invoke(SWEEP).error is None and account.requests("ContinueUpdateRollback")

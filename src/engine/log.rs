@@ -48,8 +48,8 @@ pub fn outcome(report: &Report, in_digest: bool) {
     };
     // A recovery is counted under the cause that had blocked the rollback.
     let cause = report.cleared.first().map(|finding| finding.cause).or(report.cause).map(display);
-    let (stack, by) = (report.stack.id.arn(), recovered_by.map(display));
-    info!(event = "outcome", metric, stack, incident, %kind, cause, recovered_by = by, folded = in_digest);
+    let (stack, status, by) = (report.stack.id.arn(), report.stack.status, recovered_by.map(display));
+    info!(event = "outcome", metric, stack, incident, %kind, %status, cause, recovered_by = by, folded = in_digest);
     if *recovered_by == Some(Rescuer::CfnMedic) {
         info!(event = "rescue", metric = "RecoveredByMedic", stack, incident, cause);
     }

@@ -17,6 +17,7 @@ struct LoggedLine {
     stack: StackId,
     incident: String,
     kind: Option<String>,
+    status: Option<String>,
     cause: Option<Cause>,
     attempt: Option<usize>,
     recovered_by: Option<Rescuer>,
@@ -33,8 +34,9 @@ pub struct PastIncident {
     pub first_reported: Time,
     /// Until it was reported over.
     pub minutes_to_recover: Option<i64>,
+    /// Whether the latest line was about an attempt by cfn-medic, or about handing the failure to a person.
     #[serde(skip)]
-    was_handed_over: bool,
+    last_in_charge: Option<Rescuer>,
 }
 
 #[derive(Default, Serialize)]
@@ -84,22 +86,30 @@ impl PastIncident {
             recovered_by: None,
             first_reported: time,
             minutes_to_recover: None,
-            was_handed_over: false,
+            last_in_charge: None,
         }
     }
 
     fn take_in(&mut self, time: Time, line: &LoggedLine) {
         self.attempts = self.attempts.max(line.attempt.unwrap_or_default());
         self.cause = line.cause.filter(|&cause| cause != Cause::Unknown).unwrap_or(self.cause);
-        self.recovered_by = match line.kind.as_deref() {
-            Some("recovered") => line.recovered_by,
-            // A hang can end by itself, but a failure that was handed over cannot.
-            Some("resolved") => self.was_handed_over.then_some(Rescuer::Person),
-            kind => {
-                self.was_handed_over |= kind == Some("needs-human");
+        match line.kind.as_deref() {
+            Some("recovered") => self.recovered_by = line.recovered_by,
+            Some("resolved") if self.last_in_charge.is_some() && line.status.as_deref() == Some("DELETE_COMPLETE") => {
+                self.recovered_by = Some(Rescuer::Person);
+            }
+            // Someone deployed before cfn-medic saw the rollback end. A hang that ended by itself has no rescuer.
+            Some("resolved") => self.recovered_by = self.last_in_charge,
+            Some("needs-human") => {
+                self.last_in_charge = Some(Rescuer::Person);
                 return;
             }
-        };
+            _ if line.attempt.is_some() => {
+                self.last_in_charge = Some(Rescuer::CfnMedic);
+                return;
+            }
+            _ => return,
+        }
         // With no earlier line, it is not known when it began.
         self.minutes_to_recover = (time > self.first_reported).then(|| (time - self.first_reported).num_minutes());
     }
