@@ -35,6 +35,13 @@ Parameters:
     AllowedPattern: '^$|^https://\S+$'
     ConstraintDescription: must be an https address
     Description: The address of the team's pager's CloudWatch integration. With none, its pages go to the default pager.
+  OwnSubscribers:
+    Type: String
+    Default: "no"
+    AllowedValues: ["yes", "no"]
+    Description: >-
+      With yes, a team that has a pager but no Email or Slack gets text and chat topics too, for subscribers that you
+      add yourself. With no, its mail and chat go to the default topics.
   KmsKeyArn:
     Type: String
     Default: ""
@@ -64,12 +71,22 @@ Conditions:
   HasPager: !Not [!Equals [!Ref PagerUrl, ""]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   HasOrganization: !Not [!Equals [!Ref OrganizationId, ""]]
-  HasPageTopic: !Or [!Condition HasPager, !And [!Condition HasOrganization, !Equals [!Ref Team, default]]]
+  IsOrganizationDefault: !And [!Condition HasOrganization, !Equals [!Ref Team, default]]
+  HasPageTopic: !Or [!Condition HasPager, !Condition IsOrganizationDefault]
+  # With no Email, Slack or pager, the topics can only be meant for the team's own subscribers.
+  HasTopicsForPeople: !Or
+    - !Condition HasEmail
+    - !Condition HasSlack
+    - !Equals [!Ref OwnSubscribers, "yes"]
+    - !Not [!Condition HasPager]
+    - !Condition IsOrganizationDefault
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
 
 Resources:
+  # A topic with no subscribers would swallow the team's alerts. Without the topic, they go to the default one.
   TextTopic:
     Type: AWS::SNS::Topic
+    Condition: HasTopicsForPeople
     Properties:
       TopicName: !Sub cfn-medic-${Team}-text
       DisplayName: cfn-medic
@@ -77,12 +94,12 @@ Resources:
 
   ChatTopic:
     Type: AWS::SNS::Topic
+    Condition: HasTopicsForPeople
     Properties:
       TopicName: !Sub cfn-medic-${Team}-chat
       DisplayName: cfn-medic
       KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
-  # Only for a pager: a topic that nobody listens to would swallow the team's pages. An organization's last resort needs one anyway.
   PageTopic:
     Type: AWS::SNS::Topic
     Condition: HasPageTopic
@@ -95,7 +112,10 @@ Resources:
     Type: AWS::SNS::TopicPolicy
     Condition: HasOrganization
     Properties:
-      Topics: [!Ref TextTopic, !Ref ChatTopic, !If [HasPageTopic, !Ref PageTopic, !Ref AWS::NoValue]]
+      Topics:
+        - !If [HasTopicsForPeople, !Ref TextTopic, !Ref AWS::NoValue]
+        - !If [HasTopicsForPeople, !Ref ChatTopic, !Ref AWS::NoValue]
+        - !If [HasPageTopic, !Ref PageTopic, !Ref AWS::NoValue]
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -151,9 +171,11 @@ Resources:
 
 Outputs:
   TextTopic:
+    Condition: HasTopicsForPeople
     Description: Plain text with a subject, for email
     Value: !Ref TextTopic
   ChatTopic:
+    Condition: HasTopicsForPeople
     Description: Amazon Q Developer custom notifications, for Slack
     Value: !Ref ChatTopic
   PageTopic:

@@ -78,14 +78,17 @@ def subscriptions(account: Account, topic: str) -> list[dict[str, str]] | None:
 def main() -> int:
     account = Account.connect()
     people, faults, unseen = 0, 0, None
+    missing: list[str] = []
     for kind, topic in find_topics(account).items():
         try:
             listed = subscriptions(account, topic)
             confirmed = [found for found in listed or [] if found["SubscriptionArn"].startswith("arn:")]
             send(account, kind, topic, listed is None or bool(confirmed))
         except AwsError as error:
-            if kind == "Page" and os.environ.get("TEAM") and "NotFound" in str(error):
-                say("Page: the team has no pager, so its pages go to the default one.")
+            if os.environ.get("TEAM") and "NotFound" in str(error):
+                missing.append(kind)
+                lacks = "pager" if kind == "Page" else "such topic"
+                say(f"{kind}: the team has no {lacks}, so the default topic gets its alerts.")
             else:
                 warn(f"{kind}: {error}")
                 faults += 1
@@ -95,7 +98,9 @@ def main() -> int:
             unseen = topic.split(":")[4]
             continue
         say(f"{kind}: sent{' an ALARM and its OK' if kind == 'Page' else ''} to {len(confirmed)} subscriber(s).")
-        people += sum(kind in ("Text", "Chat") and found["Protocol"] in READ_BY_PEOPLE for found in confirmed)
+        # For a team that has only a pager, that pager is all there is to test.
+        is_for_people = kind in ("Text", "Chat") or (kind == "Page" and missing == ["Text", "Chat"])
+        people += sum(is_for_people and found["Protocol"] in READ_BY_PEOPLE for found in confirmed)
         for found in listed:
             if found["SubscriptionArn"].startswith("Pending"):
                 # An HTTPS endpoint can hold a key.

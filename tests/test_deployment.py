@@ -151,3 +151,33 @@ def test_only_the_organization_is_let_in_and_only_for_one_action(path, policy, a
         key = "aws:SourceOrgID" if "Service" in statement["Principal"] else "aws:PrincipalOrgID"
         assert statement["Condition"] == {"StringEquals": {key: {"Ref": "OrganizationId"}}}
         assert statement["Action"] == action
+
+
+@pytest.mark.parametrize(
+    ("given", "topics"),
+    [
+        ({"PagerUrl": "https://pager"}, {"Page"}),
+        ({"PagerUrl": "https://pager", "OwnSubscribers": "yes"}, {"Text", "Chat", "Page"}),
+        ({"PagerUrl": "https://pager", "Email": "a@example.com"}, {"Text", "Chat", "Page"}),
+        ({"PagerUrl": "https://pager", "SlackChannelId": "C1"}, {"Text", "Chat", "Page"}),
+        ({"PagerUrl": "https://pager", "Team": "default", "OrganizationId": "o-1"}, {"Text", "Chat", "Page"}),
+        ({"Email": "a@example.com"}, {"Text", "Chat"}),
+        ({}, {"Text", "Chat"}),
+    ],
+)
+def test_a_team_gets_no_topic_that_would_swallow_its_alerts(given, topics):
+    team = template("deploy/team.yaml")
+    values = {name: found.get("Default") for name, found in team["Parameters"].items()} | given
+
+    def evaluate(node):
+        if not isinstance(node, dict):
+            return node
+        ((function, argument),) = node.items()
+        if function in ("Ref", "Condition"):
+            return values[argument] if function == "Ref" else evaluate(team["Conditions"][argument])
+        operands = [evaluate(operand) for operand in argument]
+        results = {"Fn::Or": any(operands), "Fn::And": all(operands), "Fn::Not": not operands[0]}
+        return results.get(function, operands[0] == operands[-1])
+
+    made = {name for name, it in team["Resources"].items() if evaluate({"Condition": it["Condition"]})}
+    assert {name.removesuffix("Topic") for name in made if name.endswith("Topic")} == topics

@@ -205,6 +205,14 @@ def test_a_teams_topics_are_tried_and_only_its_page_topic_may_be_missing(checkou
     assert checkout.make("test-alert", "TEAM=billing").returncode != 0
 
 
+def test_a_team_with_only_a_pager_passes_the_test_alert(checkout):
+    checkout.stacks = [checkout.stack()]
+    checkout.subscribers = {"page": [subscriber("https")]}
+    moto("sns").create_topic(Name="cfn-medic-night-page")
+    result = checkout.make("test-alert", "TEAM=night")
+    assert result.returncode == 0 and "Text: the team has no such topic" in result.stdout
+
+
 def test_another_accounts_topics_are_not_called_fine_unseen(checkout):
     checkout.stacks = [checkout.stack(AlertsAccount="444455556666")]
     checkout.account.canned["Publish"] = lambda _: {"MessageId": "1"}
