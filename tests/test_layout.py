@@ -12,6 +12,7 @@ LAYERS = [
     ["settings"],
     ["engine"],
     ["ports"],
+    ["alerts"],
     ["report", "logs"],
     ["advice"],
     ["assess"],

@@ -75,4 +75,4 @@ def test_an_unknown_stack_set_and_a_bad_event_are_named(account):
     assert result.returncode == 2 and "there is no StackSet baseline" in result.stderr
     event["detail"]["stack-set-operation-id"] = "--all"
     assert "stack-set-operation-id" in account.invoke(event).error
-    assert account.invoke(operate(account, "SUCCEEDED")).error is None and not account.reports()
+    assert account.invoke(operate(account, "SUCCEEDED", [])).error is None and not account.reports()

@@ -16,6 +16,28 @@ fn unswept(world: &World, blockers: &[Fault<'static>]) -> StackId {
     id
 }
 
+/// No alert has gone out for this failure yet, so no open incident keeps its case alive.
+async fn waiting_to_be_read(world: &World) -> StackId {
+    let far = unswept(world, &[MISSING]);
+    world.outage(&["DescribeStackEvents"]);
+    world.deliver(&far).await.unwrap();
+    world.outage(&[]);
+    far
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_wrong_description_or_any_number_of_unknown_statuses_lose_no_alert() {
+    for (wrong_status, looks) in [(UpdateComplete, 1), (Unrecognized, 3)] {
+        let world = world();
+        let far = waiting_to_be_read(&world).await;
+        world.edit(&far, |far| far.stack.state.status = wrong_status);
+        world.wait(2 * looks, 2).await;
+        world.edit(&far, |far| far.stack.state.status = UpdateRollbackFailed);
+        world.wait(2, 2).await;
+        assert_eq!(world.told(), ["not-transient"], "{wrong_status}");
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn one_odd_description_does_not_end_a_wait() {
     for seed in 0..9 {
@@ -211,7 +233,11 @@ async fn an_event_that_meets_a_lease_is_not_lost() {
 #[tokio::test(start_paused = true)]
 async fn a_deleted_stack_leaves_the_ledger_within_days() {
     let world = world();
-    let stacks = [world.blocked("shop", &[MISSING]), unswept(&world, &[MISSING])];
+    // A failed create opens no incident, so only the sweep's own check notices that it is gone.
+    let never_made = world.root("new");
+    world.start(&never_made, CreateInProgress);
+    world.fail(&never_made, &own(&[INVALID]), CreateInProgress, CreateFailed);
+    let stacks = [world.blocked("shop", &[MISSING]), unswept(&world, &[MISSING]), never_made];
     for id in &stacks {
         world.edit(id, |stack| stack.drifts = vec![Drift::new("Jobs", MISSING.1, true, [])]);
         world.deliver(id).await.unwrap();
