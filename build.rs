@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// The files that `data::parsed!` can load. It can also load the folder `CAUSES`.
+/// The files that `data::parsed!` can load. It can also load each of the two folders, as a list.
 const FILES: [&str; 7] = [
     "policies/handlers.toml",
     "policies/holds-data.toml",
@@ -29,29 +29,7 @@ fn main() -> Result<()> {
         write(&format!("{file}.json"), &read(Path::new(file))?.to_string())?;
     }
     write(&format!("{CAUSES}.json"), &json!(read_folder(CAUSES)?).to_string())?;
-    write_problems()
-}
-
-/// Writes two files that each have one line per problem: one of phrases, and one of JSON. A look-up searches the
-/// phrases, and then parses only the JSON of the problem that matched.
-fn write_problems() -> Result<()> {
-    let (mut phrases, mut problems) = (Vec::new(), Vec::new());
-    for service in read_folder(PROBLEMS)? {
-        let name = &service["name"];
-        let has_only_known_keys = service.as_object().is_some_and(|fields| fields.keys().eq(["name", "problem"]));
-        let listed = match service["problem"].as_array() {
-            Some(listed) if has_only_known_keys => listed,
-            _ => return Err(format!("{PROBLEMS}: the file for {name} must hold only `name` and `[[problem]]`").into()),
-        };
-        for mut problem in listed.iter().cloned() {
-            let says = problem["says"].as_object().ok_or(format!("the problem {} has no `says`", problem["id"]))?;
-            phrases.push(says.keys().cloned().collect::<Vec<String>>().join("\t"));
-            problem["service"] = name.clone();
-            problems.push(problem.to_string());
-        }
-    }
-    write("problem-phrases.tsv", &phrases.join("\n"))?;
-    write("problems.jsonl", &problems.join("\n"))
+    write(&format!("{PROBLEMS}.json"), &json!(read_folder(PROBLEMS)?).to_string())
 }
 
 fn read_folder(folder: &str) -> Result<Vec<Value>> {

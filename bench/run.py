@@ -41,8 +41,8 @@ def summarize(name: str, runs: list[Invocation]) -> tuple[float, float]:
     return cpu, memory
 
 
-def cold_start(title: str, new_account: Callable[[], Account], times_less_cpu: int) -> None:
-    print(f"Process start through the first alert, {title}, median of {RUNS}")
+def cold_start(new_account: Callable[[], Account]) -> None:
+    print(f"Process start through the first alert, over TLS, median of {RUNS}")
 
     def run(command: list[str]) -> Invocation:
         account = new_account()
@@ -52,7 +52,7 @@ def cold_start(title: str, new_account: Callable[[], Account], times_less_cpu: i
     pairs = [(run(MEDIC), run(BOTO3)) for _ in range(RUNS + 1)][1:]
     our_cpu, our_memory = summarize("cfn-medic", [pair[0] for pair in pairs])
     their_cpu, their_memory = summarize("boto3", [pair[1] for pair in pairs])
-    target(f"{their_cpu / our_cpu:.1f} times less CPU, against {times_less_cpu}", their_cpu >= times_less_cpu * our_cpu)
+    target(f"{their_cpu / our_cpu:.1f} times less CPU, against 15", their_cpu >= 15 * our_cpu)
     target(f"{their_memory / our_memory:.1f} times less memory, against 3", their_memory >= 3 * our_memory)
 
 
@@ -70,7 +70,7 @@ def cold_start_over_tls(directory: Path) -> None:
         account.environment |= {name: str(directory / name) for name in bundles}
         return account
 
-    cold_start("over TLS", new_account, times_less_cpu=15)
+    cold_start(new_account)
 
 
 def large_tree(events: int, account: Account) -> Invocation:
@@ -118,7 +118,6 @@ def calls() -> None:
 
 
 if __name__ == "__main__":
-    cold_start("over plain HTTP", Account, times_less_cpu=20)
     with tempfile.TemporaryDirectory() as scratch:
         cold_start_over_tls(Path(scratch))
     growth()

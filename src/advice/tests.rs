@@ -247,7 +247,7 @@ fn every_name_in_a_recipe_is_one_that_something_sets() {
         include_str!("fixes.rs"),
         include_str!("../services/ecs.rs"),
         include_str!(concat!(env!("OUT_DIR"), "/src/catalogue/causes.json")),
-        include_str!(concat!(env!("OUT_DIR"), "/problems.jsonl")),
+        include_str!(concat!(env!("OUT_DIR"), "/src/catalogue/problems.json")),
     ]
     .concat();
     let fixes = problems().flat_map(|problem| [&problem.fix, &problem.deploy, &problem.rollback, &problem.delete]);

@@ -3,7 +3,7 @@
 //! `problems/` has a file for each service, and `docs/development.md` says what each field means.
 
 use std::cmp::Reverse;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 
@@ -11,6 +11,7 @@ use super::entry::Patterns;
 use super::facts::FactPatterns;
 use super::words::{Phrases, Words};
 use super::{Cause, Recipe, When, is_type};
+use crate::data;
 
 const AWS_DOCS: &str = "https://docs.aws.amazon.com/";
 
@@ -18,12 +19,12 @@ const AWS_DOCS: &str = "https://docs.aws.amazon.com/";
 #[serde(deny_unknown_fields)]
 pub struct Problem {
     #[cfg_attr(not(test), expect(dead_code, reason = "the generated page reads it"))]
+    #[serde(skip)]
     pub service: String,
     pub id: String,
     pub cause: Cause,
     #[serde(default)]
     pub types: Vec<String>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "`LazyProblem` has the phrases, and tests run the examples"))]
     pub says: Patterns,
     #[serde(default)]
     pub unless: Patterns,
@@ -62,40 +63,35 @@ impl Problem {
     }
 }
 
-/// A problem that is parsed only once a message has one of its phrases.
-pub struct LazyProblem {
-    phrases: &'static str,
-    json: &'static str,
-    parsed: OnceLock<Box<Problem>>,
+/// One file in `problems/`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ServiceFile {
+    name: String,
+    problem: Vec<Problem>,
 }
 
-impl LazyProblem {
-    pub fn problem(&self) -> &Problem {
-        self.parsed.get_or_init(|| serde_json::from_str(self.json).expect("the problems are compiled in and tested"))
-    }
-}
-
-static LAZY_PROBLEMS: LazyLock<Vec<LazyProblem>> = LazyLock::new(|| {
-    let phrases = include_str!(concat!(env!("OUT_DIR"), "/problem-phrases.tsv")).lines();
-    let problems = include_str!(concat!(env!("OUT_DIR"), "/problems.jsonl")).lines();
-    phrases.zip(problems).map(|(phrases, json)| LazyProblem { phrases, json, parsed: OnceLock::new() }).collect()
-});
-
-pub fn problem_phrases() -> impl Iterator<Item = (&'static str, &'static LazyProblem)> {
-    LAZY_PROBLEMS.iter().flat_map(|lazy| lazy.phrases.split('\t').map(move |phrase| (phrase, lazy)))
-}
-
-#[cfg(test)]
 pub fn problems() -> impl Iterator<Item = &'static Problem> {
-    LAZY_PROBLEMS.iter().map(LazyProblem::problem)
+    static PARSED: LazyLock<Vec<Problem>> = LazyLock::new(|| {
+        let files: Vec<ServiceFile> = data::parsed!("src/catalogue/problems");
+        let with_service = |ServiceFile { name, problem }| {
+            problem.into_iter().map(move |problem| Problem { service: name.clone(), ..problem })
+        };
+        files.into_iter().flat_map(with_service).collect()
+    });
+    PARSED.iter()
+}
+
+pub fn problem_phrases() -> impl Iterator<Item = (&'static str, &'static Problem)> {
+    problems().flat_map(|problem| problem.says.keys().map(move |phrase| (phrase.as_str(), problem)))
 }
 
 /// An index of the known problems by their phrases.
-pub struct Problems(Phrases<(&'static str, &'static LazyProblem)>);
+pub struct Problems(Phrases<(&'static str, &'static Problem)>);
 
 impl Problems {
-    pub fn new(phrases: impl Iterator<Item = (&'static str, &'static LazyProblem)>) -> Self {
-        Self(Phrases::new(phrases.map(|(phrase, lazy)| (phrase, (phrase, lazy)))))
+    pub fn new(phrases: impl Iterator<Item = (&'static str, &'static Problem)>) -> Self {
+        Self(Phrases::new(phrases.map(|(phrase, problem)| (phrase, (phrase, problem)))))
     }
 
     /// Returns the problem whose matching phrase has the most plain words. If the cause is already `decided`, only
@@ -110,7 +106,7 @@ impl Problems {
         };
         let plain_words =
             |phrase: &str| phrase.split(' ').filter(|word| word.starts_with(char::is_alphanumeric)).count();
-        let found = self.0.found_in(&words).map(|(phrase, lazy)| (plain_words(phrase), lazy.problem()));
+        let found = self.0.found_in(&words).map(|(phrase, problem)| (plain_words(phrase), problem));
         let fitting = found.filter(|(_, problem)| fits(problem));
         fitting.min_by_key(|&(length, problem)| (Reverse(length), &problem.id)).map(|(_, problem)| problem)
     }

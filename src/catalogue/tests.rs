@@ -64,9 +64,8 @@ fn each_phrase_of_a_problem_has_an_example_that_needs_it() {
             judgement.problem.map(|found| found.id.as_str())
         };
         for (phrase, example) in &problem.says {
-            let others = Problems::new(
-                problem_phrases().filter(|(other, of)| (*other, &of.problem().id) != (phrase, &problem.id)),
-            );
+            let others =
+                Problems::new(problem_phrases().filter(|(other, of)| (*other, &of.id) != (phrase, &problem.id)));
             let (with, without) = (found(JUDGE.problems, example), found(&others, example));
             if with != Some(&problem.id) || with == without {
                 faults.push(format!("{}: {phrase} gives {with:?}, and {without:?} without it", problem.id));
