@@ -102,7 +102,9 @@ impl Outbox {
         let Some(position) = self.sent.iter().position(is_about_it) else { return false };
         // The queue belongs to the latest alert.
         let is_queued = |topic| position == 0 && self.queued.as_ref().is_some_and(|it| it.topics.contains(topic));
-        self.sent[position].handled.iter().any(|topic| topic.is_read_by_people() && !is_queued(topic))
+        // A partial alert cannot say what is watched for.
+        let SentAlert { handled, partial, .. } = &self.sent[position];
+        handled.difference(partial).any(|topic| topic.is_read_by_people() && !is_queued(topic))
     }
 
     pub fn is_in_storm_digest(&self, alert: &Alert, topic: Topic) -> bool {
@@ -172,8 +174,12 @@ impl Outbox {
             self.reminder = None;
         }
         self.record_queued(receipt, earlier.is_none(), now);
-        let first_routed = self.latest.as_ref().map_or(now, |(_, time)| *time);
-        self.latest = Some((receipt.line.clone(), first_routed));
+        match &mut self.latest {
+            // A retry that could read less must not take anything out of the digest's line.
+            Some(_) if alert.is_partial => {}
+            Some((line, _)) => line.clone_from(&receipt.line),
+            None => self.latest = Some((receipt.line.clone(), now)),
+        }
         self.pages.add(receipt.pages.iter().cloned());
         if !handled.is_empty() {
             self.open_incidents.retain(|open| !closes(alert, open));
