@@ -10,7 +10,7 @@ use crate::text::Masked;
 
 pub const FAILED_EVENTS: &str =
     "StackEvents[?ResourceStatusReason].[Timestamp,LogicalResourceId,ResourceStatus,ResourceStatusReason]|[:30]";
-pub const USUAL_DEPLOYMENT: &str = "cfn-medic";
+pub const DEFAULT_DEPLOYMENT: &str = "cfn-medic";
 /// A longer list of values would not fit in a chat message, and a command is never truncated.
 const MAX_LIST_BYTES: usize = 1_500;
 
@@ -40,7 +40,7 @@ pub fn diagnose_live(stack: &Stack) -> Step {
 /// Returns the step that pauses cfn-medic for this stack. Returns `None` on the command line, which does not know where
 /// cfn-medic is deployed.
 pub fn pause(stack: &Stack, policy: &Policy) -> Option<Step> {
-    let deployment = policy.own_stack.as_ref().map_or(USUAL_DEPLOYMENT, |own| own.name());
+    let deployment = policy.own_stack.as_ref().map_or(DEFAULT_DEPLOYMENT, |own| own.name());
     let step =
         Step::new(Risk::Safe, "To keep cfn-medic from continuing it, pause it. This failure is then left to you.");
     Some(step.run(
@@ -58,7 +58,7 @@ pub fn words(text: &str) -> Vec<String> {
 pub fn list(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> Option<Vec<String>> {
     let values: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
     let fits = values.iter().map(|value| value.len() + 1).sum::<usize>() <= MAX_LIST_BYTES;
-    if !fits || values.iter().any(|value| value.starts_with('-') || !Masked::new(value).is_whole()) {
+    if !fits || values.iter().any(|value| value.starts_with('-') || !Masked::new(value).is_unaltered()) {
         return None;
     }
     if values.is_empty() {
@@ -84,7 +84,7 @@ pub fn make(chosen: Move, text: impl Into<String>, stack: &Stack, arguments: &[S
 
 /// Returns a step that skips or retains the named resources. If the names cannot be written out, the step runs
 /// `cfn-medic recover` instead, which offers the same move.
-pub fn make_with_names(chosen: Move, text: String, stack: &Stack, names: &BTreeSet<String>) -> Step {
+pub fn move_step_with_names(chosen: Move, text: String, stack: &Stack, names: &BTreeSet<String>) -> Step {
     match list(if chosen == Move::Skip { "--resources-to-skip" } else { "--retain-resources" }, names) {
         Some(arguments) => make(chosen, text, stack, &arguments),
         None => cfn_medic(Step::new(chosen.risk(), text), stack, "recover"),

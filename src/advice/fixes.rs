@@ -45,7 +45,7 @@ pub fn for_failures<'a>(stack: &Stack, failures: impl IntoIterator<Item = &'a Fa
 }
 
 fn for_failure(stack: &Stack, failure: &Failure, is_down: bool) -> Vec<Step> {
-    let failure = &failure.unhidden();
+    let failure = &failure.with_hidden_error();
     let mut variables = variables_of(stack, failure);
     if is_down {
         variables.set("no_task_runs", "yes");
@@ -99,12 +99,12 @@ fn for_problem(problem: &Problem, variables: &Variables, when: When) -> Vec<Step
 /// Returns a step about the other permissions that the caller lacks. Its policy statement has only actions of the same
 /// service as the denied action, because the resource for another service's actions is unknown.
 fn other_permissions(stack: &Stack, failure: &Failure) -> Option<Step> {
-    if failure.also_lacks.is_empty() {
+    if failure.other_missing_actions.is_empty() {
         return None;
     }
     let denied = Permission::denied_in(failure, stack.role())?;
     let (same_service, others): (Vec<&Masked>, Vec<&Masked>) =
-        failure.also_lacks.iter().partition(|action| denied.is_of_same_service(action));
+        failure.other_missing_actions.iter().partition(|action| denied.is_of_same_service(action));
     let mut sentences = vec![format!(
         "For this operation, {} may need more permissions that {} lacks.",
         failure.resource.logical_id, denied.principal

@@ -17,7 +17,7 @@ mod variables;
 
 use std::collections::HashSet;
 
-pub use commands::{USUAL_DEPLOYMENT, diagnose_live, pause};
+pub use commands::{DEFAULT_DEPLOYMENT, diagnose_live, pause};
 pub use drift::for_drift;
 pub use rollback::while_recovering;
 pub use stack_set::{for_stack_set, for_unread_stack_set};
@@ -35,7 +35,7 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment
     let status = stack.status();
     let mut steps = Vec::new();
     if !diagnosis.gaps.is_empty()
-        || diagnosis.leading().is_none()
+        || diagnosis.leading_failure().is_none()
         || (status.is_blocked() && diagnosis.blockers.is_empty())
     {
         steps.push(commands::read_events(stack));
@@ -51,7 +51,7 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment
         steps.extend(fixes::for_failures(stack, blockers.chain(first_failure), false));
         steps.extend(moves::after_failure(stack, diagnosis));
     }
-    unless_owned(stack, once_each(steps))
+    unless_owned(stack, without_duplicates(steps))
 }
 
 pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Vec<Step> {
@@ -65,7 +65,7 @@ pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Ve
         first_failure.resource.status = Masked::name(Status::DeleteInProgress.name());
     }
     let mut steps = fixes::for_failures(stack, diagnosis.blockers.iter().chain(&first_failure), false);
-    if diagnosis.leading().is_none() {
+    if diagnosis.leading_failure().is_none() {
         steps.push(commands::read_events(stack));
     }
     match setback {
@@ -77,7 +77,7 @@ pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Ve
         // What the stack will accept next depends on how the operation ends.
         Setback::Unfinished => {}
     }
-    unless_owned(stack, once_each(steps))
+    unless_owned(stack, without_duplicates(steps))
 }
 
 /// For a reason by itself. What only a stack could tell is left in capitals, for the reader to fill in.
@@ -108,13 +108,13 @@ pub fn for_reason(judgement: &Judgement, reason: &Unmasked, resource_type: Optio
                 .extend(fix.map(|fix| Step::new(Risk::Safe, format!("If it blocks a {time}, do this instead. {fix}"))));
         }
     }
-    once_each(steps)
+    without_duplicates(steps)
 }
 
 pub fn for_hang(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     unless_owned(
         stack,
-        once_each([fixes::for_waiting(stack, diagnosis), moves::while_stuck(stack, diagnosis)].concat()),
+        without_duplicates([fixes::for_waiting(stack, diagnosis), moves::while_stuck(stack, diagnosis)].concat()),
     )
 }
 
@@ -128,7 +128,7 @@ fn unless_owned(stack: &Stack, mut steps: Vec<Step>) -> Vec<Step> {
     steps
 }
 
-fn once_each(mut steps: Vec<Step>) -> Vec<Step> {
+fn without_duplicates(mut steps: Vec<Step>) -> Vec<Step> {
     let mut seen = HashSet::new();
     steps.retain(|step| seen.insert(step.command.clone().unwrap_or_else(|| step.text.clone())));
     steps

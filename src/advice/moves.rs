@@ -1,7 +1,7 @@
 //! Builds the steps that CloudFormation allows in each stack status. Every command that makes a change names the root
 //! stack.
 
-use super::commands::{cloudformation, list, make, make_with_names, read_events, words};
+use super::commands::{cloudformation, list, make, move_step_with_names, read_events, words};
 use super::{Step, tools};
 use crate::assess::Move;
 use crate::catalogue::Risk;
@@ -219,7 +219,7 @@ fn delete_again(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
         let is_nested = diagnosis.blockers.iter().any(|blocker| !blocker.resource.path.is_empty());
         let nested = if is_nested { " A nested stack is kept whole." } else { "" };
         let text = format!("Or leave {} behind. {}{nested}", listed(&names), Move::Retain.destroys(stack.status()));
-        steps.push(make_with_names(Move::Retain, text, stack, &names));
+        steps.push(move_step_with_names(Move::Retain, text, stack, &names));
     }
     let force = "As a last resort, force the delete. Everything that cannot be deleted is left behind.";
     steps.push(make(Move::Delete, force, stack, &words("--deletion-mode FORCE_DELETE_STACK")));

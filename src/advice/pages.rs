@@ -62,7 +62,7 @@ fn step(recipe: &Recipe) -> String {
         .chain(recipe.otherwise.then(|| "otherwise".into()))
         .collect();
     let command = recipe.command.as_ref().map(|command| shlex::split(&placeholders(command)).unwrap());
-    let command = command.and_then(|words| Step::new(recipe.risk, "").run_as_it_is(words).command);
+    let command = command.and_then(|words| Step::new(recipe.risk, "").with_exact_command(words).command);
     let command = command.map(|command| format!("\n  `{command}`")).unwrap_or_default();
     format!("- ({}) {}{command}\n", labels.join(", "), placeholders(&recipe.text))
 }

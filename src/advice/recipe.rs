@@ -1,7 +1,7 @@
 //! Turns the recipes that apply into steps.
 
 use super::{Step, Variables};
-use crate::catalogue::{Recipe, When, is_type};
+use crate::catalogue::{Recipe, When, matches_type};
 
 pub fn steps(recipes: &[Recipe], variables: &Variables, when: When) -> Vec<Step> {
     let mut steps = Vec::new();
@@ -20,7 +20,7 @@ fn applies(recipe: &Recipe, variables: &Variables, when: When) -> bool {
     let actual = variables.get("type").unwrap_or_default();
     let is_known = |name: &String| variables.get(name).is_some();
     (recipe.when.is_empty() || recipe.when.contains(&when))
-        && (recipe.types.is_empty() || recipe.types.iter().any(|wanted| is_type(wanted, actual)))
+        && (recipe.types.is_empty() || recipe.types.iter().any(|wanted| matches_type(wanted, actual)))
         && recipe.needs.iter().all(is_known)
         && !recipe.unless.iter().any(is_known)
 }
@@ -33,7 +33,7 @@ pub fn fill(recipe: &Recipe, variables: &Variables) -> Option<Step> {
     };
     let words: Option<Vec<String>> = shlex::split(command)?.iter().map(|word| variables.fill(word)).collect();
     if command.contains(" --region ") {
-        return Some(step.run_as_it_is(words?));
+        return Some(step.with_exact_command(words?));
     }
     Some(step.run(words?, variables.get("region")?))
 }

@@ -1,12 +1,12 @@
 //! The steps out of a failed update rollback, led by the one that will work.
 
-use super::commands::{cloudformation, make, make_with_names, words};
+use super::commands::{cloudformation, make, move_step_with_names, words};
 use super::{Step, fixes, tools};
 use crate::assess::{Assessment, Move, Need, Refusal};
 use crate::catalogue::{OneWay, Risk};
 use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::Stack;
-use crate::text::{listed, when};
+use crate::text::{format_time, listed};
 
 /// More explanations than this bury the command.
 const MAX_ONE_WAY_KINDS: usize = 3;
@@ -30,7 +30,7 @@ pub fn by_hand(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) ->
     } else if !repairs.is_empty() {
         conditions.push("that is fixed".to_owned());
     }
-    conditions.extend(stated.map(|time| format!("it is past {}", when(time))));
+    conditions.extend(stated.map(|time| format!("it is past {}", format_time(time))));
     let once = if conditions.is_empty() { None } else { Some(format!("Once {}", conditions.join(" and "))) };
     [repairs, blocked.way_on(once.as_deref()), blocked.last_resort()].concat()
 }
@@ -118,7 +118,7 @@ impl Blocked<'_> {
         let reasons: Vec<String> =
             kinds.iter().map(|(change, names)| format!("{names} cannot go back: {}.", change.why)).collect();
         let text = format!("{} the rollback without {}. {}", opening("Continue"), names(&one_way), reasons.join(" "));
-        let skip = make_with_names(Move::Skip, text, self.stack, &Move::Skip.names(one_way));
+        let skip = move_step_with_names(Move::Skip, text, self.stack, &Move::Skip.names(one_way));
         let realign = |(change, names): (&OneWay, String)| {
             Step::new(
                 Risk::Safe,
@@ -155,7 +155,7 @@ impl Blocked<'_> {
             "{opening} {} Bring it back in line before the next update.",
             Move::Skip.destroys(self.stack.status())
         );
-        vec![make_with_names(Move::Skip, text, self.stack, &self.assessment.to_skip(self.diagnosis))]
+        vec![move_step_with_names(Move::Skip, text, self.stack, &self.assessment.to_skip(self.diagnosis))]
     }
 }
 

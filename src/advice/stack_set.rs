@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::commands::list;
-use super::{Step, Variables, fixes, once_each};
+use super::{Step, Variables, fixes, without_duplicates};
 use crate::assess::{Owner, owner_of_stack_set};
 use crate::catalogue::{Risk, When};
 use crate::diagnosis::{Group, SetDiagnosis};
@@ -24,7 +24,7 @@ pub fn for_stack_set(diagnosis: &SetDiagnosis) -> Vec<Step> {
     } else if diagnosis.operation.status.is_over() {
         steps.extend(after_the_fix(diagnosis));
     }
-    once_each(steps)
+    without_duplicates(steps)
 }
 
 pub fn for_unread_stack_set(operation: &OperationId) -> Vec<Step> {

@@ -20,11 +20,11 @@ impl Step {
     /// Adds a command that ends in `--region`. Each of `words` is quoted as needed, so that it stays one argument.
     pub fn run<W: AsRef<str>>(self, words: impl IntoIterator<Item = W>, region: &str) -> Self {
         let words = words.into_iter().map(|word| word.as_ref().to_owned());
-        self.run_as_it_is(words.chain(["--region".to_owned(), region.to_owned()]))
+        self.with_exact_command(words.chain(["--region".to_owned(), region.to_owned()]))
     }
 
     /// Adds a command without appending `--region`, for a command that takes no region or already has one.
-    pub fn run_as_it_is<W: AsRef<str>>(self, words: impl IntoIterator<Item = W>) -> Self {
+    pub fn with_exact_command<W: AsRef<str>>(self, words: impl IntoIterator<Item = W>) -> Self {
         let words: Vec<String> = words.into_iter().map(|word| quote(word.as_ref())).collect();
         Self { command: Some(words.join(" ")), ..self }
     }

@@ -8,7 +8,7 @@ use crate::assess::{Answer, Caller, Inputs, Policy, assess};
 use crate::catalogue::{Recipe, Risk, catalogue, judge, problems};
 use crate::engine::examine_stack_set;
 use crate::model::Status::*;
-use crate::model::{DeploymentConfig, DescribedStack, Gap, MentionedStack, State, Time};
+use crate::model::{AnnouncedStack, DeploymentConfig, DescribedStack, Gap, State, Time};
 use crate::model::{SetAction, StackSet};
 use crate::simulation::script::*;
 use crate::text::Masked;
@@ -145,8 +145,8 @@ async fn continuing_is_advised_without_a_condition_only_for_known_transient_bloc
 
 #[tokio::test(start_paused = true)]
 async fn parameters_that_were_not_read_are_not_taken_for_none() {
-    let event = MentionedStack { id: stack_id("shop", REGIONS[0]), status: UpdateFailed, reason: None, time: None };
-    let steps = advice(&Stack::Mentioned(event), &Diagnosis::default());
+    let event = AnnouncedStack { id: stack_id("shop", REGIONS[0]), status: UpdateFailed, reason: None, time: None };
+    let steps = advice(&Stack::Announced(event), &Diagnosis::default());
     assert!(steps.iter().any(|step| step.text.contains("UsePreviousValue for each parameter")));
     assert!(!steps.iter().filter_map(|step| step.command.as_ref()).any(|command| command.contains("update-stack")));
 }

@@ -23,10 +23,10 @@ pub fn deploy(stack: &Stack, diagnosis: &Diagnosis) -> Option<Step> {
             Some(step("Run this in the service's folder.").run(["serverless", "deploy", "--stage", &stage], region))
         }
         Tool::Amplify => match described.tag("amplify:deployment-type").map(Unmasked::expose) {
-            None => Some(step("First check out this stack's environment.").run_as_it_is(["amplify", "push"])),
-            Some("sandbox") => {
-                Some(Step::new(Risk::Safe, "Deploy the fix to your sandbox.").run_as_it_is(["npx", "ampx", "sandbox"]))
-            }
+            None => Some(step("First check out this stack's environment.").with_exact_command(["amplify", "push"])),
+            Some("sandbox") => Some(
+                Step::new(Risk::Safe, "Deploy the fix to your sandbox.").with_exact_command(["npx", "ampx", "sandbox"]),
+            ),
             Some(_) => Some(Step::new(Risk::Safe, "Push the fix to this stack's branch, and Amplify deploys it.")),
         },
     }
@@ -62,15 +62,15 @@ fn cdk(verb: &str, step: Step, stack: &Stack, diagnosis: &Diagnosis) -> Step {
     let mut paths =
         failures.filter_map(|failure| failure.resource.construct.as_ref()?.get(..=name.len())?.strip_suffix('/'));
     match paths.find(|path| path.replace('/', "-") == name) {
-        Some(path) => step.run_as_it_is(["cdk", verb, path]),
+        Some(path) => step.with_exact_command(["cdk", verb, path]),
         None => Step {
             text: format!("{} If the app has another name for the stack, cdk list shows it.", step.text),
             ..step
         }
-        .run_as_it_is(["cdk", verb, name]),
+        .with_exact_command(["cdk", verb, name]),
     }
 }
 
 fn is_argument(value: &Masked) -> bool {
-    value.is_whole() && value.starts_with(|c: char| c.is_ascii_alphanumeric())
+    value.is_unaltered() && value.starts_with(|c: char| c.is_ascii_alphanumeric())
 }

@@ -186,7 +186,7 @@ impl Variables {
     /// a file.
     fn set_masked(&mut self, name: &str, value: &Masked) {
         let is_special = ["-", "file://", "fileb://"].iter().any(|prefix| value.starts_with(prefix));
-        if (1..=MAX_VALUE).contains(&value.len()) && !is_special && value.is_whole() {
+        if (1..=MAX_VALUE).contains(&value.len()) && !is_special && value.is_unaltered() {
             self.0.insert(name.to_owned(), value.to_string());
         }
     }

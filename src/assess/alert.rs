@@ -86,14 +86,14 @@ impl Alert {
             key: key(kind, assessment, inputs),
             incident: assessment.incident.clone(),
             severity: Severity::of_stack(assessment, stack, diagnosis),
-            cause: diagnosis.leading().map(Failure::cause),
+            cause: diagnosis.leading_failure().map(Failure::cause),
             closes_incident: assessment.is_resolved,
             fingerprint: None,
             is_partial: kind != Kind::Recovering && diagnosis.may_be_partial(),
             since,
         };
         if kind == Kind::NeedsHuman && !alert.is_critical() && !alert.is_partial && !assessment.is_quiet {
-            alert.fingerprint = diagnosis.leading().map(|leading| fingerprint(stack.status(), leading));
+            alert.fingerprint = diagnosis.leading_failure().map(|leading| fingerprint(stack.status(), leading));
         }
         Some(alert)
     }

@@ -77,7 +77,7 @@ pub fn holds(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Vec<Hold> 
         Stack::Described(stack) => (&stack.tags[..], stack.role.is_some()),
         // Saved events show neither. Nothing is done on this guess, and the report says that it is one.
         Stack::Saved(_) => (&[][..], true),
-        Stack::Listed(_) | Stack::Mentioned(_) | Stack::Logged(_) => return vec![Hold::IncompleteHistory],
+        Stack::Listed(_) | Stack::Announced(_) | Stack::Logged(_) => return vec![Hold::IncompleteHistory],
     };
     let (Some(reached), []) = (&diagnosis.reached, &diagnosis.gaps[..]) else {
         return vec![Hold::IncompleteHistory];

@@ -4,7 +4,7 @@ use super::{MAX_ATTEMPTS, Pause, minutes, owner_of, remediation};
 use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{Stack, Time};
 use crate::services::{MustSettle, must_settle};
-use crate::text::{Masked, when};
+use crate::text::{Masked, format_time};
 
 /// A reason not to act. Once a person has been told of one it stands for that failed state, unless its fix is watched for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -57,7 +57,7 @@ impl Hold {
 fn why_paused(pause: Option<&Pause>) -> String {
     let paused = pause.map_or("it was paused for a time after this failure".to_owned(), |pause| {
         let reason = pause.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-        format!("it is paused for {} until {}{reason}", Masked::new(&pause.pattern), when(pause.until))
+        format!("it is paused for {} until {}{reason}", Masked::new(&pause.pattern), format_time(pause.until))
     });
     format!("the cause looks transient, but {paused}. It will not take this failure up when the pause ends")
 }
@@ -72,7 +72,7 @@ fn why_not_transient(diagnosis: &Diagnosis) -> String {
             }
             None => blocker.cause().entry().futile.clone(),
         },
-        (None, Some(time)) => format!("AWS says that it will refuse the change until {}", when(time)),
+        (None, Some(time)) => format!("AWS says that it will refuse the change until {}", format_time(time)),
         (None, None) if diagnosis.gaps.is_empty() => {
             "no resource says why the rollback failed, so nothing shows that trying again would help".into()
         }

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::{Attempt, Hold, Inputs, MAX_ATTEMPTS, Policy, TrackedIncident};
 use crate::diagnosis::Diagnosis;
-use crate::model::{MentionedStack, Stack, StackId, State, Status, Team, Time};
+use crate::model::{AnnouncedStack, Stack, StackId, State, Status, Team, Time};
 use crate::services::Probe;
 use crate::text::Masked;
 
@@ -85,7 +85,7 @@ impl Memory {
     }
 
     /// Whether an event may stand in for a description that could not be had.
-    pub fn believes(&self, event: &MentionedStack, now: Time) -> bool {
+    pub fn believes(&self, event: &AnnouncedStack, now: Time) -> bool {
         let Some(time) = event.time else { return true };
         now - time < FRESH && self.seen.as_ref().is_none_or(|seen| time > seen.at)
     }
@@ -111,7 +111,7 @@ impl Memory {
     pub(super) fn observe(&mut self, stack: &Stack, diagnosis: &Diagnosis, now: Time) {
         let state = stack.state();
         let announced = match stack {
-            Stack::Mentioned(event) => event.time,
+            Stack::Announced(event) => event.time,
             Stack::Described(_) | Stack::Listed(_) | Stack::Saved(_) | Stack::Logged(_) => None,
         };
         let began_since = |seen: &Seen| state.began.is_some_and(|began| began > seen.at + SKEW);
@@ -122,7 +122,7 @@ impl Memory {
         }
         let at = announced.unwrap_or(now);
         let seen = self.seen.get_or_insert(Seen { state: state.clone(), at, announced, was_fully_read: false });
-        if !matches!(stack, Stack::Mentioned(_)) {
+        if !matches!(stack, Stack::Announced(_)) {
             seen.at = now;
             seen.state.fill_in_from(&state);
         }

@@ -48,7 +48,7 @@ pub fn must_come_first(inputs: &Inputs, memory: &Memory) -> bool {
     let status = inputs.stack.status();
     let is_transient = inputs.diagnosis.gaps.iter().all(Gap::is_transient);
     // It would be called stuck with no evidence, and its end brings an event.
-    let is_running_unseen = status.is_running() && (is_transient || matches!(inputs.stack, Stack::Mentioned(_)));
+    let is_running_unseen = status.is_running() && (is_transient || matches!(inputs.stack, Stack::Announced(_)));
     // A bare alert would tell people less than they know, about a stack that is healthy.
     let is_known_to_be_healthy =
         status.is_clean_rollback() && memory.seen.as_ref().is_some_and(|seen| seen.was_fully_read);

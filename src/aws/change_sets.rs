@@ -4,7 +4,7 @@ use aws_sdk_cloudformation::types as sdk;
 
 use super::{Aws, failed, page, time};
 use crate::model::{ChangeSetStatus, ChangeSetSummary, Event, RawEvent, StackId};
-use crate::ports::{Called, all_pages};
+use crate::ports::{CallResult, all_pages};
 
 /// Builds a `ChangeSetSummary` from the output of `ListChangeSets` or `DescribeChangeSet`. This is a macro because the
 /// SDK gives the same fields in two unrelated types.
@@ -16,7 +16,7 @@ macro_rules! summary {
             created: $source.creation_time().map(time).unwrap_or_default(),
             status: match $source.status() {
                 Some(sdk::ChangeSetStatus::CreatePending | sdk::ChangeSetStatus::CreateInProgress) => {
-                    ChangeSetStatus::BeingMade
+                    ChangeSetStatus::Creating
                 }
                 Some(sdk::ChangeSetStatus::Failed) => ChangeSetStatus::Failed,
                 _ => ChangeSetStatus::Other,
@@ -27,7 +27,7 @@ macro_rules! summary {
 }
 
 impl Aws {
-    pub async fn latest_change_set(&self, stack: &StackId) -> Called<Option<ChangeSetSummary>> {
+    pub async fn latest_change_set(&self, stack: &StackId) -> CallResult<Option<ChangeSetSummary>> {
         let all = all_pages(async |next| {
             let request = self.cloudformation(stack.region(), "ListChangeSets").await.list_change_sets();
             let output = request.stack_name(stack.arn()).set_next_token(next).send().await;
@@ -37,14 +37,14 @@ impl Aws {
         Ok(all.await?.into_iter().max_by_key(|found| found.created))
     }
 
-    pub async fn nested_change_set(&self, parent: &StackId, arn: &str) -> Called<ChangeSetSummary> {
+    pub async fn nested_change_set(&self, parent: &StackId, arn: &str) -> CallResult<ChangeSetSummary> {
         let request = self.cloudformation(parent.region(), "DescribeChangeSet").await.describe_change_set();
         let found = request.change_set_name(arn).send().await.map_err(failed("DescribeChangeSet"))?;
         Ok(summary!(found, parent))
     }
 
     /// Returns the errors that early validation and Hooks found in a change set, as events.
-    pub async fn change_set_errors(&self, change_set: &ChangeSetSummary) -> Called<Vec<Event>> {
+    pub async fn change_set_errors(&self, change_set: &ChangeSetSummary) -> CallResult<Vec<Event>> {
         let ChangeSetSummary { arn, stack, created, .. } = change_set;
         let event = |found: sdk::OperationEvent| {
             let raw = RawEvent {

@@ -5,12 +5,12 @@ use aws_sdk_cloudformation::types as sdk;
 
 use super::{Aws, failed, page, time};
 use crate::model::{DeploymentConfig, DescribedStack, Drift, Event, ListedStack, RawEvent, StackId, State, Status};
-use crate::ports::{CallError, Called, Continued, ErrorKind, Events, ResultPage, Rollbacks, Stacks, all_pages};
+use crate::ports::{CallError, CallResult, Continued, ErrorKind, Events, ResultPage, Rollbacks, Stacks, all_pages};
 use crate::text::{Masked, Unmasked};
 
 impl Aws {
     /// `name` may also be an ARN.
-    pub async fn describe_named(&self, region: &str, name: &str) -> Called<Option<DescribedStack>> {
+    pub async fn describe_named(&self, region: &str, name: &str) -> CallResult<Option<DescribedStack>> {
         let client = self.cloudformation(region, "DescribeStacks").await;
         match client.describe_stacks().stack_name(name).send().await {
             Ok(output) => match output.stacks().iter().find_map(described) {
@@ -25,11 +25,11 @@ impl Aws {
 }
 
 impl Stacks for Aws {
-    async fn describe(&self, stack: &StackId) -> Called<Option<DescribedStack>> {
+    async fn describe(&self, stack: &StackId) -> CallResult<Option<DescribedStack>> {
         self.describe_named(stack.region(), stack.arn()).await
     }
 
-    async fn list(&self, region: &str, statuses: &[Status]) -> Called<Vec<ListedStack>> {
+    async fn list(&self, region: &str, statuses: &[Status]) -> CallResult<Vec<ListedStack>> {
         all_pages(async |next| {
             let filter = statuses.iter().map(|status| status.name().into()).collect();
             let request = self.cloudformation(region, "ListStacks").await.list_stacks().set_next_token(next);
@@ -39,7 +39,7 @@ impl Stacks for Aws {
         .await
     }
 
-    async fn drifts(&self, stack: &StackId) -> Called<Vec<Drift>> {
+    async fn drifts(&self, stack: &StackId) -> CallResult<Vec<Drift>> {
         let wanted = vec![sdk::StackResourceDriftStatus::Modified, sdk::StackResourceDriftStatus::Deleted];
         let mut drifts = all_pages(async |next| {
             let client = self.cloudformation(stack.region(), "DescribeStackResourceDrifts").await;
@@ -55,7 +55,7 @@ impl Stacks for Aws {
 }
 
 impl Events for Aws {
-    async fn events(&self, stack: &StackId, next: Option<String>) -> Called<ResultPage<Event>> {
+    async fn events(&self, stack: &StackId, next: Option<String>) -> CallResult<ResultPage<Event>> {
         let client = self.cloudformation(stack.region(), "DescribeStackEvents").await;
         let request = client.describe_stack_events().stack_name(stack.arn()).set_next_token(next);
         let output = request.send().await.map_err(failed("DescribeStackEvents"))?;
@@ -64,7 +64,7 @@ impl Events for Aws {
 }
 
 impl Rollbacks for Aws {
-    async fn continue_rollback(&self, stack: &StackId, token: &str) -> Called<Continued> {
+    async fn continue_rollback(&self, stack: &StackId, token: &str) -> CallResult<Continued> {
         let client = self.cloudformation(stack.region(), "ContinueUpdateRollback").await;
         let request = client.continue_update_rollback().stack_name(stack.arn()).client_request_token(token);
         let only_once = aws_sdk_cloudformation::Config::builder().retry_config(RetryConfig::disabled());

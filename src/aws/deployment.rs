@@ -2,11 +2,11 @@
 
 use super::{Aws, failed};
 use crate::model::Time;
-use crate::ports::Called;
+use crate::ports::CallResult;
 
 impl Aws {
     /// Returns the value of a stack's output, or `None` if the stack or the output does not exist.
-    pub async fn output(&self, region: &str, stack: &str, key: &str) -> Called<Option<String>> {
+    pub async fn output(&self, region: &str, stack: &str, key: &str) -> CallResult<Option<String>> {
         let request = self.cloudformation(region, "DescribeStacks").await.describe_stacks().stack_name(stack);
         let described = match request.send().await.map_err(failed("DescribeStacks")) {
             Err(error) if error.is_about_a_missing_stack() => return Ok(None),
@@ -29,7 +29,7 @@ impl Aws {
         pattern: &str,
         since: Time,
         mut take: impl FnMut(Time, &str),
-    ) -> Called<()> {
+    ) -> CallResult<()> {
         let mut next = None;
         loop {
             let client = self.client(region, "FilterLogEvents", aws_sdk_cloudwatchlogs::Client::new).await;

@@ -6,7 +6,7 @@ use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
 
 use super::{Aws, failed, page};
 use crate::model::Time;
-use crate::ports::{Called, Item, ResultPage, Store};
+use crate::ports::{CallResult, Item, ResultPage, Store};
 
 impl Aws {
     fn dynamodb(&self) -> &Client {
@@ -15,13 +15,13 @@ impl Aws {
 }
 
 impl Store for Aws {
-    async fn get(&self, key: &str) -> Called<Option<Item>> {
+    async fn get(&self, key: &str) -> CallResult<Option<Item>> {
         let request =
             self.dynamodb().get_item().table_name(&self.table).key("id", S(key.to_owned())).consistent_read(true);
         Ok(request.send().await.map_err(failed("GetItem"))?.item.as_ref().map(item))
     }
 
-    async fn scan(&self, after: Option<String>) -> Called<ResultPage<Item>> {
+    async fn scan(&self, after: Option<String>) -> CallResult<ResultPage<Item>> {
         let start = after.map(|key| HashMap::from([("id".to_owned(), S(key))]));
         let request =
             self.dynamodb().scan().table_name(&self.table).consistent_read(true).set_exclusive_start_key(start);
@@ -30,7 +30,7 @@ impl Store for Aws {
         Ok(page(output.items().iter().map(item), last_key.as_deref()))
     }
 
-    async fn swap(&self, item: Item, expected: Option<&str>) -> Called<bool> {
+    async fn swap(&self, item: Item, expected: Option<&str>) -> CallResult<bool> {
         let request = self
             .dynamodb()
             .put_item()

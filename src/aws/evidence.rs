@@ -7,7 +7,7 @@ use aws_sdk_cloudtrail::types::{LookupAttribute, LookupAttributeKey};
 use super::cloudformation::says;
 use super::{Aws, failed, page, time};
 use crate::model::{StackId, Time};
-use crate::ports::{CallError, Called, ErrorKind, Evidence, TrailEvent, ValidationError, all_pages};
+use crate::ports::{CallError, CallResult, ErrorKind, Evidence, TrailEvent, ValidationError, all_pages};
 use crate::services::ecs;
 use crate::text::{Masked, Unmasked};
 
@@ -15,11 +15,11 @@ use crate::text::{Masked, Unmasked};
 const MAX_LOG_PAGES: usize = 3;
 
 impl Evidence for Aws {
-    async fn ecs_service(&self, service: &ecs::Service, since: Time) -> Called<Vec<String>> {
+    async fn ecs_service(&self, service: &ecs::Service, since: Time) -> CallResult<Vec<String>> {
         Box::pin(self.ecs_evidence(service, since)).await
     }
 
-    async fn handler_actions(&self, region: &str, resource_type: &str, operation: &str) -> Called<Vec<Masked>> {
+    async fn handler_actions(&self, region: &str, resource_type: &str, operation: &str) -> CallResult<Vec<Masked>> {
         let request = self.cloudformation(region, "DescribeType").await.describe_type().r#type(RegistryType::Resource);
         let output = request.type_name(resource_type).send().await.map_err(failed("DescribeType"))?;
         let schema: serde_json::Value = serde_json::from_str(output.schema().unwrap_or_default())
@@ -28,11 +28,16 @@ impl Evidence for Aws {
         Ok(actions.filter_map(serde_json::Value::as_str).map(Masked::new).collect())
     }
 
-    async fn not_allowed(&self, principal: &str, actions: &[Masked], resource: Option<&str>) -> Called<Vec<Masked>> {
+    async fn not_allowed(
+        &self,
+        principal: &str,
+        actions: &[Masked],
+        resource: Option<&str>,
+    ) -> CallResult<Vec<Masked>> {
         Box::pin(self.implicitly_denied(principal, actions, resource)).await
     }
 
-    async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> Called<Vec<Unmasked>> {
+    async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> CallResult<Vec<Unmasked>> {
         let request = self
             .client(region, "FilterLogEvents", aws_sdk_cloudwatchlogs::Client::new)
             .await
@@ -48,7 +53,7 @@ impl Evidence for Aws {
         Ok(lines)
     }
 
-    async fn trail(&self, region: &str, resource_name: &str, until: Time) -> Called<Vec<TrailEvent>> {
+    async fn trail(&self, region: &str, resource_name: &str, until: Time) -> CallResult<Vec<TrailEvent>> {
         let by_name = LookupAttribute::builder()
             .attribute_key(LookupAttributeKey::ResourceName)
             .attribute_value(resource_name)
@@ -74,7 +79,7 @@ impl Evidence for Aws {
         Ok(events.collect())
     }
 
-    async fn importers(&self, region: &str, export: &str) -> Called<Vec<Masked>> {
+    async fn importers(&self, region: &str, export: &str) -> CallResult<Vec<Masked>> {
         all_pages(async |next| {
             let request = self.cloudformation(region, "ListImports").await.list_imports().export_name(export);
             match request.set_next_token(next).send().await {
@@ -86,7 +91,7 @@ impl Evidence for Aws {
         .await
     }
 
-    async fn validation_errors(&self, stack: &StackId, operation: Option<&str>) -> Called<Vec<ValidationError>> {
+    async fn validation_errors(&self, stack: &StackId, operation: Option<&str>) -> CallResult<Vec<ValidationError>> {
         let request = self
             .cloudformation(stack.region(), "DescribeEvents")
             .await
@@ -115,7 +120,7 @@ impl Evidence for Aws {
         Ok(blocking.filter_map(error).collect())
     }
 
-    async fn construct_path(&self, stack: &StackId, logical_id: &str) -> Called<Option<Masked>> {
+    async fn construct_path(&self, stack: &StackId, logical_id: &str) -> CallResult<Option<Masked>> {
         let request = self.cloudformation(stack.region(), "DescribeStackResource").await.describe_stack_resource();
         let output = match request.stack_name(stack.arn()).logical_resource_id(logical_id).send().await {
             Ok(output) => output,

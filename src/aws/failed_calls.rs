@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Aws, failed, time};
 use crate::model::Time;
-use crate::ports::{Called, FailedCall, FailedCalls};
+use crate::ports::{CallResult, FailedCall, FailedCalls};
 use crate::text::Masked;
 
 /// The most result pages that are read. Each holds 50 events, newest first. CloudTrail cannot filter by error, and
@@ -15,7 +15,13 @@ const MAX_PAGES: usize = 5;
 const CLOUDFORMATION: &str = "cloudformation.amazonaws.com";
 
 impl FailedCalls for Aws {
-    async fn failed_calls(&self, region: &str, user: Option<&str>, from: Time, to: Time) -> Called<Vec<FailedCall>> {
+    async fn failed_calls(
+        &self,
+        region: &str,
+        user: Option<&str>,
+        from: Time,
+        to: Time,
+    ) -> CallResult<Vec<FailedCall>> {
         let by_user = user.and_then(|user| {
             LookupAttribute::builder().attribute_key(LookupAttributeKey::Username).attribute_value(user).build().ok()
         });

@@ -8,12 +8,12 @@ use super::stack_sets::call_as;
 use super::{Aws, failed, page};
 use crate::model::{NESTED_STACK, OperationId, StackId, StackSet, says_nothing_would_change};
 use crate::ports::{
-    CallError, Called, Change, ChangeSet, Disposal, Effect, ErrorKind, Inspector, ListedResource, all_pages,
+    CallError, CallResult, Change, ChangeSet, Disposal, Effect, ErrorKind, Inspector, ListedResource, all_pages,
 };
 use crate::text::Masked;
 
 impl Inspector for Aws {
-    async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String> {
+    async fn template(&self, stack: &StackId, change_set: Option<&str>) -> CallResult<String> {
         let request = self
             .cloudformation(stack.region(), "GetTemplate")
             .await
@@ -29,7 +29,7 @@ impl Inspector for Aws {
             .unwrap_or_default())
     }
 
-    async fn resources(&self, stack: &StackId) -> Called<Vec<ListedResource>> {
+    async fn resources(&self, stack: &StackId) -> CallResult<Vec<ListedResource>> {
         let resource = |found: &sdk::StackResourceSummary| {
             let resource_type = Masked::name(found.resource_type().unwrap_or_default());
             let is_nested_stack = resource_type == NESTED_STACK;
@@ -48,7 +48,7 @@ impl Inspector for Aws {
         .await
     }
 
-    async fn exports(&self, region: &str) -> Called<Vec<(StackId, Masked)>> {
+    async fn exports(&self, region: &str) -> CallResult<Vec<(StackId, Masked)>> {
         let export =
             |found: &sdk::Export| Some((StackId::parse(found.exporting_stack_id()?)?, Masked::new(found.name()?)));
         all_pages(async |next| {
@@ -59,7 +59,7 @@ impl Inspector for Aws {
         .await
     }
 
-    async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet> {
+    async fn change_set(&self, stack: &StackId, name: &str) -> CallResult<ChangeSet> {
         // A nested change set is named by its ARN and belongs to another stack, so no stack name is sent with it.
         let owner = if name.starts_with("arn:") { None } else { Some(stack.arn().to_owned()) };
         let mut changes = Vec::new();
@@ -125,7 +125,7 @@ fn change(change: &sdk::ResourceChange) -> Change {
 
 impl Aws {
     /// Returns the StackSet's newest operation, not counting drift detections.
-    pub async fn latest_operation(&self, set: &StackSet) -> Called<Option<OperationId>> {
+    pub async fn latest_operation(&self, set: &StackSet) -> CallResult<Option<OperationId>> {
         let operations = all_pages(async |next| {
             let client = self.cloudformation(set.id.region(), "ListStackSetOperations").await;
             let request = client.list_stack_set_operations().stack_set_name(set.id.unique_name()).set_next_token(next);

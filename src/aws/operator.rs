@@ -7,7 +7,7 @@ use aws_sdk_cloudformation::types::{DeploymentConfig, StackDriftDetectionStatus}
 use super::{Aws, failed};
 use crate::assess::Move;
 use crate::model::{DescribedStack, StackId};
-use crate::ports::Called;
+use crate::ports::CallResult;
 use crate::text::Masked;
 
 pub struct Operator<'a>(pub &'a Aws);
@@ -39,7 +39,7 @@ impl Operator<'_> {
         stack: &DescribedStack,
         names: &BTreeSet<String>,
         role: Option<&str>,
-    ) -> Called<()> {
+    ) -> CallResult<()> {
         let client = async |call| self.0.cloudformation(stack.id.region(), call).await;
         let (arn, names, role) = (stack.id.arn(), unless_empty(names), role.map(str::to_owned));
         match chosen {
@@ -70,7 +70,7 @@ impl Operator<'_> {
 
     /// Starts a drift detection, and returns its id.
     #[expect(clippy::disallowed_methods, reason = "it runs with a person's permissions")]
-    pub async fn detect_drift(&self, stack: &StackId) -> Called<String> {
+    pub async fn detect_drift(&self, stack: &StackId) -> CallResult<String> {
         let output = self
             .0
             .cloudformation(stack.region(), "DetectStackDrift")
@@ -82,7 +82,7 @@ impl Operator<'_> {
         Ok(output.map_err(failed("DetectStackDrift"))?.stack_drift_detection_id.unwrap_or_default())
     }
 
-    pub async fn detection(&self, stack: &StackId, id: &str) -> Called<Detection> {
+    pub async fn detection(&self, stack: &StackId, id: &str) -> CallResult<Detection> {
         let request = self
             .0
             .cloudformation(stack.region(), "DescribeStackDriftDetectionStatus")
@@ -100,7 +100,7 @@ impl Operator<'_> {
 
 /// Treats `TokenAlreadyExists` as success. Every token is new, so that error means that the call worked, its reply was
 /// lost and the SDK retried it.
-fn ignore_duplicate_token<T>(result: Called<T>) -> Called<()> {
+fn ignore_duplicate_token<T>(result: CallResult<T>) -> CallResult<()> {
     match result {
         Err(error) if !error.detail.contains("TokenAlreadyExists") => Err(error),
         _ => Ok(()),

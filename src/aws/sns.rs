@@ -2,7 +2,7 @@ use aws_sdk_sns::Client;
 use aws_sdk_sns::types::MessageAttributeValue;
 
 use super::{Aws, failed};
-use crate::ports::{CallError, Called, ErrorKind, Topics};
+use crate::ports::{CallError, CallResult, ErrorKind, Topics};
 use crate::report::{Address, Message, TopicSet};
 
 impl Topics for Aws {
@@ -10,7 +10,7 @@ impl Topics for Aws {
         self.topics.default.keys().copied().collect()
     }
 
-    async fn publish(&self, address: &Address, message: Message) -> Called<()> {
+    async fn publish(&self, address: &Address, message: Message) -> CallResult<()> {
         let unset = || CallError::new(ErrorKind::Refused, &format!("no {} topic is set for it", address.topic));
         let target = self.topics.of(address).ok_or_else(unset)?;
         let attribute = |(name, value): (&str, String)| {

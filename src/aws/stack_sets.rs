@@ -6,7 +6,7 @@ use aws_sdk_cloudformation::types as sdk;
 use super::cloudformation::{says, tags};
 use super::{Aws, failed, page, time};
 use crate::model::{FailedInstance, Operation, OperationStatus, SetAction, StackId, StackSet};
-use crate::ports::{CallError, Called, ErrorKind, ResultPage, StackSets};
+use crate::ports::{CallError, CallResult, ErrorKind, ResultPage, StackSets};
 use crate::text::{Masked, Unmasked};
 
 pub(super) fn call_as(is_delegated: bool) -> Option<sdk::CallAs> {
@@ -18,7 +18,7 @@ fn incomplete_answer(call: &str) -> CallError {
 }
 
 impl StackSets for Aws {
-    async fn stack_set(&self, region: &str, name: &str) -> Called<Option<StackSet>> {
+    async fn stack_set(&self, region: &str, name: &str) -> CallResult<Option<StackSet>> {
         for is_delegated in [false, true] {
             let request = self.cloudformation(region, "DescribeStackSet").await.describe_stack_set();
             match request.stack_set_name(name).set_call_as(call_as(is_delegated)).send().await {
@@ -34,7 +34,7 @@ impl StackSets for Aws {
         Ok(None)
     }
 
-    async fn operation(&self, set: &StackSet, id: &str) -> Called<Operation> {
+    async fn operation(&self, set: &StackSet, id: &str) -> CallResult<Operation> {
         let client = self.cloudformation(set.id.region(), "DescribeStackSetOperation").await;
         let request = client.describe_stack_set_operation().stack_set_name(set.id.unique_name()).operation_id(id);
         let output = request.set_call_as(call_as(set.is_delegated)).send().await;
@@ -47,7 +47,7 @@ impl StackSets for Aws {
         set: &StackSet,
         id: &str,
         next: Option<String>,
-    ) -> Called<ResultPage<FailedInstance>> {
+    ) -> CallResult<ResultPage<FailedInstance>> {
         let only_failed = sdk::OperationResultFilter::builder()
             .name(sdk::OperationResultFilterName::OperationResultStatus)
             .values("FAILED");

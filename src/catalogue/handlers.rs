@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{Reason, is_type};
+use super::{Reason, matches_type};
 use crate::data;
 use crate::model::is_custom_resource;
 use crate::text::Unmasked;
@@ -36,7 +36,7 @@ pub fn handler_author(resource_type: &str) -> Option<&'static str> {
     if !is_custom_resource(resource_type) {
         return None;
     }
-    let has_type = |(_, types): &(&String, &Vec<String>)| types.iter().any(|known| is_type(known, resource_type));
+    let has_type = |(_, types): &(&String, &Vec<String>)| types.iter().any(|known| matches_type(known, resource_type));
     HANDLERS.authors.iter().find(has_type).map(|(author, _)| author.as_str())
 }
 

@@ -7,7 +7,7 @@ use super::guess::{Rules, Tier};
 use super::problem::{Problems, problem_phrases};
 use super::retry_list::{RETRY_LIST, RetryList};
 use super::{Cause, Facts, Problem, Reason, catalogue, handlers, one_way};
-use crate::model::{is_custom_resource, is_fallout};
+use crate::model::{is_cancellation, is_custom_resource};
 use crate::text::{Masked, Unmasked};
 
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +41,7 @@ pub fn judge(reason: &Unmasked, resource_type: Option<&str>) -> Judgement {
 
 impl Judge<'_> {
     pub fn judge(&self, text: &Unmasked, resource_type: Option<&str>) -> Judgement {
-        if is_fallout(text.expose()) {
+        if is_cancellation(text.expose()) {
             return Judgement::of(Cause::Cancelled);
         }
         let reason = Reason::parse(text);

@@ -76,6 +76,6 @@ impl Cause {
 }
 
 /// True if `resource_type` matches `pattern`, in which a final `*` stands for the rest of the name.
-pub fn is_type(pattern: &str, resource_type: &str) -> bool {
+pub fn matches_type(pattern: &str, resource_type: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == resource_type, |prefix| resource_type.starts_with(prefix))
 }

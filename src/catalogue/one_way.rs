@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::words::Words;
-use super::{Cause, is_type};
+use super::{Cause, matches_type};
 use crate::data;
 
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -42,7 +42,7 @@ pub fn one_way(cause: Cause, message: &str, resource_type: &str) -> Option<&'sta
     }
     let words = Words::of(message);
     one_way_changes().iter().find(|change| {
-        (change.types.is_empty() || change.types.iter().any(|known| is_type(known, resource_type)))
+        (change.types.is_empty() || change.types.iter().any(|known| matches_type(known, resource_type)))
             && change.phrases.iter().any(|phrase| words.has(phrase))
             && !change.vetoes.iter().any(|phrase| words.has(phrase))
     })

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::entry::Patterns;
 use super::facts::FactPatterns;
 use super::words::{Phrases, Words};
-use super::{Cause, Recipe, When, is_type};
+use super::{Cause, Recipe, When, matches_type};
 use crate::data;
 
 const AWS_DOCS: &str = "https://docs.aws.amazon.com/";
@@ -98,7 +98,7 @@ impl Problems {
     /// problems with that cause are considered.
     pub fn find(&self, message: &str, resource_type: Option<&str>, decided: Option<Cause>) -> Option<&'static Problem> {
         let words = Words::of(message);
-        let is_of_type = |known: &String| resource_type.is_some_and(|actual| is_type(known, actual));
+        let is_of_type = |known: &String| resource_type.is_some_and(|actual| matches_type(known, actual));
         let fits = |problem: &Problem| {
             decided.is_none_or(|cause| cause == problem.cause)
                 && (problem.types.is_empty() || problem.types.iter().any(is_of_type))

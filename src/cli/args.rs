@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use glob::Pattern;
 
 use super::rule::Rule;
-use crate::advice::USUAL_DEPLOYMENT;
+use crate::advice::DEFAULT_DEPLOYMENT;
 use crate::settings::pattern;
 
 const EXAMPLES: &str = "\
@@ -161,7 +161,7 @@ pub struct DiagnoseOptions {
 #[derive(Args)]
 pub struct OwnStackOption {
     /// The name of cfn-medic's own stack, which must be in --region
-    #[arg(long = "deployment", id = "deployment", value_name = "NAME", default_value = USUAL_DEPLOYMENT)]
+    #[arg(long = "deployment", id = "deployment", value_name = "NAME", default_value = DEFAULT_DEPLOYMENT)]
     pub name: String,
 }
 

@@ -45,15 +45,15 @@ fn from_log(Input { name, text }: &Input, policy: &Policy) -> Result<Examined> {
             let stack = Stack::Logged(SavedStack { id, status: Status::Unrecognized, reason: None });
             (Examined::as_healthy(Examination::of(stack, Tree::default(), now), policy), notes)
         }
-        Conclusion::Failure(mut story) => {
-            let mut examination = Examination::of(Stack::Logged(story.stack.clone()), story.tree(), now);
-            story.place(&mut examination.diagnosis);
-            let mut examined = Examined::as_it_is(examination, policy);
-            if let Some(setback) = story.setback {
+        Conclusion::Failure(mut failure) => {
+            let mut examination = Examination::of(Stack::Logged(failure.stack.clone()), failure.tree(), now);
+            failure.complete_diagnosis(&mut examination.diagnosis);
+            let mut examined = Examined::without_probes(examination, policy);
+            if let Some(setback) = failure.setback {
                 examined = examined.with_setback(setback, policy);
             }
             examined.report.steps.push(diagnose_live(&examined.examination.stack));
-            (examined, story.notes)
+            (examined, failure.notes)
         }
     };
     // A log lacks most of what the function bases its decision on, so the report gives no decision.
@@ -77,7 +77,7 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
         _ => chrono::Utc::now(),
     };
     let examination = Examination::saved(recording, Stack::Saved(stack), READING, time).await;
-    let mut examined = Examined::as_it_is(examination, policy);
+    let mut examined = Examined::without_probes(examination, policy);
     if let Some(hidden) = hidden_failure(recording, &examined, policy).await? {
         examined = hidden;
     }
@@ -126,7 +126,8 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
 /// Looks for a failure that the root stack's status does not show. `root` is the result of examining that status.
 async fn hidden_failure(recording: &Recording, root: &Examined, policy: &Policy) -> Result<Option<Examined>> {
     let Examination { stack, time, .. } = &root.examination;
-    let with_setback = |examination, setback| Examined::as_it_is(examination, policy).with_setback(setback, policy);
+    let with_setback =
+        |examination, setback| Examined::without_probes(examination, policy).with_setback(setback, policy);
     if stack.status().is_deleted_or_deleting() && root.found() == Found::Nothing {
         let failure = deletes::failure_before(recording, stack, Time::MIN_UTC, *time).await;
         let failure = failure.with_context(|| format!("could not tell whether {} has failed", stack.id()))?;
@@ -145,7 +146,7 @@ async fn hidden_failure(recording: &Recording, root: &Examined, policy: &Policy)
         let began = events.iter().rfind(|event| event.opening().is_some()).map(|event| event.time);
         if child.status.blocks_its_root() || (child.status.is_watched() && began > root_at_rest_since) {
             let examination = Examination::saved(recording, Stack::Saved(child), READING, *time).await;
-            let examined = Examined::as_it_is(examination, policy).into_nested(policy);
+            let examined = Examined::without_probes(examination, policy).into_nested(policy);
             if examined.found() == Found::Problem {
                 return Ok(Some(examined));
             }

@@ -35,7 +35,7 @@ impl Examined {
     }
 
     /// With no service to ask.
-    pub fn as_it_is(examination: Examination, policy: &Policy) -> Self {
+    pub fn without_probes(examination: Examination, policy: &Policy) -> Self {
         let assessment = examination.assess(Caller::CommandLine, policy, None);
         let has_deleted_itself = has_deleted_itself(&examination);
         let examined = Self::new(examination, assessment, policy);
@@ -52,7 +52,7 @@ impl Examined {
         let time = errors.last().and_then(|error| error.time.known()).unwrap_or_else(chrono::Utc::now);
         let diagnosis = diagnose_change_set(owner, errors);
         let examination = Examination { diagnosis, ..Examination::of(stack, Tree::default(), time) };
-        Self::as_it_is(examination, policy).with_setback(Setback::Refused, policy)
+        Self::without_probes(examination, policy).with_setback(Setback::Refused, policy)
     }
 
     pub fn with_setback(self, setback: Setback, policy: &Policy) -> Self {
@@ -102,5 +102,5 @@ fn has_deleted_itself(examination: &Examination) -> bool {
 
 fn began_as_a_create(Examination { stack, tree, .. }: &Examination) -> bool {
     let opening = tree.histories.get(stack.id()).and_then(History::opening);
-    opening.is_some_and(|event| event.own == Some(Status::CreateInProgress))
+    opening.is_some_and(|event| event.stack_status == Some(Status::CreateInProgress))
 }

@@ -42,7 +42,7 @@ pub fn run(text: &str, resource_type: Option<&str>, json: bool) -> Result<Found>
     ];
     blocks.extend(Block::steps(&steps));
     if let Some(link) = &link {
-        blocks.push(Block::aws_page(link.clone()));
+        blocks.push(Block::aws_docs_link(link.clone()));
     }
     let value = json!({
         "problem": problem.map(|problem| &problem.id), "problem_link": link, "certain": certain,

@@ -73,7 +73,7 @@ fn timeline(examination: &Examination) -> Vec<String> {
         let marks = if id == examination.stack.id() { &history.marks[..] } else { &[] };
         let statuses = marks.iter().map(|&mark| history.event(mark));
         let failures = history.events.iter().filter(|event| event.is_leaf_failure());
-        let is_outcome = |event: &Event| event.own.is_some_and(|status| !status.opens_incident());
+        let is_outcome = |event: &Event| event.stack_status.is_some_and(|status| !status.opens_incident());
         for event in statuses.chain(failures) {
             if let Some(time) = event.time.known() {
                 moments.push((time, is_outcome(event), &event.logical_id, &event.status));

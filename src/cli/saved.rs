@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::input::{HOW_TO_SAVE, Input};
 use super::yaml;
 use crate::model::{Event, RawEvent, Recording, StackId};
-use crate::ports::{CallError, Called, ErrorKind, Events, ResultPage};
+use crate::ports::{CallError, CallResult, ErrorKind, Events, ResultPage};
 use crate::text::Masked;
 
 /// The most lines that may come before the events, such as a few words, a code fence and a shell prompt in pasted text.
@@ -134,7 +134,7 @@ fn parse_yaml(text: &str) -> Result<(Vec<SavedEvent>, usize)> {
 }
 
 impl Events for Recording {
-    async fn events(&self, stack: &StackId, _: Option<String>) -> Called<ResultPage<Event>> {
+    async fn events(&self, stack: &StackId, _: Option<String>) -> CallResult<ResultPage<Event>> {
         let absent = || CallError::new(ErrorKind::Refused, "it is not in the saved events");
         Ok(ResultPage { items: self.stacks.get(stack).ok_or_else(absent)?.iter().rev().cloned().collect(), next: None })
     }

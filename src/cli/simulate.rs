@@ -9,7 +9,7 @@ use super::{Found, input, output, saved};
 use crate::model::Recording;
 use crate::settings::environment;
 use crate::simulation::{Line, replay};
-use crate::text::when;
+use crate::text::format_time;
 
 const EXAMPLES: [&str; 3] = [
     include_str!("../../examples/1-expired-token.json"),
@@ -40,7 +40,7 @@ async fn play(mut recording: Recording) -> Result<()> {
     let start = lines.first().map(|(time, _)| *time).unwrap_or_default();
     let (bold, ours, dim) = (Style::new().bold(), AnsiColor::Green.on_default().bold(), Style::new().dimmed());
     let mut text = vec![
-        format!("{bold}=== {root}, from {} ==={bold:#}", when(start)),
+        format!("{bold}=== {root}, from {} ==={bold:#}", format_time(start)),
         format!(
             "{dim}A simulation, in virtual time. \
              It assumes a service role, and has no ECS, logs or CloudTrail to ask.{dim:#}"

@@ -148,16 +148,16 @@ impl<'a> StackNode<'a> {
 
     /// Returns the failure on the stack's own event, which is where the reason is if no resource failed.
     fn stack_failure(&self) -> Option<Failure> {
-        let own: Vec<&Event> = self.history.events.iter().filter(|event| event.own.is_some()).collect();
+        let own: Vec<&Event> = self.history.events.iter().filter(|event| event.stack_status.is_some()).collect();
         let end = self.history.turning_point().map_or(self.history.events.len(), |mark| mark.index + 1);
-        let reports_failure = |event: &&Event| event.own.is_some() && event.opening().is_none();
+        let reports_failure = |event: &&Event| event.stack_status.is_some() && event.opening().is_none();
         let event = self.history.events[..end].iter().filter(reports_failure).find(|event| event.reason.is_some())?;
         let mut failure = self.failure(event, &own);
         if event.is_user_initiated() {
             // "User Initiated" straight after `UPDATE_IN_PROGRESS` means that someone cancelled the update. In a nested
             // stack it means only that the parent started the rollback.
-            let was_updating =
-                own.iter().take_while(|earlier| earlier.id != event.id).last()?.own == Some(Status::UpdateInProgress);
+            let was_updating = own.iter().take_while(|earlier| earlier.id != event.id).last()?.stack_status
+                == Some(Status::UpdateInProgress);
             failure.judgement = Judgement::of(Cause::UserCancelled);
             return (was_updating && self.path.is_empty()).then_some(failure);
         }
@@ -241,7 +241,7 @@ impl<'a> StackNode<'a> {
 pub fn group_by_resource(events: &[Event]) -> Vec<Vec<&Event>> {
     let mut positions: HashMap<&str, usize> = HashMap::new();
     let mut groups: Vec<Vec<&Event>> = Vec::new();
-    for event in events.iter().filter(|event| event.own.is_none()) {
+    for event in events.iter().filter(|event| event.stack_status.is_none()) {
         let position = *positions.entry(&event.logical_id).or_insert(groups.len());
         match groups.get_mut(position) {
             Some(resource_events) => resource_events.push(event),

@@ -87,7 +87,7 @@ pub struct Failure {
     /// The paths of the properties that the update changed.
     pub changed: Vec<Masked>,
     /// If the failure is a denial, these are the other actions that the operation may need and the caller also lacks.
-    pub also_lacks: Vec<Masked>,
+    pub other_missing_actions: Vec<Masked>,
     pub operation: Option<String>,
     /// True if CloudFormation would accept the resource in `ResourcesToSkip` when it is a blocker.
     pub skippable: bool,
@@ -112,7 +112,7 @@ impl Failure {
             judgement,
             hidden_error: HiddenError::NotSought,
             changed: Vec::new(),
-            also_lacks: Vec::new(),
+            other_missing_actions: Vec::new(),
             operation: None,
             skippable: false,
             message: OnceCell::new(),
@@ -121,7 +121,7 @@ impl Failure {
     }
 
     /// Returns the failure with its reason replaced by the error that CloudTrail shows, if one was found.
-    pub fn unhidden(&self) -> Self {
+    pub fn with_hidden_error(&self) -> Self {
         let HiddenError::Found(error) = &self.hidden_error else { return self.clone() };
         let judgement = Judgement { hides_error: false, ..judge(error, Some(&self.resource.resource_type)) };
         Self { reason: error.clone(), judgement, message: OnceCell::new(), facts: OnceCell::new(), ..self.clone() }
@@ -256,7 +256,7 @@ impl Diagnosis {
 
     /// Returns the failure that the reader has to deal with first. That is a lasting blocker if there is one, then any
     /// blocker, and then the first failure.
-    pub fn leading(&self) -> Option<&Failure> {
+    pub fn leading_failure(&self) -> Option<&Failure> {
         let lasting = self.blockers.iter().find(|blocker| !blocker.is_transient());
         lasting.or(self.blockers.first()).or(self.first_failure())
     }

@@ -17,7 +17,7 @@ pub struct SetDiagnosis {
     /// The groups of instances that failed in the same way, largest first.
     pub groups: Vec<Group>,
     /// False if the operation has more failed instances than were read.
-    pub is_whole: bool,
+    pub is_complete: bool,
 }
 
 pub struct Group {
@@ -33,7 +33,7 @@ impl SetDiagnosis {
         id: OperationId,
         operation: Operation,
         failed: Vec<FailedInstance>,
-        is_whole: bool,
+        is_complete: bool,
     ) -> Self {
         let mut groups: Vec<Group> = Vec::new();
         let mut positions = HashMap::new();
@@ -55,7 +55,7 @@ impl SetDiagnosis {
         {
             groups.push(Group { failure: failure(&id, &operation, reason), instances: Vec::new() });
         }
-        Self { set, id, operation, groups, is_whole }
+        Self { set, id, operation, groups, is_complete }
     }
 
     pub fn instance_count(&self) -> usize {

@@ -293,7 +293,7 @@ async fn an_error_from_cloudtrail_brings_its_own_message_and_facts() {
     assert!(!failure.facts().contains_key("action"));
     let error = "User: arn:aws:iam::123456789012:user/ci is not authorized to perform: sqs:TagQueue";
     failure.hidden_error = HiddenError::Found(error.into());
-    let unhidden = failure.unhidden();
-    assert_eq!(*unhidden.message(), error);
-    assert_eq!(unhidden.facts()["action"], "sqs:TagQueue");
+    let with_hidden_error = failure.with_hidden_error();
+    assert_eq!(*with_hidden_error.message(), error);
+    assert_eq!(with_hidden_error.facts()["action"], "sqs:TagQueue");
 }

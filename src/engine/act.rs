@@ -5,7 +5,7 @@ use super::subjects::{Details, Sighting};
 use super::{Run, log};
 use crate::assess::{Answer, Caller};
 use crate::model::StackId;
-use crate::ports::{Continued, ErrorKind, Rollbacks, within};
+use crate::ports::{Continued, ErrorKind, Rollbacks, with_timeout};
 
 /// The rate limiter spaces the tries, so they need no delay of their own.
 const TRIES: usize = 3;
@@ -28,13 +28,14 @@ pub async fn continue_rollback(run: &Run<'_>, rollbacks: &impl Rollbacks, sighti
 async fn call(run: &Run<'_>, rollbacks: &impl Rollbacks, stack: &StackId, token: &str) -> Answer {
     let mut may_have_started = false;
     for _ in 0..TRIES {
-        let error = match within(run.budget(RESERVE_FOR_ALERT / 2), rollbacks.continue_rollback(stack, token)).await {
-            Ok(Continued::Started) => return Answer::Started,
-            // Our own earlier try may be what changed the status.
-            Ok(Continued::StatusChanged) if may_have_started => return Answer::Unknown,
-            Ok(Continued::StatusChanged) => return Answer::StatusChanged,
-            Err(error) => error,
-        };
+        let error =
+            match with_timeout(run.budget(RESERVE_FOR_ALERT / 2), rollbacks.continue_rollback(stack, token)).await {
+                Ok(Continued::Started) => return Answer::Started,
+                // Our own earlier try may be what changed the status.
+                Ok(Continued::StatusChanged) if may_have_started => return Answer::Unknown,
+                Ok(Continued::StatusChanged) => return Answer::StatusChanged,
+                Err(error) => error,
+            };
         tracing::warn!("the rollback was not continued: {error}");
         match error.kind {
             ErrorKind::Throttled => {}

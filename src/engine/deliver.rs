@@ -12,7 +12,7 @@ use super::{Run, log, log_failed_look_up, publish};
 use crate::alerts::{OpenPage, Outbox, Outgoing, RateLimit, Receipt, Repeats};
 use crate::assess::Alert;
 use crate::model::{Event, StackId, Status, Team};
-use crate::ports::{Clock, Ports, Store, within};
+use crate::ports::{Clock, Ports, Store, with_timeout};
 use crate::report::{Delivery, DigestLine, DigestReason, Readers, TopicSet};
 
 /// An alert that has been delivered as far as it could be. Its receipt goes into the case, and `finish` does the rest.
@@ -110,8 +110,8 @@ async fn find_repeat(run: &Run<'_>, ports: &impl Ports, stack: &StackId, repeats
     }
     let since_last_failure = past_statuses(ports, stack, |event| event.id == repeats.latest_key());
     // An update that leaves a resource behind ends in UPDATE_COMPLETE, so the alert's own event can look like a success.
-    let is_success = |event: &Event| event.id != alert.key && event.own.is_some_and(Status::is_success);
-    match within(run.budget(RESERVE_FOR_ALERT / 2), since_last_failure).await {
+    let is_success = |event: &Event| event.id != alert.key && event.stack_status.is_some_and(Status::is_success);
+    match with_timeout(run.budget(RESERVE_FOR_ALERT / 2), since_last_failure).await {
         Ok(statuses) if !statuses.iter().any(is_success) => topics,
         Ok(_) => TopicSet::new(),
         Err(error) => {

@@ -11,14 +11,14 @@ use super::{EVIDENCE_BUDGET, Reading, log_failed_look_up};
 use crate::assess::{Answer, Assessment, Caller, Inputs, Pause, Policy, assess};
 use crate::diagnosis::{Diagnosis, diagnose};
 use crate::model::{DescribedStack, Gap, History, Stack, StackId, Status, Time, Tree};
-use crate::ports::{CallError, Called, Clock, ErrorKind, Events, Probes, Stacks, within};
+use crate::ports::{CallError, CallResult, Clock, ErrorKind, Events, Probes, Stacks, with_timeout};
 use crate::services::{Probe, Readiness};
 
 /// In this time a person can continue a rollback, and it can fail again.
 const LONG_READ: Duration = Duration::from_secs(5);
 
 /// A status that this release does not know says nothing about the stack, so it counts as no answer.
-pub async fn describe(stacks: &impl Stacks, id: &StackId) -> Called<Option<DescribedStack>> {
+pub async fn describe(stacks: &impl Stacks, id: &StackId) -> CallResult<Option<DescribedStack>> {
     match stacks.describe(id).await? {
         Some(stack) if stack.state.status == Status::Unrecognized => {
             Err(CallError::new(ErrorKind::Unanswered, "DescribeStacks gave a status that this release does not know"))
@@ -52,7 +52,7 @@ impl Examination {
 
     /// Checks against descriptions the two things that events alone cannot show to be current.
     async fn confirm(&self, stacks: &impl Stacks, was_slow: bool) -> Result<(), Gap> {
-        let state_of = async |id: &StackId| match within(LONG_READ, describe(stacks, id)).await {
+        let state_of = async |id: &StackId| match with_timeout(LONG_READ, describe(stacks, id)).await {
             Ok(Some(stack)) => Ok(stack.state),
             Ok(None) => Err(Gap::Lagging(id.clone())),
             Err(error) => Err(unreadable(id, error)),
@@ -108,7 +108,7 @@ impl Examination {
             return first;
         }
         let ask = async |probe: Probe| {
-            let readiness = within(EVIDENCE_BUDGET, probes.readiness(&probe)).await.unwrap_or_else(|error| {
+            let readiness = with_timeout(EVIDENCE_BUDGET, probes.readiness(&probe)).await.unwrap_or_else(|error| {
                 log_failed_look_up("whether a blocker is ready", &error);
                 if error.is_transient() { Readiness::NoAnswer } else { Readiness::CannotTell }
             });

@@ -12,11 +12,11 @@ use super::log_failed_look_up;
 
 use crate::diagnosis::children_to_read;
 use crate::model::{EventTime, Gap, History, IncidentCutter, MAX_DEPTH, Stack, StackId, Tree};
-use crate::ports::{CallError, ErrorKind, Events, within};
+use crate::ports::{CallError, ErrorKind, Events, with_timeout};
 
 /// CloudFormation allows 2,500 resources in a tree, and each logs about ten events in a failed update.
 pub const MAX_EVENTS: usize = 60_000;
-/// Enough to use the whole rate limit when each read is slow.
+/// Enough to use the whole rate limit format_time each read is slow.
 const CHILDREN_AT_ONCE: usize = 3;
 
 /// Counts the trees that have had it.
@@ -49,7 +49,7 @@ pub async fn gather(stacks: &impl Events, root: &Stack, reading: Reading<'_>) ->
         }
         if children.is_empty() {
             if !is_first && Instant::now() >= reader.deadline {
-                tree.gaps = vec![Gap::NoTurn];
+                tree.gaps = vec![Gap::OutOfTime];
             }
             tree.gaps.dedup();
             return tree;
@@ -57,7 +57,7 @@ pub async fn gather(stacks: &impl Events, root: &Stack, reading: Reading<'_>) ->
         level = children;
         if let (None, Some(turn)) = (&our_turn, reading.tree_lock) {
             let Ok(mut trees) = timeout_at(reader.deadline, turn.lock()).await else {
-                return Tree { gaps: vec![Gap::NoTurn], ..tree };
+                return Tree { gaps: vec![Gap::OutOfTime], ..tree };
             };
             is_first = *trees == 0;
             *trees += 1;
@@ -110,7 +110,7 @@ impl<S: Events> EventReader<'_, S> {
                     CallError::new(ErrorKind::Unanswered, "there was no time left to read it"),
                 ));
             }
-            let page = within(self.deadline - Instant::now(), self.stacks.events(stack, next)).await;
+            let page = with_timeout(self.deadline - Instant::now(), self.stacks.events(stack, next)).await;
             let page = page.map_err(|error| unreadable(stack, error))?;
             for event in page.items {
                 cutter.push(event);

@@ -20,14 +20,14 @@ pub fn decision(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) {
         status = %stack.status(),
         action = %assessment.action(),
         hold = assessment.held().map(|held| display(held.hold)),
-        cause = diagnosis.leading().map(|failure| display(failure.cause())),
+        cause = diagnosis.leading_failure().map(|failure| display(failure.cause())),
     );
 }
 
 /// CloudFormation accepted a continue.
 pub fn attempt(stack: &StackId, diagnosis: &Diagnosis, assessment: &Assessment) {
     let (incident, attempt) = (&assessment.incident.0, assessment.attempts.ours + 1);
-    let cause = diagnosis.leading().map(|failure| display(failure.cause()));
+    let cause = diagnosis.leading_failure().map(|failure| display(failure.cause()));
     info!(event = "attempt", metric = "Attempts", stack = stack.arn(), incident, attempt, cause);
 }
 

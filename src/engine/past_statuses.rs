@@ -1,7 +1,7 @@
 //! Reads a stack's earlier statuses, for questions that reach back beyond its current incident.
 
 use crate::model::{Event, StackId};
-use crate::ports::{CallError, Called, ErrorKind, Events};
+use crate::ports::{CallError, CallResult, ErrorKind, Events};
 
 /// This is 2,000 events, which take four seconds to read.
 const MAX_RESULT_PAGES: usize = 20;
@@ -11,11 +11,11 @@ pub async fn past_statuses(
     source: &impl Events,
     stack: &StackId,
     is_too_old: impl Fn(&Event) -> bool,
-) -> Called<Vec<Event>> {
+) -> CallResult<Vec<Event>> {
     let (mut statuses, mut next) = (Vec::new(), None);
     for _ in 0..MAX_RESULT_PAGES {
         let page = source.events(stack, next).await?;
-        for event in page.items.into_iter().filter(|event| event.own.is_some()) {
+        for event in page.items.into_iter().filter(|event| event.stack_status.is_some()) {
             if is_too_old(&event) {
                 return Ok(statuses);
             }

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use super::Run;
 use crate::alerts::{OpenPage, pagers};
 use crate::model::{Stack, Team};
-use crate::ports::{CallError, Called, Clock, Topics, within};
+use crate::ports::{CallError, CallResult, Clock, Topics, with_timeout};
 use crate::report::{Address, Message, Readers, Report, Topic, TopicSet, all_clear};
 
 /// Publishing stops when this much time is left, so that there is time to record what was sent.
@@ -23,7 +23,7 @@ pub struct PublishResult {
     pub result: Result<()>,
 }
 
-type TopicResults = Vec<(Topic, Called<()>)>;
+type TopicResults = Vec<(Topic, CallResult<()>)>;
 
 /// One topic's failure does not delay another topic. `default_slots` is given the topics on which the team refused the
 /// report, and returns those on which the default topic may be sent it.
@@ -127,9 +127,9 @@ pub async fn message(
     topic: Topic,
     team: Option<&Team>,
     message: Message,
-) -> Called<()> {
+) -> CallResult<()> {
     let budget = run.budget(RESERVE_TO_RECORD) / if team.is_some() { 2 } else { 1 };
-    let result = within(budget, sns.publish(&Address { topic, team: team.cloned() }, message)).await;
+    let result = with_timeout(budget, sns.publish(&Address { topic, team: team.cloned() }, message)).await;
     if let (Some(team), Err(error)) = (team, &result) {
         tracing::warn!("the {topic} topic of team {team} did not take its message: {error}");
     }

@@ -5,7 +5,7 @@ use aws_lambda_events::eventbridge::EventBridgeEvent;
 use serde_json::Value;
 
 use crate::engine::{DriftSubject, StackSetSubject, StackSubject, Subject};
-use crate::model::{MentionedStack, OperationId, OperationStatus, StackId, Status};
+use crate::model::{AnnouncedStack, OperationId, OperationStatus, StackId, Status};
 use crate::text::Unmasked;
 
 #[derive(Debug)]
@@ -27,7 +27,7 @@ impl Payload {
             || StackId::try_from(required("/stack-id")?.to_owned()).context("the event's detail/stack-id is wrong");
         let subject = match event.detail_type.as_str() {
             "Scheduled Event" => return Ok(Self::Sweep),
-            "CloudFormation Stack Status Change" => Subject::Stack(StackSubject::Event(MentionedStack {
+            "CloudFormation Stack Status Change" => Subject::Stack(StackSubject::Event(AnnouncedStack {
                 id: stack_id()?,
                 status: Status::parse(required("/status-details/status")?),
                 reason: optional("/status-details/status-reason").map(Unmasked::from),

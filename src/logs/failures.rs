@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::row::{Row, RowKind};
 use super::words::{listed_ids, without_id_lists};
-use crate::model::{EMBEDDED_STACK, NESTED_STACK, REFUSED, is_fallout};
+use crate::model::{EMBEDDED_STACK, NESTED_STACK, REFUSED, is_cancellation};
 
 /// True if the row is a failure whose reason does more than point to another failure.
 pub fn is_explained(row: &Row) -> bool {
@@ -23,7 +23,8 @@ pub fn assign_reasons(resources: &mut Vec<Row>, stack_rows: &[Row]) -> Option<St
     let without_id =
         resources.extract_if(.., |row| row.id.is_empty()).filter(Row::is_real_failure).map(|row| row.reason);
     let from_tool = stack_rows.iter().filter(|row| row.kind != RowKind::Event).map(|row| without_id_lists(&row.reason));
-    let reasons: Vec<String> = without_id.chain(from_tool).filter(|it| !it.is_empty() && !is_fallout(it)).collect();
+    let reasons: Vec<String> =
+        without_id.chain(from_tool).filter(|it| !it.is_empty() && !is_cancellation(it)).collect();
     let reason = reasons.iter().find(|reason| !reason.contains(EMBEDDED_STACK)).or(reasons.first()).cloned();
 
     let mut unassigned_reason = None;

@@ -98,7 +98,7 @@ impl LoggedFailure {
 
     /// Adds to the diagnosis what the events could not hold: each failure's construct path and nested stack, and
     /// whether it can be skipped. For a failed rollback, it also records that the only source was a log.
-    pub fn place(&self, diagnosis: &mut Diagnosis) {
+    pub fn complete_diagnosis(&self, diagnosis: &mut Diagnosis) {
         let Diagnosis { failures, blockers, abandoned, gaps, .. } = diagnosis;
         for failure in failures.iter_mut().chain(blockers).chain(abandoned) {
             let Some(Origin { nested_in, construct }) = self.origins.get(&failure.resource.time) else { continue };

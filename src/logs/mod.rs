@@ -49,7 +49,7 @@ pub struct Success {
 
 /// The reason why no conclusion can be drawn from a log. Line numbers start at 1.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum CannotTell {
+pub enum Inconclusive {
     #[error("it shows neither a failure nor a success of CloudFormation")]
     Neither,
     #[error("line {0} tells of a failure, in a layout that is not known")]
@@ -63,8 +63,8 @@ pub enum CannotTell {
 }
 
 /// Parses a log, and returns its first failure or its success.
-pub fn read(text: &str) -> Result<Conclusion, CannotTell> {
-    let log = lines::clean(text).ok_or(CannotTell::TooLong)?;
+pub fn read(text: &str) -> Result<Conclusion, Inconclusive> {
+    let log = lines::clean(text).ok_or(Inconclusive::TooLong)?;
     let (rows, is_parsed) = parse_rows(&log.lines);
     let unparsed_failure =
         (0..log.lines.len()).find(|&line| !is_parsed[line] && words::has_failed_status(&log.lines[line]));
@@ -80,7 +80,7 @@ pub fn read(text: &str) -> Result<Conclusion, CannotTell> {
         }
     }
     if let Some(line) = unparsed_failure {
-        return Err(CannotTell::UnknownLayout(line + 1));
+        return Err(Inconclusive::UnknownLayout(line + 1));
     }
     success(&others, &replaced, &log, &is_parsed).map(Conclusion::Success)
 }
@@ -109,16 +109,16 @@ fn success(
     replaced: &[Deployment],
     log: &Log,
     is_parsed: &[bool],
-) -> Result<Success, CannotTell> {
-    let last = remaining.iter().max_by_key(|deployment| deployment.succeeded_at).ok_or(CannotTell::Neither)?;
+) -> Result<Success, Inconclusive> {
+    let last = remaining.iter().max_by_key(|deployment| deployment.succeeded_at).ok_or(Inconclusive::Neither)?;
     if remaining.iter().any(|deployment| deployment.succeeded_at.is_none()) {
-        return Err(CannotTell::Unfinished);
+        return Err(Inconclusive::Unfinished);
     }
     if let Some(line) = other_errors::first(log, is_parsed, remaining.iter().chain(replaced).collect()) {
-        return Err(CannotTell::OtherError(line + 1));
+        return Err(Inconclusive::OtherError(line + 1));
     }
     if stops_before_its_last_stack(remaining, replaced, log) {
-        return Err(CannotTell::Unfinished);
+        return Err(Inconclusive::Unfinished);
     }
     Ok(Success {
         stack: last.stack(&log.lines),

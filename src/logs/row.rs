@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::model::{EMBEDDED_STACK, NESTED_STACK, StackId, is_fallout};
+use crate::model::{EMBEDDED_STACK, NESTED_STACK, StackId, is_cancellation};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -105,7 +105,7 @@ impl Row {
 
     /// True if the row is a failure, and not just a cancellation that another failure caused.
     pub fn is_real_failure(&self) -> bool {
-        self.is_failure() && !is_fallout(&self.reason)
+        self.is_failure() && !is_cancellation(&self.reason)
     }
 
     /// Returns the deepest nested stack that the row's reason names.

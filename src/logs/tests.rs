@@ -29,7 +29,7 @@ fn conclusion(log: &str) -> String {
         Err(why) => return why.to_string(),
     };
     let mut diagnosis = diagnose(&Stack::Logged(logged.stack.clone()), &logged.tree(), Time::default());
-    logged.place(&mut diagnosis);
+    logged.complete_diagnosis(&mut diagnosis);
     let show = |failure: &Failure| {
         let resource = &failure.resource;
         let owner = if resource.stack == logged.stack.id { String::new() } else { format!("{}.", resource.stack) };
@@ -81,8 +81,8 @@ fn timestamps_colours_and_quote_marks_do_not_change_the_conclusion() {
 fn a_line_that_a_runner_marks_as_an_error_fails_the_log_wherever_it_is() {
     let success = "Successfully created/updated stack - shop\n";
     for error in ["##[error]The runner has received a shutdown signal.\n", "::error file=a.ts::Not today\n"] {
-        assert_eq!(read(&format!("{error}{success}")).err(), Some(CannotTell::OtherError(1)));
-        assert_eq!(read(&format!("{success}{error}")).err(), Some(CannotTell::OtherError(2)));
+        assert_eq!(read(&format!("{error}{success}")).err(), Some(Inconclusive::OtherError(1)));
+        assert_eq!(read(&format!("{success}{error}")).err(), Some(Inconclusive::OtherError(2)));
     }
 }
 
@@ -141,7 +141,7 @@ fn an_arn_is_used_only_if_the_log_has_exactly_one_for_the_name() {
 
 #[test]
 fn a_log_past_the_limit_is_refused() {
-    assert_eq!(read(&"\n".repeat(MAX_LINES + 1)).err(), Some(CannotTell::TooLong));
+    assert_eq!(read(&"\n".repeat(MAX_LINES + 1)).err(), Some(Inconclusive::TooLong));
 }
 
 proptest! {

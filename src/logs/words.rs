@@ -43,7 +43,7 @@ pub fn stack_arns(line: &str) -> Vec<StackId> {
     words.filter_map(|word| StackId::parse(word[word.find("arn:")?..].trim_end_matches(':'))).collect()
 }
 
-pub fn is_type(word: &str) -> bool {
+pub fn matches_type(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_uppercase())
         && word.contains("::")
         && word.chars().all(|c| c.is_ascii_alphanumeric() || ":_@-…".contains(c))

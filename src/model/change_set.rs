@@ -20,7 +20,7 @@ pub struct ChangeSetSummary {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ChangeSetStatus {
-    BeingMade,
+    Creating,
     Failed,
     Other,
 }

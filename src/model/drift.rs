@@ -29,7 +29,7 @@ impl Drift {
 }
 
 /// Returns a fingerprint that is the same for the same drifted properties, in any order.
-pub fn drift_identity(drifts: &[Drift]) -> String {
+pub fn drift_fingerprint(drifts: &[Drift]) -> String {
     let mut lines: Vec<String> = drifts
         .iter()
         .map(|drift| format!("{} {} {}", drift.logical_id, drift.deleted, joined(&drift.paths, " ")))

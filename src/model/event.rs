@@ -15,7 +15,7 @@ pub fn is_custom_resource(resource_type: &str) -> bool {
 }
 
 /// True if the reason says that CloudFormation cancelled the resource only because something else failed.
-pub fn is_fallout(reason: &str) -> bool {
+pub fn is_cancellation(reason: &str) -> bool {
     let words: Vec<&str> = reason.trim_end_matches(['.', ' ']).split_whitespace().take(4).collect();
     matches!(words[..], ["Resource", _, "cancelled" | "canceled"])
 }
@@ -78,7 +78,7 @@ pub struct Event {
     pub token: Option<String>,
     pub operation: Option<String>,
     /// The stack's status, if the event is about the stack itself and not one of its resources.
-    pub own: Option<Status>,
+    pub stack_status: Option<Status>,
     /// A Hook that refused the change.
     pub hook: Option<Box<Hook>>,
     /// A custom resource's `ServiceToken`.
@@ -118,7 +118,7 @@ impl Event {
         Self {
             id: present(raw.event_id).unwrap_or_else(|| format!("{logical_id}-{status}-{time}")),
             time,
-            own: is_own.then(|| Status::parse(&status)),
+            stack_status: is_own.then(|| Status::parse(&status)),
             hook,
             properties: if status.starts_with("UPDATE_") { json.map(Properties::new) } else { None },
             handler: if is_custom_resource(&resource_type) { json.and_then(service_token) } else { None },
@@ -169,13 +169,13 @@ impl Event {
 
     /// True if the event is a failure, and not a cancellation that another failure caused.
     pub fn is_real_failure(&self) -> bool {
-        self.is_failure() && !is_fallout(self.reason())
+        self.is_failure() && !is_cancellation(self.reason())
     }
 
     /// True if this resource itself really failed. That excludes the stack's own events, and a parent's event that only
     /// says that a nested stack failed.
     pub fn is_leaf_failure(&self) -> bool {
-        self.own.is_none() && self.is_real_failure() && !self.blames_child()
+        self.stack_status.is_none() && self.is_real_failure() && !self.blames_child()
     }
 
     pub fn is_complete(&self) -> bool {
@@ -192,7 +192,8 @@ impl Event {
     /// Returns the stack's status if this event begins an incident. The automatic delete after a failed create does not
     /// begin one, because it is part of that create.
     pub fn opening(&self) -> Option<Status> {
-        self.own.filter(|status| status.opens_incident() && !self.reason().contains("Delete requested by user"))
+        self.stack_status
+            .filter(|status| status.opens_incident() && !self.reason().contains("Delete requested by user"))
     }
 
     pub fn is_user_initiated(&self) -> bool {
@@ -201,7 +202,7 @@ impl Event {
 
     /// Returns the nested stack that this event is about. The first event of a nested stack's create has no id yet.
     pub fn child(&self) -> Option<StackId> {
-        if self.own.is_some() || self.resource_type != NESTED_STACK {
+        if self.stack_status.is_some() || self.resource_type != NESTED_STACK {
             return None;
         }
         StackId::parse(self.physical_id.as_ref()?.expose())
@@ -210,7 +211,7 @@ impl Event {
     /// Returns the nested stack that failed, if this event is the failure of one. The reason may name that stack, say
     /// something else or be empty, so the physical id is the fallback.
     pub fn failed_child(&self) -> Option<StackId> {
-        if self.own.is_some() || self.resource_type != NESTED_STACK || !self.is_failure() {
+        if self.stack_status.is_some() || self.resource_type != NESTED_STACK || !self.is_failure() {
             return None;
         }
         let named = self.reason().split_once(EMBEDDED_STACK).and_then(|(_, rest)| rest.split_whitespace().next());

@@ -30,7 +30,7 @@ impl IncidentCutter {
         }
         // Transforms, Hooks and consistency checks repeat the opening status mid-operation, so an
         // opening is the start only if it says "User Initiated" or a different status precedes it.
-        self.finished = match (self.since, self.opening, event.own) {
+        self.finished = match (self.since, self.opening, event.stack_status) {
             (Some(since), _, _) => event.time < since,
             (None, Some((_, opening)), Some(status)) => status != opening,
             _ => false,
@@ -79,7 +79,8 @@ pub struct History {
 
 impl History {
     pub fn new(events: Vec<Event>) -> Self {
-        let own = events.iter().enumerate().filter_map(|(index, event)| Some(Mark { index, status: event.own? }));
+        let own =
+            events.iter().enumerate().filter_map(|(index, event)| Some(Mark { index, status: event.stack_status? }));
         let mut marks: Vec<Mark> = own.collect();
         marks.dedup_by_key(|mark| mark.status);
         Self { events, marks }
@@ -96,7 +97,7 @@ impl History {
     /// Whether the oldest event is the start of some operation, and not the middle of one.
     pub fn begins_with_an_operation(&self) -> bool {
         let begins = |status: Status| status.is_running() || status == Status::ReviewInProgress;
-        self.events.first().and_then(|first| first.own).is_some_and(begins)
+        self.events.first().and_then(|first| first.stack_status).is_some_and(begins)
     }
 
     /// When the latest rollback that failed was begun, if that was a continue.
@@ -185,19 +186,19 @@ pub enum Gap {
     CutShort(StackId),
     OverLimit(String),
     /// Other trees used up the time.
-    NoTurn,
+    OutOfTime,
     OnlyALog,
 }
 
 impl Gap {
     /// Whether reading again may close it.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Lagging(_) | Self::NoTurn | Self::Unreadable { is_transient: true, .. })
+        matches!(self, Self::Lagging(_) | Self::OutOfTime | Self::Unreadable { is_transient: true, .. })
     }
 
     /// Whether it can ever close, if need be once a person has granted a right.
     pub fn can_close(&self) -> bool {
-        matches!(self, Self::Lagging(_) | Self::NoTurn | Self::Unreadable { .. })
+        matches!(self, Self::Lagging(_) | Self::OutOfTime | Self::Unreadable { .. })
     }
 }
 
@@ -209,7 +210,7 @@ impl fmt::Display for Gap {
             Self::CutShort(stack) => {
                 write!(f, "The events of {stack} are cut short: they do not reach back to the start of the operation.")
             }
-            Self::NoTurn => write!(f, "There was no time left to read its nested stacks."),
+            Self::OutOfTime => write!(f, "There was no time left to read its nested stacks."),
             Self::OnlyALog => write!(f, "A log may not show everything that blocks it."),
             Self::OverLimit(limit) => write!(f, "The incident is past the limit of {limit}, so the rest was not read."),
         }

@@ -15,14 +15,14 @@ mod team;
 mod tool;
 
 pub use change_set::{ChangeSetStatus, ChangeSetSummary, says_nothing_would_change};
-pub use drift::{Drift, drift_identity};
-pub use event::{EMBEDDED_STACK, Event, NESTED_STACK, REFUSED, RawEvent, is_custom_resource, is_fallout};
+pub use drift::{Drift, drift_fingerprint};
+pub use event::{EMBEDDED_STACK, Event, NESTED_STACK, REFUSED, RawEvent, is_cancellation, is_custom_resource};
 pub use event_time::EventTime;
 pub use incident::{Gap, History, IncidentCutter, MAX_DEPTH, Tree};
 pub use properties::Properties;
 pub use recording::Recording;
 use sha2::{Digest, Sha256};
-pub use stack::{DeploymentConfig, DescribedStack, ListedStack, MentionedStack, SavedStack, Stack, State};
+pub use stack::{AnnouncedStack, DeploymentConfig, DescribedStack, ListedStack, SavedStack, Stack, State};
 pub use stack_id::StackId;
 pub use stack_set::{AnyStatus, FailedInstance, Operation, OperationId, OperationStatus, SetAction, StackSet};
 pub use status::Status;

@@ -42,7 +42,7 @@ impl Recording {
         match self.stacks.keys().filter(|id| !is_nested(id)).collect::<Vec<_>>()[..] {
             [root] => {
                 ensure!(
-                    self.stacks[root].iter().any(|event| event.own.is_some()),
+                    self.stacks[root].iter().any(|event| event.stack_status.is_some()),
                     "none of the events is about stack {root} itself, so its status is unknown. \
                      Save them with no --query or --max-items"
                 );
@@ -101,8 +101,9 @@ impl Recording {
 
     /// Returns the stack with the status and the reason of its last own event.
     pub fn stack(&self, id: &StackId) -> Option<SavedStack> {
-        let as_of =
-            |event: &Event| Some(SavedStack { id: id.clone(), status: event.own?, reason: event.reason.clone() });
+        let as_of = |event: &Event| {
+            Some(SavedStack { id: id.clone(), status: event.stack_status?, reason: event.reason.clone() })
+        };
         self.stacks.get(id)?.iter().rev().find_map(as_of)
     }
 }

@@ -58,7 +58,7 @@ pub struct ListedStack {
 
 /// From an EventBridge event, or from the ledger's memory. It may have moved on since.
 #[derive(Clone, Debug)]
-pub struct MentionedStack {
+pub struct AnnouncedStack {
     pub id: StackId,
     pub status: Status,
     pub reason: Option<Unmasked>,
@@ -79,7 +79,7 @@ pub struct SavedStack {
 pub enum Stack {
     Described(DescribedStack),
     Listed(ListedStack),
-    Mentioned(MentionedStack),
+    Announced(AnnouncedStack),
     Saved(SavedStack),
     /// A deployment's log shows that it failed. The status is `Unrecognized` if the log shows none.
     Logged(SavedStack),
@@ -126,7 +126,7 @@ impl Stack {
         match self {
             Self::Described(DescribedStack { id, .. })
             | Self::Listed(ListedStack { id, .. })
-            | Self::Mentioned(MentionedStack { id, .. })
+            | Self::Announced(AnnouncedStack { id, .. })
             | Self::Saved(SavedStack { id, .. })
             | Self::Logged(SavedStack { id, .. }) => id,
         }
@@ -135,7 +135,7 @@ impl Stack {
     pub fn state(&self) -> State {
         match self {
             Self::Described(DescribedStack { state, .. }) | Self::Listed(ListedStack { state, .. }) => state.clone(),
-            Self::Mentioned(MentionedStack { status, .. })
+            Self::Announced(AnnouncedStack { status, .. })
             | Self::Saved(SavedStack { status, .. })
             | Self::Logged(SavedStack { status, .. }) => State::of(*status),
         }
@@ -149,7 +149,7 @@ impl Stack {
         match self {
             Self::Described(DescribedStack { reason, .. })
             | Self::Listed(ListedStack { reason, .. })
-            | Self::Mentioned(MentionedStack { reason, .. })
+            | Self::Announced(AnnouncedStack { reason, .. })
             | Self::Saved(SavedStack { reason, .. })
             | Self::Logged(SavedStack { reason, .. }) => reason.as_ref(),
         }
@@ -159,7 +159,7 @@ impl Stack {
     pub fn described(&self) -> Option<&DescribedStack> {
         match self {
             Self::Described(stack) => Some(stack),
-            Self::Listed(_) | Self::Mentioned(_) | Self::Saved(_) | Self::Logged(_) => None,
+            Self::Listed(_) | Self::Announced(_) | Self::Saved(_) | Self::Logged(_) => None,
         }
     }
 
@@ -167,7 +167,7 @@ impl Stack {
     pub fn nested_in(&self) -> Option<&StackId> {
         match self {
             Self::Described(DescribedStack { root, .. }) | Self::Listed(ListedStack { root, .. }) => root.as_ref(),
-            Self::Mentioned(_) | Self::Saved(_) | Self::Logged(_) => None,
+            Self::Announced(_) | Self::Saved(_) | Self::Logged(_) => None,
         }
     }
 

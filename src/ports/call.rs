@@ -38,10 +38,10 @@ impl CallError {
     }
 }
 
-pub type Called<T> = Result<T, CallError>;
+pub type CallResult<T> = Result<T, CallError>;
 
 /// Gives up on a call that takes longer than `budget`.
-pub async fn within<T>(budget: Duration, call: impl Future<Output = Called<T>>) -> Called<T> {
+pub async fn with_timeout<T>(budget: Duration, call: impl Future<Output = CallResult<T>>) -> CallResult<T> {
     let late = |_| Err(CallError::new(ErrorKind::Unanswered, "AWS did not answer in the time left"));
     tokio::time::timeout(budget, call).await.unwrap_or_else(late)
 }
@@ -52,7 +52,7 @@ pub struct ResultPage<T> {
     pub next: Option<String>,
 }
 
-pub async fn all_pages<T>(read: impl AsyncFn(Option<String>) -> Called<ResultPage<T>>) -> Called<Vec<T>> {
+pub async fn all_pages<T>(read: impl AsyncFn(Option<String>) -> CallResult<ResultPage<T>>) -> CallResult<Vec<T>> {
     let ResultPage { mut items, mut next } = read(None).await?;
     while next.is_some() {
         let page = read(next).await?;

@@ -7,7 +7,7 @@ mod rate_limits;
 mod stacks;
 mod templates;
 
-pub use call::{CallError, Called, ErrorKind, ResultPage, all_pages, within};
+pub use call::{CallError, CallResult, ErrorKind, ResultPage, all_pages, with_timeout};
 pub use evidence::{Evidence, FailedCall, FailedCalls, Probes, TrailEvent, ValidationError};
 pub use own::{Clock, Item, Store, Topics};
 pub use rate_limits::RateLimits;

@@ -1,6 +1,6 @@
 //! What belongs to cfn-medic itself.
 
-use super::{Called, ResultPage};
+use super::{CallResult, ResultPage};
 use crate::model::Time;
 use crate::report::{Address, Message, TopicSet};
 
@@ -16,16 +16,16 @@ pub struct Item {
 
 /// A store with strongly consistent reads and a compare-and-swap write.
 pub trait Store {
-    async fn get(&self, key: &str) -> Called<Option<Item>>;
-    async fn scan(&self, page: Option<String>) -> Called<ResultPage<Item>>;
+    async fn get(&self, key: &str) -> CallResult<Option<Item>>;
+    async fn scan(&self, page: Option<String>) -> CallResult<ResultPage<Item>>;
     /// Writes only if the stored revision is `expected`, and says whether it did.
-    async fn swap(&self, item: Item, expected: Option<&str>) -> Called<bool>;
+    async fn swap(&self, item: Item, expected: Option<&str>) -> CallResult<bool>;
 }
 
 pub trait Topics {
     /// The default topics that are configured.
     fn topics(&self) -> TopicSet;
-    async fn publish(&self, address: &Address, message: Message) -> Called<()>;
+    async fn publish(&self, address: &Address, message: Message) -> CallResult<()>;
 }
 
 pub trait Clock {

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::Called;
+use super::CallResult;
 use crate::model::StackId;
 use crate::text::Masked;
 
 pub trait Inspector {
     /// Returns the deployed template, or the one that `change_set` would deploy, with transforms applied.
-    async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String>;
-    async fn resources(&self, stack: &StackId) -> Called<Vec<ListedResource>>;
+    async fn template(&self, stack: &StackId, change_set: Option<&str>) -> CallResult<String>;
+    async fn resources(&self, stack: &StackId) -> CallResult<Vec<ListedResource>>;
     /// Returns each export in the region, with the stack that exports it.
-    async fn exports(&self, region: &str) -> Called<Vec<(StackId, Masked)>>;
+    async fn exports(&self, region: &str) -> CallResult<Vec<(StackId, Masked)>>;
     /// Returns a change set's changes. Fails unless the change set is complete, or failed only because it is empty.
-    async fn change_set(&self, stack: &StackId, name: &str) -> Called<ChangeSet>;
+    async fn change_set(&self, stack: &StackId, name: &str) -> CallResult<ChangeSet>;
 }
 
 pub struct ListedResource {

@@ -7,7 +7,7 @@ use crate::assess::{Action, Assessment, Attempts, Decision, IncidentId, Kind, Po
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource, Setback};
 use crate::model::{AnyStatus, Drift, Gap, Stack, Status, Time};
-use crate::text::{Masked, counted, joined, listed, shorten, span, when};
+use crate::text::{Masked, counted, format_duration, format_time, joined, listed, shorten};
 
 /// A stack holds at most 500 resources. No channel has room for more.
 const MAX_LISTED: usize = 500;
@@ -97,7 +97,7 @@ impl Writer<'_> {
         if let Some(time) = assessment.attempts.last_by_others {
             report.summary = format!(
                 "Someone has already continued this rollback, on {}, and it failed again. {}",
-                when(time),
+                format_time(time),
                 report.summary
             );
         }
@@ -137,7 +137,7 @@ impl Writer<'_> {
     fn stuck(&self, since: Time) -> Report {
         let consequence = format!(
             "Nothing has happened in it for {}, and nobody can deploy to it meanwhile.",
-            span(self.now - since)
+            format_duration(self.now - since)
         );
         let mut report = self.waiting(Kind::Stuck, "is stuck", &consequence);
         report.since = Some(since);
@@ -200,7 +200,7 @@ impl Writer<'_> {
         let is_blocked = stack.may_be_blocked() || kind == Kind::Recovering;
         let (blockers, cleared) =
             if is_blocked { (&diagnosis.blockers[..], &[][..]) } else { (&[][..], &diagnosis.blockers[..]) };
-        let leading = if is_blocked { diagnosis.leading() } else { diagnosis.first_failure() };
+        let leading = if is_blocked { diagnosis.leading_failure() } else { diagnosis.first_failure() };
         let headline = leading
             .filter(|_| kind != Kind::Healthy)
             .map(|failure| format!(": {}", self.headline(failure)))
@@ -246,7 +246,7 @@ impl Writer<'_> {
         match (self.status(), &self.diagnosis.reached) {
             (AnyStatus::Unknown, _) => "has a failure in this log".to_owned(),
             (status, _) if self.stack.is_logged() => format!("is in {status} as this log ends"),
-            (status, Some(reached)) => format!("is in {status}, since {}", when(reached.time)),
+            (status, Some(reached)) => format!("is in {status}, since {}", format_time(reached.time)),
             (status, None) => format!("is in {status}"),
         }
     }
@@ -268,7 +268,7 @@ impl Writer<'_> {
             notes.push(format!("In all, {} could not be read.", counted(gaps.len(), "stack")));
         }
         // With no failed resource to show, the stack's own reason is all that there is.
-        let unexplained = self.diagnosis.leading().is_none()
+        let unexplained = self.diagnosis.leading_failure().is_none()
             || (self.stack.status().is_blocked() && self.diagnosis.blockers.is_empty());
         let reason = self
             .stack

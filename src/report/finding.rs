@@ -84,7 +84,7 @@ fn null_if_placeholder<S: Serializer>(logical_id: &Masked, serializer: S) -> Res
 }
 
 fn log_link(resource: &Resource, reason: &Unmasked) -> Option<String> {
-    console::log_group(&resource.stack, &log_group(resource, reason).filter(Masked::is_whole)?)
+    console::log_group(&resource.stack, &log_group(resource, reason).filter(Masked::is_unaltered)?)
 }
 
 impl From<&Failure> for Finding {

@@ -7,7 +7,7 @@ use crate::advice::Step;
 use crate::assess::Kind;
 use crate::diagnosis::Setback;
 use crate::model::{AnyStatus, Drift, Status};
-use crate::text::{joined, listed, shorten, when};
+use crate::text::{format_time, joined, listed, shorten};
 
 pub enum Block {
     Paragraph(String),
@@ -32,7 +32,7 @@ impl Block {
         Self::Item { title, quoted: Vec::new(), remark: None }
     }
 
-    pub fn aws_page(url: String) -> Self {
+    pub fn aws_docs_link(url: String) -> Self {
         Self::Link { label: "AWS's page on this", url }
     }
 
@@ -68,7 +68,7 @@ impl Report {
         blocks.extend(self.log_link().map(|url| Block::Link { label: "The handler's log", url }));
         let on_problem =
             self.blockers.first().or(self.first_failure.as_ref()).and_then(|leading| leading.problem_link.clone());
-        blocks.extend(on_problem.map(Block::aws_page));
+        blocks.extend(on_problem.map(Block::aws_docs_link));
         let label = match (self.kind, self.stack.status) {
             (_, AnyStatus::Operation(_)) => "Operations in the console",
             (Kind::Drift, _) => "Drift in the console",
@@ -202,7 +202,7 @@ impl Layout {
     }
 
     fn waiting(&mut self, resource: &ReportedResource) -> Block {
-        let since = resource.time.map(|time| format!(" since {}", when(time))).unwrap_or_default();
+        let since = resource.time.map(|time| format!(" since {}", format_time(time))).unwrap_or_default();
         Block::Item {
             title: format!("{}: {}{since}", resource.label(), resource.status),
             quoted: self.quote(&resource.evidence),

@@ -38,7 +38,7 @@ use crate::assess::{Action, Hold, IncidentId, Kind, Severity, WayOut};
 use crate::catalogue::{Cause, Risk};
 use crate::diagnosis::Setback;
 use crate::model::{AnyStatus, Drift, StackId, Team, Time, Tool};
-use crate::text::{counted, when};
+use crate::text::{counted, format_time};
 
 pub const SCHEMA: u8 = 1;
 
@@ -122,7 +122,7 @@ impl Report {
     }
 
     pub fn add_repeat_count(&mut self, count: usize, since: Time) {
-        let (times, since) = (counted(count, "more time"), when(since));
+        let (times, since) = (counted(count, "more time"), format_time(since));
         self.summary = format!("{} It has failed in the same way {times} since the alert of {since}.", self.summary);
     }
 

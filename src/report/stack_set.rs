@@ -12,7 +12,7 @@ use crate::assess::{Action, IncidentId, Kind, Severity, WayOut, owner_of_stack_s
 use crate::catalogue::Cause;
 use crate::diagnosis::{Failure, Group, SetDiagnosis};
 use crate::model::{AnyStatus, OperationId, OperationStatus, SetAction, Time};
-use crate::text::{Masked, counted, joined, shorten, when};
+use crate::text::{Masked, counted, format_time, joined, shorten};
 
 const MAX_INSTANCES: usize = 100;
 const MAX_ACCOUNTS_SHOWN: usize = 10;
@@ -56,7 +56,11 @@ impl Report {
             kind,
             severity: Severity::of_kind(kind),
             title: shorten(&format!("StackSet {action} {state}{}", why.unwrap_or_default()), MAX_TITLE),
-            summary: format!("{} Its {action} of {} {state}. {consequence}", blank.summary, when(operation.began)),
+            summary: format!(
+                "{} Its {action} of {} {state}. {consequence}",
+                blank.summary,
+                format_time(operation.began)
+            ),
             since: operation.ended,
             cause: leading.map(Failure::cause),
             first_failure: findings.next(),
@@ -65,7 +69,7 @@ impl Report {
             extra: Some(Extra::Instances { instances: instances.take(MAX_INSTANCES).collect(), instance_count: count }),
             ..blank
         };
-        if !diagnosis.is_whole {
+        if !diagnosis.is_complete {
             report.notes.push(format!("More than {count} instances failed, and the rest were not read."));
         }
         if diagnosis.has_problem() {

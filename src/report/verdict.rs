@@ -3,7 +3,7 @@
 use super::{ReportedDecision, Voice, Writer};
 use crate::assess::{Assessment, Decision, Fix, Hold, MAX_ATTEMPTS, Watch};
 use crate::services::must_settle;
-use crate::text::{counted, listed, when};
+use crate::text::{counted, format_time, listed};
 
 impl Writer<'_> {
     pub(super) fn verdict(&self, decision: Decision, assessment: &Assessment) -> ReportedDecision {
@@ -15,12 +15,12 @@ impl Writer<'_> {
             Decision::Hold(hold) => return self.held(hold, assessment, will),
             Decision::Continue { attempt } => (attempt, format!("{did} the rollback")),
             Decision::Wait { attempt, until } => {
-                (attempt, format!("{will} continue the rollback after {}", when(until)))
+                (attempt, format!("{will} continue the rollback after {}", format_time(until)))
             }
             Decision::AwaitSettling { attempt, give_up } => {
                 let settle = self.diagnosis.blockers.iter().find_map(must_settle);
                 let sign = settle.map_or("what blocks it has settled", |settle| settle.sign);
-                (attempt, format!("{will} continue the rollback if {sign} by {}", when(give_up)))
+                (attempt, format!("{will} continue the rollback if {sign} by {}", format_time(give_up)))
             }
         };
         let explanation = format!(
@@ -58,7 +58,7 @@ impl Writer<'_> {
             sentences.push(format!(
                 "It {will} continue the rollback by itself once {}. It watches for that until {}, or until anyone else continues it.",
                 waiting_for(watch),
-                when(watch.until)
+                format_time(watch.until)
             ));
         }
         let action = Decision::Hold(hold).action();
@@ -77,7 +77,7 @@ fn waiting_for(watch: &Watch) -> String {
     listed(watch.fixes.iter().map(|fix| match fix {
         Fix::Granted(action) => format!("the stack's role is allowed {action}"),
         Fix::Settled(logical_id) => format!("{logical_id} has settled"),
-        Fix::TimePassed(time) => format!("it is past {}", when(*time)),
+        Fix::TimePassed(time) => format!("it is past {}", format_time(*time)),
         Fix::Waited => "the usual wait is over".to_owned(),
     }))
 }

@@ -20,7 +20,7 @@ impl Permission {
             return None;
         }
         let mut facts = failure.facts();
-        facts.retain(|_, value| value.is_whole());
+        facts.retain(|_, value| value.is_unaltered());
         let principal = match facts.get("principal") {
             Some(principal) => principal_arn(principal, stack_role),
             None => stack_role?.to_owned(),

@@ -17,13 +17,13 @@ pub enum Probe {
     /// Asks whether an ECS service is steady.
     Ecs(ecs::Service),
     /// Asks whether a resource has settled. `aws::probes` knows which resource types can be asked about.
-    Resource(Physical),
+    Resource(PhysicalResource),
     /// Asks whether a permission has been granted.
     Permission(iam::Permission),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Physical {
+pub struct PhysicalResource {
     pub resource_type: String,
     pub region: String,
     pub id: String,
@@ -59,7 +59,7 @@ impl Probe {
         if resource.resource_type == ecs::SERVICE {
             return ecs::Service::of(resource, &blocker.reason).map(Self::Ecs);
         }
-        Some(Self::Resource(Physical {
+        Some(Self::Resource(PhysicalResource {
             resource_type: resource.resource_type.to_string(),
             region: resource.stack.region().to_owned(),
             id: resource.physical_id.as_ref()?.expose().to_owned(),

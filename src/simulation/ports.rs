@@ -13,8 +13,8 @@ use crate::model::{
     DescribedStack, Drift, Event, FailedInstance, ListedStack, Operation, StackId, StackSet, State, Status, Time,
 };
 use crate::ports::{
-    CallError, Called, Clock, Continued, ErrorKind, Events, Evidence, Item, Probes, ResultPage, Rollbacks, StackSets,
-    Stacks, Store, Topics, TrailEvent, ValidationError,
+    CallError, CallResult, Clock, Continued, ErrorKind, Events, Evidence, Item, Probes, ResultPage, Rollbacks,
+    StackSets, Stacks, Store, Topics, TrailEvent, ValidationError,
 };
 use crate::report::{Address, Message, Topic, TopicSet};
 use crate::services::{Probe, Readiness, ecs};
@@ -24,7 +24,12 @@ const PAGE: usize = 100;
 
 impl World {
     /// `about` is the topic or the item, so that the weather can break only that.
-    async fn call<T>(&self, action: &'static str, about: &str, effect: impl FnOnce() -> Called<T>) -> Called<T> {
+    async fn call<T>(
+        &self,
+        action: &'static str,
+        about: &str,
+        effect: impl FnOnce() -> CallResult<T>,
+    ) -> CallResult<T> {
         *self.calls.borrow_mut().entry(action).or_default() += 1;
         let name = format!("{action} {about}");
         self.travel(&name).await?;
@@ -36,7 +41,7 @@ impl World {
         }
     }
 
-    async fn travel(&self, call: &str) -> Called<()> {
+    async fn travel(&self, call: &str) -> CallResult<()> {
         let max_latency_ms = self.weather.borrow().max_latency_ms;
         if max_latency_ms > 0 {
             sleep(Duration::from_millis(fastrand::u64(1..=max_latency_ms))).await;
@@ -50,8 +55,8 @@ impl World {
         &self,
         region: &str,
         action: &'static str,
-        effect: impl FnOnce() -> Called<T>,
-    ) -> Called<T> {
+        effect: impl FnOnce() -> CallResult<T>,
+    ) -> CallResult<T> {
         let process = PROCESS.get();
         process.limits.wait(region, action).await;
         let unless_throttled = || {
@@ -87,12 +92,12 @@ impl World {
     }
 }
 
-fn absent<T>() -> Called<T> {
+fn absent<T>() -> CallResult<T> {
     Err(CallError::new(ErrorKind::Refused, "it is not in the saved events"))
 }
 
 impl Stacks for World {
-    async fn describe(&self, id: &StackId) -> Called<Option<DescribedStack>> {
+    async fn describe(&self, id: &StackId) -> CallResult<Option<DescribedStack>> {
         let answer = || {
             let Some(stack) = self.stack(id) else { return Ok(None) };
             if self.is_odd() {
@@ -105,7 +110,7 @@ impl Stacks for World {
         self.cloudformation(id.region(), "DescribeStacks", answer).await
     }
 
-    async fn list(&self, region: &str, statuses: &[Status]) -> Called<Vec<ListedStack>> {
+    async fn list(&self, region: &str, statuses: &[Status]) -> CallResult<Vec<ListedStack>> {
         let is_wanted = |stack: &&DescribedStack| stack.id.region() == region && statuses.contains(&stack.state.status);
         let answer = || {
             let stacks = self.stacks.borrow();
@@ -119,14 +124,14 @@ impl Stacks for World {
         self.cloudformation(region, "ListStacks", answer).await
     }
 
-    async fn drifts(&self, stack: &StackId) -> Called<Vec<Drift>> {
+    async fn drifts(&self, stack: &StackId) -> CallResult<Vec<Drift>> {
         let answer = || self.stacks.borrow().get(stack).map_or_else(absent, |simulated| Ok(simulated.drifts.clone()));
         self.cloudformation(stack.region(), "DescribeStackResourceDrifts", answer).await
     }
 }
 
 impl StackSets for World {
-    async fn stack_set(&self, region: &str, name: &str) -> Called<Option<StackSet>> {
+    async fn stack_set(&self, region: &str, name: &str) -> CallResult<Option<StackSet>> {
         let answer = || {
             let operations = self.operations.borrow();
             Ok(operations.iter().find(|known| known.set.id.unique_name() == name).map(|known| known.set.clone()))
@@ -134,7 +139,7 @@ impl StackSets for World {
         self.cloudformation(region, "DescribeStackSet", answer).await
     }
 
-    async fn operation(&self, set: &StackSet, id: &str) -> Called<Operation> {
+    async fn operation(&self, set: &StackSet, id: &str) -> CallResult<Operation> {
         let answer = || {
             let operations = self.operations.borrow();
             operations.iter().find(|known| known.id.id() == id).map_or_else(absent, |known| Ok(known.operation.clone()))
@@ -147,7 +152,7 @@ impl StackSets for World {
         set: &StackSet,
         id: &str,
         page: Option<String>,
-    ) -> Called<ResultPage<FailedInstance>> {
+    ) -> CallResult<ResultPage<FailedInstance>> {
         let answer = || {
             let (operations, start) = (self.operations.borrow(), page.and_then(|page| page.parse().ok()).unwrap_or(0));
             let failed = operations.iter().filter(|known| known.id.id() == id).flat_map(|known| &known.failed);
@@ -159,7 +164,7 @@ impl StackSets for World {
 }
 
 impl Events for World {
-    async fn events(&self, stack: &StackId, page: Option<String>) -> Called<ResultPage<Event>> {
+    async fn events(&self, stack: &StackId, page: Option<String>) -> CallResult<ResultPage<Event>> {
         let answer = || {
             let stacks = self.stacks.borrow();
             let Some(Simulated { events, .. }) = stacks.get(stack) else {
@@ -183,7 +188,7 @@ impl Events for World {
 }
 
 impl Rollbacks for World {
-    async fn continue_rollback(&self, id: &StackId, token: &str) -> Called<Continued> {
+    async fn continue_rollback(&self, id: &StackId, token: &str) -> CallResult<Continued> {
         let answer = || {
             let Some(stack) = self.stack(id) else { return Ok(Continued::StatusChanged) };
             if stack.root.is_some() {
@@ -219,11 +224,11 @@ impl Rollbacks for World {
 }
 
 impl Store for World {
-    async fn get(&self, key: &str) -> Called<Option<Item>> {
+    async fn get(&self, key: &str) -> CallResult<Option<Item>> {
         self.call("ledger:GetItem", key, || Ok(self.items.borrow().get(key).cloned())).await
     }
 
-    async fn scan(&self, after: Option<String>) -> Called<ResultPage<Item>> {
+    async fn scan(&self, after: Option<String>) -> CallResult<ResultPage<Item>> {
         let answer = || {
             let mut stored = self.items.borrow_mut();
             stored.retain(|_, item| item.expires > self.now());
@@ -234,7 +239,7 @@ impl Store for World {
         self.call("ledger:Scan", "", answer).await
     }
 
-    async fn swap(&self, item: Item, expected: Option<&str>) -> Called<bool> {
+    async fn swap(&self, item: Item, expected: Option<&str>) -> CallResult<bool> {
         let key = item.key.clone();
         let answer = || {
             let mut items = self.items.borrow_mut();
@@ -255,7 +260,7 @@ impl Topics for World {
         [Topic::Text, Topic::Chat, Topic::Json, Topic::Page].into()
     }
 
-    async fn publish(&self, address: &Address, message: Message) -> Called<()> {
+    async fn publish(&self, address: &Address, message: Message) -> CallResult<()> {
         let deliver = || {
             self.happen(Happening::Published(address.clone(), message));
             Ok(())
@@ -266,7 +271,7 @@ impl Topics for World {
 }
 
 impl Probes for World {
-    async fn readiness(&self, probe: &Probe) -> Called<Readiness> {
+    async fn readiness(&self, probe: &Probe) -> CallResult<Readiness> {
         let (name, unknown) = match probe {
             // So that a replay shows the wait that a real ECS could have ended.
             Probe::Ecs(service) => (&service.name, Readiness::NoAnswer),
@@ -282,35 +287,35 @@ impl Probes for World {
 
 /// Stack events are all that a recording holds.
 impl Evidence for World {
-    async fn ecs_service(&self, _: &ecs::Service, _: Time) -> Called<Vec<String>> {
+    async fn ecs_service(&self, _: &ecs::Service, _: Time) -> CallResult<Vec<String>> {
         self.call("evidence", "", absent).await
     }
 
-    async fn log_lines(&self, _: &str, _: &str, _: Time, _: Time) -> Called<Vec<Unmasked>> {
+    async fn log_lines(&self, _: &str, _: &str, _: Time, _: Time) -> CallResult<Vec<Unmasked>> {
         self.call("evidence", "", absent).await
     }
 
-    async fn trail(&self, _: &str, _: &str, _: Time) -> Called<Vec<TrailEvent>> {
+    async fn trail(&self, _: &str, _: &str, _: Time) -> CallResult<Vec<TrailEvent>> {
         self.call("evidence", "", absent).await
     }
 
-    async fn handler_actions(&self, _: &str, _: &str, _: &str) -> Called<Vec<Masked>> {
+    async fn handler_actions(&self, _: &str, _: &str, _: &str) -> CallResult<Vec<Masked>> {
         self.call("evidence", "", absent).await
     }
 
-    async fn not_allowed(&self, _: &str, _: &[Masked], _: Option<&str>) -> Called<Vec<Masked>> {
+    async fn not_allowed(&self, _: &str, _: &[Masked], _: Option<&str>) -> CallResult<Vec<Masked>> {
         self.call("evidence", "", absent).await
     }
 
-    async fn importers(&self, _: &str, _: &str) -> Called<Vec<Masked>> {
+    async fn importers(&self, _: &str, _: &str) -> CallResult<Vec<Masked>> {
         self.call("evidence", "", absent).await
     }
 
-    async fn validation_errors(&self, _: &StackId, _: Option<&str>) -> Called<Vec<ValidationError>> {
+    async fn validation_errors(&self, _: &StackId, _: Option<&str>) -> CallResult<Vec<ValidationError>> {
         self.call("evidence", "", absent).await
     }
 
-    async fn construct_path(&self, _: &StackId, _: &str) -> Called<Option<Masked>> {
+    async fn construct_path(&self, _: &StackId, _: &str) -> CallResult<Option<Masked>> {
         self.call("evidence", "", absent).await
     }
 }

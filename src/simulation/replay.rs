@@ -96,7 +96,8 @@ impl Replay<'_> {
                 self.lines
                     .push((now, Line::Failure { logical_id: event.logical_id.clone(), status: event.status.clone() }));
             }
-            let moves_root = id == *self.root && event.own.is_some() && event.own != self.world.status(&id);
+            let moves_root =
+                id == *self.root && event.stack_status.is_some() && event.stack_status != self.world.status(&id);
             self.world.log(&id, event);
             if !moves_root {
                 return None;
@@ -124,8 +125,9 @@ impl Replay<'_> {
 
     /// Our attempt goes as the next recorded one went.
     fn answer_continue(&mut self, now: Time) {
-        let is_continue =
-            |(id, event): &(StackId, Event)| id == self.root && event.own == Some(Status::UpdateRollbackInProgress);
+        let is_continue = |(id, event): &(StackId, Event)| {
+            id == self.root && event.stack_status == Some(Status::UpdateRollbackInProgress)
+        };
         if let Some((_, recorded)) =
             self.script.iter().position(is_continue).and_then(|position| self.script.remove(position))
         {

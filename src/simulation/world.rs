@@ -11,7 +11,7 @@ use super::weather::{Buckets, Weather};
 use crate::assess::Policy;
 use crate::engine::{Run, StackSubject, Subject};
 use crate::model::{
-    DescribedStack, Drift, Event, FailedInstance, MentionedStack, NESTED_STACK, Operation, OperationId, RawEvent,
+    AnnouncedStack, DescribedStack, Drift, Event, FailedInstance, NESTED_STACK, Operation, OperationId, RawEvent,
     StackId, StackSet, State, Status, Time,
 };
 use crate::ports::{Clock, ErrorKind, Item, RateLimits};
@@ -143,7 +143,7 @@ impl World {
     pub fn log(&self, id: &StackId, event: Event) {
         let mut stacks = self.stacks.borrow_mut();
         let Some(Simulated { stack, events, .. }) = stacks.get_mut(id) else { return };
-        if let Some(status) = event.own {
+        if let Some(status) = event.stack_status {
             let state = &mut stack.state;
             if status != state.status && (status.opens_incident() || status.is_rolling_back()) {
                 state.operation.clone_from(&event.operation);
@@ -154,7 +154,7 @@ impl World {
             stack.rollback_disabled = matches!(status, Status::CreateFailed | Status::UpdateFailed)
                 && !event.reason_starts_with("Validation failed");
         }
-        let has_come_to_rest = event.own.is_some_and(|status| !status.refuses_deployment());
+        let has_come_to_rest = event.stack_status.is_some_and(|status| !status.refuses_deployment());
         events.push(event);
         if has_come_to_rest {
             // Scripts and recordings leave out how nested stacks end, but a root comes to rest only after they have.
@@ -195,7 +195,7 @@ impl World {
     /// The event that EventBridge would send about the stack's status now.
     pub fn event(&self, id: &StackId) -> Option<Subject> {
         let DescribedStack { id, state, reason, .. } = self.stack(id)?;
-        let event = MentionedStack { id, status: state.status, reason, time: Some(self.now()) };
+        let event = AnnouncedStack { id, status: state.status, reason, time: Some(self.now()) };
         Some(Subject::Stack(StackSubject::Event(event)))
     }
 

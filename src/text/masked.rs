@@ -121,7 +121,7 @@ impl Masked {
     }
 
     /// True if nothing was redacted or cut off, so that the text can be used in a command.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_unaltered(&self) -> bool {
         !self.0.contains(REDACTED) && !self.0.ends_with("...")
     }
 }

@@ -11,4 +11,4 @@ mod values;
 mod words;
 
 pub use masked::{Masked, Unmasked};
-pub use words::{counted, joined, listed, shorten, span, when};
+pub use words::{counted, format_duration, format_time, joined, listed, shorten};

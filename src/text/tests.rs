@@ -104,7 +104,7 @@ fn a_line_of_a_log_is_masked_together_with_the_lines_around_it() {
 #[test]
 fn a_long_line_keeps_its_start() {
     let masked = Masked::new(&format!(r#"{{"code":"ECONNREFUSED","rows":[{}]}}"#, "1,".repeat(9_000)));
-    assert!(masked.starts_with(r#"{"code":"ECONNREFUSED","#) && !masked.is_whole());
+    assert!(masked.starts_with(r#"{"code":"ECONNREFUSED","#) && !masked.is_unaltered());
 }
 
 #[test]

@@ -27,12 +27,12 @@ pub fn joined(items: impl IntoIterator<Item = impl ToString>, separator: &str) -
 }
 
 /// Formats a time as "2026-03-02 at 03:00 UTC".
-pub fn when(time: DateTime<Utc>) -> String {
+pub fn format_time(time: DateTime<Utc>) -> String {
     format!("{} at {} UTC", time.date_naive(), &time.time().to_string()[..5])
 }
 
 /// Formats a duration in whole minutes, hours or days, such as "90 minutes" or "3 days".
-pub fn span(length: TimeDelta) -> String {
+pub fn format_duration(length: TimeDelta) -> String {
     let (count, unit) = match length.num_minutes() {
         minutes @ ..120 => (minutes, "minute"),
         120..2880 => (length.num_hours(), "hour"),

@@ -5,11 +5,11 @@ use aws_sdk_dynamodb::types::{IndexStatus, TableStatus};
 
 use super::ready_if;
 use crate::aws::{Aws, failed};
-use crate::ports::Called;
-use crate::services::{Physical, Readiness};
+use crate::ports::CallResult;
+use crate::services::{PhysicalResource, Readiness};
 
 /// Checks the indexes as well as the table, because a table is `ACTIVE` even while an index is being built.
-pub async fn table(aws: &Aws, resource: &Physical) -> Called<Readiness> {
+pub async fn table(aws: &Aws, resource: &PhysicalResource) -> CallResult<Readiness> {
     let request = aws.client(&resource.region, "DescribeTable", Client::new).await.describe_table();
     let output = request.table_name(&resource.id).send().await.map_err(failed("DescribeTable"))?;
     let indexes = output.table().map_or(&[][..], |table| table.global_secondary_indexes());

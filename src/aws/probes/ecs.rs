@@ -6,7 +6,7 @@ use super::no_status;
 use crate::aws::{Aws, failed, time};
 use crate::engine::log_failed_look_up;
 use crate::model::Time;
-use crate::ports::Called;
+use crate::ports::CallResult;
 use crate::services::Readiness;
 use crate::services::ecs::{Service, ServiceState, StoppedTask, evidence};
 use crate::text::Masked;
@@ -14,13 +14,13 @@ use crate::text::Masked;
 const MAX_TASKS: i32 = 20;
 
 impl Aws {
-    pub(super) async fn ecs_readiness(&self, service: &Service) -> Called<Readiness> {
+    pub(super) async fn ecs_readiness(&self, service: &Service) -> CallResult<Readiness> {
         let state = self.service(service).await?;
         state.filter(|state| state.active).map(|state| state.readiness()).ok_or_else(|| no_status("DescribeServices"))
     }
 
     /// Describes the service and its stopped tasks. Each is useful alone, so this fails only if both look-ups fail.
-    pub(in crate::aws) async fn ecs_evidence(&self, service: &Service, since: Time) -> Called<Vec<String>> {
+    pub(in crate::aws) async fn ecs_evidence(&self, service: &Service, since: Time) -> CallResult<Vec<String>> {
         let (state, tasks) = tokio::join!(self.service(service), self.stopped_tasks(service));
         if let (Err(error), Err(_)) = (&state, &tasks) {
             return Err(error.clone());
@@ -30,7 +30,7 @@ impl Aws {
         Ok(evidence(state.unwrap_or_default(), tasks.unwrap_or_default(), since))
     }
 
-    async fn service(&self, service: &Service) -> Called<Option<ServiceState>> {
+    async fn service(&self, service: &Service) -> CallResult<Option<ServiceState>> {
         let request = self
             .client(&service.region, "DescribeServices", aws_sdk_ecs::Client::new)
             .await
@@ -53,7 +53,7 @@ impl Aws {
         }))
     }
 
-    async fn stopped_tasks(&self, service: &Service) -> Called<Vec<StoppedTask>> {
+    async fn stopped_tasks(&self, service: &Service) -> CallResult<Vec<StoppedTask>> {
         let ecs = self.client(&service.region, "ListTasks", aws_sdk_ecs::Client::new).await;
         let request = ecs
             .list_tasks()

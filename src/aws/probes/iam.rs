@@ -5,13 +5,13 @@ use aws_sdk_iam::types::PolicyEvaluationDecisionType as Decision;
 
 use super::no_status;
 use crate::aws::{Aws, failed, page};
-use crate::ports::{Called, all_pages};
+use crate::ports::{CallResult, all_pages};
 use crate::services::Readiness;
 use crate::services::iam::Permission;
 use crate::text::Masked;
 
 impl Aws {
-    pub(super) async fn is_granted(&self, permission: &Permission) -> Called<Readiness> {
+    pub(super) async fn is_granted(&self, permission: &Permission) -> CallResult<Readiness> {
         let decisions = self
             .simulate(&permission.principal, std::slice::from_ref(&permission.action), permission.resource.as_deref())
             .await?;
@@ -27,7 +27,7 @@ impl Aws {
         principal: &str,
         actions: &[Masked],
         resource: Option<&str>,
-    ) -> Called<Vec<Masked>> {
+    ) -> CallResult<Vec<Masked>> {
         let decisions = self.simulate(principal, actions, resource).await?.into_iter();
         Ok(decisions.filter(|(_, decision)| *decision == Decision::ImplicitDeny).map(|(action, _)| action).collect())
     }
@@ -38,7 +38,7 @@ impl Aws {
         principal: &str,
         actions: &[Masked],
         resource: Option<&str>,
-    ) -> Called<Vec<(Masked, Decision)>> {
+    ) -> CallResult<Vec<(Masked, Decision)>> {
         // IAM has one endpoint in each partition, so any region of the partition will do.
         let region = self.config.region().map(ToString::to_string).unwrap_or_default();
         all_pages(async |marker| {

@@ -8,11 +8,11 @@ mod iam;
 mod rds;
 
 use super::Aws;
-use crate::ports::{CallError, Called, ErrorKind, Probes};
+use crate::ports::{CallError, CallResult, ErrorKind, Probes};
 use crate::services::{Probe, Readiness};
 
 impl Probes for Aws {
-    async fn readiness(&self, probe: &Probe) -> Called<Readiness> {
+    async fn readiness(&self, probe: &Probe) -> CallResult<Readiness> {
         // The futures are boxed because the SDK's are large, and a probe needs only one of them.
         match probe {
             Probe::Ecs(service) => Box::pin(self.ecs_readiness(service)).await,
@@ -31,7 +31,7 @@ impl Probes for Aws {
 }
 
 /// Returns `Ready` if `status` equals `settled`, and `NotYet` otherwise. A missing or empty status is an error.
-fn ready_if(call: &str, status: Option<&str>, settled: &str) -> Called<Readiness> {
+fn ready_if(call: &str, status: Option<&str>, settled: &str) -> CallResult<Readiness> {
     let status = status.filter(|status| !status.is_empty()).ok_or_else(|| no_status(call))?;
     Ok(if status == settled { Readiness::Ready } else { Readiness::NotYet })
 }

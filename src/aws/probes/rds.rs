@@ -4,10 +4,10 @@ use aws_sdk_rds::Client;
 
 use super::ready_if;
 use crate::aws::{Aws, failed};
-use crate::ports::Called;
-use crate::services::{Physical, Readiness};
+use crate::ports::CallResult;
+use crate::services::{PhysicalResource, Readiness};
 
-pub async fn instance(aws: &Aws, resource: &Physical) -> Called<Readiness> {
+pub async fn instance(aws: &Aws, resource: &PhysicalResource) -> CallResult<Readiness> {
     let request = aws.client(&resource.region, "DescribeDBInstances", Client::new).await.describe_db_instances();
     let output = request.db_instance_identifier(&resource.id).send().await.map_err(failed("DescribeDBInstances"))?;
     ready_if(
@@ -17,7 +17,7 @@ pub async fn instance(aws: &Aws, resource: &Physical) -> Called<Readiness> {
     )
 }
 
-pub async fn cluster(aws: &Aws, resource: &Physical) -> Called<Readiness> {
+pub async fn cluster(aws: &Aws, resource: &PhysicalResource) -> CallResult<Readiness> {
     let request = aws.client(&resource.region, "DescribeDBClusters", Client::new).await.describe_db_clusters();
     let output = request.db_cluster_identifier(&resource.id).send().await.map_err(failed("DescribeDBClusters"))?;
     ready_if("DescribeDBClusters", output.db_clusters().first().and_then(|found| found.status()), "available")

@@ -13,7 +13,7 @@ use crate::model::{ListedStack, StackId, Status, Time};
 use crate::ports::{Clock, Stacks};
 use crate::report::Report;
 use crate::settings::environment;
-use crate::text::{counted, listed, span};
+use crate::text::{counted, format_duration, listed};
 
 const HEADINGS: [&str; 6] = ["STACK", "REGION", "STATUS", "AGE", "CAUSE", "WHAT HAPPENED"];
 
@@ -75,7 +75,7 @@ fn row(report: &Report, now: Time) -> [String; 6] {
         report.stack.id.name().to_owned(),
         report.stack.id.region().to_owned(),
         report.stack.status.to_string(),
-        report.since.map_or_else(|| "?".to_owned(), |since| span(now - since)),
+        report.since.map_or_else(|| "?".to_owned(), |since| format_duration(now - since)),
         report.cause.map_or_else(|| "-".to_owned(), |cause| cause.to_string()),
         report.title.clone(),
     ]

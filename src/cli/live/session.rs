@@ -12,7 +12,7 @@ use crate::cli::examine::{Examined, READING};
 use crate::cli::output::say;
 use crate::engine::{Examination, attach_evidence, attach_hidden_errors, describe};
 use crate::model::{DescribedStack, Gap, Stack, StackId, Status};
-use crate::ports::{Called, Stacks};
+use crate::ports::{CallResult, Stacks};
 use crate::settings::environment;
 
 const REREADS: usize = 2;
@@ -110,13 +110,13 @@ impl Session {
         }
         let assessment = examination.probe_and_assess(&self.aws, Caller::CommandLine, &self.policy).await;
         if with_evidence {
-            self.look_into(&mut examination).await;
+            self.gather_evidence(&mut examination).await;
         }
         Ok(Examined::new(examination, assessment, &self.policy))
     }
 
     /// For a root that is at rest: a stack in it that would refuse an update, because someone changed it directly.
-    pub async fn refusing_below(&self, Target { root, named_child }: &Target) -> Called<Option<StackId>> {
+    pub async fn blocked_nested_stack(&self, Target { root, named_child }: &Target) -> CallResult<Option<StackId>> {
         if let Some(child) = named_child.as_ref().filter(|child| child.state.status.refuses_deployment()) {
             return Ok(Some(child.id.clone()));
         }
@@ -125,7 +125,7 @@ impl Session {
         Ok(listed.into_iter().find(|stack| stack.root.as_ref() == Some(&root.id)).map(|stack| stack.id))
     }
 
-    pub async fn look_into(&self, Examination { stack, diagnosis, time, .. }: &mut Examination) {
+    pub async fn gather_evidence(&self, Examination { stack, diagnosis, time, .. }: &mut Examination) {
         if self.policy.gathers_evidence {
             attach_evidence(&self.aws, stack, diagnosis, *time, LOOK_UP_BUDGET, self.policy.log_detail).await;
             attach_hidden_errors(&self.aws, stack, diagnosis, LOOK_UP_BUDGET).await;

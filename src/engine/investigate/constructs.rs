@@ -9,7 +9,7 @@ use super::MAX_EXAMINED;
 use crate::diagnosis::{Diagnosis, Resource};
 use crate::engine::log_failed_look_up;
 use crate::model::{Stack, StackId, Tool};
-use crate::ports::{Evidence, within};
+use crate::ports::{Evidence, with_timeout};
 use crate::text::Masked;
 
 /// Construct paths, by stack and logical id.
@@ -34,7 +34,7 @@ impl Constructs {
 
     pub async fn look_up(&mut self, sources: &impl Evidence, budget: Duration) {
         let look_ups = self.0.iter_mut().map(|((stack, logical_id), construct)| async move {
-            match within(budget, sources.construct_path(stack, logical_id)).await {
+            match with_timeout(budget, sources.construct_path(stack, logical_id)).await {
                 Ok(path) => *construct = path.as_ref().map(without_default_child),
                 Err(error) => log_failed_look_up(format_args!("the construct of {logical_id}"), &error),
             }

@@ -9,9 +9,9 @@ use crate::catalogue::Reason;
 use crate::diagnosis::{Diagnosis, Failure, HiddenError};
 use crate::engine::log_failed_look_up;
 use crate::model::Stack;
-use crate::ports::{FailedCall, FailedCalls, within};
+use crate::ports::{FailedCall, FailedCalls, with_timeout};
 use crate::services::cloudtrail;
-use crate::text::{Masked, when};
+use crate::text::{Masked, format_time};
 
 /// The session name that CloudFormation uses when it assumes a stack's service role.
 const SESSION_NAME: &str = "AWSCloudFormation";
@@ -37,7 +37,7 @@ pub async fn attach_hidden_errors(
         let region =
             cloudtrail::region_of(&resource.resource_type, resource.stack.partition(), resource.stack.region());
         let user = stack.role().map(|_| SESSION_NAME);
-        match within(budget, trail.failed_calls(region, user, began - MARGIN, ended + MARGIN)).await {
+        match with_timeout(budget, trail.failed_calls(region, user, began - MARGIN, ended + MARGIN)).await {
             Ok(calls) => attach(likeliest(&calls, failure, stack.role()), failure),
             Err(error) => log_failed_look_up("the error behind the reason", &error),
         }
@@ -65,8 +65,10 @@ fn likeliest<'a>(calls: &'a [FailedCall], failure: &Failure, role: Option<&str>)
 
 fn attach(call: Option<&FailedCall>, failure: &mut Failure) {
     let Some(FailedCall { service, name, time, code, message, .. }) = call else { return };
-    let lines =
-        [format!("CloudTrail: {service}:{name} failed with {code} on {}.", when(*time)), message.expose().to_owned()];
+    let lines = [
+        format!("CloudTrail: {service}:{name} failed with {code} on {}.", format_time(*time)),
+        message.expose().to_owned(),
+    ];
     failure.resource.evidence.extend(lines.iter().filter(|line| !line.is_empty()).map(|line| Masked::new(line)));
     let as_reason = format!("{} (Service: {service}; Error Code: {code})", message.expose());
     failure.hidden_error = HiddenError::Found(as_reason.into());

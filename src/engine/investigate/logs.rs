@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use crate::assess::LogDetail;
 use crate::diagnosis::Resource;
 use crate::model::Time;
-use crate::ports::{Called, Evidence};
+use crate::ports::{CallResult, Evidence};
 use crate::services::log_errors;
 use crate::text::{Masked, Unmasked, counted};
 
@@ -30,7 +30,7 @@ pub async fn evidence(
     group: &str,
     period: Range<Time>,
     detail: LogDetail,
-) -> Called<Vec<String>> {
+) -> CallResult<Vec<String>> {
     let lines = sources.log_lines(resource.stack.region(), group, period.start - MARGIN, period.end + MARGIN).await?;
     if lines.is_empty() {
         return Ok(vec![format!("{group} has nothing from that time: the handler did not run, or logs elsewhere.")]);

@@ -21,7 +21,7 @@ use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
 use crate::engine::log_failed_look_up;
 use crate::model::{Stack, Time};
-use crate::ports::{Called, Evidence, within};
+use crate::ports::{CallResult, Evidence, with_timeout};
 use crate::services::iam::Permission;
 use crate::services::{ecs, log_group};
 use crate::text::{Masked, Unmasked};
@@ -52,31 +52,32 @@ pub async fn attach_evidence(
         .filter(|first_failure| !blockers.iter().take(MAX_EXAMINED).any(|blocker| same(first_failure, blocker)));
     let failed = blockers.iter_mut().take(MAX_EXAMINED).chain(first_failure).map(|failure| async move {
         if let Some(permission) = Permission::denied_in(failure, stack.role()) {
-            match within(budget, permissions::also_lacks(sources, failure, &permission)).await {
-                Ok(actions) => failure.also_lacks = actions,
+            match with_timeout(budget, permissions::other_missing_actions(sources, failure, &permission)).await {
+                Ok(actions) => failure.other_missing_actions = actions,
                 Err(error) => log_failed_look_up("the other permissions that it lacks", &error),
             }
         } else {
-            let lines = within(budget, about_failure(sources, failure, log_detail)).await;
+            let lines = with_timeout(budget, about_failure(sources, failure, log_detail)).await;
             add_evidence(&mut failure.resource, lines);
         }
     });
     let waiting = wait.iter_mut().flat_map(|wait| &mut wait.on).take(MAX_EXAMINED).map(|resource| async move {
-        let lines = within(budget, about_resource(sources, resource, &Unmasked::default(), now, log_detail)).await;
+        let lines =
+            with_timeout(budget, about_resource(sources, resource, &Unmasked::default(), now, log_detail)).await;
         add_evidence(resource, lines);
     });
     tokio::join!(join_all(failed), join_all(waiting), constructs.look_up(sources, budget));
     constructs.attach(diagnosis);
 }
 
-fn add_evidence(resource: &mut Resource, lines: Called<Vec<String>>) {
+fn add_evidence(resource: &mut Resource, lines: CallResult<Vec<String>>) {
     match lines {
         Ok(lines) => resource.evidence.extend(lines.iter().map(|line| Masked::new(line))),
         Err(error) => log_failed_look_up(format_args!("evidence for {}", resource.logical_id), &error),
     }
 }
 
-async fn about_failure(sources: &impl Evidence, failure: &Failure, log_detail: LogDetail) -> Called<Vec<String>> {
+async fn about_failure(sources: &impl Evidence, failure: &Failure, log_detail: LogDetail) -> CallResult<Vec<String>> {
     match failure.cause() {
         _ if validation::applies(failure) => validation::details(sources, failure).await,
         Cause::ResourceMissing => trail::deletion(sources, failure).await,
@@ -99,7 +100,7 @@ async fn about_resource(
     reason: &Unmasked,
     until: Time,
     log_detail: LogDetail,
-) -> Called<Vec<String>> {
+) -> CallResult<Vec<String>> {
     let Some(began) = resource.began.known() else { return Ok(Vec::new()) };
     if let Some(service) = ecs::Service::of(resource, reason) {
         sources.ecs_service(&service, began).await

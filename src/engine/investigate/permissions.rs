@@ -2,14 +2,18 @@
 //! time.
 
 use crate::diagnosis::Failure;
-use crate::ports::{Called, Evidence};
+use crate::ports::{CallResult, Evidence};
 use crate::services::iam::Permission;
 use crate::text::Masked;
 
 /// The most actions that are simulated. The longest lists in real schemas have about 80.
 const MAX_ACTIONS: usize = 100;
 
-pub async fn also_lacks(sources: &impl Evidence, failure: &Failure, denied: &Permission) -> Called<Vec<Masked>> {
+pub async fn other_missing_actions(
+    sources: &impl Evidence,
+    failure: &Failure,
+    denied: &Permission,
+) -> CallResult<Vec<Masked>> {
     let facts = failure.facts();
     let resource = &failure.resource;
     // Adding an Allow does not fix either of these denials. Only AWS's own types are sure to have a schema.

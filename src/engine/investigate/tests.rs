@@ -14,15 +14,15 @@ struct FakeEvidence {
 }
 
 impl Evidence for FakeEvidence {
-    async fn ecs_service(&self, _: &ecs::Service, _: Time) -> Called<Vec<String>> {
+    async fn ecs_service(&self, _: &ecs::Service, _: Time) -> CallResult<Vec<String>> {
         Ok(vec!["2 tasks stopped: token=a1b2".into()])
     }
 
-    async fn log_lines(&self, _: &str, group: &str, _: Time, _: Time) -> Called<Vec<Unmasked>> {
+    async fn log_lines(&self, _: &str, group: &str, _: Time, _: Time) -> CallResult<Vec<Unmasked>> {
         Ok(self.log.iter().filter(|_| group == "/aws/lambda/seed").map(|&line| line.into()).collect())
     }
 
-    async fn trail(&self, _: &str, _: &str, until: Time) -> Called<Vec<TrailEvent>> {
+    async fn trail(&self, _: &str, _: &str, until: Time) -> CallResult<Vec<TrailEvent>> {
         let Some(events) = &self.trail else { return std::future::pending().await };
         Ok(events
             .iter()
@@ -35,21 +35,21 @@ impl Evidence for FakeEvidence {
             .collect())
     }
 
-    async fn handler_actions(&self, _: &str, _: &str, _: &str) -> Called<Vec<Masked>> {
+    async fn handler_actions(&self, _: &str, _: &str, _: &str) -> CallResult<Vec<Masked>> {
         Ok(["sqs:TagQueue", "sqs:*", "sqs:GetQueueUrl", "kms:Decrypt", "sqs:SetQueueAttributes"]
             .map(Masked::new)
             .into())
     }
 
-    async fn not_allowed(&self, _: &str, actions: &[Masked], _: Option<&str>) -> Called<Vec<Masked>> {
+    async fn not_allowed(&self, _: &str, actions: &[Masked], _: Option<&str>) -> CallResult<Vec<Masked>> {
         Ok(actions.iter().filter(|action| !action.contains("Get")).cloned().collect())
     }
 
-    async fn importers(&self, _: &str, _: &str) -> Called<Vec<Masked>> {
+    async fn importers(&self, _: &str, _: &str) -> CallResult<Vec<Masked>> {
         Err(CallError::new(ErrorKind::Refused, "denied"))
     }
 
-    async fn validation_errors(&self, _: &StackId, _: Option<&str>) -> Called<Vec<ValidationError>> {
+    async fn validation_errors(&self, _: &StackId, _: Option<&str>) -> CallResult<Vec<ValidationError>> {
         Ok(vec![ValidationError {
             logical_id: None,
             path: Some(Masked::new("/Resources/A")),
@@ -57,13 +57,13 @@ impl Evidence for FakeEvidence {
         }])
     }
 
-    async fn construct_path(&self, _: &StackId, logical_id: &str) -> Called<Option<Masked>> {
+    async fn construct_path(&self, _: &StackId, logical_id: &str) -> CallResult<Option<Masked>> {
         Ok(Some(Masked::new(&format!("shop/{logical_id}/Resource"))))
     }
 }
 
 impl FailedCalls for Vec<FailedCall> {
-    async fn failed_calls(&self, region: &str, _: Option<&str>, _: Time, _: Time) -> Called<Vec<FailedCall>> {
+    async fn failed_calls(&self, region: &str, _: Option<&str>, _: Time, _: Time) -> CallResult<Vec<FailedCall>> {
         Ok(self.iter().filter(|call| (call.service == "cloudfront") == (region == "us-east-1")).cloned().collect())
     }
 }

@@ -2,9 +2,9 @@
 
 use crate::diagnosis::Failure;
 use crate::model::NESTED_STACK;
-use crate::ports::{Called, Evidence, TrailEvent};
+use crate::ports::{CallResult, Evidence, TrailEvent};
 use crate::services::cloudtrail;
-use crate::text::{Masked, Unmasked, when};
+use crate::text::{Masked, Unmasked, format_time};
 
 const DELETE_VERBS: [&str; 5] = ["Delete", "Terminate", "Deregister", "Release", "ScheduleKeyDeletion"];
 /// The endings of calls that delete only part of a resource. For example, `DeleteBucketPolicy` keeps the bucket.
@@ -33,7 +33,7 @@ fn missing_name(failure: &Failure) -> Option<Masked> {
     if could_be_itself { failure.resource.physical_id.as_ref().map(Unmasked::masked) } else { None }
 }
 
-pub async fn deletion(sources: &impl Evidence, failure: &Failure) -> Called<Vec<String>> {
+pub async fn deletion(sources: &impl Evidence, failure: &Failure) -> CallResult<Vec<String>> {
     let resource = &failure.resource;
     let (Some(name), Some(failed)) = (missing_name(failure), resource.time.known()) else { return Ok(Vec::new()) };
     let subject = if name.starts_with("arn:") { &name } else { &resource.resource_type };
@@ -43,7 +43,7 @@ pub async fn deletion(sources: &impl Evidence, failure: &Failure) -> Called<Vec<
     for candidate in [&*name].into_iter().chain(bare) {
         if let Some(event) = sources.trail(region, candidate, failed).await?.into_iter().find(is_deletion) {
             let user = event.user.as_deref().unwrap_or("an unnamed caller");
-            return Ok(vec![format!("Deleted by {user} on {} ({}).", when(event.time), event.name)]);
+            return Ok(vec![format!("Deleted by {user} on {} ({}).", format_time(event.time), event.name)]);
         }
     }
     Ok(Vec::new())

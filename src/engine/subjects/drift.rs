@@ -5,8 +5,8 @@ use crate::alerts::Condition;
 use crate::assess::{Alert, IncidentId, Kind, Memory};
 use crate::engine::ledger::Case;
 use crate::engine::{Run, describe};
-use crate::model::{Drift, Stack, StackId, Status, drift_identity};
-use crate::ports::{CallError, Called, ErrorKind, Ports, within};
+use crate::model::{Drift, Stack, StackId, Status, drift_fingerprint};
+use crate::ports::{CallError, CallResult, ErrorKind, Ports, with_timeout};
 
 #[derive(Clone, Debug)]
 pub struct DriftSubject {
@@ -27,7 +27,7 @@ impl DriftSubject {
             // The stack never had drift, so there is nothing to read or to forget.
             return Observation::Forget;
         }
-        let drifted = match within(run.read_budget(), self.read(run, ports)).await {
+        let drifted = match with_timeout(run.read_budget(), self.read(run, ports)).await {
             Ok(Some(drifted)) => drifted,
             Ok(None) => return Observation::Forget,
             Err(error) => return Observation::Unreadable { memory: case.memory.clone().into(), error },
@@ -38,7 +38,7 @@ impl DriftSubject {
             root: drifted.root.id().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),
             condition: Condition {
-                alert: Some(Alert::new(Kind::Drift, drift_identity(&drifted.drifts), incident)),
+                alert: Some(Alert::new(Kind::Drift, drift_fingerprint(&drifted.drifts), incident)),
                 is_broken: true,
                 ..Condition::default()
             },
@@ -49,7 +49,7 @@ impl DriftSubject {
     }
 
     /// Returns `None` if there is nothing to report.
-    async fn read(&self, run: &Run<'_>, stacks: &impl Ports) -> Called<Option<Drifted>> {
+    async fn read(&self, run: &Run<'_>, stacks: &impl Ports) -> CallResult<Option<Drifted>> {
         let Some(stack) = describe(stacks, &self.stack).await? else {
             // One wrong answer must not lose an alert, so the events have to agree that there is no such stack.
             return match stacks.events(&self.stack, None).await {

@@ -4,10 +4,10 @@
 
 use crate::engine::describe;
 use crate::model::DescribedStack;
-use crate::ports::{Called, Stacks};
+use crate::ports::{CallResult, Stacks};
 
 /// Returns the stack as it is now, with its root's tags, if it is stuck by itself.
-pub async fn if_stuck_by_itself(stacks: &impl Stacks, nested: &DescribedStack) -> Called<Option<DescribedStack>> {
+pub async fn if_stuck_by_itself(stacks: &impl Stacks, nested: &DescribedStack) -> CallResult<Option<DescribedStack>> {
     let Some(root_id) = &nested.root else { return Ok(None) };
     let is_busy_or_failed = |stack: &DescribedStack| stack.state.status.refuses_deployment();
     if !nested.state.status.blocks_its_root() {

@@ -6,8 +6,8 @@ use crate::alerts::PastFailure;
 use crate::assess::{IncidentId, Memory};
 use crate::engine::past_statuses::past_statuses;
 use crate::engine::{Examination, Run, log_failed_look_up};
-use crate::model::{Event, MentionedStack, StackId, Status, Time};
-use crate::ports::{Clock, Events, within};
+use crate::model::{AnnouncedStack, Event, StackId, Status, Time};
+use crate::ports::{Clock, Events, with_timeout};
 use crate::report::Labels;
 
 /// An EventBridge event's time, and that of the stack event which it announces, differ by less than this.
@@ -16,7 +16,7 @@ const ANNOUNCED_WITHIN: TimeDelta = TimeDelta::minutes(1);
 const MAX_AGE: TimeDelta = TimeDelta::days(3);
 
 /// True for the events that announce the end of a failed rollback.
-pub fn may_end_a_failure(event: &MentionedStack) -> bool {
+pub fn may_end_a_failure(event: &AnnouncedStack) -> bool {
     matches!(event.status, Status::UpdateRollbackComplete | Status::DeleteComplete)
 }
 
@@ -32,9 +32,10 @@ pub fn in_examination(examination: &Examination, memory: &Memory) -> Option<Past
         return None;
     }
     let (stack, now) = (examination.stack.id(), examination.time);
-    let statuses = examination.tree.histories.get(stack)?.events.iter().rev().filter(|event| event.own.is_some());
+    let statuses =
+        examination.tree.histories.get(stack)?.events.iter().rev().filter(|event| event.stack_status.is_some());
     let mut failure = among(&statuses.collect::<Vec<_>>(), stack, memory, now)?;
-    failure.labels.cause = examination.diagnosis.leading().map(|leading| leading.cause().to_string());
+    failure.labels.cause = examination.diagnosis.leading_failure().map(|leading| leading.cause().to_string());
     Some(failure)
 }
 
@@ -42,20 +43,20 @@ pub fn in_examination(examination: &Examination, memory: &Memory) -> Option<Past
 pub async fn before_event(
     run: &Run<'_>,
     ports: &(impl Events + Clock),
-    event: &MentionedStack,
+    event: &AnnouncedStack,
     memory: &Memory,
 ) -> Option<PastFailure> {
     let before_event = event.time.unwrap_or(ports.now()) - ANNOUNCED_WITHIN;
     let was_healthy =
-        |past: &Event| past.time < before_event && past.own.is_some_and(|status| !status.refuses_deployment());
-    let statuses = within(run.read_budget(), past_statuses(ports, &event.id, was_healthy)).await;
+        |past: &Event| past.time < before_event && past.stack_status.is_some_and(|status| !status.refuses_deployment());
+    let statuses = with_timeout(run.read_budget(), past_statuses(ports, &event.id, was_healthy)).await;
     let statuses = statuses.inspect_err(|error| log_failed_look_up("whether a page is still open", error)).ok()?;
     among(&statuses.iter().collect::<Vec<_>>(), &event.id, memory, ports.now())
 }
 
 /// `statuses` are the stack's own events, newest first.
 fn among(statuses: &[&Event], stack: &StackId, memory: &Memory, now: Time) -> Option<PastFailure> {
-    let position = statuses.iter().position(|event| event.own.is_some_and(Status::is_critical))?;
+    let position = statuses.iter().position(|event| event.stack_status.is_some_and(Status::is_critical))?;
     let (failure, time) = (statuses[position], statuses[position].time.known()?);
     let is_current = position == 0;
     // A continue needs the ledger, so a failure that cfn-medic continued was not missed.

@@ -7,14 +7,14 @@ use crate::assess::{Assessment, Caller, Memory};
 use crate::engine::ledger::Case;
 use crate::engine::run::RESERVE_FOR_ALERT;
 use crate::engine::{EVIDENCE_BUDGET, Examination, Run, attach_evidence, describe};
-use crate::model::{DescribedStack, Gap, ListedStack, MentionedStack, Stack, StackId, Status, Time};
-use crate::ports::{CallError, Called, ErrorKind, Events, Evidence, Ports, Stacks, within};
+use crate::model::{AnnouncedStack, DescribedStack, Gap, ListedStack, Stack, StackId, Status, Time};
+use crate::ports::{CallError, CallResult, ErrorKind, Events, Evidence, Ports, Stacks, with_timeout};
 use crate::report::{Report, Voice, Writer};
 
 /// A stack, and the reason for looking at it. What the reason says of the stack is used only if `DescribeStacks` fails.
 #[derive(Clone, Debug)]
 pub enum StackSubject {
-    Event(MentionedStack),
+    Event(AnnouncedStack),
     Listed(ListedStack),
     /// It has a case, and its region's listing does not show it as broken.
     Unlisted(StackId),
@@ -43,7 +43,7 @@ enum StackRead {
 impl StackSubject {
     pub fn id(&self) -> &StackId {
         match self {
-            Self::Event(MentionedStack { id, .. })
+            Self::Event(AnnouncedStack { id, .. })
             | Self::Listed(ListedStack { id, .. })
             | Self::Unlisted(id)
             | Self::Remembered(id) => id,
@@ -55,11 +55,11 @@ impl StackSubject {
         if run.policy.ignores(&event.id) {
             return false;
         }
-        if Stack::Mentioned(event.clone()).has_incident() || past_failure::may_end_a_failure(event) {
+        if Stack::Announced(event.clone()).has_incident() || past_failure::may_end_a_failure(event) {
             return true;
         }
         // An event need not have a reason, so only a description shows whether an update left a resource behind.
-        match within(run.read_budget(), describe(stacks, &event.id)).await {
+        match with_timeout(run.read_budget(), describe(stacks, &event.id)).await {
             Ok(described) => {
                 described.is_some_and(|stack| stack.root.is_none() && Stack::Described(stack).has_incident())
             }
@@ -91,7 +91,7 @@ impl StackSubject {
             }
         };
         let gaps = &examination.diagnosis.gaps;
-        if gaps.contains(&Gap::NoTurn) {
+        if gaps.contains(&Gap::OutOfTime) {
             return Observation::OutOfTime;
         }
         if !is_last_round && gaps.iter().any(|gap| matches!(gap, Gap::Lagging(_))) {
@@ -123,7 +123,7 @@ impl StackSubject {
     }
 
     /// Returns the event that caused this look, if the stack may have had a failed rollback just before it.
-    fn closing_event(&self) -> Option<&MentionedStack> {
+    fn closing_event(&self) -> Option<&AnnouncedStack> {
         match self {
             Self::Event(event) if past_failure::may_end_a_failure(event) => Some(event),
             _ => None,
@@ -136,7 +136,7 @@ impl StackSubject {
         if is_ignored && !case.outbox.is_open() {
             return StackRead::NotOurs;
         }
-        let mut described = match within(run.read_budget(), describe(ports, self.id())).await {
+        let mut described = match with_timeout(run.read_budget(), describe(ports, self.id())).await {
             Ok(Some(described)) => described,
             Ok(None) => return StackRead::HealthyOrDeleted(None),
             Err(error) => {
@@ -162,7 +162,7 @@ impl StackSubject {
             return StackRead::NotOurs;
         }
         if described.root.is_some() {
-            match within(run.read_budget(), if_stuck_by_itself(ports, &described)).await {
+            match with_timeout(run.read_budget(), if_stuck_by_itself(ports, &described)).await {
                 Ok(Some(stuck)) => described = stuck,
                 Ok(None) => return StackRead::NotOurs,
                 Err(error) => return StackRead::Failed(error),
@@ -178,13 +178,13 @@ impl StackSubject {
     /// Returns the stack as far as there is evidence that it is broken now. A guess could page about a healthy stack.
     fn without_description(&self, memory: &Memory, now: Time) -> Option<Stack> {
         let stack = match self {
-            Self::Event(event) if memory.believes(event, now) => Stack::Mentioned(event.clone()),
+            Self::Event(event) if memory.believes(event, now) => Stack::Announced(event.clone()),
             Self::Event(_) | Self::Unlisted(_) => return None,
             Self::Listed(listed) => Stack::Listed(listed.clone()),
             Self::Remembered(id) => {
                 // People already know of a state that was read in full, and the stack may have left it since.
                 let status = memory.seen.as_ref().filter(|seen| !seen.was_fully_read)?.state.status;
-                Stack::Mentioned(MentionedStack { id: id.clone(), status, reason: None, time: None })
+                Stack::Announced(AnnouncedStack { id: id.clone(), status, reason: None, time: None })
             }
         };
         stack.has_incident().then_some(stack)
@@ -239,14 +239,14 @@ async fn confirm_healthy(
     events: &impl Events,
     id: &StackId,
     described: Option<Box<DescribedStack>>,
-) -> Called<Stack> {
-    let newest = within(run.read_budget(), events.events(id, None)).await;
-    let status_in_events = newest.map(|page| page.items.iter().find_map(|event| event.own));
+) -> CallResult<Stack> {
+    let newest = with_timeout(run.read_budget(), events.events(id, None)).await;
+    let status_in_events = newest.map(|page| page.items.iter().find_map(|event| event.stack_status));
     match (described, status_in_events) {
         (Some(stack), Ok(Some(status))) if !status.refuses_deployment() => Ok(Stack::Described(*stack)),
         (None, Err(error)) if error.is_about_a_missing_stack() => {
             let status = Status::DeleteComplete;
-            Ok(Stack::Mentioned(MentionedStack { id: id.clone(), status, reason: None, time: None }))
+            Ok(Stack::Announced(AnnouncedStack { id: id.clone(), status, reason: None, time: None }))
         }
         (_, Err(error)) => Err(error),
         (_, Ok(_)) => Err(CallError::new(ErrorKind::Unanswered, "its events do not show that its incident is over")),

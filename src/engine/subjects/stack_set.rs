@@ -7,7 +7,7 @@ use crate::diagnosis::SetDiagnosis;
 use crate::engine::ledger::Case;
 use crate::engine::{Run, log_failed_look_up};
 use crate::model::{OperationId, OperationStatus, StackSet};
-use crate::ports::{CallError, Called, ErrorKind, Ports, StackSets, within};
+use crate::ports::{CallError, CallResult, ErrorKind, Ports, StackSets, with_timeout};
 use crate::report::Report;
 
 /// Each result page has up to 100 failed instances, and five can be read in a second.
@@ -30,7 +30,7 @@ impl StackSetSubject {
         if let Some(status) = self.event_status {
             memory.may_have_succeeded = status != OperationStatus::Failed;
         }
-        let report = match within(run.read_budget(), read(ports, id, memory.may_have_succeeded)).await {
+        let report = match with_timeout(run.read_budget(), read(ports, id, memory.may_have_succeeded)).await {
             Ok(None) => return Observation::NothingWrong,
             Ok(Some(diagnosis)) => {
                 memory = Memory { team: run.policy.team_of(&diagnosis.set.tags), ..Memory::default() };
@@ -70,7 +70,7 @@ impl StackSetSubject {
 }
 
 /// Returns `None` if there is nothing to report. `may_have_succeeded` means that no event has called the operation failed.
-async fn read(sets: &impl StackSets, id: &OperationId, may_have_succeeded: bool) -> Called<Option<SetDiagnosis>> {
+async fn read(sets: &impl StackSets, id: &OperationId, may_have_succeeded: bool) -> CallResult<Option<SetDiagnosis>> {
     let set = match sets.stack_set(id.set().region(), id.set().unique_name()).await? {
         Some(set) => set,
         // A StackSet is often deleted right after the operation that deletes its instances.
@@ -86,7 +86,7 @@ async fn read(sets: &impl StackSets, id: &OperationId, may_have_succeeded: bool)
     Ok(has_failure.then_some(diagnosis))
 }
 
-pub async fn examine_stack_set(sets: &impl StackSets, set: StackSet, id: &OperationId) -> Called<SetDiagnosis> {
+pub async fn examine_stack_set(sets: &impl StackSets, set: StackSet, id: &OperationId) -> CallResult<SetDiagnosis> {
     let operation = sets.operation(&set, id.id()).await?;
     let (mut failed, mut next) = (Vec::new(), None);
     for _ in 0..MAX_PAGES {

@@ -14,7 +14,7 @@ use crate::alerts::{Audience, DigestEntry, DigestQueues, SubjectId};
 use crate::engine::ledger::{Case, Digests, Stored, case_key};
 use crate::engine::{Run, publish};
 use crate::model::Time;
-use crate::ports::{Called, Clock, Store, Topics};
+use crate::ports::{CallResult, Clock, Store, Topics};
 use crate::report::{Address, DigestLine, Topic, TopicSet, digest};
 
 /// Chat throttles, and SNS suspends an email subscription, above ten messages a second.
@@ -161,7 +161,7 @@ async fn send_one<'a>(
     sns: &impl Topics,
     address: &Address,
     entries: &[&'a DigestEntry],
-) -> (Vec<&'a DigestEntry>, Called<()>) {
+) -> (Vec<&'a DigestEntry>, CallResult<()>) {
     let members: Vec<_> = entries.iter().map(|entry| (entry.reason, &entry.line)).collect();
     let mut sent = Vec::new();
     for (nth, (message, positions)) in digest(address, &members).into_iter().enumerate() {

@@ -10,7 +10,7 @@ use crate::alerts::SubjectId;
 use crate::assess::Policy;
 use crate::engine::{DriftSubject, StackSetSubject, StackSubject, Subject};
 use crate::model::{ListedStack, StackId, Status};
-use crate::ports::{Stacks, within};
+use crate::ports::{Stacks, with_timeout};
 
 #[derive(Default)]
 pub struct Listing {
@@ -31,7 +31,7 @@ impl Listing {
         budget: Duration,
     ) -> (Self, Vec<anyhow::Error>) {
         let (mut listing, mut errors, statuses) = (Self::default(), Vec::new(), Status::watched());
-        let answers = join_all(regions.iter().map(|region| within(budget, stacks.list(region, &statuses)))).await;
+        let answers = join_all(regions.iter().map(|region| with_timeout(budget, stacks.list(region, &statuses)))).await;
         for (region, answer) in regions.iter().zip(answers) {
             match answer {
                 Ok(listed) => listing.add_region(region, listed, policy),

@@ -2,7 +2,7 @@
 
 use super::{continuation_lines, join_with_spaces};
 use crate::logs::row::{Order, ParsedRows, Row, RowKind};
-use crate::logs::words::{self, is_id, is_type};
+use crate::logs::words::{self, is_id, matches_type};
 use crate::model::REFUSED;
 
 /// A terminal is assumed to be at least this wide, so a shorter line was not wrapped.
@@ -18,7 +18,7 @@ pub fn event(lines: &[String]) -> Option<ParsedRows> {
     // The console's rows have these columns too, but their time has a zone or a date, and their reason has its own
     // column.
     let is_console_row = time.contains("UTC") || time.contains('-') || (after.len() > 1 && is_id(after[0]));
-    if is_console_row || !is_type(resource_type) || after.is_empty() {
+    if is_console_row || !matches_type(resource_type) || after.is_empty() {
         return None;
     }
     // The time's format depends on the user's locale, and pasted text can begin after the time.
@@ -92,7 +92,7 @@ pub fn summary(lines: &[String]) -> Option<ParsedRows> {
 pub fn summary_heading(text: &str) -> Option<(&str, &str, &str)> {
     let (path, inside) = text.strip_suffix(')')?.rsplit_once(" (")?;
     let (resource_type, id) = inside.split_once(' ')?;
-    (is_type(resource_type) && is_id(id)).then_some((path.trim(), resource_type, id))
+    (matches_type(resource_type) && is_id(id)).then_some((path.trim(), resource_type, id))
 }
 
 fn resource_and_reason(subject: &str) -> Row {

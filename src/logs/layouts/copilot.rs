@@ -3,7 +3,7 @@
 
 use crate::logs::row::{ParsedRows, Row, RowKind};
 use crate::logs::words::{self, indent};
-use crate::model::{REFUSED, Status, is_fallout};
+use crate::model::{REFUSED, Status, is_cancellation};
 
 /// Copilot breaks a reason after this many characters.
 const WIDTH: usize = 70;
@@ -35,7 +35,7 @@ pub fn read(lines: &[String]) -> Option<ParsedRows> {
 
     let listed: Vec<&str> = items.iter().flat_map(|item| words::listed_ids(&item.reason)).take(MAX_LINES).collect();
     let has_own_reason =
-        |item: &&Bullet| !words::without_id_lists(&item.reason).is_empty() && !is_fallout(&item.reason);
+        |item: &&Bullet| !words::without_id_lists(&item.reason).is_empty() && !is_cancellation(&item.reason);
     let failure = |item: &Bullet| Row {
         kind: RowKind::Recap,
         id: id_for_description(item.description, &listed).unwrap_or_default().to_owned(),

@@ -17,5 +17,5 @@ pub fn read(lines: &[String]) -> Option<ParsedRows> {
         reason: serde_json::from_str(quoted).unwrap_or_else(|_| quoted.trim_matches('"').replace("\\\"", "\"")),
         ..Row::default()
     };
-    (words::is_type(resource_type) && words::is_id(id)).then(|| ParsedRows::one(row, 1))
+    (words::matches_type(resource_type) && words::is_id(id)).then(|| ParsedRows::one(row, 1))
 }

@@ -54,7 +54,7 @@ pub fn read(lines: &[String]) -> Option<ParsedRows> {
 fn start_of_row(line: &str) -> Option<[(usize, &str); 3]> {
     let mut found = words_with_offsets(line);
     let status = found.next().filter(|(_, word)| word.contains('_') && begins_a_status(word))?;
-    let resource_type = found.next().filter(|(_, word)| words::is_type(word))?;
+    let resource_type = found.next().filter(|(_, word)| words::matches_type(word))?;
     Some([status, resource_type, found.next().filter(|(_, word)| words::is_id(word))?])
 }
 

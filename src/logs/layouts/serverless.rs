@@ -20,7 +20,7 @@ fn since_version_3(lines: &[String]) -> Option<ParsedRows> {
     let status = words::first_status(&lines[0])?;
     let (id, rest) = lines[0].split_once(&format!("{status}: "))?.1.split_once(" (")?;
     let (resource_type, reason) =
-        rest.split_once(')').filter(|(found, _)| words::is_type(found) && words::is_id(id))?;
+        rest.split_once(')').filter(|(found, _)| words::matches_type(found) && words::is_id(id))?;
     let more = continuation_lines(&lines[1..]);
     let reason = Some(join_with_spaces(reason, more)).filter(|reason| reason != "undefined").unwrap_or_default();
     let row = Row { resource_type: resource_type.to_owned(), ..recap(id, status, reason) };

@@ -3,7 +3,7 @@
 
 use super::{continuation_lines, join_with_spaces};
 use crate::logs::row::{Order, ParsedRows, Row};
-use crate::logs::words::{self, is_id, is_part_of_a_time, is_type};
+use crate::logs::words::{self, is_id, is_part_of_a_time, matches_type};
 use crate::model::NESTED_STACK;
 
 const ROOT_CAUSE: &str = "Likely root cause";
@@ -57,7 +57,7 @@ pub fn in_cells<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Row> {
                 .next()
                 .is_some_and(|end| end.len() == 12 && end.bytes().all(|it| it.is_ascii_hexdigit()))
     };
-    let resource_type = cells.iter().find(|cell| is_type(cell)).copied().unwrap_or_default();
+    let resource_type = cells.iter().find(|cell| matches_type(cell)).copied().unwrap_or_default();
     // Only a stack has a hyphen in its logical id.
     let fits_type = |cell: &str| !cell.contains('-') || resource_type.is_empty() || resource_type == NESTED_STACK;
     let id_at = cells.iter().position(|cell| is_id(cell) && fits_type(cell) && !is_token(cell) && !is_time(cell))?;
@@ -93,7 +93,7 @@ fn in_words(line: &str) -> Option<Row> {
         let mut length = word.len();
         match words::status(word.trim_end_matches(':')) {
             Some(status) if row.status.is_empty() => status.clone_into(&mut row.status),
-            _ if is_type(word) && row.resource_type.is_empty() => word.clone_into(&mut row.resource_type),
+            _ if matches_type(word) && row.resource_type.is_empty() => word.clone_into(&mut row.resource_type),
             // JavaScript's dates end with the name of the zone, in brackets.
             _ if word.starts_with('(') && time.last().is_some_and(|last: &&str| last.starts_with("GMT")) => {
                 length = rest.find(')').map_or(rest.len(), |end| end + 1);

@@ -134,7 +134,7 @@ impl Scenario {
     fn reword_nested_failures(&self, id: &StackId) {
         self.world.edit(id, |root| {
             let just_now = root.events.iter_mut().rev().take_while(|event| event.time == self.world.now());
-            for event in just_now.filter(|event| event.own.is_none() && event.resource_type == NESTED_STACK) {
+            for event in just_now.filter(|event| event.stack_status.is_none() && event.resource_type == NESTED_STACK) {
                 event.reason = Some(EXPIRED.2.into());
             }
         });

@@ -17,7 +17,7 @@ impl Scenario {
             .events
             .iter()
             .rev()
-            .filter_map(|event| Some((event.time.known()?, event.own?)))
+            .filter_map(|event| Some((event.time.known()?, event.stack_status?)))
             .filter(|(at, _)| *at <= time);
         let decisive = own.find(|(at, status)| !status.refuses_deployment() || *at < time - ONE_RUN - LAG);
         decisive.is_some_and(|(_, status)| !status.refuses_deployment())

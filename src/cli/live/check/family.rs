@@ -1,7 +1,7 @@
 //! Lists the stacks in a deployed tree of nested stacks.
 
 use crate::model::StackId;
-use crate::ports::{Called, Inspector, ListedResource};
+use crate::ports::{CallResult, Inspector, ListedResource};
 use crate::text::Masked;
 
 /// One stack of the tree.
@@ -26,7 +26,7 @@ impl Member {
 pub async fn family_with_resources(
     inspector: &impl Inspector,
     top: Member,
-) -> Called<Vec<(Member, Vec<ListedResource>)>> {
+) -> CallResult<Vec<(Member, Vec<ListedResource>)>> {
     let mut members = vec![top];
     let mut listings: Vec<Vec<ListedResource>> = Vec::new();
     while let Some(parent) = members.get(listings.len()).cloned() {
@@ -42,6 +42,6 @@ pub async fn family_with_resources(
 }
 
 /// Returns a root stack and every stack below it.
-pub async fn family(inspector: &impl Inspector, root: &StackId) -> Called<Vec<Member>> {
+pub async fn family(inspector: &impl Inspector, root: &StackId) -> CallResult<Vec<Member>> {
     Ok(family_with_resources(inspector, Member::root(root)).await?.into_iter().map(|(member, _)| member).collect())
 }

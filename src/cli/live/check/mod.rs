@@ -90,7 +90,7 @@ async fn check_nested_statuses(
     concerns: &mut Vec<Concern>,
 ) -> Result<Option<Examined>> {
     let mut add = |code, text: String| concerns.push(Concern::new(code, &Member::root(&target.root.id), None, &text));
-    match session.refusing_below(target).await {
+    match session.blocked_nested_stack(target).await {
         Ok(Some(child)) => {
             let examined = session.examine_anew(&child, true).await?;
             let status = examined.examination.stack.status();

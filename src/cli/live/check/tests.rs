@@ -4,7 +4,7 @@ use super::standing::check_template;
 use super::template::Template;
 use super::*;
 use crate::model::{NESTED_STACK, StackId};
-use crate::ports::{CallError, Called, Change, ChangeSet, Disposal, Effect, ErrorKind, Inspector, ListedResource};
+use crate::ports::{CallError, CallResult, Change, ChangeSet, Disposal, Effect, ErrorKind, Inspector, ListedResource};
 use crate::simulation::script::{REGIONS, stack_id};
 use crate::text::{Masked, joined};
 
@@ -50,7 +50,7 @@ fn stack(name: &str) -> StackId {
 }
 
 impl Inspector for FakeInspector {
-    async fn template(&self, stack: &StackId, change_set: Option<&str>) -> Called<String> {
+    async fn template(&self, stack: &StackId, change_set: Option<&str>) -> CallResult<String> {
         let of_root = if change_set.is_some() { &self.proposed } else { &self.deployed };
         Ok(NESTED
             .iter()
@@ -59,7 +59,7 @@ impl Inspector for FakeInspector {
             .to_owned())
     }
 
-    async fn resources(&self, parent: &StackId) -> Called<Vec<ListedResource>> {
+    async fn resources(&self, parent: &StackId) -> CallResult<Vec<ListedResource>> {
         let children = match NESTED.iter().find(|(name, ..)| *name == parent.name()) {
             Some((.., children)) => children.to_vec(),
             None if parent.name() == "shop" => NESTED.map(|(name, ..)| name).to_vec(),
@@ -73,11 +73,11 @@ impl Inspector for FakeInspector {
         Ok(children.into_iter().map(listed).collect())
     }
 
-    async fn exports(&self, _: &str) -> Called<Vec<(StackId, Masked)>> {
+    async fn exports(&self, _: &str) -> CallResult<Vec<(StackId, Masked)>> {
         Ok(Vec::new())
     }
 
-    async fn change_set(&self, root: &StackId, name: &str) -> Called<ChangeSet> {
+    async fn change_set(&self, root: &StackId, name: &str) -> CallResult<ChangeSet> {
         Ok(match name {
             "nested" => ChangeSet { stack: stack("Tables"), changes: vec![change("Orders", TABLE, Effect::Replaced)] },
             _ => ChangeSet { stack: root.clone(), changes: vec![self.change.clone()] },

@@ -22,7 +22,7 @@ use crate::model::{DescribedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::Clock;
 use crate::report::Block;
 use crate::settings::is_pattern;
-use crate::text::{Masked, counted, when};
+use crate::text::{Masked, counted, format_time};
 
 /// The options and the cached reads of one run of `diagnose`.
 struct Inquiry {
@@ -114,8 +114,8 @@ impl Inquiry {
         let Session { aws, policy, .. } = &self.session;
         let mut examined = if stack.state.status == Status::DeleteComplete {
             let mut examination = Examination::saved(aws, Stack::Described(stack), READING, aws.now()).await;
-            self.session.look_into(&mut examination).await;
-            Examined::as_it_is(examination, policy)
+            self.session.gather_evidence(&mut examination).await;
+            Examined::without_probes(examination, policy)
         } else {
             self.session.examine(stack, true).await?
         };
@@ -168,8 +168,8 @@ impl Inquiry {
 
     async fn with_setback(&self, mut examination: Examination, setback: Setback) -> Examined {
         let policy = &self.session.policy;
-        self.session.look_into(&mut examination).await;
-        Examined::as_it_is(examination, policy).with_setback(setback, policy)
+        self.session.gather_evidence(&mut examination).await;
+        Examined::without_probes(examination, policy).with_setback(setback, policy)
     }
 
     /// Applies `--since` to a stack that accepts deployments. By default a rollback stops counting as a failure after a
@@ -181,12 +181,12 @@ impl Inquiry {
         match examined.found() {
             Found::Nothing if failed >= cutoff && stack.status().is_clean_rollback() => {
                 let is_nested = stack.described().is_some_and(|stack| stack.root.is_some());
-                let as_recent = Examined::as_it_is(Examination { time: failed, ..examined.examination }, policy);
+                let as_recent = Examined::without_probes(Examination { time: failed, ..examined.examination }, policy);
                 if is_nested { as_recent.into_nested(policy) } else { as_recent }
             }
             Found::Problem if failed < cutoff && !stack.status().refuses_deployment() => {
                 let mut healthy = Examined::as_healthy(Examination::of(stack.clone(), Tree::default(), *time), policy);
-                healthy.report.notes.push(format!("--since leaves out its failure of {}.", when(failed)));
+                healthy.report.notes.push(format!("--since leaves out its failure of {}.", format_time(failed)));
                 healthy
             }
             Found::Nothing | Found::Problem => examined,

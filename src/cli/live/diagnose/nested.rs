@@ -12,10 +12,10 @@ use crate::cli::examine::Examined;
 use crate::cli::{Found, deletes};
 use crate::diagnosis::Setback;
 use crate::model::{DescribedStack, ListedStack, Stack, StackId, State, Status, Time};
-use crate::ports::{Called, Clock, Stacks};
+use crate::ports::{CallResult, Clock, Stacks};
 
 /// A cache of the stacks that are failed, running or rolled back, by region. One listing serves every root stack.
-pub type Listings = Mutex<BTreeMap<String, Called<Vec<ListedStack>>>>;
+pub type Listings = Mutex<BTreeMap<String, CallResult<Vec<ListedStack>>>>;
 
 impl Inquiry {
     /// Looks for a failed nested stack under a root stack that has been at rest since `at_rest_since`. The nested
@@ -60,7 +60,7 @@ impl Inquiry {
         self.apply_cutoff(self.session.examine(child, true).await?).if_conclusive()
     }
 
-    async fn cancelled_delete_of(&self, child: &DescribedStack) -> Called<Option<Examined>> {
+    async fn cancelled_delete_of(&self, child: &DescribedStack) -> CallResult<Option<Examined>> {
         let (aws, status) = (&self.session.aws, child.state.status);
         if status.refuses_deployment() || status == Status::DeleteComplete {
             return Ok(None);
@@ -74,7 +74,7 @@ impl Inquiry {
         }
     }
 
-    async fn listed_below(&self, root: &StackId) -> Called<Vec<ListedStack>> {
+    async fn listed_below(&self, root: &StackId) -> CallResult<Vec<ListedStack>> {
         let mut listings = self.listings.lock().await;
         if !listings.contains_key(root.region()) {
             let listing = self.session.aws.list(root.region(), &Status::watched()).await;

@@ -7,7 +7,7 @@ use tokio::sync::OnceCell;
 
 use super::Inquiry;
 use crate::model::{DescribedStack, ListedStack, StackId, Status};
-use crate::ports::{Called, Stacks};
+use crate::ports::{CallResult, Stacks};
 use crate::settings::{is_pattern, pattern};
 
 impl Inquiry {
@@ -48,7 +48,7 @@ impl Inquiry {
     }
 
     /// Returns the latest root stack of each name, leaving out stacks that were deleted long ago.
-    async fn latest_of_each_name(&self, statuses: &[Status]) -> Called<BTreeMap<String, StackId>> {
+    async fn latest_of_each_name(&self, statuses: &[Status]) -> CallResult<BTreeMap<String, StackId>> {
         let exists = |stack: &ListedStack| stack.state.status != Status::DeleteComplete;
         let mut listed = self.session.aws.list(&self.session.region, statuses).await?;
         listed.retain(|stack| stack.root.is_none() && (exists(stack) || stack.state.began >= Some(self.earliest())));

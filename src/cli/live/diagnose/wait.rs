@@ -47,7 +47,7 @@ impl Inquiry {
         match latest_statuses(aws, &stack.id).await {
             Ok(statuses) => statuses.first().is_some_and(|latest| {
                 // If the event has another status, it is older or newer than the description, so keep waiting.
-                latest.own != Some(stack.state.status) || latest.time > aws.now() - ROLLBACK_STARTS_WITHIN
+                latest.stack_status != Some(stack.state.status) || latest.time > aws.now() - ROLLBACK_STARTS_WITHIN
             }),
             Err(error) => error.is_transient(),
         }
@@ -58,7 +58,7 @@ impl Inquiry {
             || self.is_about_to_roll_back(stack).await
             || matches!(
                 self.session.aws.latest_change_set(&stack.id).await,
-                Ok(Some(latest)) if latest.status == ChangeSetStatus::BeingMade
+                Ok(Some(latest)) if latest.status == ChangeSetStatus::Creating
             )
     }
 }

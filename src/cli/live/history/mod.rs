@@ -17,7 +17,7 @@ use crate::cli::{Found, output};
 use crate::model::Time;
 use crate::ports::Clock;
 use crate::report::SCHEMA;
-use crate::text::{counted, span, when};
+use crate::text::{counted, format_duration, format_time};
 
 /// The most rows in a table, which is about one screen. `--json` prints every row.
 const MAX_ROWS: usize = 20;
@@ -40,7 +40,7 @@ pub async fn run(aws: &AwsOptions, deployment: &OwnStackOption, length: TimeDelt
     let mut parts = vec![format!(
         "{} since {}. cfn-medic recovered {} with {}, and people {}.",
         counted(totals.incidents, "incident"),
-        when(since),
+        format_time(since),
         totals.recovered_by_medic,
         counted(totals.attempts, "attempt"),
         totals.recovered_by_person
@@ -64,7 +64,7 @@ fn totals_by<K: Ord>(incidents: &[PastIncident], key: impl Fn(&PastIncident) -> 
 }
 
 fn length(minutes: Option<i64>) -> String {
-    minutes.map_or("-".to_owned(), |minutes| span(TimeDelta::minutes(minutes)))
+    minutes.map_or("-".to_owned(), |minutes| format_duration(TimeDelta::minutes(minutes)))
 }
 
 fn totals_table(heading: &str, rows: &[(impl ToString, Totals)]) -> String {
@@ -79,7 +79,7 @@ fn totals_table(heading: &str, rows: &[(impl ToString, Totals)]) -> String {
 fn latest(incidents: &[PastIncident]) -> String {
     let rows = incidents.iter().rev().take(MAX_ROWS).map(|incident| {
         [
-            when(incident.first_reported),
+            format_time(incident.first_reported),
             incident.stack.clone(),
             incident.cause.to_string(),
             incident.attempts.to_string(),

@@ -8,7 +8,7 @@ use glob::Pattern;
 use crate::cli::live::session::Session;
 use crate::engine::log_failed_look_up;
 use crate::model::{StackId, Status};
-use crate::ports::{Called, Stacks, within};
+use crate::ports::{CallResult, Stacks, with_timeout};
 use crate::settings::is_pattern;
 
 /// The timeout is short because whoever pauses a stack is in a hurry, and the pause works without the look-up.
@@ -24,7 +24,7 @@ pub struct Matches {
 
 /// Finds the stacks that `pattern` matches. It looks only in the region of cfn-medic's own stack.
 pub async fn of(session: &Session, pattern: &Pattern) -> Matches {
-    match within(LOOK_UP_BUDGET, roots_of_matches(session, pattern)).await {
+    match with_timeout(LOOK_UP_BUDGET, roots_of_matches(session, pattern)).await {
         Ok(roots) => Matches {
             count: Some(roots.len()),
             roots: roots.iter().flatten().map(StackId::to_string).filter(|root| !pattern.matches(root)).collect(),
@@ -37,7 +37,10 @@ pub async fn of(session: &Session, pattern: &Pattern) -> Matches {
 }
 
 /// Returns an entry for each stack that matches: its root stack, or `None` if it is itself a root stack.
-async fn roots_of_matches(Session { aws, region, .. }: &Session, pattern: &Pattern) -> Called<Vec<Option<StackId>>> {
+async fn roots_of_matches(
+    Session { aws, region, .. }: &Session,
+    pattern: &Pattern,
+) -> CallResult<Vec<Option<StackId>>> {
     if !is_pattern(pattern.as_str()) {
         let stack = aws.describe_named(region, pattern.as_str()).await?;
         return Ok(stack.into_iter().map(|stack| stack.root).collect());

@@ -14,7 +14,7 @@ use crate::engine::{Damaged, Pauses, Stored};
 use crate::logs::looks_nested;
 use crate::model::Time;
 use crate::ports::Clock;
-use crate::text::{Masked, listed, span, when};
+use crate::text::{Masked, format_duration, format_time, listed};
 
 /// Each look at a stack reads them all.
 const MAX_PAUSES: usize = 200;
@@ -38,8 +38,8 @@ pub async fn pause(aws: &AwsOptions, options: &PauseOptions) -> Result<Found> {
     ensure!(
         length <= Pauses::LONGEST,
         "--for is {}, and a pause lasts at most {}.",
-        span(length),
-        span(Pauses::LONGEST)
+        format_duration(length),
+        format_duration(Pauses::LONGEST)
     );
     let reason = options.reason.as_deref().map(Masked::new).filter(|reason| !reason.is_empty());
     ensure!(reason.as_ref().is_none_or(|reason| reason.len() <= MAX_REASON), "--reason is over {MAX_REASON} bytes.");
@@ -141,5 +141,5 @@ fn describe(Pause { pattern, roots, until, reason, mutes }: &Pause) -> String {
     let muted = if *mutes { ", muted" } else { "" };
     let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     let roots = if roots.is_empty() { String::new() } else { format!(" (nested in {})", Masked::new(&listed(roots))) };
-    format!("{}{roots} until {}{muted}{reason}", Masked::new(pattern), when(*until))
+    format!("{}{roots} until {}{muted}{reason}", Masked::new(pattern), format_time(*until))
 }

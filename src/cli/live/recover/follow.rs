@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::catalogue::Reason;
 use crate::cli::output;
 use crate::model::{Event, StackId, Status};
-use crate::ports::{Called, Events};
+use crate::ports::{CallResult, Events};
 
 const POLL: Duration = Duration::from_secs(3);
 /// The most transient errors in a row that are tolerated. They add up to about a minute of polling.
@@ -34,7 +34,7 @@ pub async fn follow(stacks: &impl Events, root: &StackId, mut last: Event) -> Re
                 Reason::parse(&event.reason.clone().unwrap_or_default()).message.masked()
             );
             output::print(&format!("  {}", line.trim_end()))?;
-            match event.own {
+            match event.stack_status {
                 Some(status) if status.is_running() => has_begun = true,
                 Some(status) if has_begun => return Ok(status),
                 _ => {}
@@ -46,7 +46,7 @@ pub async fn follow(stacks: &impl Events, root: &StackId, mut last: Event) -> Re
 }
 
 /// Returns the events that come after `last`, newest first.
-async fn events_after(stacks: &impl Events, root: &StackId, last: &Event) -> Called<Vec<Event>> {
+async fn events_after(stacks: &impl Events, root: &StackId, last: &Event) -> CallResult<Vec<Event>> {
     let (mut events, mut next) = (Vec::new(), None);
     loop {
         let page = stacks.events(root, next).await?;

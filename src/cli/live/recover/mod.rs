@@ -85,7 +85,7 @@ pub async fn run(aws: &AwsOptions, options: &RecoverOptions) -> Result<Found> {
 /// move for that, so the nested stack is only reported.
 async fn without_a_move(session: &Session, target: &Target) -> Result<Found> {
     let (root, status) = (&target.root.id, target.root.state.status);
-    match session.refusing_below(target).await {
+    match session.blocked_nested_stack(target).await {
         Ok(Some(child)) => {
             let examined = session.examine_anew(&child, true).await?.if_conclusive()?;
             output::print_layout(&overview::layout(&examined))?;
