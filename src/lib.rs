@@ -1,9 +1,9 @@
 //! cfn-medic diagnoses failed CloudFormation stacks, continues their rollback when that is safe, and
 //! tells a person otherwise. The library exists for its two binaries, and has no other interface.
 //!
-//! `docs/development.md` has the layout.
+//! `docs/development.md` describes how the modules are arranged.
 
-// Only the adapter, and the commands that use it, construct some of the types.
+// Some types are constructed only by the `aws` module and the commands that use it.
 #![cfg_attr(not(feature = "aws"), allow(dead_code, unused_imports))]
 
 mod advice;

@@ -1,4 +1,4 @@
-//! The `MEDIC_*` environment variables. An empty value means unset.
+//! Reads and checks the `MEDIC_*` environment variables. An empty value counts as unset.
 
 use std::collections::BTreeMap;
 
@@ -9,14 +9,14 @@ use crate::assess::{LogDetail, Mode, Policy};
 use crate::model::StackId;
 use crate::report::{Address, Topic};
 
-/// Leaves a topic's name room for a team's.
+/// This leaves room for a team's name within SNS's limit on the length of a topic's name.
 const MAX_PREFIX: usize = 100;
 
 pub struct Settings {
     pub policy: Policy,
     pub topics: TopicArns,
     pub table: String,
-    /// Where the function and its ledger are.
+    /// The region of the function and its ledger.
     pub home: String,
     pub regions: Vec<String>,
 }
@@ -42,7 +42,7 @@ impl TopicArns {
     }
 }
 
-/// Looks a variable up by name.
+/// Wraps a function that looks up an environment variable by name, so that tests can supply their own.
 pub struct Environment<F>(pub F);
 
 pub fn environment() -> Environment<impl Fn(&str) -> Option<String>> {
@@ -55,7 +55,9 @@ impl<F: Fn(&str) -> Option<String>> Environment<F> {
         for (name, kind) in
             [("MEDIC_CHAT_TOPIC", Topic::Chat), ("MEDIC_JSON_TOPIC", Topic::Json), ("MEDIC_PAGE_TOPIC", Topic::Page)]
         {
-            topics.extend(self.optional(name, topic)?.map(|arn| (kind, arn)));
+            if let Some(arn) = self.optional(name, topic)? {
+                topics.insert(kind, arn);
+            }
         }
         let home = self.required("AWS_REGION", region)?;
         let regions = self.regions()?;
@@ -97,7 +99,10 @@ impl<F: Fn(&str) -> Option<String>> Environment<F> {
     fn optional<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
         let value = self.0(name).unwrap_or_default();
         let value = value.trim();
-        (!value.is_empty()).then(|| parse(value).with_context(|| format!("{name} is {value:?}"))).transpose()
+        if value.is_empty() {
+            return Ok(None);
+        }
+        parse(value).map(Some).with_context(|| format!("{name} is {value:?}"))
     }
 
     fn required<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
@@ -130,18 +135,22 @@ fn log_detail(value: &str) -> Result<LogDetail> {
 pub fn region(value: &str) -> Result<String> {
     let parts: Vec<&str> = value.split('-').collect();
     let all = |part: &str, test: fn(&u8) -> bool| !part.is_empty() && part.as_bytes().iter().all(test);
-    let is_region = matches!(parts.split_last(), Some((number, words)) if words.len() >= 2 && all(number, u8::is_ascii_digit) && words.iter().all(|word| all(word, u8::is_ascii_lowercase)));
+    let is_region = parts.split_last().is_some_and(|(number, words)| {
+        words.len() >= 2
+            && all(number, u8::is_ascii_digit)
+            && words.iter().all(|word| all(word, u8::is_ascii_lowercase))
+    });
     ensure!(is_region, "{value:?} is not a region such as eu-west-1");
     Ok(value.to_owned())
 }
 
-/// No stack's name or ARN has any of these.
+/// True if the name has a glob character. No stack's name or ARN has one.
 pub fn is_pattern(name: &str) -> bool {
     name.contains(['*', '?', '['])
 }
 
 pub fn pattern(value: &str) -> Result<Pattern> {
-    // A pattern that can match no name would leave a stack unprotected without a word.
+    // A pattern that can never match would silently leave a stack unprotected.
     ensure!(
         !value.is_empty() && value.chars().all(|c| c.is_ascii_alphanumeric() || "-*?[]!".contains(c)),
         "{value:?} can match no stack name: use letters, digits, -, *, ? and [...]"
@@ -151,8 +160,8 @@ pub fn pattern(value: &str) -> Result<Pattern> {
 
 fn topic(value: &str) -> Result<TopicArn> {
     match value.split(':').collect::<Vec<_>>()[..] {
-        ["arn", _, "sns", place, _, name] if !name.is_empty() && !name.contains('.') => {
-            Ok(TopicArn { arn: value.to_owned(), region: region(place)? })
+        ["arn", _, "sns", its_region, _, name] if !name.is_empty() && !name.contains('.') => {
+            Ok(TopicArn { arn: value.to_owned(), region: region(its_region)? })
         }
         _ => bail!("it must be the ARN of a standard SNS topic"),
     }
@@ -161,10 +170,10 @@ fn topic(value: &str) -> Result<TopicArn> {
 fn topic_prefix(value: &str) -> Result<TopicArn> {
     let name = value.rsplit(':').next().unwrap_or_default();
     let is_name = name.len() <= MAX_PREFIX && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    topic(value)
-        .ok()
-        .filter(|_| is_name)
-        .context("it must be the start of a topic's ARN, such as arn:aws:sns:eu-west-1:111122223333:cfn-medic-")
+    match topic(value) {
+        Ok(prefix) if is_name => Ok(prefix),
+        _ => bail!("it must be the start of a topic's ARN, such as arn:aws:sns:eu-west-1:111122223333:cfn-medic-"),
+    }
 }
 
 fn table(value: &str) -> Result<String> {

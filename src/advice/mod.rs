@@ -1,4 +1,4 @@
-//! The legal next steps, in the order in which a person would take them.
+//! Builds the next steps that the stack's status allows, in the order in which a person would take them.
 
 mod commands;
 mod drift;
@@ -30,7 +30,7 @@ use crate::diagnosis::{Diagnosis, Setback};
 use crate::model::{Stack, Status};
 use crate::text::{Masked, Unmasked};
 
-/// For a stack that has failed, or whose deployment has although its rollback was rescued.
+/// Returns the steps for a stack that has failed, or whose deployment failed although its rollback was later completed.
 pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) -> Vec<Step> {
     let status = stack.status();
     let mut steps = Vec::new();
@@ -43,17 +43,18 @@ pub fn for_failure(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment
     if status == Status::UpdateRollbackFailed {
         steps.extend(rollback::by_hand(stack, diagnosis, assessment));
     } else {
-        let blockers = diagnosis.blockers.iter().filter(|_| status.is_blocked());
+        let blockers = if status.is_blocked() { &diagnosis.blockers[..] } else { &[] };
         // Until a rollback ends, a fix to the template cannot be deployed and would only distract.
         let first_failure = diagnosis.first_failure().filter(|first_failure| {
             status != Status::ImportRollbackFailed && !moves::is_caused_by_disabled_rollback(first_failure)
         });
-        steps.extend(fixes::for_failures(stack, blockers.chain(first_failure), false));
+        steps.extend(fixes::for_failures(stack, blockers.iter().chain(first_failure), false));
         steps.extend(moves::after_failure(stack, diagnosis));
     }
-    unless_owned(stack, without_duplicates(steps))
+    defer_to_owner(stack, without_duplicates(steps))
 }
 
+/// Returns the steps for a failure that the stack's status hides.
 pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Vec<Step> {
     // Until a rollback ends, a fix to the template cannot be deployed and would only distract.
     let is_stuck = setback == Setback::NestedStack && stack.status().is_failed_rollback();
@@ -61,7 +62,7 @@ pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Ve
     if setback == Setback::DeleteCancelled
         && let Some(first_failure) = &mut first_failure
     {
-        // The reason came with the stack's old status, and the advice must be for a delete.
+        // The failure's event has the stack's old status, but the advice must be for a delete.
         first_failure.resource.status = Masked::name(Status::DeleteInProgress.name());
     }
     let mut steps = fixes::for_failures(stack, diagnosis.blockers.iter().chain(&first_failure), false);
@@ -77,14 +78,15 @@ pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Ve
         // What the stack will accept next depends on how the operation ends.
         Setback::Unfinished => {}
     }
-    unless_owned(stack, without_duplicates(steps))
+    defer_to_owner(stack, without_duplicates(steps))
 }
 
-/// For a reason by itself. What only a stack could tell is left in capitals, for the reader to fill in.
+/// Returns the steps for a failure reason that comes with no stack. Values that only a stack could give are
+/// placeholders in capitals, for the reader to fill in.
 pub fn for_reason(judgement: &Judgement, reason: &Unmasked, resource_type: Option<&str>) -> Vec<Step> {
     let mut variables = Variables::of_facts(judgement.facts(&Reason::parse(reason).plain()));
     variables.set_type(resource_type.unwrap_or("TYPE"));
-    for (name, stand_in) in [
+    for (name, placeholder) in [
         ("id", "the resource"),
         ("physical_id", "PHYSICAL_ID"),
         ("stack", "STACK"),
@@ -92,7 +94,7 @@ pub fn for_reason(judgement: &Judgement, reason: &Unmasked, resource_type: Optio
         ("root", "STACK"),
         ("region", "REGION"),
     ] {
-        variables.set(name, stand_in);
+        variables.set(name, placeholder);
     }
     variables.set_unknown_times();
     variables.set("failed_events", commands::FAILED_EVENTS);
@@ -102,24 +104,25 @@ pub fn for_reason(judgement: &Judgement, reason: &Unmasked, resource_type: Optio
     }
     let mut steps = fixes::for_judgement(judgement, &variables, When::Deploy);
     if let Some(problem) = judgement.problem {
-        for (time, fix) in [("rollback", &problem.rollback), ("delete", &problem.delete)] {
-            let fix = fix.as_ref().and_then(|fix| variables.fill(fix));
-            steps
-                .extend(fix.map(|fix| Step::new(Risk::Safe, format!("If it blocks a {time}, do this instead. {fix}"))));
+        for (phase, fix) in [("rollback", &problem.rollback), ("delete", &problem.delete)] {
+            if let Some(fix) = fix.as_ref().and_then(|fix| variables.fill(fix)) {
+                steps.push(Step::new(Risk::Safe, format!("If it blocks a {phase}, do this instead. {fix}")));
+            }
         }
     }
     without_duplicates(steps)
 }
 
 pub fn for_hang(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
-    unless_owned(
+    defer_to_owner(
         stack,
         without_duplicates([fixes::for_waiting(stack, diagnosis), moves::while_stuck(stack, diagnosis)].concat()),
     )
 }
 
-/// A change made behind the owner's back leaves its own record of the stack wrong, so only the look-ups stay.
-fn unless_owned(stack: &Stack, mut steps: Vec<Step>) -> Vec<Step> {
+/// If another service owns the stack, keeps only the read-only steps and refers the reader to that service. A direct
+/// change would make the service's own record of the stack wrong.
+fn defer_to_owner(stack: &Stack, mut steps: Vec<Step>) -> Vec<Step> {
     if let Some(Owner { name, repair, .. }) = owner_of(stack.id()) {
         steps.retain(|step| step.risk == Risk::ReadOnly);
         let text = format!("This stack belongs to {name}. Repair it there, and not in CloudFormation. {repair}");

@@ -1,4 +1,4 @@
-//! The steps out of a failed update rollback, led by the one that will work.
+//! Builds the steps out of a failed update rollback. The step that will work comes before the last resort.
 
 use super::commands::{cloudformation, make, move_step_with_names, words};
 use super::{Step, fixes, tools};
@@ -8,21 +8,21 @@ use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::Stack;
 use crate::text::{format_time, listed};
 
-/// More explanations than this bury the command.
+/// The most kinds of irreversible change that are explained. More explanations would bury the command.
 const MAX_ONE_WAY_KINDS: usize = 3;
 
-struct Blocked<'a> {
+struct FailedRollback<'a> {
     stack: &'a Stack,
     diagnosis: &'a Diagnosis,
     assessment: &'a Assessment,
 }
 
-/// For a person who is to get the stack out.
+/// Returns the steps for a person who has to recover the stack.
 pub fn by_hand(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) -> Vec<Step> {
-    let blocked = Blocked { stack, diagnosis, assessment };
-    let repairs = [blocked.after_refusal(), blocked.repairs()].concat();
+    let rollback = FailedRollback { stack, diagnosis, assessment };
+    let repairs = [rollback.after_refusal(), rollback.repairs()].concat();
     let is_unexplained = diagnosis.blockers.is_empty() || !diagnosis.gaps.is_empty();
-    let stated =
+    let stated_time =
         assessment.needs.iter().filter_map(|need| if let Need::Retry(time) = need { *time } else { None }).max();
     let mut conditions = Vec::new();
     if is_unexplained {
@@ -30,15 +30,18 @@ pub fn by_hand(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) ->
     } else if !repairs.is_empty() {
         conditions.push("that is fixed".to_owned());
     }
-    conditions.extend(stated.map(|time| format!("it is past {}", format_time(time))));
+    if let Some(time) = stated_time {
+        conditions.push(format!("it is past {}", format_time(time)));
+    }
     let once = if conditions.is_empty() { None } else { Some(format!("Once {}", conditions.join(" and "))) };
-    [repairs, blocked.way_on(once.as_deref()), blocked.last_resort()].concat()
+    [repairs, rollback.continue_steps(once.as_deref()), rollback.last_resort()].concat()
 }
 
-/// For a person who only has to keep out of the way, unless a service is down.
+/// Returns the steps for while cfn-medic recovers the stack. The reader only has to keep out of the way, unless a
+/// service is down.
 pub fn while_recovering(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) -> Vec<Step> {
-    let blocked = Blocked { stack, diagnosis, assessment };
-    let mut steps = fixes::for_failures(stack, blocked.those(|need| need == Need::Reviving), true);
+    let rollback = FailedRollback { stack, diagnosis, assessment };
+    let mut steps = fixes::for_failures(stack, rollback.blockers_that(|need| need == Need::Reviving), true);
     let opening = if assessment.is_outage() {
         "Get the service's tasks running, and leave the stack to cfn-medic."
     } else {
@@ -54,8 +57,8 @@ pub fn while_recovering(stack: &Stack, diagnosis: &Diagnosis, assessment: &Asses
     steps
 }
 
-impl Blocked<'_> {
-    fn those(&self, wanted: impl Fn(Need) -> bool) -> Vec<&Failure> {
+impl FailedRollback<'_> {
+    fn blockers_that(&self, wanted: impl Fn(Need) -> bool) -> Vec<&Failure> {
         let paired = self.diagnosis.blockers.iter().zip(&self.assessment.needs);
         paired.filter(|(_, need)| wanted(**need)).map(|(blocker, _)| blocker).collect()
     }
@@ -76,9 +79,9 @@ impl Blocked<'_> {
     }
 
     fn repairs(&self) -> Vec<Step> {
-        let to_fix = self.those(|need| matches!(need, Need::Repair | Need::Reviving | Need::Settling));
+        let to_fix = self.blockers_that(|need| matches!(need, Need::Repair | Need::Reviving | Need::Settling));
         let mut steps = fixes::for_failures(self.stack, to_fix, self.assessment.is_outage());
-        let settling = self.those(|need| need == Need::Settling);
+        let settling = self.blockers_that(|need| need == Need::Settling);
         if !settling.is_empty() {
             let text = format!(
                 "Make sure that {} has settled, in its own service. A continue before that is wasted.",
@@ -86,21 +89,22 @@ impl Blocked<'_> {
             );
             steps.push(Step::new(Risk::Safe, text));
         }
-        if let Some(blocker) = self.those(|need| need == Need::Explaining).first() {
+        if let Some(blocker) = self.blockers_that(|need| need == Need::Explaining).first() {
             steps.extend(fixes::for_retried(self.stack, blocker));
         }
         steps
     }
 
-    /// The continue that can work: with a skip if some blocker can never go back.
-    fn way_on(&self, once: Option<&str>) -> Vec<Step> {
-        let one_way = self.those(|need| matches!(need, Need::Skip(_)));
+    /// Returns the continue that can work, which has a skip if some blocker cannot be rolled back. `once` is the
+    /// condition that must be met first, such as "Once that is fixed".
+    fn continue_steps(&self, once: Option<&str>) -> Vec<Step> {
+        let one_way = self.blockers_that(|need| matches!(need, Need::Skip(_)));
         let opening = |verb: &str| match once {
             Some(once) => format!("{once}, {}", verb.to_lowercase()),
             None => verb.to_owned(),
         };
         if one_way.is_empty() {
-            // The same call has failed every time, so it is no advice.
+            // A continue with no skip has already failed every time, so it is not advised again.
             let is_futile = self.assessment.needs.contains(&Need::Explaining);
             let is_watched = self.assessment.watch.as_ref().is_some_and(|watch| !watch.fixes.is_empty());
             let text = if is_watched {
@@ -128,6 +132,7 @@ impl Blocked<'_> {
         [skip].into_iter().chain(kinds.into_iter().map(realign)).collect()
     }
 
+    /// Returns each distinct irreversible change, with the names of the blockers that it affects.
     fn one_way_kinds(&self) -> Vec<(&'static OneWay, String)> {
         let mut kinds: Vec<&OneWay> = Vec::new();
         for need in &self.assessment.needs {
@@ -137,12 +142,12 @@ impl Blocked<'_> {
                 kinds.push(change);
             }
         }
-        let with_names = |change| (change, names(&self.those(|need| need == Need::Skip(change))));
+        let with_names = |change| (change, names(&self.blockers_that(|need| need == Need::Skip(change))));
         kinds.into_iter().take(MAX_ONE_WAY_KINDS).map(with_names).collect()
     }
 
     fn last_resort(&self) -> Vec<Step> {
-        let repairable = self.those(|need| !matches!(need, Need::Retry(_) | Need::Skip(_)));
+        let repairable = self.blockers_that(|need| !matches!(need, Need::Retry(_) | Need::Skip(_)));
         if Move::Skip.names(repairable).is_empty() {
             return Vec::new();
         }

@@ -1,3 +1,5 @@
+//! Tests which steps are advised, and that their commands are valid and safe to paste.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
@@ -84,7 +86,7 @@ fn commands_of(steps: &[Step]) -> Vec<&str> {
     steps.iter().filter_map(|step| step.command.as_deref()).collect()
 }
 
-/// The advice for a stack in this status that a bucket blocks.
+/// Returns the advice for a stack in this status whose blockers are a full bucket and an expired token.
 async fn advice_in(status: Status) -> Vec<Step> {
     let world = world();
     let id = world.blocked("shop", &[FULL, EXPIRED]);
@@ -261,19 +263,23 @@ fn every_name_in_a_recipe_is_one_that_something_sets() {
 fn a_denial_gets_the_statement_to_add_unless_an_allow_cannot_help() {
     let advice = |ending: &str| {
         let reason = format!(
-            "User: arn:aws:sts::1:assumed-role/deploy/x is not authorized to perform: s3:PutObject on resource: arn:aws:s3:::b {ending}"
+            "User: arn:aws:sts::1:assumed-role/deploy/x is not authorized to perform: s3:PutObject \
+             on resource: arn:aws:s3:::b {ending}"
         );
         explained(&reason).pop().unwrap().text
     };
     assert_eq!(
         advice(""),
-        r#"Add this statement to arn:aws:iam::1:role/deploy: {"Effect":"Allow","Action":"s3:PutObject","Resource":"arn:aws:s3:::b"}"#
+        concat!(
+            "Add this statement to arn:aws:iam::1:role/deploy: ",
+            r#"{"Effect":"Allow","Action":"s3:PutObject","Resource":"arn:aws:s3:::b"}"#
+        )
     );
     assert!(advice("with an explicit deny in a service control policy").contains("is changed in AWS Organizations"));
 }
 
 #[test]
-fn no_statement_is_advised_that_would_give_an_administrators_rights() {
+fn no_statement_is_advised_that_would_give_an_administrators_permissions() {
     let advice = |denial: &str| {
         let reason = format!("User: arn:aws:sts::1:assumed-role/deploy/x is not authorized to perform: {denial}");
         explained(&reason).pop().unwrap().text
@@ -336,7 +342,7 @@ async fn a_fix_for_a_deployment_is_not_advised_in_a_rollback() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_guess_never_leads_with_a_destructive_step_and_the_moves_stay() {
+async fn a_guessed_cause_starts_with_a_read_only_step_and_still_gets_the_delete_command() {
     for reason in ["Sad (Service: Example, Status Code: 418)", "Refused with VaultNotEmpty"] {
         let world = world();
         let id = world.root("shop");

@@ -1,4 +1,4 @@
-//! The alert that a stack's state calls for. The `alerts` module decides who gets it, and when.
+//! Works out which alert a stack's state calls for. The `alerts` module decides who gets the alert, and when.
 
 use serde::Serialize;
 
@@ -28,23 +28,25 @@ pub enum Kind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Alert {
     pub kind: Kind,
-    /// Tells this alert from the subject's other alerts of the same kind, so that it is sent only once.
+    /// Distinguishes this alert from the subject's other alerts of the same kind, so that it is sent only once.
     pub key: String,
     pub incident: IncidentId,
     pub severity: Severity,
     pub cause: Option<Cause>,
     /// True if the stack accepts deployments again, so that this is its incident's last alert.
     pub closes_incident: bool,
-    /// Set for a warning that can be a repeat. A repeat has the same fingerprint.
+    /// Identifies the failure, so that a repeat of it can be recognized. It is set only for a warning whose repeats may
+    /// be dropped.
     pub fingerprint: Option<String>,
-    /// True if part of the incident could not be read. Whoever gets this alert is sent the full one later.
+    /// True if part of the incident could not be read. Whoever gets this partial alert is sent the full one later.
     pub is_partial: bool,
-    /// When the trouble began, for an alert that stops being urgent with age.
+    /// When the trouble began. It is set only for an alert that stops being urgent with age.
     pub since: Option<Time>,
 }
 
 impl Alert {
-    /// An alert that has the usual severity of its kind, is not partial, and never gets old.
+    /// Returns an alert that has the usual severity of its kind, is not partial, and does not stop being urgent with
+    /// age.
     pub fn new(kind: Kind, key: String, incident: IncidentId) -> Self {
         Self {
             kind,
@@ -67,7 +69,7 @@ impl Alert {
         self.severity == Severity::Critical
     }
 
-    /// True if its readers will wait to hear how the incident ends.
+    /// True if the readers of this alert will wait to hear how the incident ends.
     pub fn opens_incident(&self) -> bool {
         self.is_critical() || matches!(self.kind, Kind::Recovering | Kind::Stuck)
     }
@@ -99,22 +101,27 @@ impl Alert {
     }
 }
 
-/// A hold is told once for each failed state, and the rest once for each incident.
+/// Returns the alert's key. A hold gets one alert for each time that the stack fails. Every other kind gets one alert
+/// for each incident.
 fn key(kind: Kind, assessment: &Assessment, inputs: &Inputs) -> String {
     let memory = &assessment.memory;
     if let Some(held) = assessment.held() {
         let state = held.alert_key();
-        // People were promised a continue, so they must hear that it was refused.
-        let breaks_a_promise = held.hold == Hold::CallRefused && held.watched_until.is_some();
-        return if breaks_a_promise { format!("{state} refused") } else { state };
+        // People were told that cfn-medic would continue the rollback, so a refusal needs an alert of its own.
+        let was_refused_after_watch = held.hold == Hold::CallRefused && held.watched_until.is_some();
+        return if was_refused_after_watch { format!("{state} refused") } else { state };
     }
     let began = || inputs.stack.state().began.map(|began| began.to_rfc3339()).unwrap_or_default();
     let incident = inputs.diagnosis.opened.as_ref().map_or_else(began, |opened| opened.id.clone());
     let watched = memory.held.as_ref().filter(|held| held.watched_until.is_some());
-    match (kind, watched, memory.outage) {
-        // Whoever is making the fix must hear that we have taken the stack back.
-        (Kind::Recovering, Some(held), _) => format!("{incident} after {}", held.at.to_rfc3339()),
-        (Kind::Recovering, None, Some(_)) => format!("{incident} outage"),
-        _ => incident,
+    if kind != Kind::Recovering {
+        incident
+    } else if let Some(held) = watched {
+        // Whoever is making the fix needs a new alert that says that cfn-medic has taken over again.
+        format!("{incident} after {}", held.at.to_rfc3339())
+    } else if memory.outage.is_some() {
+        format!("{incident} outage")
+    } else {
+        incident
     }
 }

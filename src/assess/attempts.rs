@@ -1,4 +1,4 @@
-//! Whose each continued rollback was.
+//! Works out which continues of a rollback were cfn-medic's attempts, and which were made by someone else.
 
 use chrono::TimeDelta;
 
@@ -7,35 +7,39 @@ use crate::model::{Time, stable_hash};
 use crate::text::Masked;
 
 const TOKEN_PREFIX: &str = "cfn-medic-";
-/// Our call follows its note within one invocation. A later continue is someone else's.
-const NOTE_TO_CALL: TimeDelta = TimeDelta::minutes(3);
+/// Our call is made in the same invocation that notes it in the ledger. A continue that comes more than this long after
+/// the note is someone else's.
+const MAX_NOTE_TO_CALL_DELAY: TimeDelta = TimeDelta::minutes(3);
 
-/// The ledger's note that we were about to continue, as the token may not show on later events.
+/// The ledger's note that cfn-medic was about to continue a rollback. It is needed because the stack's events do not
+/// always show the call's token.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attempt {
-    /// The id of the `UPDATE_ROLLBACK_FAILED` event.
+    /// The id of the `UPDATE_ROLLBACK_FAILED` event that this attempt responds to.
     pub answers: String,
     pub at: Time,
 }
 
 impl Attempt {
-    /// The same for every answer to one failure, so that a repeat cannot become a second attempt.
+    /// Returns the call's client request token. It depends only on the failure, so a repeated call cannot become a
+    /// second attempt.
     pub fn token(&self) -> String {
         format!("{TOKEN_PREFIX}{}", stable_hash(&self.answers))
     }
 }
 
-/// How our call to continue a rollback ended.
+/// The result of cfn-medic's call to continue a rollback.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
     Started,
-    /// There was no answer, so it may have started.
+    /// The call got no answer, so the rollback may or may not have started.
     Unknown,
     Throttled,
     StatusChanged,
     Refused(Masked),
 }
 
+/// How many times the rollback was continued in this incident, and by whom.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Attempts {
     pub ours: usize,
@@ -45,19 +49,21 @@ pub struct Attempts {
 
 impl Attempts {
     pub fn count(continues: &[Continuation], notes: &[Attempt]) -> Self {
-        Self::by(continues, |continued| {
+        Self::count_with(continues, |continued| {
             let Some(time) = continued.time.known() else { return false };
-            notes.iter().any(|note| note.answers == continued.answers && (time - note.at).abs() <= NOTE_TO_CALL)
+            notes
+                .iter()
+                .any(|note| note.answers == continued.answers && (time - note.at).abs() <= MAX_NOTE_TO_CALL_DELAY)
         })
     }
 
-    /// For when the ledger is down. A hold that applies even if every unsigned continue was ours
-    /// will still apply when the ledger is back.
+    /// Counts while the ledger is down, and takes every continue that has no token for ours. A hold that applies even
+    /// on that assumption will still apply when the ledger is back.
     pub fn count_without_ledger(continues: &[Continuation]) -> Self {
-        Self::by(continues, |_| true)
+        Self::count_with(continues, |_| true)
     }
 
-    fn by(continues: &[Continuation], is_noted: impl Fn(&Continuation) -> bool) -> Self {
+    fn count_with(continues: &[Continuation], is_noted: impl Fn(&Continuation) -> bool) -> Self {
         let is_ours = |continued: &&Continuation| {
             continued.token.as_ref().map_or_else(|| is_noted(continued), |token| token.starts_with(TOKEN_PREFIX))
         };

@@ -1,4 +1,4 @@
-//! Continue, wait or hold, for a root stack that has failed.
+//! Decides whether to continue the rollback, wait or hold, for a root stack that has failed.
 
 use chrono::TimeDelta;
 use serde::Serialize;
@@ -9,10 +9,10 @@ use crate::diagnosis::Failure;
 use crate::model::{Stack, Time};
 use crate::services::must_settle;
 
-/// Time for a few sweeps between the end of a wait and the failure going stale.
-const LAST_SWEEPS: TimeDelta = TimeDelta::minutes(10);
+/// A wait must end at least this long before the failure goes stale, so that a few sweeps can run in between.
+const MARGIN_BEFORE_STALE: TimeDelta = TimeDelta::minutes(10);
 
-/// `attempt` counts from 1.
+/// What to do about a failed stack. `attempt` is the number of the next attempt, and counts from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
     Continue {
@@ -22,7 +22,7 @@ pub enum Decision {
         attempt: usize,
         until: Time,
     },
-    /// A blocker's own service has yet to show it ready.
+    /// The service that owns a blocker has not yet shown that the resource is stable.
     AwaitSettling {
         attempt: usize,
         give_up: Time,
@@ -50,11 +50,11 @@ impl Decision {
 }
 
 pub fn decide(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Decision {
-    let failed = match (holds(inputs, memory, attempts).first(), &inputs.diagnosis.reached) {
-        (Some(&hold), _) => return Decision::Hold(hold),
-        (None, None) => return Decision::Hold(Hold::IncompleteHistory),
-        (None, Some(reached)) => reached.time,
-    };
+    if let Some(&hold) = holds(inputs, memory, attempts).first() {
+        return Decision::Hold(hold);
+    }
+    let Some(reached) = &inputs.diagnosis.reached else { return Decision::Hold(Hold::IncompleteHistory) };
+    let failed = reached.time;
     let attempt = attempts.ours + 1;
     let states =
         || inputs.diagnosis.blockers.iter().map(|blocker| (blocker, BlockerState::of(blocker, inputs, memory)));
@@ -63,37 +63,39 @@ pub fn decide(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Decision 
     }
     match states().filter_map(|(blocker, state)| not_before(blocker, state, attempts, failed)).max() {
         Some(until) if inputs.now < until => Decision::Wait { attempt, until },
-        // There may be a pause.
+        // The pauses could not be read, and one of them may cover this stack.
         _ if inputs.pauses.is_none() => Decision::Wait { attempt, until: inputs.now },
         _ => Decision::Continue { attempt },
     }
 }
 
-/// Every hold that applies, in the order in which they are reported.
+/// Returns every hold that applies. The first in the list is the one that is reported.
 pub fn holds(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Vec<Hold> {
     let &Inputs { stack, diagnosis, policy, now, .. } = inputs;
     let rules = remediation();
     let (tags, has_role) = match stack {
         Stack::Described(stack) => (&stack.tags[..], stack.role.is_some()),
-        // Saved events show neither. Nothing is done on this guess, and the report says that it is one.
+        // Saved events show neither tags nor a role, so assume no tags and a role. Nothing acts on this guess, and the
+        // report says that it is a guess.
         Stack::Saved(_) => (&[][..], true),
         Stack::Listed(_) | Stack::Announced(_) | Stack::Logged(_) => return vec![Hold::IncompleteHistory],
     };
-    let (Some(reached), []) = (&diagnosis.reached, &diagnosis.gaps[..]) else {
+    let Some(reached) = &diagnosis.reached else { return vec![Hold::IncompleteHistory] };
+    if !diagnosis.gaps.is_empty() {
         return vec![Hold::IncompleteHistory];
-    };
+    }
     let blockers = &diagnosis.blockers;
     let stale_at = reached.time + minutes(rules.stale_minutes);
-    // A retry that could come only once the failure is stale would never come.
-    let passes_in_time = |blocker: &Failure| {
-        blocker.is_transient() && blocker.stated_time().is_none_or(|time| time + LAST_SWEEPS < stale_at)
+    // If AWS refuses a retry until the failure is stale, cfn-medic would never make that retry.
+    let can_be_retried_in_time = |blocker: &Failure| {
+        blocker.is_transient() && blocker.stated_time().is_none_or(|time| time + MARGIN_BEFORE_STALE < stale_at)
     };
-    let all_transient = !blockers.is_empty() && blockers.iter().all(passes_in_time);
-    let has_had_its_time = now >= reached.time + minutes(rules.service_steady_minutes);
+    let all_transient = !blockers.is_empty() && blockers.iter().all(can_be_retried_in_time);
+    let is_past_settling_deadline = now >= reached.time + minutes(rules.service_steady_minutes);
     let is_unsteady = |blocker: &Failure| match BlockerState::of(blocker, inputs, memory) {
         BlockerState::Unverifiable => true,
-        BlockerState::Unsettled => has_had_its_time,
-        BlockerState::Ready | BlockerState::Timed => has_had_its_time && must_settle(blocker).is_some(),
+        BlockerState::Unsettled => is_past_settling_deadline,
+        BlockerState::Ready | BlockerState::Timed => is_past_settling_deadline && must_settle(blocker).is_some(),
     };
     let holds = [
         (Hold::NoSafeAction, !Move::Continue.is_allowed_in(stack.status()) || stack.nested_in().is_some()),

@@ -17,7 +17,7 @@ const VARYING: &str = concat!(
     r"|-(?<ending>[0-9A-Za-z]{12,13})\b",
 );
 
-/// A repeat has the same status, resource, cause and message.
+/// Returns a hash of the status, resource, cause and message, which is the same when a failure repeats.
 pub fn fingerprint(status: Status, failure: &Failure) -> String {
     let resource = &failure.resource;
     let mut message = failure.message().to_string();
@@ -34,7 +34,7 @@ fn without_varying_parts(message: &str) -> String {
     let is_a_word = |text: &str| text.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
     let is_a_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let keep_if_meaningful = |found: &Captures| match found.name("hex").or(found.name("ending")) {
-        // A plain word or number may be what tells two errors apart, as a migration's number does.
+        // A plain word or number, such as a migration's number, may be the only difference between two errors.
         Some(part) if is_a_word(part.as_str()) || is_a_number(part.as_str()) => found[0].to_owned(),
         _ => String::new(),
     };

@@ -1,3 +1,5 @@
+//! The reasons for which cfn-medic does not continue a rollback, and the sentence that explains each one in an alert.
+
 use serde::Serialize;
 
 use super::{MAX_ATTEMPTS, Pause, minutes, owner_of, remediation};
@@ -6,7 +8,8 @@ use crate::model::{Stack, Time};
 use crate::services::{MustSettle, must_settle};
 use crate::text::{Masked, format_time};
 
-/// A reason not to act. Once a person has been told of one it stands for that failed state, unless its fix is watched for.
+/// A reason for which cfn-medic does not continue a rollback. Once a person has been alerted, the hold lasts as long as
+/// that failure does, unless cfn-medic is watching for a fix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Hold {
@@ -26,7 +29,7 @@ pub enum Hold {
 }
 
 impl Hold {
-    /// Completes "cfn-medic changed nothing: ...".
+    /// Returns the words that complete "cfn-medic changed nothing: ...".
     pub fn explain(self, stack: &Stack, diagnosis: &Diagnosis, pause: Option<&Pause>, now: Time) -> String {
         let rules = remediation();
         match self {
@@ -63,28 +66,30 @@ fn why_paused(pause: Option<&Pause>) -> String {
 }
 
 fn why_not_transient(diagnosis: &Diagnosis) -> String {
-    let lasts = |blocker: &&Failure| !blocker.is_transient() && blocker.stated_time().is_none();
-    match (diagnosis.blockers.iter().find(lasts), diagnosis.blockers.iter().filter_map(Failure::stated_time).max()) {
-        (Some(blocker), _) => match blocker.one_way() {
-            Some(_) => "the rollback can go on only if a resource is skipped, and that is yours to decide".into(),
-            None if blocker.cause().is_transient() => {
-                "it only guesses that the cause passes, and retries only the failures that it knows".into()
-            }
-            None => blocker.cause().entry().futile.clone(),
-        },
-        (None, Some(time)) => format!("AWS says that it will refuse the change until {}", format_time(time)),
-        (None, None) if diagnosis.gaps.is_empty() => {
-            "no resource says why the rollback failed, so nothing shows that trying again would help".into()
+    let is_lasting = |blocker: &&Failure| !blocker.is_transient() && blocker.stated_time().is_none();
+    if let Some(blocker) = diagnosis.blockers.iter().find(is_lasting) {
+        if blocker.one_way().is_some() {
+            "the rollback can go on only if a resource is skipped, and that is yours to decide".into()
+        } else if blocker.cause().is_transient() {
+            "it only guesses that the cause passes, and retries only the failures that it knows".into()
+        } else {
+            blocker.cause().entry().futile.clone()
         }
-        (None, None) => "when it last read the stack, nothing showed that trying again would help".into(),
+    } else if let Some(time) = diagnosis.blockers.iter().filter_map(Failure::stated_time).max() {
+        format!("AWS says that it will refuse the change until {}", format_time(time))
+    } else if diagnosis.gaps.is_empty() {
+        "no resource says why the rollback failed, so nothing shows that trying again would help".into()
+    } else {
+        "when it last read the stack, nothing showed that trying again would help".into()
     }
 }
 
 fn why_unsteady(diagnosis: &Diagnosis, now: Time) -> String {
     let allowed = remediation().service_steady_minutes;
-    let has_had_its_time = diagnosis.reached.as_ref().is_none_or(|failed| now >= failed.time + minutes(allowed));
+    let is_past_settling_deadline =
+        diagnosis.reached.as_ref().is_none_or(|failed| now >= failed.time + minutes(allowed));
     match diagnosis.blockers.iter().find_map(must_settle) {
-        Some(MustSettle { no_sign, why, .. }) if has_had_its_time => {
+        Some(MustSettle { no_sign, why, .. }) if is_past_settling_deadline => {
             format!("{no_sign} within {allowed} minutes, and {why}")
         }
         Some(MustSettle { cannot_tell, why, .. }) => format!("{cannot_tell}, and {why}"),

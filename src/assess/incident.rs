@@ -33,7 +33,7 @@ impl TrackedIncident {
     pub(super) fn of(inputs: &Inputs, earlier: &Memory) -> Self {
         let &Inputs { stack, diagnosis, now, .. } = inputs;
         // Events that lag behind the status can still end with the previous incident.
-        let opened = diagnosis.opened.as_ref().filter(|_| diagnosis.reached.is_some());
+        let opened = if diagnosis.reached.is_some() { diagnosis.opened.as_ref() } else { None };
         let is_same = |tracked: &&Self| match (opened, &tracked.opening_event) {
             (Some(opened), Some(known)) => opened.id == *known,
             (Some(opened), None) => opened.time <= tracked.first_seen + SKEW,
@@ -48,10 +48,11 @@ impl TrackedIncident {
         if let Some(tracked) = earlier.incident.as_ref().filter(is_same) {
             return Self { opening_event: opening_event.or(tracked.opening_event.clone()), ..tracked.clone() };
         }
-        let id = match (&opening_event, inputs.caller) {
-            (Some(_), _) | (None, Caller::CommandLine) => IncidentId::of(stack.id(), opening_event.as_deref()),
+        let id = if opening_event.is_some() || matches!(inputs.caller, Caller::CommandLine) {
+            IncidentId::of(stack.id(), opening_event.as_deref())
+        } else {
             // The time keeps this incident apart from others of the same stack that could not be read either.
-            (None, _) => IncidentId::of(stack.id(), Some(&now.to_rfc3339())),
+            IncidentId::of(stack.id(), Some(&now.to_rfc3339()))
         };
         Self { id, opening_event, first_seen: now }
     }

@@ -1,4 +1,4 @@
-//! What is remembered of a stack from one look to the next, and each way in which that changes.
+//! What the ledger remembers about a stack from one look to the next, and every change that can be made to that memory.
 
 use std::collections::BTreeSet;
 
@@ -12,52 +12,55 @@ use crate::text::Masked;
 
 /// Our clock and CloudFormation's can differ by this much.
 pub const SKEW: TimeDelta = TimeDelta::seconds(5);
-/// Outlasts Lambda's retries. An event that is older says little about how the stack stands now.
-const FRESH: TimeDelta = TimeDelta::minutes(15);
+/// An EventBridge event that is older than this says little about the stack's current state. This is long enough to
+/// cover Lambda's retries.
+const MAX_EVENT_AGE: TimeDelta = TimeDelta::minutes(15);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
-    /// `None` for a stack with no incident.
+    /// The state in which the stack was last seen. It is `None` for a stack with no incident.
     pub seen: Option<Seen>,
     pub incident: Option<TrackedIncident>,
-    /// Since when the stack, in the state that was seen, could not be read whole.
+    /// When the stack, in its current state, first could not be read in full.
     pub unreadable_since: Option<Time>,
-    /// This incident's, newest first.
+    /// cfn-medic's attempts in this incident, newest first.
     pub attempts: Vec<Attempt>,
     pub held: Option<Held>,
     pub not_yet: Option<NotYet>,
-    /// When a blocking service was first seen down in this incident.
+    /// When an ECS service that blocks the rollback was first seen to be down in this incident.
     pub outage: Option<Time>,
-    /// As of the last description, for the reports that have none to go on.
+    /// The stack's team when it was last described. Reports use this when the stack cannot be described.
     pub team: Option<Team>,
-    /// Set for a nested stack, whose alerts are muted, quiet or ignored if its root's are.
+    /// The root stack, if this stack is nested. Its alerts are muted, quiet or ignored if the root stack's are.
     pub root: Option<StackId>,
     /// True for a StackSet's operation that has not been read yet, and that no event has called failed.
     pub may_have_succeeded: bool,
-    /// True from when the case is found damaged until the stack has been assessed. Any earlier hold is forgotten.
+    /// True from when the stack's ledger item is found damaged until the stack has been assessed. Any earlier hold was
+    /// lost with the item.
     pub was_lost: bool,
 }
 
-/// The probes that have said not yet about one failed state.
+/// The probes that have answered "not ready yet" since one failure of the stack.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NotYet {
     /// The id of the stack event that reported the failure.
     pub event: String,
-    /// Their keys.
+    /// The `Probe::key` of each of those probes.
     pub probes: BTreeSet<String>,
 }
 
+/// The state of a stack at the last look.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Seen {
     pub state: State,
     /// The latest time at which the stack is known to have been in this state.
     pub at: Time,
-    /// The time of the event that announced this state, if that was all there was to go on.
+    /// The time of the EventBridge event that announced this state, if the stack could not be described.
     pub announced: Option<Time>,
     pub was_fully_read: bool,
 }
 
-/// A failed state that was handed to a person.
+/// A failure that cfn-medic did not continue, and handed to a person.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Held {
     pub hold: Hold,
@@ -65,9 +68,9 @@ pub struct Held {
     pub event: Option<String>,
     pub state: State,
     pub at: Time,
-    /// CloudFormation's words, when it refused our call.
+    /// CloudFormation's error message, if it refused the call to continue.
     pub refusal: Option<Masked>,
-    /// Set if its fix is, or was, watched for.
+    /// When cfn-medic stops, or stopped, watching for a fix. It is `None` if there was never a watch.
     pub watched_until: Option<Time>,
 }
 
@@ -84,13 +87,13 @@ impl Memory {
         self.seen.as_ref().is_some_and(|seen| seen.state.status.refuses_deployment())
     }
 
-    /// Whether an event may stand in for a description that could not be had.
+    /// True if an EventBridge event is recent enough to be used when the stack cannot be described.
     pub fn believes(&self, event: &AnnouncedStack, now: Time) -> bool {
         let Some(time) = event.time else { return true };
-        now - time < FRESH && self.seen.as_ref().is_none_or(|seen| time > seen.at)
+        now - time < MAX_EVENT_AGE && self.seen.as_ref().is_none_or(|seen| time > seen.at)
     }
 
-    /// The hold that an earlier look put on this same failed state.
+    /// Returns the hold that an earlier look recorded, if the stack is still in the same failure.
     pub fn hold_on(&self, stack: &Stack, diagnosis: &Diagnosis) -> Option<&Held> {
         let held = self.held.as_ref()?;
         let covers = if let (Some(event), Some(reached)) = (&held.event, &diagnosis.reached) {
@@ -99,7 +102,7 @@ impl Memory {
             let announced = self.seen.as_ref().and_then(|seen| seen.announced);
             let failed =
                 diagnosis.reached.as_ref().map_or(stack.state().began.max(announced), |reached| Some(reached.time));
-            // A stand-in for a description can show less than an earlier look did.
+            // An event or a listing can show less than an earlier look did, so compare what that look saw too.
             let has_moved_on = stack.state().has_changed_from(&held.state)
                 || self.seen.as_ref().is_some_and(|seen| seen.state.has_changed_from(&held.state));
             !has_moved_on && failed.is_none_or(|failed| failed <= held.at + SKEW)
@@ -107,7 +110,7 @@ impl Memory {
         covers.then_some(held)
     }
 
-    /// Takes in one look. What belonged to an earlier state, or to an earlier incident, ends here.
+    /// Records one look at the stack, and forgets whatever belonged to an earlier state or an earlier incident.
     pub(super) fn observe(&mut self, stack: &Stack, diagnosis: &Diagnosis, now: Time) {
         let state = stack.state();
         let announced = match stack {
@@ -139,18 +142,21 @@ impl Memory {
         }
     }
 
-    /// The stack could not be described, and nothing else that is known of it can be trusted.
+    /// Records that the stack could not be described and that no other source can be trusted. Returns when that was
+    /// first so.
     pub fn note_unreadable(&mut self, now: Time) -> Time {
         *self.unreadable_since.get_or_insert(now)
     }
 
-    /// The hold and the attempts stay until the next incident, in case the answer that ended this one was wrong.
+    /// Records that the stack has no incident. The hold and the attempts are kept until the next incident, in case
+    /// AWS's answer was wrong.
     pub fn note_no_incident(&mut self) {
         self.was_lost = false;
         self.seen = None;
         self.unreadable_since = None;
     }
 
+    /// Records the stack's team and root stack, which decide who gets its alerts.
     pub fn note_audience(&mut self, stack: &Stack, policy: &Policy) {
         if let Some(root) = stack.nested_in() {
             self.root = Some(root.clone());
@@ -166,7 +172,8 @@ impl Memory {
         self.attempts.truncate(MAX_ATTEMPTS);
     }
 
-    /// It has moved on, so if it cannot be read after this, it must not be reported as still failed.
+    /// Records that the stack has moved to `status`, so that it is not reported as still failed if it cannot be read
+    /// afterwards.
     pub fn note_status(&mut self, status: Status, now: Time) {
         if self.seen.as_ref().is_none_or(|seen| seen.state.status != status) {
             self.unreadable_since = None;
@@ -174,28 +181,31 @@ impl Memory {
         self.seen = Some(Seen { state: State::of(status), at: now, announced: None, was_fully_read: false });
     }
 
+    /// Records that the stack's current failure is left to a person.
     pub(super) fn hand_over(&mut self, hold: Hold, watched_until: Option<Time>, inputs: &Inputs) {
         let &Inputs { stack, diagnosis, now, .. } = inputs;
         let event = diagnosis.reached.as_ref().map(|reached| reached.id.clone());
         self.held = Some(Held { hold, event, state: stack.state(), at: now, refusal: None, watched_until });
     }
 
-    /// A refusal also replaces a hold that was being watched.
-    pub(super) fn note_refusal(&mut self, words: Masked, inputs: &Inputs) {
+    /// Records that CloudFormation refused the call to continue. This replaces any hold that was being watched, and
+    /// ends its watch.
+    pub(super) fn note_refusal(&mut self, message: Masked, inputs: &Inputs) {
         let watch_ended = self.hold_on(inputs.stack, inputs.diagnosis).map(|_| inputs.now);
         self.hand_over(Hold::CallRefused, watch_ended, inputs);
         if let Some(held) = &mut self.held {
-            held.refusal = Some(words);
+            held.refusal = Some(message);
         }
     }
 
-    /// For good, even if what stopped it is undone.
+    /// Ends the watch for a fix. The watch does not resume, even if the reason for ending it goes away.
     pub(super) fn stop_watching(&mut self, now: Time) {
         if let Some(held) = &mut self.held {
             held.watched_until = held.watched_until.map(|until| until.min(now));
         }
     }
 
+    /// Remembers which probes have answered "not ready yet" since the stack's current failure.
     pub(super) fn note_probes(&mut self, inputs: &Inputs) {
         let Some(failure) = &inputs.diagnosis.reached else { return };
         let not_yet = inputs.probes.iter().filter(|(_, answer)| answer.is_not_yet());

@@ -1,4 +1,5 @@
-//! What to do about a stack: one pure function of what is known, for the function and the command line alike.
+//! Decides what to do about a stack. `assess` is a pure function of what is known, and both the Lambda function and the
+//! command line use it.
 
 mod alert;
 mod attempts;
@@ -41,15 +42,17 @@ use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{Stack, StackId, Status, Time};
 use crate::services::{Probe, Readiness};
 
+/// Everything that an assessment is based on.
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub stack: &'a Stack,
     pub diagnosis: &'a Diagnosis,
     /// The answers of the probes that have been asked.
     pub probes: &'a BTreeMap<Probe, Readiness>,
-    /// What CloudFormation answered, once the attempt that these same facts called for has been made.
+    /// CloudFormation's answer to the attempt that these same inputs called for. It is `None` until that attempt has
+    /// been made.
     pub answer: Option<&'a Answer>,
-    /// `None` if they could not be read.
+    /// The operator's pauses, or `None` if they could not be read.
     pub pauses: Option<&'a [Pause]>,
     pub caller: Caller<'a>,
     pub policy: &'a Policy,
@@ -57,23 +60,25 @@ pub struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    /// The pause that is in force now.
+    /// Returns the pause that covers the stack now.
     fn pause(&self) -> Option<&Pause> {
-        self.pause_beyond(self.now)
+        self.pause_ending_after(self.now)
     }
 
-    /// A pause that has ended counts too, because a short one can fall between two looks at the stack.
+    /// True if a pause has covered the stack at any time since it failed. A pause that has ended counts, because a
+    /// short one can fall between two looks at the stack.
     fn was_paused_since(&self, failed: Time) -> bool {
-        self.pause_beyond(self.now.min(failed + memory::SKEW)).is_some()
+        self.pause_ending_after(self.now.min(failed + memory::SKEW)).is_some()
     }
 
-    /// Continuing the root rolls back its nested stacks, so a pause of one of those holds it too.
-    fn pause_beyond(&self, time: Time) -> Option<&Pause> {
+    /// Returns a pause that covers the stack and ends after `time`. A pause of a nested stack counts, because
+    /// continuing the root stack rolls back its nested stacks too.
+    fn pause_ending_after(&self, time: Time) -> Option<&Pause> {
         let names: Vec<&str> = [self.stack.id()].into_iter().chain(&self.diagnosis.nested).map(StackId::name).collect();
         pause::pause_on(self.pauses?, &names, time)
     }
 
-    /// Its description and its events both show that it accepts a deployment, or is deleted.
+    /// True if the stack's description and its events both show that it accepts deployments, or is deleted.
     fn is_resolved(&self) -> bool {
         self.stack.described().is_some()
             && !self.stack.status().refuses_deployment()
@@ -81,6 +86,7 @@ impl Inputs<'_> {
     }
 }
 
+/// Who is asking for the assessment.
 #[derive(Clone, Copy)]
 pub enum Caller<'a> {
     Function {
@@ -89,36 +95,37 @@ pub enum Caller<'a> {
         has_announced_hold: bool,
     },
     FunctionWithoutLedger,
-    /// It cannot look again later, so nothing is put off.
+    /// The command line cannot look again later, so nothing is postponed for it.
     CommandLine,
 }
 
-/// A finished plan. Whoever carries it out changes nothing in it.
+/// A finished plan for one stack. The code that carries it out changes nothing in it.
 #[derive(Clone, Debug)]
 pub struct Assessment {
     pub incident: IncidentId,
     pub situation: Situation,
     pub attempts: Attempts,
-    /// Ask these and assess again, as their answers could change the decision.
+    /// The caller must ask these probes and assess again, because their answers could change the decision.
     pub probes_wanted: Vec<Probe>,
-    /// Continue the rollback with this token once `memory` is recorded, and assess again with the answer.
+    /// If this is set, the caller must save `memory`, continue the rollback with this token, and assess again with
+    /// CloudFormation's answer.
     pub continue_with: Option<String>,
     pub way_out: Option<WayOut>,
-    /// For a failed update rollback: what each blocker needs, in their order.
+    /// What each blocker needs. It is empty unless an update rollback has failed.
     pub needs: Vec<Need>,
-    /// Set while a person's fix is being watched for.
+    /// Set while cfn-medic is watching for a person's fix.
     pub watch: Option<Watch>,
-    /// Whether the chat alert may offer to continue it.
+    /// True if the chat alert may show buttons that continue the rollback.
     pub has_buttons: bool,
     pub pause: Option<Pause>,
-    /// Whether whatever incident it had is over.
+    /// True if the stack accepts deployments or is deleted, so that any incident that it had is over.
     pub is_resolved: bool,
     pub is_quiet: bool,
     pub alert: Option<Alert>,
     /// What the ledger should remember from now on.
     pub memory: Memory,
     pub look_again: Option<Time>,
-    /// Set when nothing is done or said, because part of the incident may yet be read.
+    /// Set if there is to be no action and no alert yet, because reading again may show more of the incident.
     pub postponed: Option<Reread>,
 }
 
@@ -157,7 +164,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
         postponed: None,
     };
     let reread = Reread::of(inputs, &assessment.memory);
-    if reread::must_come_first(inputs, &assessment.memory) {
+    if reread::should_postpone(inputs, &assessment.memory) {
         return Assessment { look_again: reread.map(|reread| reread.at), postponed: reread, ..assessment };
     }
     if let Situation::Failed(decision) = situation {
@@ -168,13 +175,16 @@ pub fn assess(inputs: &Inputs) -> Assessment {
     assessment.has_buttons = assessment.may_have_buttons(inputs);
     assessment.is_resolved = inputs.is_resolved();
     assessment.alert = Alert::of(&assessment, inputs);
-    let next_watch = assessment.held().filter(|_| assessment.watch.is_some()).map(|held| Watch::look_again(held, now));
+    let next_watch = match assessment.held() {
+        Some(held) if assessment.watch.is_some() => Some(Watch::look_again(held, now)),
+        _ => None,
+    };
     assessment.look_again = match assessment.situation {
         Situation::Healthy => None,
         Situation::Running { look_again, .. } => Some(look_again),
         Situation::Failed(Decision::Wait { until, .. }) => Some(until),
         Situation::Failed(Decision::Continue { .. } | Decision::AwaitSettling { .. }) => Some(now),
-        // Once the rest can be read, people get what the report lacked.
+        // Read a partial incident again, so that people get the full report once that is possible.
         Situation::Failed(Decision::Hold(_)) | Situation::Stuck { .. } | Situation::Recovered => {
             [reread.map(|reread| reread.at), next_watch].into_iter().flatten().min()
         }
@@ -192,7 +202,7 @@ impl Assessment {
         }
     }
 
-    /// The hold that applies to the stack as it is now.
+    /// Returns the hold that applies to the stack as it is now.
     pub fn held(&self) -> Option<&Held> {
         let is_held = matches!(self.situation, Situation::Failed(Decision::Hold(_))) && self.postponed.is_none();
         if is_held { self.memory.held.as_ref() } else { None }
@@ -202,42 +212,44 @@ impl Assessment {
         self.held()?.refusal.as_ref().map(Refusal::of)
     }
 
-    /// Whether a blocker is a service that wants tasks and runs none.
+    /// True if a blocker is an ECS service that should have tasks running and has none.
     pub fn is_outage(&self) -> bool {
         self.needs.contains(&Need::Reviving)
     }
 
-    /// Whether a blocker can never go back, so that a plain continue would fail again.
+    /// True if a blocker can never be rolled back, so that a continue without a skip would fail again.
     pub fn needs_a_skip(&self) -> bool {
         self.needs.iter().any(|need| matches!(need, Need::Skip(_)))
     }
 
-    /// What a skip should name: what can never go back or, as a last resort, all that a retry will not cure.
+    /// Returns the names for `--resources-to-skip`. They cover every blocker that needs more than a retry.
     pub fn to_skip(&self, diagnosis: &Diagnosis) -> BTreeSet<String> {
         let blockers = diagnosis.blockers.iter().zip(&self.needs);
         Move::Skip.names(blockers.filter(|(_, need)| !matches!(need, Need::Retry(_))).map(|(blocker, _)| blocker))
     }
 
+    /// Fills in what follows from the decision: the hold or the attempt, what each blocker needs, and the probes to
+    /// ask.
     fn prepare(&mut self, decision: Decision, inputs: &Inputs) {
         let was_held = self.memory.hold_on(inputs.stack, inputs.diagnosis).is_some();
         match decision {
             Decision::Hold(hold) => self.hand_over(hold, was_held, inputs),
-            Decision::Continue { attempt } => self.attempt(attempt, inputs),
+            Decision::Continue { attempt } => self.plan_attempt(attempt, inputs),
             Decision::AwaitSettling { .. } | Decision::Wait { .. } => {}
         }
         self.needs = way_out::needs(self, inputs);
         if self.is_outage() {
             self.memory.note_outage(inputs.now);
         }
-        // No answer could change a hold that stands.
+        // No probe's answer can lift an earlier hold, unless cfn-medic is watching for a fix.
         if !was_held || self.watch.is_some() {
-            self.probes_wanted = readiness::unasked(inputs);
+            self.probes_wanted = readiness::unasked_probes(inputs);
         }
     }
 
     fn hand_over(&mut self, hold: Hold, was_held: bool, inputs: &Inputs) {
         if !was_held {
-            let watched_until = watch::begins(inputs, &self.memory, self.attempts);
+            let watched_until = watch::deadline(inputs, &self.memory, self.attempts);
             self.memory.hand_over(hold, watched_until, inputs);
         }
         self.watch = self.memory.held.as_ref().and_then(|held| Watch::of(held, inputs, &self.memory, self.attempts));
@@ -246,9 +258,9 @@ impl Assessment {
         }
     }
 
-    /// A button invites a click with no thought, so it shows only where a continue cannot lock the stack.
+    /// People click a button without much thought, so buttons are offered only where a continue cannot lock the stack.
     fn may_have_buttons(&self, inputs: &Inputs) -> bool {
-        let is_whole = inputs.diagnosis.gaps.is_empty();
+        let is_fully_read = inputs.diagnosis.gaps.is_empty();
         let is_unsettled = |blocker: &Failure| {
             blocker.is_transient() && !BlockerState::of(blocker, inputs, &self.memory).allows_retry()
         };
@@ -259,15 +271,16 @@ impl Assessment {
             })
             && inputs.pauses.is_some()
             && self.pause.is_none()
-            && is_whole
+            && is_fully_read
             && !inputs.diagnosis.blockers.iter().any(is_unsettled)
             && inputs.stack.role().is_some()
             && inputs.stack.nested_in().is_none()
             && owner_of(inputs.stack.id()).is_none()
     }
 
-    /// An attempt is noted only if its call may have taken effect, or a person's continue could pass for it.
-    fn attempt(&mut self, number: usize, inputs: &Inputs) {
+    /// Plans an attempt, or records CloudFormation's answer to it. An attempt is remembered only if its call may have
+    /// taken effect. Otherwise a person's later continue could be mistaken for it.
+    fn plan_attempt(&mut self, number: usize, inputs: &Inputs) {
         let (Stack::Described(_), Some(failure)) = (inputs.stack, &inputs.diagnosis.reached) else { return };
         let now = inputs.now;
         let note = Attempt { answers: failure.id.clone(), at: now };
@@ -288,8 +301,8 @@ impl Assessment {
             Some(Answer::Throttled) => self.situation = try_again,
             // Someone else continued or deleted the stack first. Send nothing: the next run reports it.
             Some(Answer::StatusChanged) => self.situation = Situation::Running { look_again: now, our_attempt: None },
-            Some(Answer::Refused(words)) => {
-                self.memory.note_refusal(words.clone(), inputs);
+            Some(Answer::Refused(message)) => {
+                self.memory.note_refusal(message.clone(), inputs);
                 self.situation = Situation::Failed(Decision::Hold(Hold::CallRefused));
             }
         }

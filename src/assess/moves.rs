@@ -1,4 +1,5 @@
-//! The moves that CloudFormation has for a stuck stack. The decision, the advice and `recover` all take them from here.
+//! The operations that get a stack out of a failed or stuck status. The decision, the advice and `recover` all take
+//! them from here.
 
 use std::collections::BTreeSet;
 
@@ -8,21 +9,23 @@ use crate::model::Status;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Move {
-    /// The only one that the function can make.
+    /// Continues the rollback. This is the only move that the Lambda function can make.
     Continue,
+    /// Continues the rollback, and skips some resources.
     Skip,
     Delete,
-    /// A delete that leaves some resources behind.
+    /// Deletes the stack, and leaves some resources behind.
     Retain,
     RollBack,
     Cancel,
 }
 
 impl Move {
-    /// Least harmful first.
+    /// Every move, with the least harmful first.
     pub const ALL: [Self; 6] = [Self::Continue, Self::Skip, Self::Delete, Self::Retain, Self::RollBack, Self::Cancel];
 
-    /// CloudFormation would also delete a stack that can be repaired, which is never the way out.
+    /// True if cfn-medic offers this move in `status`. CloudFormation would also delete a stack that can be repaired,
+    /// but that is never offered.
     pub fn is_allowed_in(self, status: Status) -> bool {
         match self {
             Self::Continue | Self::Skip => status == Status::UpdateRollbackFailed,
@@ -33,7 +36,8 @@ impl Move {
         }
     }
 
-    /// A rollback and a cancel count, because they delete whatever the operation had created.
+    /// True if the move can delete resources. A rollback and a cancel can, because they delete whatever the operation
+    /// had created.
     pub fn deletes(self) -> bool {
         !matches!(self, Self::Continue | Self::Skip)
     }
@@ -42,7 +46,7 @@ impl Move {
         if self == Self::Continue { Risk::Safe } else { Risk::Destructive }
     }
 
-    /// The AWS CLI's name for it.
+    /// Returns the name of the `aws cloudformation` command that makes this move.
     pub fn command(self) -> &'static str {
         match self {
             Self::Continue | Self::Skip => "continue-update-rollback",
@@ -52,6 +56,7 @@ impl Move {
         }
     }
 
+    /// Returns a warning that says what this move destroys in a stack that has this status.
     pub fn destroys(self, status: Status) -> &'static str {
         match (self, status) {
             (Self::Continue, _) => "It destroys nothing that the rollback would not.",
@@ -73,7 +78,7 @@ impl Move {
         }
     }
 
-    /// The names that CloudFormation would accept for these blockers, if this move takes names.
+    /// Returns the names by which CloudFormation would skip or retain these blockers. It is empty for any other move.
     pub fn names<'a>(self, blockers: impl IntoIterator<Item = &'a Failure>) -> BTreeSet<String> {
         let name = |blocker: &Failure| match self {
             Self::Skip => blocker.skippable.then(|| blocker.resource.skip_name()),

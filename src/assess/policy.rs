@@ -14,6 +14,7 @@ use crate::text::Unmasked;
 
 pub const MAX_ATTEMPTS: usize = 3;
 
+/// The contents of `policies/remediation.toml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Remediation {
@@ -26,6 +27,7 @@ pub struct Remediation {
     pub hangs: Hangs,
 }
 
+/// How long a running stack may go without an event before it counts as stuck.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Hangs {
@@ -34,7 +36,7 @@ pub struct Hangs {
     slow_type_prefixes: Vec<String>,
 }
 
-/// Another service that makes stacks, and repairs them in its own way.
+/// Another service that creates stacks, and repairs them in its own way.
 #[derive(Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Owner {
@@ -68,8 +70,8 @@ impl Hangs {
         self.slow_type_prefixes.iter().any(|prefix| resource_type.starts_with(prefix))
     }
 
-    pub fn allowance(&self, slow: bool) -> TimeDelta {
-        minutes(if slow { self.slow_minutes } else { self.minutes })
+    pub fn stuck_after(&self, is_slow: bool) -> TimeDelta {
+        minutes(if is_slow { self.slow_minutes } else { self.minutes })
     }
 }
 
@@ -79,11 +81,11 @@ pub enum Mode {
     Notify,
 }
 
-/// How much of a handler's log a report may hold.
+/// How much of a custom resource handler's log a report may quote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LogDetail {
     RecognizedErrors,
-    /// They are masked, but a secret with no label or known shape gets through.
+    /// The lines are masked, but a secret that has no label and no known shape gets through.
     WholeLines,
 }
 
@@ -98,7 +100,7 @@ pub struct Policy {
     pub quiet: Vec<Pattern>,
     pub team_tag: Option<String>,
     pub own_stack: Option<StackId>,
-    /// The region of the function and its ledger. The command line has none.
+    /// The region of the function and its ledger. It is `None` on the command line.
     pub home: Option<String>,
     pub gathers_evidence: bool,
     pub log_detail: LogDetail,
@@ -143,7 +145,7 @@ impl Policy {
     }
 
     pub fn is_notify_only(&self, root: &StackId, tags: &[(Unmasked, Unmasked)]) -> bool {
-        // Whoever wrote "off" or "ignore" meant it to keep out, so only "act" leaves the stack to the settings.
+        // Any value but "act" opts out, because whoever wrote "off" or "ignore" wanted cfn-medic to keep away.
         let opts_out = |(key, value): &(Unmasked, Unmasked)| {
             key.expose().trim().eq_ignore_ascii_case("cfn-medic") && !value.expose().trim().eq_ignore_ascii_case("act")
         };

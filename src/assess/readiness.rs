@@ -1,4 +1,4 @@
-//! What the probes' answers mean for each blocker, and when it may be tried again.
+//! Works out from the probes' answers whether each blocker is ready for a retry, and when the retry may be made.
 
 use super::{Attempts, Inputs, Memory, Mode, minutes, remediation};
 use crate::diagnosis::Failure;
@@ -6,15 +6,16 @@ use crate::model::{Status, Time};
 use crate::services::iam::Permission;
 use crate::services::{Probe, Readiness, cannot_settle, must_settle};
 
-/// Where a transient blocker stands.
+/// Whether a transient blocker is ready for a retry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BlockerState {
+    /// The blocker's service says that the resource is stable.
     Ready,
-    /// Nothing is known against it, so the timed waits apply.
+    /// No probe can show whether the blocker is ready, so the fixed waits apply.
     Timed,
-    /// No attempt is spent on it.
+    /// The blocker has not been shown to be stable yet, so no attempt is spent on it.
     Unsettled,
-    /// It must be shown ready, and cannot be.
+    /// The blocker must be shown to be stable before a retry, but its service cannot be asked.
     Unverifiable,
 }
 
@@ -37,7 +38,8 @@ impl BlockerState {
     }
 }
 
-/// Once a probe has said not yet, only its ready undoes that. A missing answer must never cause an action.
+/// Returns a probe's answer. Once a probe has answered "not yet", that holds until it answers "ready", because a
+/// missing answer must never cause an action.
 pub fn answer(probe: &Probe, inputs: &Inputs, memory: &Memory) -> Readiness {
     let unasked = if inputs.policy.gathers_evidence { Readiness::NoAnswer } else { Readiness::CannotTell };
     match inputs.probes.get(probe).copied().unwrap_or(unasked) {
@@ -48,34 +50,39 @@ pub fn answer(probe: &Probe, inputs: &Inputs, memory: &Memory) -> Readiness {
     }
 }
 
-/// When the next attempt may be made, as far as this transient blocker goes. `None` is at once.
+/// Returns the earliest time at which this transient blocker allows the next attempt. `None` means at once.
 pub fn not_before(blocker: &Failure, state: BlockerState, attempts: Attempts, failed: Time) -> Option<Time> {
     let waits = blocker.judgement.retried_as.and_then(|cause| remediation().wait_minutes.get(&cause));
-    let wait = match (state, attempts.ours) {
-        (BlockerState::Ready, 0) => 0,
-        (_, made) => waits.and_then(|waits| waits.get(made).or(waits.last())).copied().unwrap_or_default(),
+    let wait = if state == BlockerState::Ready && attempts.ours == 0 {
+        0
+    } else {
+        waits.and_then(|waits| waits.get(attempts.ours).or(waits.last())).copied().unwrap_or_default()
     };
-    // With no wait to serve, a clock that runs behind CloudFormation's must not invent one.
+    // A zero wait gives `None`, because `failed` is in the future if our clock is behind CloudFormation's.
     let after_wait = (wait > 0).then(|| failed + minutes(wait));
     after_wait.max(blocker.stated_time())
 }
 
-/// The right that this blocker was denied, if the stack's own service role was the caller.
+/// Returns the permission that this blocker was denied, if the caller was the stack's own service role.
 pub fn denied_to_role(blocker: &Failure, inputs: &Inputs) -> Option<Permission> {
     let role = inputs.stack.role()?;
-    Permission::denied_in(blocker, Some(role)).filter(|right| right.principal == role)
+    Permission::denied_in(blocker, Some(role)).filter(|permission| permission.principal == role)
 }
 
-/// The probes that could change the decision, and have not been asked.
-pub fn unasked(inputs: &Inputs) -> Vec<Probe> {
+/// Returns the probes that could change the decision and have not been asked yet.
+pub fn unasked_probes(inputs: &Inputs) -> Vec<Probe> {
     let &Inputs { stack, diagnosis, policy, .. } = inputs;
     if !policy.gathers_evidence || stack.status() != Status::UpdateRollbackFailed || !diagnosis.gaps.is_empty() {
         return Vec::new();
     }
-    let probe = |blocker: &Failure| match policy.after_fix {
-        _ if blocker.is_transient() => Probe::of(blocker),
-        Mode::Act => denied_to_role(blocker, inputs).map(Probe::Permission),
-        Mode::Notify => None,
+    let probe = |blocker: &Failure| {
+        if blocker.is_transient() {
+            Probe::of(blocker)
+        } else if policy.after_fix == Mode::Act {
+            denied_to_role(blocker, inputs).map(Probe::Permission)
+        } else {
+            None
+        }
     };
     let mut probes: Vec<Probe> = diagnosis.blockers.iter().filter_map(probe).collect();
     probes.sort();

@@ -1,4 +1,4 @@
-//! How urgent a report is. Every report and every alert takes its severity from here.
+//! Decides how urgent a report is. Every report and every alert takes its severity from here.
 
 use serde::Serialize;
 

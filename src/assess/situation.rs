@@ -1,3 +1,5 @@
+//! Classifies a stack as healthy, running, stuck, recovered or failed.
+
 use chrono::TimeDelta;
 
 use super::decision::decide;
@@ -5,16 +7,17 @@ use super::{Attempts, Caller, Decision, Inputs, Memory, remediation, watch};
 use crate::diagnosis::{Diagnosis, Resource};
 use crate::model::{State, Status, Time};
 
-/// Past this age a clean rollback is healthy, and any other failure is no longer news.
+/// Past this age, a clean rollback counts as healthy, and any other failure is no longer urgent.
 pub const OLD: TimeDelta = TimeDelta::days(1);
-/// Early validation logs `CREATE_FAILED` on its way to a rollback.
+/// Early validation logs `CREATE_FAILED` shortly before it rolls back. That status is taken as final only after this
+/// long.
 pub const ROLLBACK_STARTS_WITHIN: TimeDelta = TimeDelta::minutes(2);
 
-/// How a root stack stands.
+/// The overall condition of a root stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Situation {
     Healthy,
-    /// `our_attempt` is set if what is running is a rollback that we continued.
+    /// An operation is running. `our_attempt` is set if it is a rollback that cfn-medic continued.
     Running {
         look_again: Time,
         our_attempt: Option<usize>,
@@ -40,11 +43,13 @@ impl Situation {
         if status == Status::UpdateRollbackComplete && !diagnosis.continues.is_empty() {
             return Self::Recovered;
         }
-        if let Some(look_again) = rollback_may_start_until(inputs).filter(|&until| now < until) {
-            return Self::Running { look_again, our_attempt: None };
+        if let Some(until) = rollback_may_start_until(inputs)
+            && now < until
+        {
+            return Self::Running { look_again: until, our_attempt: None };
         }
         match memory.hold_on(stack, diagnosis) {
-            Some(held) if watch::is_over(held, inputs, memory, attempts) => {
+            Some(held) if watch::has_seen_every_fix(held, inputs, memory, attempts) => {
                 Self::Failed(Decision::Continue { attempt: attempts.ours + 1 })
             }
             Some(held) => Self::Failed(Decision::Hold(held.hold)),
@@ -56,11 +61,11 @@ impl Situation {
         let &Inputs { stack, diagnosis, now, .. } = inputs;
         let since =
             diagnosis.wait.as_ref().and_then(|wait| wait.quiet_since.known()).or(diagnosis.since(stack)).unwrap_or(now);
-        let stuck_at = since + remediation().hangs.allowance(may_be_slow(diagnosis));
+        let stuck_at = since + remediation().hangs.stuck_after(may_be_slow(diagnosis));
         if now >= stuck_at {
             return Self::Stuck { since };
         }
-        // A run that was killed after its call still owes the announcement.
+        // If a run was killed just after it continued the rollback, this run must still send the alert about that.
         let is_ours =
             stack.status() == Status::UpdateRollbackInProgress && attempts.ours > 0 && attempts.by_others == 0;
         Self::Running { look_again: stuck_at, our_attempt: is_ours.then_some(attempts.ours) }
@@ -75,17 +80,17 @@ fn rollback_may_start_until(inputs: &Inputs) -> Option<Time> {
     Some(inputs.diagnosis.reached.as_ref()?.time + ROLLBACK_STARTS_WITHIN)
 }
 
-/// What could not be read may be slow.
+/// True if the stack may be waiting on a slow type of resource. A resource that could not be read may be one.
 fn may_be_slow(diagnosis: &Diagnosis) -> bool {
     let is_slow = |resource: &Resource| remediation().hangs.is_slow(&resource.resource_type);
     !diagnosis.gaps.is_empty() || diagnosis.wait.as_ref().is_none_or(|wait| wait.on.iter().any(is_slow))
 }
 
-/// Whether a listing alone shows that the stack is fine, so that it need not be read.
+/// True if a listing alone shows that the stack is fine, so that it need not be read.
 pub fn is_evidently_fine(state: &State, now: Time) -> bool {
     is_too_young_to_hang(state, now) || (state.status.is_clean_rollback() && state.is_older_than(OLD, now))
 }
 
 pub fn is_too_young_to_hang(state: &State, now: Time) -> bool {
-    state.status.is_running() && state.began.is_some_and(|began| now - began < remediation().hangs.allowance(false))
+    state.status.is_running() && state.began.is_some_and(|began| now - began < remediation().hangs.stuck_after(false))
 }

@@ -1,3 +1,5 @@
+//! Tests the order of the holds, the waits, and how attempts are counted and remembered.
+
 use chrono::TimeDelta;
 
 use super::decision::decide;
@@ -54,12 +56,12 @@ impl Fixture {
     fn assess(&self, memory: &Memory, answer: Option<&Answer>) -> Assessment {
         assess(&Inputs {
             answer,
-            caller: Caller::Function { memory: memory, has_announced_hold: true },
+            caller: Caller::Function { memory, has_announced_hold: true },
             ..self.inputs(&Stack::Described(self.stack.clone()))
         })
     }
 
-    fn all_answer(&mut self, readiness: Readiness) {
+    fn answer_every_probe(&mut self, readiness: Readiness) {
         self.probes = self.diagnosis.blockers.iter().filter_map(Probe::of).map(|probe| (probe, readiness)).collect();
     }
 }
@@ -89,7 +91,7 @@ async fn each_hold_outranks_those_after_it() {
         (Hold::IncompleteHistory, |it| it.diagnosis.gaps.push(Gap::CutShort(it.stack.id.clone()))),
     ];
     let mut fixture = Fixture::blocked_by(&[EXPIRED, UNSTEADY]).await;
-    fixture.all_answer(Readiness::Ready);
+    fixture.answer_every_probe(Readiness::Ready);
     assert_eq!(fixture.decide(), Decision::Continue { attempt: 1 });
     for (hold, cause_it) in weakest_first {
         cause_it(&mut fixture);
@@ -98,7 +100,7 @@ async fn each_hold_outranks_those_after_it() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn no_blocker_is_not_all_transient() {
+async fn a_failed_rollback_with_no_blocker_is_held_as_not_transient() {
     assert_eq!(Fixture::blocked_by(&[CANCELLED]).await.decide(), Decision::Hold(Hold::NotTransient));
 }
 
@@ -146,7 +148,7 @@ async fn an_ecs_service_is_continued_only_once_ecs_says_that_the_right_one_is_st
         fixture.now += TimeDelta::minutes(5);
         let unasked = fixture.assess(&Memory::default(), None);
         assert_eq!((unasked.probes_wanted.len(), unasked.continue_with), (1, None));
-        fixture.all_answer(readiness);
+        fixture.answer_every_probe(readiness);
         let asked = fixture.assess(&Memory::default(), None);
         assert_eq!((asked.probes_wanted.len(), asked.continue_with.is_some()), (0, continues));
     }
@@ -172,7 +174,7 @@ async fn an_attempt_is_remembered_only_if_its_call_may_have_taken_effect() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_belongs_to_an_incident_ends_when_the_next_begins() {
+async fn the_hold_and_the_attempts_are_forgotten_when_the_next_incident_begins() {
     let mut fixture = Fixture::blocked_by(&[EXPIRED]).await;
     let mut memory = fixture.assess(&Memory::default(), Some(&Answer::Refused(Masked::new("denied")))).memory;
     memory.attempts.push(Attempt { answers: "earlier".into(), at: fixture.now });

@@ -1,4 +1,5 @@
-//! `AfterFix=act`: a rollback that was handed to a person is continued once each blocker's fix has been seen.
+//! With `AfterFix=act`, cfn-medic watches a rollback that it handed to a person, and continues it once it has seen a
+//! fix for every blocker.
 
 use chrono::TimeDelta;
 
@@ -10,23 +11,24 @@ use crate::model::Time;
 use crate::services::{Probe, Readiness, cannot_settle};
 use crate::text::Masked;
 
-/// Most fixes come while the person is still at it.
-const CLOSELY_FOR: TimeDelta = TimeDelta::hours(2);
-const LATER_EVERY: TimeDelta = TimeDelta::minutes(15);
+/// Most fixes come soon after the alert, so every sweep checks for this long. After that, checks are less frequent.
+const CHECK_EVERY_SWEEP_FOR: TimeDelta = TimeDelta::hours(2);
+const LATER_CHECK_INTERVAL: TimeDelta = TimeDelta::minutes(15);
 
-/// What must be seen of one blocker.
+/// The change that cfn-medic must see in one blocker before it continues the rollback.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fix {
-    /// An action that IAM's simulator denied to the stack's role.
+    /// The stack's role is granted this action, which IAM's policy simulator had denied.
     Granted(Masked),
-    /// A resource whose service said not yet.
+    /// The resource with this logical id becomes stable, after its service had said that it was not.
     Settled(Masked),
+    /// The time passes until which AWS said that it would refuse the change.
     TimePassed(Time),
-    /// It is transient, and needs only what any retry would wait for.
+    /// The blocker is transient, and needs only the usual wait before a retry.
     Waited,
 }
 
-/// What is being watched for, and until when.
+/// The fixes that cfn-medic is watching for, and when it will give up.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Watch {
     pub fixes: Vec<Fix>,
@@ -37,8 +39,8 @@ fn is_watchable(hold: Hold) -> bool {
     matches!(hold, Hold::NotTransient | Hold::ServiceUnsteady)
 }
 
-/// For a state that is being handed over now: when watching it would end, if it can be watched.
-pub fn begins(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Option<Time> {
+/// Returns when a watch that starts now would end, or `None` if this failure cannot be watched.
+pub fn deadline(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Option<Time> {
     let can_remember = !matches!(inputs.caller, Caller::FunctionWithoutLedger);
     if inputs.policy.after_fix != Mode::Act
         || !can_remember
@@ -49,33 +51,37 @@ pub fn begins(inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Option<Ti
     let until = inputs.now + minutes(remediation().watch_minutes);
     let fixes = fixes(inputs, memory)?;
     let comes_too_late = |fix: &Fix| matches!(fix, Fix::TimePassed(time) if *time >= until);
-    (!fixes.is_empty() && !fixes.iter().any(comes_too_late)).then_some(until)
+    if fixes.is_empty() || fixes.iter().any(comes_too_late) { None } else { Some(until) }
 }
 
 impl Watch {
-    /// `None` once the time is up, the setting is off, or any other hold applies.
+    /// Returns the watch on a held failure. It is `None` once the time is up, the setting is off, or any other hold
+    /// applies.
     pub(super) fn of(held: &Held, inputs: &Inputs, memory: &Memory, attempts: Attempts) -> Option<Self> {
         let until = held.watched_until.filter(|&until| inputs.now < until)?;
-        // A history that cannot be read just now only keeps it from acting.
+        // A history that cannot be read just now prevents a continue, but does not end the watch.
         let allows_watching = |hold: Hold| is_watchable(hold) || matches!(hold, Hold::Stale | Hold::IncompleteHistory);
         let may_go_on = inputs.policy.after_fix == Mode::Act
             && is_watchable(held.hold)
             && holds(inputs, memory, attempts).into_iter().all(allows_watching);
-        may_go_on.then(|| Self { fixes: fixes(inputs, memory).unwrap_or_default(), until })
+        if !may_go_on {
+            return None;
+        }
+        Some(Self { fixes: fixes(inputs, memory).unwrap_or_default(), until })
     }
 
     pub(super) fn look_again(held: &Held, now: Time) -> Time {
-        if now - held.at < CLOSELY_FOR { now } else { now + LATER_EVERY }
+        if now - held.at < CHECK_EVERY_SWEEP_FOR { now } else { now + LATER_CHECK_INTERVAL }
     }
 }
 
-/// Whether every blocker's fix has been seen, and no hold but the one that was watched stands in the way.
-pub fn is_over(held: &Held, inputs: &Inputs, memory: &Memory, attempts: Attempts) -> bool {
+/// True if every blocker's fix has been seen, and no hold other than the watched one prevents a continue.
+pub fn has_seen_every_fix(held: &Held, inputs: &Inputs, memory: &Memory, attempts: Attempts) -> bool {
     let Some(reached) = &inputs.diagnosis.reached else { return false };
     let is_seen = |blocker: &Failure| match fix(blocker, inputs, memory) {
         None => false,
         Some(Fix::Granted(_)) => denied_to_role(blocker, inputs)
-            .is_some_and(|right| answer(&Probe::Permission(right), inputs, memory) == Readiness::Ready),
+            .is_some_and(|permission| answer(&Probe::Permission(permission), inputs, memory) == Readiness::Ready),
         Some(Fix::TimePassed(time)) if !blocker.is_transient() => inputs.now >= time,
         Some(Fix::Settled(_) | Fix::TimePassed(_) | Fix::Waited) => {
             let state = BlockerState::of(blocker, inputs, memory);
@@ -84,14 +90,14 @@ pub fn is_over(held: &Held, inputs: &Inputs, memory: &Memory, attempts: Attempts
         }
     };
     Watch::of(held, inputs, memory, attempts).is_some_and(|watch| !watch.fixes.is_empty())
-        // People must have heard that cfn-medic would take the stack back, or they could collide with it.
+        // People must have been told that cfn-medic would continue the rollback, or they could collide with it.
         && matches!(inputs.caller, Caller::Function { has_announced_hold: true, .. })
         && inputs.pauses.is_some()
         && !holds(inputs, memory, attempts).contains(&Hold::IncompleteHistory)
         && inputs.diagnosis.blockers.iter().all(is_seen)
 }
 
-/// The ones worth naming. `None` if some blocker has no fix that can be observed.
+/// Returns the fixes to name in the alert, or `None` if some blocker has no fix that can be observed.
 fn fixes(inputs: &Inputs, memory: &Memory) -> Option<Vec<Fix>> {
     let mut fixes: Vec<Fix> =
         inputs.diagnosis.blockers.iter().map(|blocker| fix(blocker, inputs, memory)).collect::<Option<_>>()?;
@@ -103,10 +109,10 @@ fn fixes(inputs: &Inputs, memory: &Memory) -> Option<Vec<Fix>> {
 
 fn fix(blocker: &Failure, inputs: &Inputs, memory: &Memory) -> Option<Fix> {
     let said_not_yet = |probe: &Probe| memory.said_not_yet(probe, inputs.diagnosis);
-    if let Some(right) = denied_to_role(blocker, inputs) {
-        // If the simulator allowed it all along, something else denies it, and its answer shows nothing.
-        let action = right.action.clone();
-        return said_not_yet(&Probe::Permission(right)).then_some(Fix::Granted(action));
+    if let Some(permission) = denied_to_role(blocker, inputs) {
+        // If the simulator allowed the action all along, the denial has another source, and an "allowed" proves no fix.
+        let action = permission.action.clone();
+        return said_not_yet(&Probe::Permission(permission)).then_some(Fix::Granted(action));
     }
     let stated = blocker.stated_time().map(Fix::TimePassed);
     if !blocker.is_transient() {

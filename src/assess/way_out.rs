@@ -1,4 +1,4 @@
-//! Which move a report leads with, and why.
+//! Works out what each blocker needs, and which way out of the failure a report advises first.
 
 use serde::Serialize;
 
@@ -15,44 +15,46 @@ use crate::text::Masked;
 pub enum WayOut {
     /// cfn-medic will continue it, and nobody needs to act.
     Wait,
-    /// A plain continue should work, now or after a stated time, and a person must make it.
+    /// A continue with no skip should work, now or after a time that AWS stated, and a person must run it.
     Continue,
     /// Something must be repaired first.
     Fix,
-    /// Nothing can be repaired.
+    /// A blocker cannot be repaired, so it must be skipped.
     Skip,
-    /// Another service must repair it.
+    /// The stack belongs to another service, and must be repaired there.
     Owner,
 }
 
 /// What one blocker of a failed update rollback needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
-    /// Only another try, after this time if AWS stated one.
+    /// The blocker needs only a retry. If AWS stated a time, the retry must come after it.
     Retry(Option<Time>),
-    /// Its service has not shown it ready.
+    /// The blocker must become stable first, and its service has not shown that yet.
     Settling,
-    /// An ECS service that wants tasks and runs none.
+    /// The blocker is an ECS service that has no task running, and must be brought back up.
     Reviving,
-    /// It looks transient, but has failed every retry.
+    /// The blocker looks transient but has failed every retry, so a person must find out why.
     Explaining,
+    /// A person must repair the blocker.
     Repair,
+    /// The blocker cannot be rolled back, because of this irreversible change.
     Skip(&'static OneWay),
 }
 
-/// Why CloudFormation refused our own call.
+/// Why CloudFormation refused cfn-medic's call to continue the rollback.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
-    /// It would refuse anyone, as the stack's service role cannot be assumed.
+    /// The stack's service role cannot be assumed, so CloudFormation would refuse anyone.
     Role,
-    /// The function lacks the right, and a person may have it.
+    /// The function lacks a permission that a person may have.
     OurPermissions,
     Other,
 }
 
 impl Refusal {
-    pub fn of(words: &Masked) -> Self {
-        match judge(&words.to_string().into(), None).cause {
+    pub fn of(message: &Masked) -> Self {
+        match judge(&message.to_string().into(), None).cause {
             Cause::RoleNotAssumable => Self::Role,
             Cause::PermissionDenied | Cause::CredentialsExpired => Self::OurPermissions,
             _ => Self::Other,
@@ -68,13 +70,22 @@ pub fn needs(assessment: &Assessment, inputs: &Inputs) -> Vec<Need> {
     let has_been_retried = assessment.attempts.ours + assessment.attempts.by_others >= MAX_ATTEMPTS;
     let need = |blocker: &Failure| {
         let is_down = Probe::of(blocker).is_some_and(|probe| inputs.probes.get(&probe) == Some(&Readiness::Down));
-        match (blocker.is_transient(), blocker.one_way(), blocker.stated_time()) {
-            (true, ..) if is_down => Need::Reviving,
-            (true, ..) if !BlockerState::of(blocker, inputs, &assessment.memory).allows_retry() => Need::Settling,
-            (true, _, None) if has_been_retried => Need::Explaining,
-            (false, Some(one_way), _) => Need::Skip(one_way),
-            (false, None, None) => Need::Repair,
-            (_, _, time) => Need::Retry(time),
+        let stated_time = blocker.stated_time();
+        if !blocker.is_transient() {
+            return match blocker.one_way() {
+                Some(one_way) => Need::Skip(one_way),
+                None if stated_time.is_some() => Need::Retry(stated_time),
+                None => Need::Repair,
+            };
+        }
+        if is_down {
+            Need::Reviving
+        } else if !BlockerState::of(blocker, inputs, &assessment.memory).allows_retry() {
+            Need::Settling
+        } else if has_been_retried && stated_time.is_none() {
+            Need::Explaining
+        } else {
+            Need::Retry(stated_time)
         }
     };
     inputs.diagnosis.blockers.iter().map(need).collect()

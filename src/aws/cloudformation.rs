@@ -1,3 +1,5 @@
+//! Implements the ports for stacks, events and rollbacks on the CloudFormation SDK.
+
 use aws_config::retry::RetryConfig;
 use aws_sdk_cloudformation::error::ProvideErrorMetadata;
 use aws_sdk_cloudformation::primitives::DateTime;
@@ -9,12 +11,12 @@ use crate::ports::{CallError, CallResult, Continued, ErrorKind, Events, ResultPa
 use crate::text::{Masked, Unmasked};
 
 impl Aws {
-    /// `name` may also be an ARN.
+    /// Describes the stack with this name or ARN. Returns `None` if there is no such stack.
     pub async fn describe_named(&self, region: &str, name: &str) -> CallResult<Option<DescribedStack>> {
         let client = self.cloudformation(region, "DescribeStacks").await;
         match client.describe_stacks().stack_name(name).send().await {
             Ok(output) => match output.stacks().iter().find_map(described) {
-                // A stack that does not exist is an error, so an empty list says nothing.
+                // AWS reports a missing stack as an error, so an empty list does not mean that the stack is gone.
                 None => Err(CallError::new(ErrorKind::Unanswered, "DescribeStacks answered with no stack")),
                 found => Ok(found),
             },
@@ -74,7 +76,7 @@ impl Rollbacks for Aws {
             Err(error) if says(&error, "cannot be called from") => Ok(Continued::StatusChanged),
             Err(error) => {
                 let error = failed("ContinueUpdateRollback")(error);
-                // AWS does not document the words for a wrong status, so the status itself settles it.
+                // AWS does not document its error for a stack in the wrong status, so check the status itself.
                 let moved_on = |now: Option<DescribedStack>| {
                     now.is_none_or(|now| now.state.status != Status::UpdateRollbackFailed)
                 };
@@ -92,7 +94,8 @@ pub(super) fn says(error: &impl ProvideErrorMetadata, words: &str) -> bool {
     error.message().is_some_and(|message| message.contains(words))
 }
 
-/// A listing and a description have these fields in common, in types of their own.
+/// Builds a `State` from a listing or a description. This is a macro because the SDK gives the same fields two
+/// unrelated types.
 macro_rules! state {
     ($source:ident) => {{
         let times: [Option<DateTime>; 3] = [$source.creation_time, $source.last_updated_time, $source.deletion_time];

@@ -1,3 +1,5 @@
+//! Implements the ledger's store on DynamoDB.
+
 use std::collections::HashMap;
 
 use aws_sdk_dynamodb::Client;
@@ -40,7 +42,8 @@ impl Store for Aws {
             .item("revision", S(item.revision.clone()))
             .item("expires", N(item.expires.timestamp().to_string()))
             .item("body", S(item.body))
-            // Our own revision passes too, so that a retry after a lost reply is not taken for a lost race.
+            // The condition accepts the new revision too, so that a retry after a lost reply is not taken for a lost
+            // race.
             .expression_attribute_values(":new", S(item.revision));
         let request = match expected {
             Some(expected) => request

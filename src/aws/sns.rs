@@ -1,3 +1,5 @@
+//! Publishes messages to SNS topics.
+
 use aws_sdk_sns::Client;
 use aws_sdk_sns::types::MessageAttributeValue;
 

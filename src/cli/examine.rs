@@ -1,4 +1,5 @@
-//! The report that the function would send, and those on failures that only the command line sees.
+//! Builds the command line's report on a stack. That is the report that the function would send, or one on a failure
+//! that only the command line can see.
 
 use std::time::Duration;
 
@@ -11,14 +12,14 @@ use crate::engine::{Examination, Reading};
 use crate::model::{Event, Gap, History, Stack, StackId, Status, Tree};
 use crate::report::{Report, Voice, Writer};
 
-/// A person can wait longer than a Lambda function, and can press Ctrl-C.
+/// The command line reads for longer than the Lambda function may, because a person can wait, or press Ctrl-C.
 pub const READING: Reading = Reading { budget: Duration::from_mins(10), tree_lock: None };
 
 pub struct Examined {
     pub examination: Examination,
     pub assessment: Assessment,
     pub report: Report,
-    /// What could not be checked, and so may hide a failure. Each is a sentence.
+    /// One sentence for each thing that could not be checked, and so may hide a failure.
     pub unchecked: Vec<String>,
 }
 
@@ -34,7 +35,7 @@ impl Examined {
         Self { examination, assessment, report, unchecked }
     }
 
-    /// With no service to ask.
+    /// Assesses the stack without asking any service whether a blocker is ready.
     pub fn without_probes(examination: Examination, policy: &Policy) -> Self {
         let assessment = examination.assess(Caller::CommandLine, policy, None);
         let has_deleted_itself = has_deleted_itself(&examination);
@@ -47,7 +48,7 @@ impl Examined {
         Self::new(examination, Assessment { situation: Situation::Healthy, way_out: None, ..assessment }, policy)
     }
 
-    /// For a change set that failed. `owner` is the stack, or the nested one, that has the errors.
+    /// Reports on a change set that failed. `owner` is the stack that has the errors, which may be a nested stack.
     pub fn refused(stack: Stack, owner: &StackId, errors: Vec<Event>, policy: &Policy) -> Self {
         let time = errors.last().and_then(|error| error.time.known()).unwrap_or_else(chrono::Utc::now);
         let diagnosis = diagnose_change_set(owner, errors);
@@ -67,7 +68,7 @@ impl Examined {
         }
     }
 
-    /// An error if no failure was found but one may be hidden, since "healthy" would then be a guess.
+    /// Fails if no failure was found but some check could not be made, because "healthy" would then be a guess.
     pub fn if_conclusive(self) -> Result<Self> {
         if self.found() == Found::Nothing && !self.unchecked.is_empty() {
             bail!("could not tell whether {} has failed. {}", self.examination.stack.id(), self.unchecked.join(" "));
@@ -75,7 +76,8 @@ impl Examined {
         Ok(self)
     }
 
-    /// A deployment that is being undone has failed, however its rollback ends.
+    /// Says whether the report shows a problem. A deployment that is being undone counts as one, however its rollback
+    /// ends.
     pub fn found(&self) -> Found {
         let status = self.examination.stack.status();
         Found::problem_if(match self.report.kind {

@@ -1,4 +1,4 @@
-//! Reads a stack and assesses it, and changes nothing. The function and the command line both come this way.
+//! Reads and assesses a stack, without changing anything. Both the function and the command line use this.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -14,10 +14,11 @@ use crate::model::{DescribedStack, Gap, History, Stack, StackId, Status, Time, T
 use crate::ports::{CallError, CallResult, Clock, ErrorKind, Events, Probes, Stacks, with_timeout};
 use crate::services::{Probe, Readiness};
 
-/// In this time a person can continue a rollback, and it can fail again.
+/// If reading the events takes longer than this, a person may have continued the rollback meanwhile, and it may have
+/// failed again.
 const LONG_READ: Duration = Duration::from_secs(5);
 
-/// A status that this release does not know says nothing about the stack, so it counts as no answer.
+/// Describes a stack. A status that this release does not know says nothing about the stack, so it counts as no answer.
 pub async fn describe(stacks: &impl Stacks, id: &StackId) -> CallResult<Option<DescribedStack>> {
     match stacks.describe(id).await? {
         Some(stack) if stack.state.status == Status::Unrecognized => {
@@ -33,7 +34,7 @@ pub struct Examination {
     pub tree: Tree,
     pub diagnosis: Diagnosis,
     pub probes: BTreeMap<Probe, Readiness>,
-    /// `None` if they could not be read.
+    /// The operator's pauses, or `None` if they could not be read.
     pub pauses: Option<Vec<Pause>>,
     pub time: Time,
 }
@@ -43,14 +44,17 @@ impl Examination {
         let started = Instant::now();
         let tree = if stack.has_incident() { gather(account, &stack, reading).await } else { Tree::default() };
         let mut examination = Self::of(stack, tree, account.now());
-        if examination.stack.status() == Status::UpdateRollbackFailed && examination.diagnosis.gaps.is_empty() {
-            let gap = examination.confirm(account, started.elapsed() > LONG_READ).await.err();
-            examination.diagnosis.gaps.extend(gap);
+        if examination.stack.status() == Status::UpdateRollbackFailed
+            && examination.diagnosis.gaps.is_empty()
+            && let Err(gap) = examination.confirm(account, started.elapsed() > LONG_READ).await
+        {
+            examination.diagnosis.gaps.push(gap);
         }
         examination
     }
 
-    /// Checks against descriptions the two things that events alone cannot show to be current.
+    /// Describes stacks to check two things that events cannot show: that the root stack did not change during a slow
+    /// read, and that no nested stack's events are lagging.
     async fn confirm(&self, stacks: &impl Stacks, was_slow: bool) -> Result<(), Gap> {
         let state_of = async |id: &StackId| match with_timeout(LONG_READ, describe(stacks, id)).await {
             Ok(Some(stack)) => Ok(stack.state),
@@ -60,7 +64,7 @@ impl Examination {
         if was_slow && state_of(self.stack.id()).await?.has_changed_from(&self.stack.state()) {
             return Err(Gap::Lagging(self.stack.id().clone()));
         }
-        // A nested stack that shows no failure may only be behind with its events.
+        // A nested stack's events may show no failure only because they lag behind its status.
         let transient = self.diagnosis.blockers.iter().filter(|blocker| blocker.is_transient());
         for child in transient.filter_map(|blocker| blocker.resource.nested_stack()) {
             let status = state_of(&child).await?.status;
@@ -72,14 +76,16 @@ impl Examination {
         Ok(())
     }
 
-    /// Events that cannot change, judged as of `time`. Only its events show whether a deleted stack had failed.
+    /// Examines events that can no longer change, as of `time`. A deleted stack's events are read too, because only
+    /// they show whether it had failed.
     pub async fn saved(events: &impl Events, stack: Stack, reading: Reading<'_>, time: Time) -> Self {
         let may_have_failed = stack.has_incident() || stack.status() == Status::DeleteComplete;
         let tree = if may_have_failed { gather(events, &stack, reading).await } else { Tree::default() };
         Self::of(stack, tree, time)
     }
 
-    /// For a stack that could not be described, and whose events would therefore prove nothing.
+    /// Returns the examination of a stack that could not be described. Its events are not read, because they would
+    /// prove nothing without its status.
     pub fn unread(stack: Stack, error: CallError, time: Time) -> Self {
         let tree = Tree { gaps: vec![unreadable(stack.id(), error)], ..Tree::default() };
         Self::of(stack, tree, time)
@@ -101,7 +107,7 @@ impl Examination {
         assess(&Inputs { stack, diagnosis, probes, answer, pauses: pauses.as_deref(), caller, policy, now: *time })
     }
 
-    /// Asks the services whose answers could change the decision, and assesses with those.
+    /// Asks the probes whose answers could change the decision, and then assesses the stack with those answers.
     pub async fn probe_and_assess(&mut self, probes: &impl Probes, caller: Caller<'_>, policy: &Policy) -> Assessment {
         let first = self.assess(caller, policy, None);
         if first.probes_wanted.is_empty() {

@@ -1,4 +1,5 @@
-//! Reads one incident: the root's events back to its start, then each nested stack that matters.
+//! Reads the events of one incident: the root stack's back to the incident's start, and then those of each nested stack
+//! that matters.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -9,31 +10,34 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout_at};
 
 use super::log_failed_look_up;
-
 use crate::diagnosis::children_to_read;
 use crate::model::{EventTime, Gap, History, IncidentCutter, MAX_DEPTH, Stack, StackId, Tree};
 use crate::ports::{CallError, ErrorKind, Events, with_timeout};
 
 /// CloudFormation allows 2,500 resources in a tree, and each logs about ten events in a failed update.
 pub const MAX_EVENTS: usize = 60_000;
-/// Enough to use the whole rate limit format_time each read is slow.
+/// This many reads at once are enough to use the API's whole rate limit, even when each read is slow.
 const CHILDREN_AT_ONCE: usize = 3;
 
-/// Counts the trees that have had it.
+/// A lock, so that one tree of nested stacks is read at a time. Its value counts earlier holders.
 pub type TreeLock = Mutex<usize>;
 
+/// The limits on reading one tree of stacks.
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub budget: Duration,
-    /// Held while nested stacks are read. Trees that shared the rate limit could all run out of time together.
+    /// This is held while nested stacks are read. If several trees shared the API's rate limit, they could all run out
+    /// of time together.
     pub tree_lock: Option<&'a TreeLock>,
 }
 
-/// Never fails: what cannot be read in time is recorded as a gap.
+/// Reads the events of a root stack and its nested stacks. This never fails: whatever cannot be read in time is
+/// recorded as a gap.
 pub async fn gather(stacks: &impl Events, root: &Stack, reading: Reading<'_>) -> Tree {
     let reader = EventReader { stacks, deadline: Instant::now() + reading.budget, events_read: Cell::new(0) };
     let mut tree = Tree::default();
-    let (mut our_turn, mut is_first) = (None, true);
+    let mut lock_guard = None;
+    let mut follows_another_tree = false;
     let mut seen = BTreeSet::from([root.id().clone()]);
     let mut level = vec![root.id().clone()];
     let mut since = None;
@@ -44,24 +48,28 @@ pub async fn gather(stacks: &impl Events, root: &Stack, reading: Reading<'_>) ->
         for (id, (history, gap)) in level.into_iter().zip(read) {
             since = since.or(history.events.first().map(|event| event.time));
             children.extend(children_to_read(root, &history).into_iter().filter(|child| seen.insert(child.clone())));
-            tree.gaps.extend(gap);
+            if let Some(gap) = gap {
+                tree.gaps.push(gap);
+            }
             tree.histories.insert(id, history);
         }
         if children.is_empty() {
-            if !is_first && Instant::now() >= reader.deadline {
+            if follows_another_tree && Instant::now() >= reader.deadline {
                 tree.gaps = vec![Gap::OutOfTime];
             }
             tree.gaps.dedup();
             return tree;
         }
         level = children;
-        if let (None, Some(turn)) = (&our_turn, reading.tree_lock) {
-            let Ok(mut trees) = timeout_at(reader.deadline, turn.lock()).await else {
+        if lock_guard.is_none()
+            && let Some(lock) = reading.tree_lock
+        {
+            let Ok(mut holders) = timeout_at(reader.deadline, lock.lock()).await else {
                 return Tree { gaps: vec![Gap::OutOfTime], ..tree };
             };
-            is_first = *trees == 0;
-            *trees += 1;
-            our_turn = Some(trees);
+            follows_another_tree = *holders > 0;
+            *holders += 1;
+            lock_guard = Some(holders);
         }
     }
     tree.gaps.push(Gap::OverLimit(format!("{MAX_DEPTH} levels of nesting")));
@@ -82,7 +90,7 @@ struct EventReader<'a, S> {
 impl<S: Events> EventReader<'_, S> {
     async fn read(&self, stack: &StackId, since: Option<EventTime>) -> (History, Option<Gap>) {
         let mut cutter = IncidentCutter::new(since);
-        let gap = self.page_back(stack, &mut cutter).await.err();
+        let gap = self.read_result_pages(stack, &mut cutter).await.err();
         let ran_out_of_events = !cutter.is_finished();
         let history = cutter.finish();
         let is_cut_short = match since {
@@ -90,7 +98,7 @@ impl<S: Events> EventReader<'_, S> {
             Some(_) => ran_out_of_events && !history.begins_with_an_operation(),
         };
         let gap = match gap {
-            // Every stack has events, so an empty answer is one to ask for again.
+            // Every stack has events, so an empty answer means that they are lagging.
             None if ran_out_of_events && history.events.is_empty() => Some(Gap::Lagging(stack.clone())),
             None if is_cut_short => Some(Gap::CutShort(stack.clone())),
             gap => gap,
@@ -98,7 +106,7 @@ impl<S: Events> EventReader<'_, S> {
         (history, gap)
     }
 
-    async fn page_back(&self, stack: &StackId, cutter: &mut IncidentCutter) -> Result<(), Gap> {
+    async fn read_result_pages(&self, stack: &StackId, cutter: &mut IncidentCutter) -> Result<(), Gap> {
         let mut next = None;
         loop {
             if self.events_read.get() >= MAX_EVENTS {

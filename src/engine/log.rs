@@ -1,4 +1,4 @@
-//! The lines that programs read. Their `event` names, fields and metrics are part of each release's promise.
+//! The log lines that programs read. Their `event` names, fields and metrics must stay the same between releases.
 
 use std::fmt::Display;
 
@@ -12,7 +12,7 @@ use crate::ports::CallError;
 use crate::report::{Report, Rescuer};
 use crate::text::Masked;
 
-/// Once for each look at a stack with an incident.
+/// Logs the decision. This is called once for each look at a stack that has an incident.
 pub fn decision(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) {
     info!(
         event = "decision",
@@ -24,14 +24,14 @@ pub fn decision(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) {
     );
 }
 
-/// CloudFormation accepted a continue.
+/// Logs that CloudFormation accepted a continue.
 pub fn attempt(stack: &StackId, diagnosis: &Diagnosis, assessment: &Assessment) {
     let (incident, attempt) = (&assessment.incident.0, assessment.attempts.ours + 1);
     let cause = diagnosis.leading_failure().map(|failure| display(failure.cause()));
     info!(event = "attempt", metric = "Attempts", stack = stack.arn(), incident, attempt, cause);
 }
 
-/// A report went out for the first time.
+/// Logs that a report was sent for the first time.
 pub fn outcome(report: &Report, in_digest: bool) {
     let Report { kind, incident, recovered_by, .. } = report;
     let metric = match kind {
@@ -55,7 +55,7 @@ pub fn outcome(report: &Report, in_digest: bool) {
     }
 }
 
-/// Something failed that the run can do without.
+/// Logs an error that does not stop the run.
 pub fn warning(error: &anyhow::Error) {
     warn!("{}", Masked::error(error));
 }

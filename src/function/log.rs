@@ -1,4 +1,5 @@
-//! One flat JSON object for each line, with its spans' fields. A `metric` field becomes CloudWatch's embedded format.
+//! Writes the function's log as one flat JSON object for each line, which includes the fields of the enclosing spans. A
+//! line with a `metric` field also gets CloudWatch's embedded metric format.
 
 use std::fmt::Debug;
 use std::io::Write;
@@ -15,7 +16,7 @@ use tracing_subscriber::util::SubscriberInitExt;
 use crate::catalogue::Cause;
 
 pub fn start() {
-    // The SDK's own lines can quote requests and replies, which nothing has masked.
+    // The SDK's own log lines are dropped, because they can quote unmasked requests and replies.
     let only_ours = Targets::new().with_target("cfn_medic", Level::INFO);
     tracing_subscriber::registry().with(JsonLines).with(only_ours).init();
 }
@@ -51,7 +52,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for JsonLines {
         if let Some(Value::String(name)) = metric {
             add_metric(&mut line, &name);
         }
-        // A log that cannot be written must not cost an alert.
+        // A write error is ignored, so that a broken log cannot stop an alert.
         let _ = writeln!(std::io::stdout(), "{line}");
     }
 }
@@ -63,7 +64,11 @@ fn add_metric(line: &mut Value, name: &str) {
     }
     line["_aws"] = json!({
         "Timestamp": chrono::Utc::now().timestamp_millis(),
-        "CloudWatchMetrics": [{"Namespace": "cfn-medic", "Dimensions": [["cause"]], "Metrics": [{"Name": name, "Unit": "Count"}]}],
+        "CloudWatchMetrics": [{
+            "Namespace": "cfn-medic",
+            "Dimensions": [["cause"]],
+            "Metrics": [{"Name": name, "Unit": "Count"}],
+        }],
     });
 }
 

@@ -39,7 +39,8 @@ async fn serve() -> Result<()> {
     lambda_runtime::run(handler).await.map_err(anyhow::Error::from_boxed)
 }
 
-/// A stack that needs another look is no failure: the ledger has it down for the sweep.
+/// Handles one invocation. It succeeds even if a stack needs another look, because the ledger has marked that stack for
+/// the sweep.
 async fn handle(aws: &Aws, policy: &Policy, regions: &[String], event: LambdaEvent<Value>) -> Result<()> {
     let run = Run::new(policy, &event.context.request_id, aws.now(), event.context.deadline().into());
     match Payload::parse(event.payload)? {
@@ -49,7 +50,7 @@ async fn handle(aws: &Aws, policy: &Policy, regions: &[String], event: LambdaEve
     }
 }
 
-/// The runtime would print only the outermost message, and unmasked.
+/// Logs the error's whole chain, masked, and returns it. The runtime would print only the outermost message, unmasked.
 fn diagnostic(error: &anyhow::Error) -> Diagnostic {
     let text = Masked::error(error);
     error!("{text}");

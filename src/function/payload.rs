@@ -1,4 +1,5 @@
-//! Turns an EventBridge event into what it asks of the function. The rule in `template.yaml` must let these through.
+//! Parses an EventBridge event into the work that it asks for. The event rule in `template.yaml` must match every event
+//! that is handled here.
 
 use anyhow::{Context, Result, bail};
 use aws_lambda_events::eventbridge::EventBridgeEvent;

@@ -1,18 +1,22 @@
+//! Cuts one incident out of a stack's events, and holds the result for a whole tree of nested stacks.
+
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use super::{Event, EventTime, Properties, StackId, Status};
 use crate::text::Masked;
 
-/// Real trees are two to five stacks deep.
+/// The most levels of nested stacks that are read. Real trees are two to five stacks deep.
 pub const MAX_DEPTH: usize = 64;
 
 /// Takes a stack's events, newest first, and stops at the start of the incident.
 pub struct IncidentCutter {
-    /// A child is cut at the moment its root's incident began. A root finds its own start.
+    /// For a nested stack, this is when its root stack's incident began, and older events are dropped. It is `None` for
+    /// a root stack, whose own events show where the incident starts.
     since: Option<EventTime>,
     events: Vec<Event>,
-    /// How many of `events` reach back to the oldest opening event so far, and its status.
+    /// The oldest event so far that opens an operation, as the number of `events` up to and including it, and its
+    /// status.
     opening: Option<(usize, Status)>,
     finished: bool,
     /// Every event of a resource repeats its properties, so one copy of each is kept.
@@ -28,8 +32,8 @@ impl IncidentCutter {
         if self.finished {
             return;
         }
-        // Transforms, Hooks and consistency checks repeat the opening status mid-operation, so an
-        // opening is the start only if it says "User Initiated" or a different status precedes it.
+        // Transforms, Hooks and consistency checks repeat the opening status in the middle of an operation. So an
+        // opening event is the start only if it says "User Initiated", or if a different status precedes it.
         self.finished = match (self.since, self.opening, event.stack_status) {
             (Some(since), _, _) => event.time < since,
             (None, Some((_, opening)), Some(status)) => status != opening,
@@ -38,7 +42,9 @@ impl IncidentCutter {
         if self.finished {
             return;
         }
-        if let Some(status) = event.opening().filter(|_| self.since.is_none()) {
+        if self.since.is_none()
+            && let Some(status) = event.opening()
+        {
             self.opening = Some((self.events.len() + 1, status));
             self.finished = event.is_user_initiated();
         }
@@ -94,13 +100,13 @@ impl History {
         self.marks.first().filter(|mark| mark.status.opens_incident()).map(|&mark| self.event(mark))
     }
 
-    /// Whether the oldest event is the start of some operation, and not the middle of one.
+    /// True if the oldest event is the start of an operation, and not from the middle of one.
     pub fn begins_with_an_operation(&self) -> bool {
         let begins = |status: Status| status.is_running() || status == Status::ReviewInProgress;
         self.events.first().and_then(|first| first.stack_status).is_some_and(begins)
     }
 
-    /// When the latest rollback that failed was begun, if that was a continue.
+    /// Returns when the latest failed rollback began, if it was a continue of an earlier failed rollback.
     pub fn failed_continue(&self) -> Option<EventTime> {
         let failed = self.marks.iter().rposition(|mark| mark.status == Status::UpdateRollbackFailed)?;
         let earlier = self.marks[..failed].iter().rposition(|mark| mark.status == Status::UpdateRollbackFailed)?;
@@ -115,12 +121,13 @@ impl History {
         self.marks.last().map(|mark| mark.status)
     }
 
-    /// The events of the operation itself, before any rollback or cleanup.
+    /// Returns the events of the operation itself, before any rollback or cleanup.
     pub fn operation(&self) -> &[Event] {
         &self.events[..self.turning_point().map_or(self.events.len(), |mark| mark.index)]
     }
 
-    /// Where the operation stopped going forward. A parent's rollback deletes a child it has just made.
+    /// Returns where the operation ended and its rollback or cleanup began. A later delete counts too, because a
+    /// parent's rollback deletes a nested stack that it has just created.
     pub fn turning_point(&self) -> Option<Mark> {
         let turns = |(nth, mark): &(usize, &Mark)| {
             mark.status.is_rolling_back()
@@ -130,13 +137,14 @@ impl History {
         self.marks.iter().enumerate().find(turns).map(|(_, &mark)| mark)
     }
 
-    /// The events of the latest rollback or delete that failed, or of the one that is running if none has.
+    /// Returns the events of the latest rollback or delete that failed. If none has failed, it returns those of the one
+    /// that is running.
     pub fn failed_attempt(&self) -> &[Event] {
         let end = self.marks.iter().rposition(|mark| mark.status.is_blocked()).unwrap_or(self.marks.len());
         let undoes = |mark: &Mark| mark.status.is_rolling_back() || mark.status == Status::DeleteInProgress;
         match (self.marks[..end].iter().rposition(undoes), self.marks.get(end)) {
             (Some(start), _) => self.after(start),
-            // A history that is cut short can begin inside the attempt.
+            // A history that is cut short can begin in the middle of the rollback or delete.
             (None, Some(failure)) if end == 0 => &self.events[..failure.index],
             (None, _) => &[],
         }
@@ -146,14 +154,14 @@ impl History {
         self.marks.iter().rposition(|mark| mark.status.is_cleanup()).map_or(&[], |start| self.after(start))
     }
 
-    /// Each continued rollback: the failure that it answered, and the event that began it.
+    /// Returns each continue of the rollback, as the failure event before it and the event that began it.
     pub fn continues(&self) -> impl Iterator<Item = (&Event, &Event)> {
         let continued =
             |pair: &&[Mark]| pair[0].status == Status::UpdateRollbackFailed && pair[1].status.is_rolling_back();
         self.marks.windows(2).filter(continued).map(|pair| (self.event(pair[0]), self.event(pair[1])))
     }
 
-    /// The events between the `nth` mark and the next.
+    /// Returns the events from the `nth` mark up to the next mark.
     fn after(&self, nth: usize) -> &[Event] {
         let end = self.marks.get(nth + 1).map_or(self.events.len(), |mark| mark.index);
         &self.events[self.marks[nth].index..end]
@@ -168,7 +176,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// For events that are already cut to one incident, oldest first.
+    /// Returns the tree of a single stack. The events must already be cut to one incident, oldest first.
     pub fn of_one(id: &StackId, events: Vec<Event>) -> Self {
         Self { histories: BTreeMap::from([(id.clone(), History::new(events))]), gaps: Vec::new() }
     }
@@ -182,21 +190,23 @@ pub enum Gap {
         why: Masked,
         is_transient: bool,
     },
+    /// The stack's events have not caught up with its status yet.
     Lagging(StackId),
+    /// The stack's events do not reach back to the start of the operation.
     CutShort(StackId),
     OverLimit(String),
-    /// Other trees used up the time.
+    /// Reading other trees of nested stacks used up the time.
     OutOfTime,
     OnlyALog,
 }
 
 impl Gap {
-    /// Whether reading again may close it.
+    /// True if reading again soon may fill the gap.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Lagging(_) | Self::OutOfTime | Self::Unreadable { is_transient: true, .. })
     }
 
-    /// Whether it can ever close, if need be once a person has granted a right.
+    /// True if reading again may ever fill the gap, either now or after a permission is granted.
     pub fn can_close(&self) -> bool {
         matches!(self, Self::Lagging(_) | Self::OutOfTime | Self::Unreadable { .. })
     }

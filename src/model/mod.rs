@@ -1,4 +1,4 @@
-//! Stacks and their events, and the cut that takes one incident out of an event stream.
+//! The types for stacks and their events, and the code that cuts one incident out of a stack's events.
 
 mod change_set;
 mod drift;
@@ -31,7 +31,7 @@ pub use tool::Tool;
 
 pub type Time = chrono::DateTime<chrono::Utc>;
 
-/// A short name for `text`. Tokens and ledger items hold it, so it must not change between releases.
+/// Returns a short hash of `text`. Tokens and ledger items contain it, so it must not change between releases.
 pub fn stable_hash(text: &str) -> String {
     format!("{:032x}", Sha256::digest(text).first_chunk().copied().map_or(0, u128::from_be_bytes))
 }

@@ -1,11 +1,12 @@
-//! A stack, as each source tells of it. Each type has only what its source shows, so "not read" cannot pass for "none".
+//! One type for each source of facts about a stack. Each type has only the fields that its source shows, so "not read"
+//! cannot be mistaken for "none".
 
 use chrono::TimeDelta;
 
 use super::{StackId, Status, Time, Tool};
 use crate::text::{Masked, Unmasked};
 
-/// From `DescribeStacks`. Only such a stack is ever acted on.
+/// A stack as `DescribeStacks` returns it. cfn-medic acts only on a stack that it has described.
 #[derive(Clone, Debug)]
 pub struct DescribedStack {
     pub id: StackId,
@@ -20,16 +21,16 @@ pub struct DescribedStack {
     pub rollback_disabled: bool,
     /// Set for a stack that was deployed in express mode.
     pub express: Option<DeploymentConfig>,
-    /// Names only. The values may be secret.
+    /// The names of the parameters. Their values are not kept, because they may be secret.
     pub parameters: Vec<Masked>,
     pub capabilities: Vec<Masked>,
     pub description: Option<Unmasked>,
-    /// The ARN of the change set that last deployed it.
+    /// The ARN of the change set that last deployed the stack.
     pub change_set: Option<Unmasked>,
 }
 
 impl DescribedStack {
-    /// Whether it is in a failed status that, with rollback enabled, is not the last.
+    /// True if the create or update has failed and rollback is enabled, so that a rollback may still follow.
     pub fn may_roll_back_by_itself(&self) -> bool {
         matches!(self.state.status, Status::CreateFailed | Status::UpdateFailed) && !self.rollback_disabled
     }
@@ -39,13 +40,13 @@ impl DescribedStack {
     }
 }
 
-/// What an express deployment was given, which the next operation has to repeat.
+/// The options of an express deployment, which the stack's next operation has to repeat.
 #[derive(Clone, Copy, Debug)]
 pub struct DeploymentConfig {
     pub disable_rollback: Option<bool>,
 }
 
-/// From `ListStacks`.
+/// A stack as `ListStacks` returns it.
 #[derive(Clone, Debug)]
 pub struct ListedStack {
     pub id: StackId,
@@ -56,17 +57,17 @@ pub struct ListedStack {
     pub parent: Option<StackId>,
 }
 
-/// From an EventBridge event, or from the ledger's memory. It may have moved on since.
+/// A stack as an EventBridge event or the ledger's memory shows it. Its status may have changed since.
 #[derive(Clone, Debug)]
 pub struct AnnouncedStack {
     pub id: StackId,
     pub status: Status,
     pub reason: Option<Unmasked>,
-    /// When the event says that it reached this status.
+    /// When the stack reached this status, according to the event.
     pub time: Option<Time>,
 }
 
-/// From the last of its own events in a saved file.
+/// A stack as its own last event in a saved file shows it.
 #[derive(Clone, Debug)]
 pub struct SavedStack {
     pub id: StackId,
@@ -74,24 +75,25 @@ pub struct SavedStack {
     pub reason: Option<Unmasked>,
 }
 
-/// The best that is known of a stack.
+/// A stack, from the best source that was available.
 #[derive(Clone, Debug)]
 pub enum Stack {
     Described(DescribedStack),
     Listed(ListedStack),
     Announced(AnnouncedStack),
     Saved(SavedStack),
-    /// A deployment's log shows that it failed. The status is `Unrecognized` if the log shows none.
+    /// The stack is known only from the log of a deployment. Its status is `Unrecognized` if the log shows none.
     Logged(SavedStack),
 }
 
-/// Enough to tell that a stack has changed without reading its events. `None` is what the source did not show.
+/// The fields that show whether a stack has changed, without reading its events. A field is `None` if the source did
+/// not show it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct State {
     pub status: Status,
-    /// When the latest create, update or delete began. A rollback need not move it.
+    /// When the latest create, update or delete began. A rollback does not always change this time.
     pub began: Option<Time>,
-    /// The id of the latest operation. Each rollback and continued rollback has its own.
+    /// The id of the latest operation. Each rollback and each continued rollback has its own id.
     pub operation: Option<String>,
 }
 
@@ -100,14 +102,15 @@ impl State {
         Self { status, began: None, operation: None }
     }
 
-    /// Showing less is no change: a listing can leave out the operation, and give only the time of the create.
+    /// True if the stack has changed since `earlier`. A missing or older field is not a change, because a listing can
+    /// leave out the operation and give only the time of the create.
     pub fn has_changed_from(&self, earlier: &Self) -> bool {
         let is_other_operation = matches!((&self.operation, &earlier.operation), (Some(a), Some(b)) if a != b);
         let began_later = matches!((self.began, earlier.began), (Some(now), Some(before)) if now > before);
         self.status != earlier.status || is_other_operation || began_later
     }
 
-    /// Adds what only `other` shows, if that is the same status.
+    /// Copies the details that only `other` shows, if both have the same status.
     pub fn fill_in_from(&mut self, other: &Self) {
         if self.status == other.status {
             self.began = self.began.max(other.began);
@@ -115,7 +118,7 @@ impl State {
         }
     }
 
-    /// By when its latest operation began.
+    /// True if the latest operation began more than `age` ago.
     pub fn is_older_than(&self, age: TimeDelta, now: Time) -> bool {
         self.began.is_some_and(|began| now - began > age)
     }
@@ -155,7 +158,7 @@ impl Stack {
         }
     }
 
-    /// `None` if its role, tags and parameters were not read.
+    /// Returns the stack's description, or `None` if its role, tags and parameters were not read.
     pub fn described(&self) -> Option<&DescribedStack> {
         match self {
             Self::Described(stack) => Some(stack),
@@ -171,12 +174,13 @@ impl Stack {
         }
     }
 
-    /// Returns the stack whose name the settings and mutes go by: its root, or else itself.
+    /// Returns the root stack, which is this stack if it is not nested. Settings and mutes are matched against its
+    /// name.
     pub fn root_id(&self) -> &StackId {
         self.nested_in().unwrap_or(self.id())
     }
 
-    /// `None` if it has no service role, and also if that was not read.
+    /// Returns the service role. It is `None` if the stack has none, and also if the stack was not described.
     pub fn role(&self) -> Option<&str> {
         self.described()?.role.as_deref()
     }
@@ -185,7 +189,7 @@ impl Stack {
         Tool::of(self.described()?)
     }
 
-    /// The update succeeded, but its cleanup gave up on something.
+    /// True if the update succeeded, but its cleanup failed to delete some resource.
     pub fn abandoned_resources(&self) -> bool {
         self.status() == Status::UpdateComplete
             && self.reason().is_some_and(|reason| reason.expose().contains("could not be deleted"))
@@ -195,7 +199,7 @@ impl Stack {
         matches!(self, Self::Logged(_))
     }
 
-    /// Whether a rollback or a delete has failed or, for all that a log shows, may have.
+    /// True if a rollback or a delete has failed, or if the stack comes from a log that does not rule that out.
     pub fn may_be_blocked(&self) -> bool {
         let status = self.status();
         status.is_blocked() || (self.is_logged() && (status.is_running() || status == Status::Unrecognized))

@@ -1,10 +1,13 @@
+//! The statuses of a stack, and the groups that they fall into.
+
 use std::fmt;
 
 use serde::Serialize;
 
 macro_rules! statuses {
     ($($variant:ident $name:literal,)*) => {
-        /// The status of a stack. A resource's status stays a string, as real ones go outside AWS's list.
+        /// The status of a stack. A resource's status is kept as a string, because real events have some that AWS does
+        /// not document.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
         pub enum Status {
             $(#[serde(rename = $name)] $variant,)*
@@ -55,12 +58,12 @@ impl Status {
         known.copied().unwrap_or(Self::Unrecognized)
     }
 
-    /// Those that CloudFormation has.
+    /// Returns the statuses that CloudFormation has, which is all but `Unrecognized`.
     pub fn known() -> impl Iterator<Item = Self> {
         Self::ALL.iter().copied().filter(|&status| status != Self::Unrecognized)
     }
 
-    /// The statuses that a sweep lists.
+    /// Returns the statuses that a sweep lists.
     pub fn watched() -> Vec<Self> {
         Self::ALL.iter().copied().filter(|status| status.is_watched()).collect()
     }
@@ -92,7 +95,8 @@ impl Status {
         matches!(self, Self::UpdateCleanup | Self::UpdateRollbackCleanup)
     }
 
-    /// `REVIEW_IN_PROGRESS` is not running: it waits for a person, for as long as they like.
+    /// True if an operation is running. `REVIEW_IN_PROGRESS` does not count, because it only waits for a person, with
+    /// no time limit.
     pub fn is_running(self) -> bool {
         self.opens_incident() || self.is_rolling_back() || self.is_cleanup()
     }
@@ -101,12 +105,13 @@ impl Status {
         matches!(self, Self::RollbackFailed | Self::UpdateRollbackFailed | Self::ImportRollbackFailed)
     }
 
-    /// A stack that is in use cannot be deployed to. `ROLLBACK_FAILED` follows a first create, which has served nobody.
+    /// True if a failed rollback stops deployments to a stack that is in use. `ROLLBACK_FAILED` does not count, because
+    /// it follows a first create, so nothing uses the stack yet.
     pub fn is_critical(self) -> bool {
         matches!(self, Self::UpdateRollbackFailed | Self::ImportRollbackFailed)
     }
 
-    /// A rollback or a delete failed, so the stack accepts no deployment.
+    /// True if a rollback or a delete failed, so that the stack accepts no deployment.
     pub fn is_blocked(self) -> bool {
         self.is_failed_rollback() || self == Self::DeleteFailed
     }
@@ -115,22 +120,23 @@ impl Status {
         self.is_blocked() || matches!(self, Self::CreateFailed | Self::UpdateFailed)
     }
 
-    /// For a nested stack: it would fail its root's next update. One that failed to be deleted may have left its root.
+    /// True if a nested stack in this status would make its root stack's next update fail. `DELETE_FAILED` does not
+    /// count, because that stack may no longer belong to the root stack.
     pub fn blocks_its_root(self) -> bool {
         self.is_critical() || self == Self::UpdateFailed || (self.is_running() && self != Self::DeleteInProgress)
     }
 
-    /// True if a deployment ended well.
+    /// True if a deployment succeeded.
     pub fn is_success(self) -> bool {
         matches!(self, Self::CreateComplete | Self::UpdateComplete | Self::ImportComplete)
     }
 
-    /// The change is not live, and the stack is healthy.
+    /// True if an update or an import was rolled back, so that the change is not live and the stack is healthy.
     pub fn is_clean_rollback(self) -> bool {
         matches!(self, Self::UpdateRollbackComplete | Self::ImportRollbackComplete)
     }
 
-    /// The operation that led here, as a noun.
+    /// Returns the operation that led to this status, as a noun.
     pub fn operation(self) -> &'static str {
         match self.name().split('_').next() {
             Some("CREATE" | "ROLLBACK") => "create",

@@ -1,4 +1,5 @@
-//! What the engine needs from the world. `aws` provides it on the SDK, and `simulation` in memory.
+//! The traits through which the engine reaches the outside world. `aws` implements them on the SDK, and `simulation`
+//! implements them in memory.
 
 mod call;
 mod evidence;

@@ -1,14 +1,15 @@
-//! What belongs to cfn-medic itself.
+//! The ports for cfn-medic's own resources: its ledger, its topics and its clock.
 
 use super::{CallResult, ResultPage};
 use crate::model::Time;
 use crate::report::{Address, Message, TopicSet};
 
+/// One item of the ledger, as it is stored.
 #[derive(Clone, Debug)]
 pub struct Item {
     pub key: String,
     pub format: u32,
-    /// Random, and new with each write.
+    /// A random value that changes with each write.
     pub revision: String,
     pub expires: Time,
     pub body: String,
@@ -18,12 +19,12 @@ pub struct Item {
 pub trait Store {
     async fn get(&self, key: &str) -> CallResult<Option<Item>>;
     async fn scan(&self, page: Option<String>) -> CallResult<ResultPage<Item>>;
-    /// Writes only if the stored revision is `expected`, and says whether it did.
+    /// Writes the item only if its stored revision is `expected`. Returns true if it was written.
     async fn swap(&self, item: Item, expected: Option<&str>) -> CallResult<bool>;
 }
 
 pub trait Topics {
-    /// The default topics that are configured.
+    /// Returns the default topics that are configured.
     fn topics(&self) -> TopicSet;
     async fn publish(&self, address: &Address, message: Message) -> CallResult<()>;
 }

@@ -1,4 +1,4 @@
-//! A page, in the shape of a CloudWatch alarm's notification, which pagers already read.
+//! Writes a page in the shape of a CloudWatch alarm's notification, which pagers can already read.
 
 use serde_json::json;
 
@@ -15,7 +15,7 @@ const MAX_REASON: usize = 4_000;
 struct StateChange<'a> {
     old: &'a str,
     new: &'a str,
-    /// Follows the stack's name in the subject.
+    /// The words that follow the stack's name in the subject.
     title: &'a str,
     description: &'a str,
     reason: &'a str,
@@ -33,7 +33,7 @@ impl Report {
     }
 }
 
-/// Returns the OK for an ALARM. It has the ALARM's `labels`, so that it passes the same subscription filters.
+/// Returns the OK that clears an ALARM. It has the ALARM's `labels`, so that it matches the same subscription filters.
 pub fn all_clear(stack: &Stack, labels: &Labels, now: Time) -> Message {
     let title = &format!("is in {}, and needs nobody now", stack.status());
     let text = &format!("{} {title}.", stack.id());
@@ -43,7 +43,8 @@ pub fn all_clear(stack: &Stack, labels: &Labels, now: Time) -> Message {
 
 fn notification(stack: &StackId, labels: &Labels, change: &StateChange, meaning: Meaning) -> Message {
     let (name, partition, region, account) = (stack.name(), stack.partition(), stack.region(), stack.account());
-    // A pager pairs ALARM and OK by this name. The hash keeps a deleted stack's OK from closing its successor's page.
+    // A pager pairs an ALARM with its OK by this name. The hash stops the OK for a deleted stack from clearing the page
+    // for a new stack of the same name.
     let alarm = format!("{name} ({region}, {account}) cfn-medic {}", &stable_hash(stack.arn())[..8]);
     let body = json!({
         "AlarmName": alarm,

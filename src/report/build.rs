@@ -1,27 +1,28 @@
 //! Writes a report from a diagnosis and its assessment.
 
-use super::standing::standing;
+use super::status_wording::status_wording;
 use super::{Buttons, Extra, Finding, Report, ReportedResource, ReportedStack, Rescuer, console};
 use crate::advice::{self, Variables};
 use crate::assess::{Action, Assessment, Attempts, Decision, IncidentId, Kind, Policy, Severity, Situation, WayOut};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource, Setback};
 use crate::model::{AnyStatus, Drift, Gap, Stack, Status, Time};
-use crate::text::{Masked, counted, format_duration, format_time, joined, listed, shorten};
+use crate::text::{counted, format_duration, format_time, joined, listed, shorten};
 
-/// A stack holds at most 500 resources. No channel has room for more.
+/// A stack has at most 500 resources, and no channel has room for a longer list.
 const MAX_LISTED: usize = 500;
-/// Failures beside the root are context, and a few give it.
+/// The failures after the first are only context, so a few of them are enough.
 pub(super) const MAX_OTHERS: usize = 20;
 pub(super) const MAX_TITLE: usize = 200;
 
-/// The function says what it did, and the command line what the function would do.
+/// The function reports what it did. The command line reports what the function would do.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Voice {
     Did,
     Would,
 }
 
+/// Holds what every kind of report about one stack is written from.
 pub struct Writer<'a> {
     pub stack: &'a Stack,
     pub diagnosis: &'a Diagnosis,
@@ -52,7 +53,7 @@ impl Writer<'_> {
         report
     }
 
-    /// `needs-human` for a hold, and otherwise `recovering`.
+    /// Writes a `needs-human` report for a hold, and a `recovering` report for any other decision.
     fn failed(&self, decision: Decision, assessment: &Assessment) -> Report {
         let mut report = match decision {
             Decision::Hold(_) => self.needs_human(assessment),
@@ -89,7 +90,7 @@ impl Writer<'_> {
     }
 
     fn needs_human(&self, assessment: &Assessment) -> Report {
-        let (state, consequence) = standing(self.stack.status());
+        let (state, consequence) = status_wording(self.stack.status());
         let mut report = self.base(Kind::NeedsHuman, state, consequence);
         if assessment.is_outage() {
             report.summary.push_str(" An ECS service in it is down.");
@@ -101,11 +102,15 @@ impl Writer<'_> {
                 report.summary
             );
         }
-        report.notes.extend(assessment.held().and_then(|held| held.refusal.as_ref()).map(Masked::to_string));
-        report.buttons = assessment.has_buttons.then(|| Buttons {
-            can_continue: !assessment.needs_a_skip(),
-            to_skip: assessment.to_skip(self.diagnosis).into_iter().collect(),
-        });
+        if let Some(refusal) = assessment.held().and_then(|held| held.refusal.as_ref()) {
+            report.notes.push(refusal.to_string());
+        }
+        if assessment.has_buttons {
+            report.buttons = Some(Buttons {
+                can_continue: !assessment.needs_a_skip(),
+                to_skip: assessment.to_skip(self.diagnosis).into_iter().collect(),
+            });
+        }
         report
     }
 
@@ -129,7 +134,7 @@ impl Writer<'_> {
         };
         report.recovered_by =
             Some(if assessment.attempts.by_others == 0 { Rescuer::CfnMedic } else { Rescuer::Person });
-        report.extra = Some(Extra::Skipped { skipped: pending(skipped), skipped_count: skipped.len() });
+        report.extra = Some(Extra::Skipped { skipped: reported_resources(skipped), skipped_count: skipped.len() });
         report.steps = advice::for_failure(self.stack, self.diagnosis, assessment);
         report
     }
@@ -163,11 +168,12 @@ impl Writer<'_> {
         let mut report = self.base(Kind::Healthy, "is healthy", "It needs nothing.");
         if self.stack.status() == Status::ReviewInProgress {
             "has not been deployed yet".clone_into(&mut report.title);
-            report.summary = format!("{} {}. Nothing has failed in it.", self.named(), self.stands());
+            report.summary = format!("{} {}. Nothing has failed in it.", self.stack_label(), self.status_phrase());
         }
         if self.stack.is_logged() {
             "has no failure in this log".clone_into(&mut report.title);
-            report.summary = format!("{} was the last in this log, and each deployment in it succeeded.", self.named());
+            report.summary =
+                format!("{} was the last in this log, and each deployment in it succeeded.", self.stack_label());
         }
         report
     }
@@ -187,13 +193,14 @@ impl Writer<'_> {
     fn waiting(&self, kind: Kind, state: &str, consequence: &str) -> Report {
         let on = self.diagnosis.wait.as_ref().map_or(&[][..], |wait| &wait.on);
         let mut report = self.base(kind, state, consequence);
-        let waiting_on = pending(on);
+        let waiting_on = reported_resources(on);
         let resource = waiting_on.first().map(|first| format!(", waiting on {}", first.logical_id)).unwrap_or_default();
         report.title = shorten(&format!("{state}{resource}"), MAX_TITLE);
         report.extra = Some(Extra::Waiting { waiting_on, waiting_count: on.len() });
         report
     }
 
+    /// Writes the parts that all kinds of report share. `state` begins the title, and `consequence` ends the summary.
     pub(super) fn base(&self, kind: Kind, state: &str, consequence: &str) -> Report {
         let Self { stack, diagnosis, .. } = self;
         let id = stack.id();
@@ -201,15 +208,15 @@ impl Writer<'_> {
         let (blockers, cleared) =
             if is_blocked { (&diagnosis.blockers[..], &[][..]) } else { (&[][..], &diagnosis.blockers[..]) };
         let leading = if is_blocked { diagnosis.leading_failure() } else { diagnosis.first_failure() };
-        let headline = leading
-            .filter(|_| kind != Kind::Healthy)
-            .map(|failure| format!(": {}", self.headline(failure)))
-            .unwrap_or_default();
+        let headline = match leading {
+            Some(failure) if kind != Kind::Healthy => format!(": {}", self.headline(failure)),
+            _ => String::new(),
+        };
         let incident = IncidentId::of(id, diagnosis.opened.as_ref().map(|opened| opened.id.as_str()));
         let subject = ReportedStack::new(id, self.status(), stack.tool());
         Report {
             title: shorten(&format!("{state}{headline}"), MAX_TITLE),
-            summary: format!("{} {}. {consequence}", self.named(), self.stands()),
+            summary: format!("{} {}. {consequence}", self.stack_label(), self.status_phrase()),
             since: diagnosis.since(stack),
             cause: leading.map(Failure::cause),
             first_failure: diagnosis.first_failure().map(Finding::from),
@@ -219,7 +226,7 @@ impl Writer<'_> {
             blocker_count: blockers.len(),
             cleared: lasting_first(cleared, MAX_OTHERS),
             abandoned: lasting_first(&diagnosis.abandoned, MAX_OTHERS),
-            retained: pending(&diagnosis.retained),
+            retained: reported_resources(&diagnosis.retained),
             partial: kind != Kind::Recovering && diagnosis.may_be_partial(),
             notes: self.notes(),
             link: console::stack_tab(id, "events"),
@@ -234,15 +241,15 @@ impl Writer<'_> {
         }
     }
 
-    /// "shop (111122223333, us-east-1)", as far as those are known.
-    pub(super) fn named(&self) -> String {
+    /// Returns a label such as "shop (111122223333, us-east-1)". The parts that are not known are left out.
+    pub(super) fn stack_label(&self) -> String {
         let id = self.stack.id();
         let name = id.known_name().unwrap_or("The stack");
-        let place = joined([id.known_account(), id.known_region()].into_iter().flatten(), ", ");
-        if place.is_empty() { name.to_owned() } else { format!("{name} ({place})") }
+        let location = joined([id.known_account(), id.known_region()].into_iter().flatten(), ", ");
+        if location.is_empty() { name.to_owned() } else { format!("{name} ({location})") }
     }
 
-    fn stands(&self) -> String {
+    fn status_phrase(&self) -> String {
         match (self.status(), &self.diagnosis.reached) {
             (AnyStatus::Unknown, _) => "has a failure in this log".to_owned(),
             (status, _) if self.stack.is_logged() => format!("is in {status} as this log ends"),
@@ -267,14 +274,16 @@ impl Writer<'_> {
         if gaps.len() > notes.len() {
             notes.push(format!("In all, {} could not be read.", counted(gaps.len(), "stack")));
         }
-        // With no failed resource to show, the stack's own reason is all that there is.
+        // If there is no failed resource to show, the stack's own status reason is the only explanation.
         let unexplained = self.diagnosis.leading_failure().is_none()
             || (self.stack.status().is_blocked() && self.diagnosis.blockers.is_empty());
-        let reason = self
-            .stack
-            .reason()
-            .filter(|_| unexplained && self.stack.has_incident() && !self.stack.status().is_running());
-        notes.extend(reason.map(|reason| format!("The stack's own reason: {}", reason.masked())));
+        let has_failed = self.stack.has_incident() && !self.stack.status().is_running();
+        if unexplained
+            && has_failed
+            && let Some(reason) = self.stack.reason()
+        {
+            notes.push(format!("The stack's own reason: {}", reason.masked()));
+        }
         notes
     }
 }
@@ -286,7 +295,8 @@ pub(super) fn headline(failure: &Failure, mut variables: Variables) -> String {
     if failure.judgement.is_guess() { format!("{headline} (a guess)") } else { headline }
 }
 
-/// A subject has 99 characters, and the CDK's eight hex digits tell a person nothing.
+/// Removes the eight hex digits that the CDK adds to a logical id. They tell a person nothing, and a subject has only
+/// 99 characters.
 fn without_cdk_hash(logical_id: &str) -> &str {
     let is_hash = |hash: &str| hash.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'F'));
     let split = logical_id.split_at_checked(logical_id.len().saturating_sub(8));
@@ -299,6 +309,6 @@ fn lasting_first(failures: &[Failure], limit: usize) -> Vec<Finding> {
     ordered.into_iter().take(limit).map(Finding::from).collect()
 }
 
-fn pending(resources: &[Resource]) -> Vec<ReportedResource> {
+fn reported_resources(resources: &[Resource]) -> Vec<ReportedResource> {
     resources.iter().take(MAX_LISTED).map(ReportedResource::from).collect()
 }

@@ -1,4 +1,4 @@
-//! A report as each topic takes it, within that channel's limits.
+//! Turns a report into the message for each topic, within that channel's size limits.
 
 use std::collections::BTreeSet;
 
@@ -11,17 +11,17 @@ use crate::catalogue::Risk;
 use crate::model::Team;
 use crate::text::shorten;
 
-/// SNS takes 256 KiB, attributes included.
+/// SNS accepts 256 KiB, including the attributes.
 pub const MAX_BODY: usize = 250_000;
 /// Amazon Q's limits are in characters, so counting bytes is on the safe side.
 pub const MAX_DESCRIPTION: usize = 8_000;
-/// Slack shows this much as one piece.
+/// Slack shows this many characters of a description as one section.
 pub const FIRST_SECTION: usize = 3_000;
 const MAX_CHAT_TITLE: usize = 250;
-/// As long as the list in an advised command, so that a button skips only what the alert shows.
+/// This is also the limit on the list in an advised command, so a button skips only what the alert shows.
 const MAX_SKIP_BYTES: usize = 1_400;
 const MAX_SUBJECT: usize = 99;
-/// Leaves the subject room to say what happened.
+/// A longer name is cut, so that the subject has room to say what happened.
 pub const MAX_NAME_IN_SUBJECT: usize = 48;
 const CHAT_DETAIL: [Detail; 3] = [
     Detail { items: 5, lines: 8, line_bytes: 600 },
@@ -38,7 +38,7 @@ pub enum Topic {
     Page,
 }
 
-/// A team's own topic, or the default one.
+/// Identifies one SNS topic: a team's own, or the default one if `team` is `None`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address {
     pub topic: Topic,
@@ -47,7 +47,7 @@ pub struct Address {
 
 pub type TopicSet = BTreeSet<Topic>;
 
-/// Who reads a topic. Routing and publishing both match on this, so a new topic compiles only once it has readers.
+/// Who reads a topic. Routing and publishing both match on this, so a new topic must say who reads it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Readers {
     People,
@@ -78,7 +78,7 @@ pub struct Message {
     pub meaning: Meaning,
 }
 
-/// What a message says, as values, so that no check depends on its wording.
+/// The content of a message as values, so that tests do not depend on its wording.
 #[derive(Clone, Debug)]
 #[cfg_attr(not(test), expect(dead_code, reason = "only the simulation's checks read it"))]
 pub enum Meaning {
@@ -109,7 +109,8 @@ impl Report {
         Meaning::Report { line: DigestLine::of(self), is_partial: self.partial, delivery: self.delivery }
     }
 
-    /// The buttons in `template.yaml` read `additionalContext`, and each shows only if its own variable is there.
+    /// Returns the chat message's metadata. The buttons in `template.yaml` read `additionalContext`, and each button
+    /// shows only if its own variable is there.
     fn chat_metadata(&self) -> Value {
         let mut metadata = json!({"threadId": self.incident});
         let Some(buttons) = &self.buttons else { return metadata };
@@ -118,7 +119,7 @@ impl Report {
             context["medicContinue"] = "yes".into();
         }
         let to_skip = buttons.to_skip.join(" ");
-        // A button's command is not quoted, so only CloudFormation's own syntax may go into it.
+        // A button's command is not quoted, so it may contain only the characters of CloudFormation's own names.
         let is_plain = |name: &String| {
             !name.starts_with('-') && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
         };
@@ -130,7 +131,8 @@ impl Report {
         metadata
     }
 
-    /// With as much detail as leaves the next move on the first screen, and room for all the steps.
+    /// Returns the chat text. It has the most detail that still leaves the next move in the first section, and room for
+    /// all the steps.
     fn description(&self) -> String {
         let [.., least] = CHAT_DETAIL;
         let fits = |layout: &Vec<Block>| {
@@ -142,7 +144,7 @@ impl Report {
         Form::Slack.render_within(&layout, MAX_DESCRIPTION)
     }
 
-    /// Halves the lists until it fits. The counts beside them keep the totals.
+    /// Returns the report as JSON, and halves its lists until it fits. The count fields still give the totals.
     fn json_within(&self, limit: usize) -> String {
         let mut report = self.clone();
         let mut keep = 512;
@@ -168,7 +170,7 @@ impl Report {
     }
 }
 
-/// Up to the first step that changes something. Nothing, if no step does.
+/// Returns the blocks up to and including the first step that changes something, or no blocks if there is no such step.
 fn through_next_move(layout: &[Block]) -> &[Block] {
     let next_move =
         layout.iter().position(|block| matches!(block, Block::Step(_, step) if step.risk != Risk::ReadOnly));
@@ -184,7 +186,8 @@ pub fn fit_subject(text: &str) -> String {
     shorten(&ascii, MAX_SUBJECT)
 }
 
-/// An Amazon Q Developer custom notification. Commands go in the description, as a next step holds only 350 characters.
+/// Returns an Amazon Q Developer custom notification. Commands go in its description, because an entry in its
+/// `nextSteps` holds only 350 characters.
 pub fn chat(severity: Severity, title: &str, description: &str, mut metadata: Value) -> String {
     let icon = match severity {
         Severity::Critical => ":rotating_light:",

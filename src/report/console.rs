@@ -1,4 +1,4 @@
-//! Links to the AWS console. There are none in the partitions whose console address is not known.
+//! Builds links to the AWS console. There is no link for a partition whose console address is not known.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -6,7 +6,7 @@ use crate::model::StackId;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
 
-/// The first page of a service's console, in the stack's region.
+/// Returns the link to a service's console home, in the stack's region.
 pub fn home(id: &StackId, service: &str) -> Option<String> {
     // Only an ARN shows the partition.
     id.known_arn()?;
@@ -25,7 +25,7 @@ pub fn stack_tab(id: &StackId, tab: &str) -> Option<String> {
     Some(format!("{}#/stacks/{tab}?stackId={arn}", home(id, "cloudformation")?))
 }
 
-/// `stack` gives the partition and the region.
+/// Returns the link to a log group, in the partition and region of `stack`.
 pub fn log_group(stack: &StackId, group: &str) -> Option<String> {
     // The CloudWatch console wants the name encoded twice, and then `$` for each `%`.
     let group = utf8_percent_encode(group, ESCAPED).to_string().replace('%', "$25");

@@ -1,4 +1,5 @@
-//! One message in place of many. It names every stack, in several parts if a channel needs them.
+//! Writes a digest, which is one message in place of many alerts. It names every stack, and is split into parts if it
+//! is too long for a channel.
 
 use super::channels::{MAX_BODY, MAX_DESCRIPTION, chat, subject};
 use super::{Address, Block, Form, Meaning, Message, Report, Topic};
@@ -6,7 +7,7 @@ use crate::assess::{Kind, Severity};
 use crate::model::{AnyStatus, StackId};
 use crate::text::counted;
 
-/// Room for the headings and the closing line.
+/// Each part keeps this many bytes free for its opening line and headings.
 const FRAME_BYTES: usize = 600;
 
 /// Why a report is in a digest.
@@ -51,7 +52,7 @@ impl DigestLine {
     }
 }
 
-/// The messages for one topic, each with the positions in `members` of the stacks that it names.
+/// Returns the digest's messages for one topic. Each comes with the positions in `members` of the stacks that it names.
 pub fn digest(
     Address { topic, team }: &Address,
     members: &[(DigestReason, &DigestLine)],
@@ -79,7 +80,7 @@ pub fn digest(
         }
         parts
     };
-    // Names alone are better than several messages.
+    // If the full lines would need several messages, list only the stacks' names.
     let in_full = split(true).len() == 1;
     let parts = split(in_full);
     let count = parts.len();
@@ -87,8 +88,12 @@ pub fn digest(
         let chosen: Vec<_> = part.iter().map(|&index| members[index]).collect();
         let numbering = if count > 1 { format!(" (part {nth} of {count})") } else { String::new() };
         let mut message = message(topic, &title(members, &numbering), &form.render(&layout(&chosen, in_full)), &chosen);
-        message.attributes.extend(chosen.first().map(|(_, line)| ("account", line.stack.account().to_owned())));
-        message.attributes.extend(team.as_ref().map(|team| ("team", team.to_string())));
+        if let Some((_, line)) = chosen.first() {
+            message.attributes.push(("account", line.stack.account().to_owned()));
+        }
+        if let Some(team) = team {
+            message.attributes.push(("team", team.to_string()));
+        }
         (message, part)
     };
     parts.into_iter().zip(1..).map(write).collect()
@@ -112,7 +117,8 @@ fn layout(members: &[(DigestReason, &DigestLine)], in_full: bool) -> Vec<Block> 
     let has_set = members.iter().any(|(_, line)| line.status.of_stack().is_none());
     let for_sets = if has_set { " (for a StackSet, --stack-set NAME)" } else { "" };
     let mut blocks = vec![Block::Paragraph(format!(
-        "Account {account}. For a stack's diagnosis and next steps, run: cfn-medic diagnose NAME --region REGION{for_sets}"
+        "Account {account}. For a stack's diagnosis and next steps, run: cfn-medic diagnose NAME --region \
+         REGION{for_sets}"
     ))];
     for group in members.chunk_by(|a, b| a.0 == b.0) {
         blocks.push(Block::Heading(

@@ -12,26 +12,27 @@ use crate::text::{Masked, Unmasked, joined, shorten};
 const MAX_EVIDENCE_LINES: usize = 12;
 const MAX_CONSTRUCT: usize = 200;
 
-/// A resource that was skipped or is being waited on.
+/// A resource that a report names, such as one that failed, was skipped or is being waited on.
 #[derive(Clone, Debug, Serialize)]
 pub struct ReportedResource {
-    /// The name of its stack, which a log may not show.
+    /// The name of the resource's stack. It is `None` if the report comes from a log that does not show the name.
     pub stack: Option<String>,
     pub path: Vec<Masked>,
-    /// Null in JSON for the failure of a stack whose name a log does not show.
+    /// This is null in JSON if the resource is the stack itself, and the log does not show the stack's name.
     #[serde(serialize_with = "null_if_placeholder")]
     pub logical_id: Masked,
-    /// Its path in a CDK app.
+    /// The resource's construct path in a CDK app.
     pub construct: Option<Masked>,
     pub resource_type: Masked,
     pub status: Masked,
     pub time: Option<Time>,
     pub evidence: Vec<Masked>,
-    /// For a custom resource: its handler's log in the console.
+    /// For a custom resource, this links to its handler's log in the console.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_link: Option<String>,
 }
 
+/// One failure as a report shows it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     #[serde(flatten)]
@@ -41,11 +42,11 @@ pub struct Finding {
     pub message: Masked,
     pub request_id: Option<Masked>,
     pub cause: Cause,
-    /// A known problem's id.
+    /// The id of the known problem that the failure matches.
     pub problem: Option<&'static str>,
-    /// AWS's page on that problem.
+    /// A link to AWS's documentation of that problem.
     pub problem_link: Option<String>,
-    /// False for a guess.
+    /// False if the cause is only a guess.
     pub certain: bool,
     pub transient: bool,
     #[serde(skip)]
@@ -111,13 +112,14 @@ impl From<&Failure> for Finding {
 }
 
 impl ReportedResource {
-    /// `Data > Jobs (AWS::SQS::Queue)`, or `Shop/Jobs (Jobs1A2B3C4D, AWS::SQS::Queue)` for a construct.
+    /// Returns a label such as `Data > Jobs (AWS::SQS::Queue)`, or `Shop/Jobs (Jobs1A2B3C4D, AWS::SQS::Queue)` for a
+    /// CDK construct.
     pub fn label(&self) -> String {
         let (name, details) = match &self.construct {
             Some(construct) => (shorten(construct, MAX_CONSTRUCT), vec![&self.logical_id, &self.resource_type]),
             None => (joined(self.path.iter().chain([&self.logical_id]), " > "), vec![&self.resource_type]),
         };
-        // A log need not show a type.
+        // The type is empty if the report comes from a log that does not show it.
         let details = joined(details.into_iter().filter(|detail| !detail.is_empty()), ", ");
         if details.is_empty() { name } else { format!("{name} ({details})") }
     }

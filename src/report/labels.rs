@@ -21,7 +21,8 @@ impl Labels {
         Self { kind: alert.kind, severity: alert.severity, incident: alert.incident.clone(), team, cause }
     }
 
-    /// The labels of a page about a failed rollback, for when there is no record of those that it really had.
+    /// Returns the usual labels of a page about a failed rollback. They are used when its real labels were not
+    /// recorded.
     pub fn of_failed_rollback(incident: IncidentId, team: Option<Team>) -> Self {
         Self { kind: Kind::NeedsHuman, severity: Severity::Critical, incident, team, cause: None }
     }

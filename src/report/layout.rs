@@ -1,4 +1,4 @@
-//! Lays a report out in the order that a woken person needs, the same in every form.
+//! Lays a report out as blocks, in the order in which an on-call engineer needs them. Every form uses this layout.
 
 use std::collections::HashSet;
 
@@ -12,13 +12,14 @@ use crate::text::{format_time, joined, listed, shorten};
 pub enum Block {
     Paragraph(String),
     Heading(String),
-    /// `quoted` is someone else's text, and `remark` is ours.
+    /// One entry in a list. `quoted` is text from outside, such as AWS's error, and `remark` is cfn-medic's comment on
+    /// it.
     Item {
         title: String,
         quoted: Vec<String>,
         remark: Option<String>,
     },
-    /// Lines whose spacing matters.
+    /// Lines that must be shown with their spacing unchanged.
     Figure(Vec<String>),
     Step(usize, Step),
     Link {
@@ -37,7 +38,7 @@ impl Block {
     }
 
     pub fn steps(steps: &[Step]) -> impl Iterator<Item = Self> {
-        let heading = steps.first().map(|_| Self::Heading("What to do".into()));
+        let heading = if steps.is_empty() { None } else { Some(Self::Heading("What to do".into())) };
         heading.into_iter().chain(steps.iter().zip(1..).map(|(step, number)| Self::Step(number, step.clone())))
     }
 }
@@ -57,28 +58,36 @@ impl Detail {
 struct Layout {
     blocks: Vec<Block>,
     detail: Detail,
+    /// The explanations that have been shown already, so that each is shown only once.
     explained: HashSet<String>,
 }
 
 impl Report {
     pub fn layout(&self, detail: Detail) -> Vec<Block> {
         let mut blocks = self.findings(detail);
-        blocks.extend(Some(self.decision.explanation.clone()).filter(|text| !text.is_empty()).map(Block::Paragraph));
+        if !self.decision.explanation.is_empty() {
+            blocks.push(Block::Paragraph(self.decision.explanation.clone()));
+        }
         blocks.extend(Block::steps(&self.steps));
-        blocks.extend(self.log_link().map(|url| Block::Link { label: "The handler's log", url }));
-        let on_problem =
-            self.blockers.first().or(self.first_failure.as_ref()).and_then(|leading| leading.problem_link.clone());
-        blocks.extend(on_problem.map(Block::aws_docs_link));
+        if let Some(url) = self.log_link() {
+            blocks.push(Block::Link { label: "The handler's log", url });
+        }
+        let leading = self.blockers.first().or(self.first_failure.as_ref());
+        if let Some(url) = leading.and_then(|leading| leading.problem_link.clone()) {
+            blocks.push(Block::aws_docs_link(url));
+        }
         let label = match (self.kind, self.stack.status) {
             (_, AnyStatus::Operation(_)) => "Operations in the console",
             (Kind::Drift, _) => "Drift in the console",
             _ => "Events in the console",
         };
-        blocks.extend(self.link.clone().map(|url| Block::Link { label, url }));
+        if let Some(url) = self.link.clone() {
+            blocks.push(Block::Link { label, url });
+        }
         blocks
     }
 
-    /// For the first custom resource that the report shows.
+    /// Returns the link to the handler's log of the first custom resource that the report shows.
     fn log_link(&self) -> Option<String> {
         let failed = self.blockers.iter().chain(&self.first_failure).map(|finding| &finding.resource);
         self.waiting_on().iter().chain(failed).find_map(|resource| resource.log_link.clone())
@@ -88,7 +97,7 @@ impl Report {
         if let Some(Extra::Waiting { waiting_on, .. }) = &self.extra { waiting_on } else { &[] }
     }
 
-    /// What is wrong, without what to do about it.
+    /// Returns the blocks that say what is wrong, without the steps to take.
     pub fn findings(&self, detail: Detail) -> Vec<Block> {
         let mut layout =
             Layout { blocks: vec![Block::Paragraph(self.summary.clone())], detail, explained: HashSet::new() };
@@ -134,7 +143,9 @@ impl Report {
 impl Layout {
     fn list<T>(&mut self, heading: &str, items: &[T], total: usize, show: impl Fn(&mut Self, &T) -> Block) {
         let shown = items.len().min(self.detail.items);
-        self.blocks.extend(items.first().map(|_| Block::Heading(heading.to_owned())));
+        if !items.is_empty() {
+            self.blocks.push(Block::Heading(heading.to_owned()));
+        }
         for item in &items[..shown] {
             let block = show(self, item);
             self.blocks.push(block);
@@ -145,8 +156,8 @@ impl Layout {
     }
 
     fn failures(&mut self, report: &Report) {
-        let Some(root) = &report.first_failure else { return };
-        let all: Vec<&Finding> = [root].into_iter().chain(&report.other_failures).collect();
+        let Some(first_failure) = &report.first_failure else { return };
+        let all: Vec<&Finding> = [first_failure].into_iter().chain(&report.other_failures).collect();
         let mut list_all =
             |heading| self.list(heading, &all, report.failure_count, |layout, item| layout.failure(item));
         let operation = match (report.setback, report.stack.status) {
@@ -160,12 +171,13 @@ impl Layout {
             (_, AnyStatus::Unknown) => "deployment",
         };
         self.blocks.push(Block::Heading(format!("Why the {operation} failed")));
-        let is_shown =
-            |blocker: &Finding| blocker.resource.label() == root.resource.label() && blocker.message == root.message;
+        let is_shown = |blocker: &Finding| {
+            blocker.resource.label() == first_failure.resource.label() && blocker.message == first_failure.message
+        };
         let block = if report.blockers.iter().take(self.detail.items).any(is_shown) {
-            Block::line(format!("{}: {}, as above", root.resource.label(), root.cause))
+            Block::line(format!("{}: {}, as above", first_failure.resource.label(), first_failure.cause))
         } else {
-            self.failure(root)
+            self.failure(first_failure)
         };
         self.blocks.push(block);
         if report.failure_count > 1 {
@@ -180,16 +192,19 @@ impl Layout {
     }
 
     fn failure(&mut self, finding: &Finding) -> Block {
-        let said = match (&*finding.message, &*finding.reason) {
+        let error_text = match (&*finding.message, &*finding.reason) {
             ("", "") => "(CloudFormation gave no reason.)",
             ("", reason) => reason,
             (message, _) => message,
         };
-        let request =
-            finding.request_id.as_ref().filter(|id| !said.contains(id.as_ref())).map(|id| format!("Request id: {id}"));
+        let request = finding
+            .request_id
+            .as_ref()
+            .filter(|id| !error_text.contains(id.as_ref()))
+            .map(|id| format!("Request id: {id}"));
         let changed =
             (!finding.changed.is_empty()).then(|| format!("The update changed: {}", listed(&finding.changed)));
-        let lines = [said]
+        let lines = [error_text]
             .into_iter()
             .chain(changed.as_deref())
             .chain(finding.resource.evidence.iter().map(AsRef::as_ref))
@@ -211,7 +226,7 @@ impl Layout {
     }
 
     fn drifted(&mut self, drifted: &[Drift], total: usize) {
-        // One line each, so there is room for many more than there is for failures.
+        // A drifted resource takes little space, so there is room for many more of them than of failures.
         self.detail.items *= self.detail.items;
         self.list("Changed outside CloudFormation", drifted, total, |layout, drift| Block::Item {
             title: format!(
@@ -229,7 +244,9 @@ impl Layout {
         let mut lines = lines.into_iter();
         let mut quoted: Vec<String> =
             lines.by_ref().take(self.detail.lines).map(|line| shorten(line.as_ref(), self.detail.line_bytes)).collect();
-        quoted.extend(lines.next().map(|_| "...".to_owned()));
+        if lines.next().is_some() {
+            quoted.push("...".to_owned());
+        }
         quoted
     }
 }

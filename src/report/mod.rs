@@ -1,6 +1,6 @@
-//! The one `Report` type, and its text, chat, JSON, Markdown and terminal forms.
+//! The `Report` type, and its text, chat, JSON, Markdown and terminal forms.
 //!
-//! Outside text can get into a report only as `Masked`, so a form has only its own markup to escape.
+//! Text from outside can get into a report only as `Masked`, so each form has to escape only its own markup.
 
 mod alarm;
 mod build;
@@ -14,7 +14,7 @@ mod render;
 mod resolved;
 mod setback;
 mod stack_set;
-mod standing;
+mod status_wording;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -47,20 +47,21 @@ pub struct Report {
     pub schema: u8,
     pub kind: Kind,
     pub severity: Severity,
-    /// Follows the stack's name: "cannot roll back: Jobs was denied access".
+    /// The words that follow the stack's name, such as "cannot roll back: Jobs was denied access".
     pub title: String,
     pub summary: String,
-    /// The same in every report about one incident.
+    /// The incident's id, which is the same in every report about that incident.
     pub incident: String,
     /// When the stack reached this state.
     pub since: Option<Time>,
     pub stack: ReportedStack,
-    /// The function finds only `NestedStack`. The command line finds the others too.
+    /// Set for a failure that the stack's status hides. The function finds only `NestedStack`, and the command line
+    /// finds the others too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setback: Option<Setback>,
     /// The cause that the reader has to deal with first.
     pub cause: Option<Cause>,
-    /// Which move the steps lead with.
+    /// The way out that the steps advise first.
     pub way_out: Option<WayOut>,
     #[serde(rename = "root")]
     pub first_failure: Option<Finding>,
@@ -68,19 +69,19 @@ pub struct Report {
     pub failure_count: usize,
     pub blockers: Vec<Finding>,
     pub blocker_count: usize,
-    /// What had blocked a rollback that is now complete.
+    /// The failures that had blocked a rollback that is now complete.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cleared: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub abandoned: Vec<Finding>,
-    /// What a rollback or a delete kept.
+    /// The resources that a rollback or a delete kept because of their `DeletionPolicy`.
     pub retained: Vec<ReportedResource>,
     #[serde(flatten)]
     pub extra: Option<Extra>,
     pub decision: ReportedDecision,
     /// True if part of the incident could not be read. The function sends the full report once it can.
     pub partial: bool,
-    /// What could not be read or known.
+    /// Remarks for the reader, such as what could not be read.
     pub notes: Vec<String>,
     pub steps: Vec<Step>,
     pub link: Option<String>,
@@ -105,7 +106,7 @@ pub enum Delivery {
 }
 
 impl Report {
-    /// Also adds the note that explains an unusual delivery to the reader.
+    /// Records how the report is being sent, and adds a note for the reader if that is unusual.
     pub fn set_delivery(&mut self, delivery: Delivery) {
         self.delivery = delivery;
         match delivery {
@@ -126,7 +127,7 @@ impl Report {
         self.summary = format!("{} It has failed in the same way {times} since the alert of {since}.", self.summary);
     }
 
-    /// Returns a report that says nothing yet.
+    /// Returns a report with no content, for the caller to fill in.
     fn blank(kind: Kind, stack: ReportedStack, incident: IncidentId, now: Time) -> Self {
         Self {
             schema: SCHEMA,
@@ -162,7 +163,7 @@ impl Report {
     }
 }
 
-/// Who got a stack out.
+/// Who recovered a stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rescuer {
@@ -170,15 +171,15 @@ pub enum Rescuer {
     Person,
 }
 
-/// What the chat alert offers to run.
+/// What the buttons of a chat alert offer to run.
 #[derive(Clone, Debug)]
 pub struct Buttons {
-    /// False where a plain continue cannot work.
+    /// False if a continue with no skip cannot work.
     pub can_continue: bool,
     pub to_skip: Vec<String>,
 }
 
-/// The list that one kind of report adds, and how long it was before any cut.
+/// The list that only one kind of report has, with its length before it was shortened.
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 pub enum Extra {
@@ -222,9 +223,9 @@ pub struct ReportedDecision {
     pub action: Action,
     pub hold: Option<Hold>,
     pub attempt: Option<usize>,
-    /// For a hold: how many times cfn-medic has continued this rollback, if the events show that.
+    /// How many times cfn-medic has continued this rollback. It is set only for a hold, and only if the events show it.
     pub attempts_made: Option<usize>,
-    /// The fix that is being watched for, in words.
+    /// Describes the fix that cfn-medic is watching for.
     pub waiting_for: Option<String>,
     pub explanation: String,
 }

@@ -1,4 +1,4 @@
-//! Turns a page's blocks into text. Each form escapes its own markup, so outside text stays text.
+//! Turns a layout's blocks into text. Each form escapes its own markup, so text from outside cannot act as markup.
 
 use anstyle::{AnsiColor, Style};
 
@@ -9,7 +9,7 @@ use crate::catalogue::Risk;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
     Plain,
-    /// Plain, with colour.
+    /// The same as `Plain`, with colour.
     Terminal,
     Slack,
     Markdown,
@@ -20,7 +20,7 @@ impl Form {
         blocks.iter().map(|block| self.block(block)).collect::<String>().trim_matches('\n').to_owned()
     }
 
-    /// As many whole blocks as fit in `limit` bytes. A command is shown whole or not at all.
+    /// Renders as many whole blocks as fit in `limit` bytes, so a command is shown whole or not at all.
     pub fn render_within(self, blocks: &[Block], limit: usize) -> String {
         const CUT: &str = "\n\nThis is cut to fit. cfn-medic diagnose shows all of it.";
         let whole = self.render(blocks);
@@ -97,7 +97,7 @@ impl Form {
         }
     }
 
-    /// Defusing a command for Slack would change what it does when pasted, so such a command is left out.
+    /// Renders a command. If escaping it for Slack would change what it does when pasted, it is left out.
     fn command(self, command: &str) -> String {
         let has_mention = command.match_indices('@').any(|(at, _)| could_be_a_mention(command, at));
         if self == Self::Slack && (has_mention || command.contains('`')) {
@@ -122,7 +122,8 @@ impl Form {
         let mut escaped = String::with_capacity(text.len());
         for (at, c) in text.char_indices() {
             match (self, c) {
-                // A zero-width space stops a mention, and a look-alike stops a code span.
+                // A zero-width space prevents a mention, and a character that looks like a backtick prevents a code
+                // span.
                 (Self::Slack | Self::Markdown, '@') if could_be_a_mention(text, at) => escaped.push_str("@\u{200b}"),
                 (Self::Slack, '`') => escaped.push('\u{2cb}'),
                 (Self::Slack | Self::Markdown, '&') => escaped.push_str("&amp;"),
@@ -138,14 +139,15 @@ impl Form {
     }
 }
 
-/// The `@` in an address or an ARN mentions nobody, and has to stay as it is to be pasted.
+/// True if the `@` at this offset could mention someone in chat. The `@` in an email address or an ARN cannot, and must
+/// stay unchanged so that it can be pasted.
 fn could_be_a_mention(text: &str, at: usize) -> bool {
     let begins_word = !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
     let name = text[at + 1..].split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
     begins_word || ["here", "channel", "everyone"].iter().any(|group| name.eq_ignore_ascii_case(group))
 }
 
-/// A safe step with nothing to run needs no label.
+/// Returns the label that shows a step's risk. A step that has no command needs one only if it is destructive.
 fn risk_label(step: &Step) -> String {
     if step.command.is_some() || step.risk == Risk::Destructive { format!("[{}] ", step.risk) } else { String::new() }
 }

@@ -1,4 +1,4 @@
-//! Says that an incident is over, where no other report does.
+//! Writes the report that says that an incident is over, for when no other report says so.
 
 use super::{Report, Writer};
 use crate::assess::{IncidentId, Kind};

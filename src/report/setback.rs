@@ -1,6 +1,6 @@
 //! Writes the report on a failed deployment that the stack's status does not show.
 
-use super::standing::standing;
+use super::status_wording::status_wording;
 use super::{Report, Writer};
 use crate::advice;
 use crate::assess::{Kind, Severity};
@@ -18,17 +18,17 @@ impl Writer<'_> {
             Setback::DeleteCancelled => {
                 ("was not deleted", "CloudFormation cancelled the delete before it removed anything.")
             }
-            Setback::NestedStack => standing(status),
+            Setback::NestedStack => status_wording(status),
             Setback::Unfinished => ("failed", "The log does not show how the operation ended."),
         };
         let mut report = self.base(Kind::NeedsHuman, state, consequence);
         match setback {
-            // The status is that of an earlier operation.
+            // The stack's status comes from an earlier operation, so the summary leaves it out.
             Setback::Refused | Setback::DeleteCancelled => {
-                report.summary = format!("{} is as it was. {consequence}", self.named());
+                report.summary = format!("{} is as it was. {consequence}", self.stack_label());
             }
-            // The time is that of the failure, and not of the delete.
-            Setback::ClearedAway => report.summary = format!("{} is in {status}. {consequence}", self.named()),
+            // The known time is that of the failure and not of the delete, so the summary leaves it out.
+            Setback::ClearedAway => report.summary = format!("{} is in {status}. {consequence}", self.stack_label()),
             Setback::NestedStack => {
                 let root = self.stack.nested_in();
                 let root = root.map_or("its root".to_owned(), |root| format!("its root, {root},"));

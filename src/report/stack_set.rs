@@ -1,4 +1,4 @@
-//! The report on one operation of a StackSet.
+//! Writes the report on one operation of a StackSet.
 
 use std::collections::BTreeMap;
 
@@ -40,7 +40,7 @@ impl Report {
             SetAction::Other => "operation",
         };
         let count = diagnosis.instance_count();
-        let (state, consequence) = standing(operation.status, count);
+        let (state, consequence) = status_wording(operation.status, count);
         let leading = groups.first().map(|group| &group.failure);
         let why = leading.map(|failure| format!(": {}", headline(failure, Variables::of_instance(failure, ""))));
         let mut findings = groups.iter().map(finding);
@@ -81,7 +81,7 @@ impl Report {
         report
     }
 
-    /// For an operation that an event called failed, and that cannot be read.
+    /// Writes the partial report on an operation that cannot be read, but that an event says has failed.
     pub fn of_unread_stack_set(operation: &OperationId, why: &Masked, now: Time) -> Self {
         let blank = blank(operation, OperationStatus::Failed, now);
         Self {
@@ -107,7 +107,8 @@ fn blank(operation: &OperationId, status: OperationStatus, now: Time) -> Report 
     report
 }
 
-fn standing(status: OperationStatus, failed: usize) -> (String, &'static str) {
+/// Returns the words for the title, and the sentence that says what follows from this status.
+fn status_wording(status: OperationStatus, failed: usize) -> (String, &'static str) {
     let (state, consequence) = match status {
         OperationStatus::Failed => ("failed", "Any instance that had not begun was cancelled, so they may now differ."),
         OperationStatus::Stopped => {
@@ -122,15 +123,15 @@ fn standing(status: OperationStatus, failed: usize) -> (String, &'static str) {
             ("is in progress", "No instance has failed so far.")
         }
     };
-    let place = match (failed, status) {
+    let in_instances = match (failed, status) {
         (0, _) => String::new(),
         (_, OperationStatus::Stopped) => format!(" after it failed in {}", counted(failed, "instance")),
         _ => format!(" in {}", counted(failed, "instance")),
     };
-    (format!("{state}{place}"), consequence)
+    (format!("{state}{in_instances}"), consequence)
 }
 
-/// Its evidence is where it happened, one line for each region.
+/// Returns the finding for a group of instances. Its evidence lists their accounts, with one line for each region.
 fn finding(Group { failure, instances }: &Group) -> Finding {
     let mut by_region: BTreeMap<&Masked, Vec<&Masked>> = BTreeMap::new();
     for instance in instances {

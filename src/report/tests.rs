@@ -1,3 +1,5 @@
+//! Tests how reports read in each form, and that they stay within each channel's limits.
+
 use std::fmt::Write;
 
 use proptest::prelude::*;
@@ -121,9 +123,16 @@ proptest! {
 
     #[test]
     fn a_digest_names_every_stack_within_the_limits(count in 1..400usize, length in 1..120usize) {
-        let line = |n| DigestLine { stack: stack_id(&format!("{}-{n}-x", "s".repeat(length)), REGIONS[0]), status: DeleteFailed.into(), severity: Severity::Warning, title: "<&>".repeat(60), is_watched: n % 2 == 0 };
+        let line = |n| DigestLine {
+            stack: stack_id(&format!("{}-{n}-x", "s".repeat(length)), REGIONS[0]),
+            status: DeleteFailed.into(),
+            severity: Severity::Warning,
+            title: "<&>".repeat(60),
+            is_watched: n % 2 == 0,
+        };
         let lines: Vec<DigestLine> = (0..count).map(line).collect();
-        let members: Vec<_> = lines.iter().zip([DigestReason::Storm, DigestReason::Old, DigestReason::Reminder].into_iter().cycle()).map(|(line, why)| (why, line)).collect();
+        let reasons = [DigestReason::Storm, DigestReason::Old, DigestReason::Reminder].into_iter().cycle();
+        let members: Vec<_> = reasons.zip(&lines).collect();
         for topic in [Topic::Text, Topic::Chat] {
             let parts = digest(&Address { topic, team: None }, &members);
             prop_assert_eq!(parts.iter().map(|(_, named)| named.len()).sum::<usize>(), count);

@@ -1,4 +1,4 @@
-//! Says what cfn-medic did about a failure, and why.
+//! Writes the part of a report that says what cfn-medic did about a failure, and why.
 
 use super::{ReportedDecision, Voice, Writer};
 use crate::assess::{Assessment, Decision, Fix, Hold, MAX_ATTEMPTS, Watch};
@@ -37,7 +37,7 @@ impl Writer<'_> {
     }
 
     fn held(&self, hold: Hold, assessment: &Assessment, will: &str) -> ReportedDecision {
-        // Only a whole history with no continue in it shows that we made none.
+        // A count of zero is certain only if the whole history was read and it shows no continue.
         let was_never_continued = self.diagnosis.gaps.is_empty() && self.diagnosis.continues.is_empty();
         let attempts_made = match assessment.attempts.ours {
             0 if !was_never_continued => None,

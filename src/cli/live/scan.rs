@@ -1,3 +1,5 @@
+//! The `scan` command, which lists the stacks that need attention in one or more regions.
+
 use std::collections::HashSet;
 
 use anyhow::{Result, anyhow};
@@ -34,9 +36,9 @@ pub async fn run(options: &AwsOptions, format: Format) -> Result<Found> {
             Err(error) => scanned.errors.push(anyhow!(error).context(format!("{region} was not scanned"))),
         }
     }
-    let problem_of =
+    let examine_if_problem =
         async |id: &StackId| Ok(Some(session.examine_anew(id, format.json).await?).filter(needs_attention));
-    scanned.read(&suspects, problem_of).await;
+    scanned.read(&suspects, examine_if_problem).await;
 
     let reports = scanned.reports();
     if format.json {
@@ -55,13 +57,14 @@ pub async fn run(options: &AwsOptions, format: Format) -> Result<Found> {
     scanned.finish(options)
 }
 
-/// A nested stack is read by itself only if it is stuck and its root's status does not show that.
+/// Returns the stacks that the listing does not show to be fine. A nested stack is included only if it would block its
+/// root stack's next update, and the root stack's status does not show that.
 fn worth_reading(listed: &[ListedStack], now: Time) -> Vec<StackId> {
     let busy_or_failed: HashSet<&StackId> =
         listed.iter().filter(|stack| stack.state.status.refuses_deployment()).map(|stack| &stack.id).collect();
     let is_worth_reading = |stack: &&ListedStack| {
-        let stands_alone = |root| stack.state.status.blocks_its_root() && !busy_or_failed.contains(root);
-        stack.root.as_ref().is_none_or(stands_alone) && !is_evidently_fine(&stack.state, now)
+        let is_hidden_by_root = |root| stack.state.status.blocks_its_root() && !busy_or_failed.contains(root);
+        stack.root.as_ref().is_none_or(is_hidden_by_root) && !is_evidently_fine(&stack.state, now)
     };
     listed.iter().filter(is_worth_reading).map(|stack| stack.id.clone()).collect()
 }

@@ -1,4 +1,4 @@
-//! The operator's connection to an account.
+//! The operator's connection to an AWS account.
 
 use std::io::IsTerminal;
 use std::time::Duration;
@@ -16,13 +16,13 @@ use crate::ports::{CallResult, Stacks};
 use crate::settings::environment;
 
 const REREADS: usize = 2;
-/// A person can wait longer for evidence than an alert may.
+/// This is longer than the function's budget, because a person can wait longer for evidence than an alert may.
 const LOOK_UP_BUDGET: Duration = Duration::from_secs(9);
 
 pub struct Session {
     pub aws: Aws,
     pub region: String,
-    /// From the `MEDIC_*` variables, so that "what the function would do" can match a deployment.
+    /// This is read from the `MEDIC_*` variables, so that "what the function would do" can match a deployed function.
     pub policy: Policy,
 }
 
@@ -49,14 +49,14 @@ impl Session {
         Ok(Self { aws, region, policy })
     }
 
-    /// An ARN brings its own region.
+    /// Opens a session for one stack or StackSet. If `name` is an ARN, its region is used.
     pub async fn for_stack(options: &AwsOptions, name: &str) -> Result<Self> {
         ensure!(options.region.len() <= 1, "only scan takes more than one region.");
         let id = StackId::parse(name).or_else(|| StackId::of_stack_set(name));
         Self::open(options, id.as_ref().map(StackId::region).or(options.region.first().map(String::as_str))).await
     }
 
-    /// Finds the stack with this name or ARN, and its root. `None` if there is no such stack.
+    /// Finds the stack with this name or ARN, and its root stack. Returns `None` if there is no such stack.
     pub async fn look_up(&self, name: &str) -> Result<Option<Target>> {
         let id = StackId::parse(name);
         let region = id.as_ref().map_or(self.region.as_str(), StackId::region);
@@ -88,7 +88,10 @@ impl Session {
         let session = Self::for_stack(options, name).await?;
         let region = &session.region;
         let value = session.aws.output(region, name, key).await?.with_context(|| {
-            format!("there is no stack {name} with the output {key} in {region}: name cfn-medic's own stack with --deployment and its --region, and upgrade it if it is old.")
+            format!(
+                "there is no stack {name} with the output {key} in {region}: name cfn-medic's own stack \
+                 with --deployment and its --region, and upgrade it if it is old."
+            )
         })?;
         Ok((session, value))
     }
@@ -97,7 +100,7 @@ impl Session {
         describe(&self.aws, id).await?.with_context(|| format!("stack {id} no longer exists."))
     }
 
-    /// Reads again if the stack changed, or its events lagged, while it was being read.
+    /// Reads and assesses a stack. It reads again if the stack changed, or its events lagged, during the read.
     pub async fn examine(&self, stack: DescribedStack, with_evidence: bool) -> Result<Examined> {
         let id = stack.id.clone();
         let mut examination = Examination::live(&self.aws, Stack::Described(stack), READING).await;
@@ -115,7 +118,8 @@ impl Session {
         Ok(Examined::new(examination, assessment, &self.policy))
     }
 
-    /// For a root that is at rest: a stack in it that would refuse an update, because someone changed it directly.
+    /// Looks under a root stack that is at rest for a nested stack that would refuse an update. That happens when
+    /// someone has changed the nested stack directly.
     pub async fn blocked_nested_stack(&self, Target { root, named_child }: &Target) -> CallResult<Option<StackId>> {
         if let Some(child) = named_child.as_ref().filter(|child| child.state.status.refuses_deployment()) {
             return Ok(Some(child.id.clone()));
@@ -137,7 +141,8 @@ impl Session {
     }
 }
 
-/// Some CI services run each job on a terminal, and keep its output for anyone to read. Most of them set `CI`.
+/// True if the output goes to a person's own terminal. Some CI services also run jobs on a terminal, and keep the
+/// output for anyone to read, but most of them set `CI`.
 fn is_read_by_one_person() -> bool {
     std::io::stdout().is_terminal() && std::env::var_os("CI").is_none()
 }

@@ -16,7 +16,7 @@ pub struct Digests {
     pub(super) lease: Option<Lease>,
     /// When the last weekly reminder was queued.
     pub(super) reminded: Option<Time>,
-    /// The digests that no topic took at the last try.
+    /// The digests that could not be published to any topic at the last try.
     pub(super) failing: BTreeMap<Address, FailingDigest>,
 }
 
@@ -57,7 +57,8 @@ impl Digests {
         self.failing.get(address).is_some_and(|failing| now < failing.retry_at)
     }
 
-    /// `failed` are the digests that no topic took just now. Any other whose retry was due has gone out, or is empty.
+    /// Backs off from the digests in `failed`, which could not be published just now. Any other digest whose retry was
+    /// due has been sent or is empty, so it is forgotten.
     pub fn record_failures(&mut self, failed: &[Address], now: Time) {
         self.failing.retain(|address, failing| failed.contains(address) || now < failing.retry_at);
         for address in failed {

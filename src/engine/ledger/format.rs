@@ -1,6 +1,8 @@
-//! The stored format. Every name in an item is written here and nowhere else, so no rename elsewhere can change it.
+//! The stored format. Every name in an item is written in this module and nowhere else, so a rename elsewhere cannot
+//! change it.
 //!
-//! A field may be added, with a default, and so may a name to an enum. Any other change needs a new `FORMAT` and a migration.
+//! You may add a field that has a default, or a variant to an enum. Any other change needs a new `FORMAT` and a
+//! migration.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +19,7 @@ use crate::text::Masked;
 
 pub const FORMAT: u32 = 1;
 
-/// Declares the stored twin of an enum. A variant that is missing here does not compile.
+/// Declares the stored form of an enum, and the conversions to and from it. Leaving out a variant is a compile error.
 macro_rules! stored_enum {
     ($stored:ident for $live:ident { $($variant:ident = $name:literal,)* }) => {
         #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -102,7 +104,7 @@ pub struct StoredCase {
     may_have_succeeded: bool,
     was_lost: bool,
     muted: bool,
-    /// Missing where a release that closed no incidents wrote it last.
+    /// This is missing if the item was last written by a version from before incident tracking.
     open: Option<StoredOpen>,
 }
 
@@ -117,7 +119,8 @@ struct StoredOpen {
 #[derive(Serialize, Deserialize)]
 struct StoredIncident {
     id: String,
-    /// An earlier version wrote `false` for an incident whose events it had not read. `incident` now records that.
+    /// An earlier version wrote `false` for an incident whose events it had not read. `StoredCase::incident` now
+    /// records that.
     known: bool,
 }
 
@@ -131,6 +134,7 @@ struct StoredTrackedIncident {
 #[derive(Serialize, Deserialize)]
 struct StoredPage {
     team: Option<String>,
+    /// False if the ALARM may never have arrived.
     sure: bool,
     labels: Option<StoredLabels>,
 }
@@ -146,7 +150,7 @@ struct StoredLabels {
 
 #[derive(Serialize, Deserialize)]
 struct StoredState {
-    /// CloudFormation's own name for it.
+    /// CloudFormation's own name for the status.
     status: String,
     began: Option<Time>,
     operation: Option<String>,
@@ -179,16 +183,18 @@ struct StoredAlert {
     kind: StoredKind,
     key: String,
     topics: Vec<StoredTopic>,
+    /// The topics that got only a partial alert.
     #[serde(default)]
     bare: Vec<StoredTopic>,
     failing_since: Option<Time>,
-    /// In place of `page` in `topics`. Missing if it was told before there were pages, and then it is never paged.
+    /// Whether the page topic has been handled, which is stored here and not in `topics`. It is missing if a version
+    /// from before pages sent the alert, and such an alert is never paged.
     paged: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct StoredLine {
-    /// Its ARN.
+    /// The ARN of the stack or StackSet.
     #[serde(deserialize_with = "stack_or_stack_set")]
     stack: StackId,
     status: String,
@@ -208,9 +214,9 @@ struct StoredQueued {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StoredRateLimit {
-    /// To the text topic.
+    /// The slots in use on the text topic.
     sent: Vec<(String, Time)>,
-    /// Without it, `sent` is for both topics.
+    /// The slots in use on the chat topic. If this is missing, `sent` applies to both topics.
     sent_to_chat: Option<Vec<(String, Time)>>,
 }
 
@@ -248,11 +254,14 @@ struct StoredPause {
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredRepeats {
+    /// The fingerprint of the failure.
     sameness: String,
+    /// The key of the alert that people got.
     told: String,
     told_at: Time,
     topics: Vec<StoredTopic>,
     count: usize,
+    /// The key of the last repeat that was counted.
     counted: String,
 }
 
@@ -265,7 +274,8 @@ fn each<A: Into<B>, B, Items: FromIterator<B>>(items: impl IntoIterator<Item = A
     items.into_iter().map(Into::into).collect()
 }
 
-/// A lease that names no owner is nobody's to release, and runs out.
+/// Builds a lease from its stored fields. A lease with no owner cannot be released by anyone, so it lasts until it
+/// expires.
 fn lease(until: Option<Time>, owner: Option<String>) -> Option<Lease> {
     Some(Lease { owner: owner.unwrap_or_default(), until: until? })
 }
@@ -488,7 +498,7 @@ impl From<Digests> for StoredDigests {
 }
 
 impl StoredPage {
-    /// An earlier version stored no labels. `usual` are those that its pages nearly always had.
+    /// An earlier version stored no labels. Its pages get the `usual` labels, which they nearly always had.
     fn into_page(self, usual: &Labels) -> OpenPage {
         let labels = self.labels.map_or_else(|| usual.clone(), Into::into);
         OpenPage { pager: self.team.as_deref().and_then(Team::named), is_confirmed: self.sure, labels }

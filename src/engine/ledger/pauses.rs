@@ -1,4 +1,4 @@
-//! The one record that the command line writes.
+//! The ledger item that holds the pauses. It is the only item that the command line writes.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -12,10 +12,11 @@ use crate::assess::{Pause, minutes, remediation};
 use crate::model::Time;
 use crate::ports::Store;
 
-/// Keeps the item well within DynamoDB's limit on its size.
+/// This limit on ended pauses keeps the item well within DynamoDB's limit on its size.
 const MAX_ENDED: usize = 500;
 
-/// Those in force, and those that ended lately. An ended one still holds a failure that it overlapped.
+/// The pauses that are in force, and those that ended recently. An ended pause still holds a failure that it
+/// overlapped.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pauses(pub Vec<Pause>);
 
@@ -26,14 +27,14 @@ impl Record for Pauses {
         Self::LONGEST + TimeDelta::days(5)
     }
 
-    /// The item may have held a freeze, so only an operator's `unpause` may replace it.
+    /// A damaged item may have held a pause that still matters, so only an operator's `unpause` may replace it.
     fn in_place_of_damaged() -> Option<Self> {
         None
     }
 }
 
 impl Pauses {
-    /// `policies/operator.json` names it too.
+    /// The item's key. `policies/operator.json` names it too, so the two must match.
     pub const KEY: &str = "pauses";
     pub const LONGEST: TimeDelta = TimeDelta::days(30);
 
@@ -55,9 +56,10 @@ impl Pauses {
         self.0.iter().filter(move |pause| now < pause.until)
     }
 
-    /// Any other pause of the same pattern stands beside it, since that may be someone else's and last longer.
+    /// Adds a pause. It does not replace another pause of the same pattern, which may be someone else's and last
+    /// longer.
     pub fn add(&mut self, pause: &Pause, now: Time) {
-        // A write whose answer was lost is made again.
+        // The pause is there already if this is a retry of a write whose reply was lost.
         if !self.0.contains(pause) {
             self.0.push(pause.clone());
         }
@@ -71,7 +73,8 @@ impl Pauses {
         self.prune(now);
     }
 
-    /// Of the ended pauses, keeps each pattern's latest for as long as a failure that it overlapped can be watched.
+    /// Drops the ended pauses that no longer matter. The latest for each pattern is kept for as long as a failure that
+    /// it overlapped could be watched.
     fn prune(&mut self, now: Time) {
         let (mut ended, in_force): (Vec<Pause>, Vec<Pause>) = self.0.drain(..).partition(|pause| pause.until <= now);
         let oldest = now - minutes(remediation().watch_minutes);

@@ -1,4 +1,4 @@
-//! Reads and writes one record.
+//! Reads and writes one record of the ledger, by compare-and-swap.
 
 use std::ops::Deref;
 
@@ -12,11 +12,12 @@ use crate::alerts::{RateLimit, Repeats};
 use crate::engine::log;
 use crate::ports::{Clock, Item, Store};
 
-/// Each lost race means that someone else won, and few writers share an item.
+/// How many times a write is tried. This is enough because each lost race means that another writer has succeeded, and
+/// few writers share an item.
 pub const MAX_RACES: usize = 12;
 
 pub trait Record: Default + Clone + From<Self::Body> {
-    /// Its type in `format`.
+    /// The record's stored form, which is a type in the `format` module.
     type Body: Serialize + DeserializeOwned + From<Self>;
 
     /// How long after a write the item may be deleted.
@@ -80,7 +81,8 @@ impl<R: Record> Stored<R> {
         Self { value: R::default(), key: key.to_owned(), revision: None }
     }
 
-    /// A damaged item is replaced by the next write. One that a later version wrote is never overwritten.
+    /// Parses an item. If it is damaged and the record has a substitute, the next write replaces it. An item in a later
+    /// format is an error, so it is never overwritten.
     pub fn parse(item: Item) -> Result<Self> {
         let Item { key, format, revision, body, .. } = item;
         ensure!(format <= FORMAT, "ledger item {key} has format {format}, and this release reads format {FORMAT}");
@@ -101,7 +103,8 @@ impl<R: Record> Stored<R> {
         store.get(key).await.context("cannot read the ledger")?.map_or_else(|| Ok(Self::empty(key)), Self::parse)
     }
 
-    /// False, with nothing changed, if someone else has written the item since it was read.
+    /// Applies the change and writes the record. Returns false, with nothing changed, if someone else has written the
+    /// item since it was read.
     pub async fn try_change(&mut self, ledger: &(impl Store + Clock), change: impl FnOnce(&mut R)) -> Result<bool> {
         let mut changed = self.value.clone();
         change(&mut changed);
@@ -121,7 +124,7 @@ impl<R: Record> Stored<R> {
         Ok(is_saved)
     }
 
-    /// Starts again from the newest revision after a lost race.
+    /// Applies the change and writes the record. After a lost race, it reloads the item and applies the change again.
     pub async fn amend(&mut self, ledger: &(impl Store + Clock), change: impl Fn(&mut R)) -> Result<()> {
         for _ in 0..MAX_RACES {
             if self.try_change(ledger, &change).await? {
@@ -132,7 +135,7 @@ impl<R: Record> Stored<R> {
         bail!("ledger item {} keeps changing", self.key)
     }
 
-    /// Amends a record that has not been read yet.
+    /// Loads a record and amends it.
     pub async fn change(ledger: &(impl Store + Clock), key: &str, change: impl Fn(&mut R)) -> Result<()> {
         Self::load(ledger, key).await?.amend(ledger, change).await
     }

@@ -1,3 +1,5 @@
+//! Tests that stored items stay readable, and that compare-and-swap and leases keep concurrent runs apart.
+
 use chrono::TimeDelta;
 use serde_json::Value;
 
@@ -12,7 +14,7 @@ fn item(format: u32, body: &Value) -> Item {
     Item { key: "key".into(), format, revision: "1".into(), expires: Time::default(), body: body.to_string() }
 }
 
-/// Whether `read` has all that `stored` has, at any depth.
+/// True if `read` has every value that `stored` has, at any depth.
 fn keeps(read: &Value, stored: &Value) -> bool {
     match (read, stored) {
         (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, value)| keeps(&read[name], value)),
@@ -63,7 +65,7 @@ async fn a_stale_change_loses_and_an_amendment_keeps_both_changes() {
 }
 
 #[test]
-fn a_run_that_outlived_its_lease_cannot_touch_the_next_ones() {
+fn a_run_that_outlived_its_lease_cannot_release_the_next_lease() {
     let now = Time::default();
     let [late, current] =
         ["late", "current"].map(|owner| Lease { owner: owner.into(), until: now + TimeDelta::minutes(1) });

@@ -1,4 +1,4 @@
-//! Incidents, from the lines that the function logged about them.
+//! Rebuilds past incidents from the lines that the function logged about them.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use crate::catalogue::Cause;
 use crate::model::{StackId, Time};
 use crate::report::Rescuer;
 
-/// For CloudWatch Logs, which then sends only the lines that count.
+/// A CloudWatch Logs filter pattern that selects only the lines from which incidents are rebuilt.
 pub const FILTER: &str = r#"{ $.event = "outcome" || $.event = "attempt" }"#;
 
 #[derive(Deserialize)]
@@ -28,13 +28,13 @@ pub struct PastIncident {
     pub stack: String,
     pub region: String,
     pub cause: Cause,
-    /// cfn-medic's own.
+    /// How many times cfn-medic itself continued the rollback.
     pub attempts: usize,
     pub recovered_by: Option<Rescuer>,
     pub first_reported: Time,
-    /// Until it was reported over.
+    /// The minutes from the first report to the report that the incident was over.
     pub minutes_to_recover: Option<i64>,
-    /// Whether the latest line was about an attempt by cfn-medic, or about handing the failure to a person.
+    /// Who last had the failure: cfn-medic if it made an attempt, or a person if it was handed over.
     #[serde(skip)]
     last_in_charge: Option<Rescuer>,
 }
@@ -52,15 +52,19 @@ pub struct Totals {
 pub struct FunctionLog(Vec<(Time, LoggedLine)>);
 
 impl FunctionLog {
-    /// Any other line is passed over.
+    /// Keeps a line if it is about an attempt or an outcome, other than drift. Any other line is ignored.
     pub fn add(&mut self, time: Time, text: &str) {
         let is_wanted = |line: &LoggedLine| {
             ["outcome", "attempt"].contains(&line.event.as_str()) && line.kind.as_deref() != Some("drift")
         };
-        self.0.extend(serde_json::from_str(text).ok().filter(is_wanted).map(|line| (time, line)));
+        if let Ok(line) = serde_json::from_str(text)
+            && is_wanted(&line)
+        {
+            self.0.push((time, line));
+        }
     }
 
-    /// Oldest first.
+    /// Returns the incidents, oldest first.
     pub fn incidents(mut self) -> Vec<PastIncident> {
         self.0.sort_by_key(|&(time, _)| time);
         let mut by_id: BTreeMap<&str, PastIncident> = BTreeMap::new();
@@ -68,7 +72,7 @@ impl FunctionLog {
             by_id
                 .entry(&line.incident)
                 .or_insert_with(|| PastIncident::first_seen(&line.stack, *time))
-                .take_in(*time, line);
+                .add_line(*time, line);
         }
         let mut incidents: Vec<PastIncident> = by_id.into_values().collect();
         incidents.sort_by_key(|incident| incident.first_reported);
@@ -90,7 +94,7 @@ impl PastIncident {
         }
     }
 
-    fn take_in(&mut self, time: Time, line: &LoggedLine) {
+    fn add_line(&mut self, time: Time, line: &LoggedLine) {
         self.attempts = self.attempts.max(line.attempt.unwrap_or_default());
         self.cause = line.cause.filter(|&cause| cause != Cause::Unknown).unwrap_or(self.cause);
         match line.kind.as_deref() {
@@ -110,7 +114,7 @@ impl PastIncident {
             }
             _ => return,
         }
-        // With no earlier line, it is not known when it began.
+        // If this is the incident's first line, it is not known when the incident began.
         self.minutes_to_recover = (time > self.first_reported).then(|| (time - self.first_reported).num_minutes());
     }
 }

@@ -1,4 +1,4 @@
-//! `pause` and `unpause`: the only commands that write to the ledger.
+//! The `pause` and `unpause` commands, which are the only commands that write to the ledger.
 
 mod matches;
 
@@ -16,9 +16,9 @@ use crate::model::Time;
 use crate::ports::Clock;
 use crate::text::{Masked, format_duration, format_time, listed};
 
-/// Each look at a stack reads them all.
+/// The number of pauses is limited, because the function reads all of them at each look at a stack.
 const MAX_PAUSES: usize = 200;
-/// For one pause. The ledger keeps all the pauses in one item.
+/// The most root stacks that one pause may record. The ledger keeps all the pauses in one item, whose size is limited.
 const MAX_ROOTS: usize = 50;
 const MAX_REASON: usize = 300;
 const EVERY_STACK: &str = "*";
@@ -29,7 +29,8 @@ async fn connect(aws: &AwsOptions, deployment: &OwnStackOption) -> Result<Sessio
     Ok(session)
 }
 
-/// A problem is found if the name seems to be a nested stack's, and its root cannot be found.
+/// Adds a pause or, with no `--for`, lists the pauses. Returns `Found::Problem` if the name looks like a nested stack's
+/// and its root stack cannot be found.
 pub async fn pause(aws: &AwsOptions, options: &PauseOptions) -> Result<Found> {
     let Some(length) = options.length else {
         let session = connect(aws, &options.deployment).await?;
@@ -70,7 +71,8 @@ pub async fn pause(aws: &AwsOptions, options: &PauseOptions) -> Result<Found> {
     Ok(found)
 }
 
-/// Says where the pause may do less than it was meant to. `matched` is `None` if the stacks could not be read.
+/// Warns where the pause may do less than was intended. `matched` is how many stacks match the pattern, or `None` if
+/// the stacks could not be listed.
 fn warn_of_gaps(Pause { pattern, roots, mutes, .. }: &Pause, matched: Option<usize>, region: &str) -> Found {
     if *mutes && !roots.is_empty() {
         output::say(&format!("Alerts about {} are not muted. Only a root's own name mutes them.", listed(roots)));
@@ -91,7 +93,7 @@ fn warn_of_gaps(Pause { pattern, roots, mutes, .. }: &Pause, matched: Option<usi
     Found::Nothing
 }
 
-/// A problem is found if another pause still covers the stack that was named, or its root.
+/// Lifts pauses. Returns `Found::Problem` if another pause still covers the named stack or its root stack.
 pub async fn unpause(aws: &AwsOptions, pattern: Option<&Pattern>, deployment: &OwnStackOption) -> Result<Found> {
     let session = connect(aws, deployment).await?;
     let mut pauses = match Pauses::load(&session.aws).await {

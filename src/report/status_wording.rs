@@ -1,9 +1,9 @@
-//! What each failed status means.
+//! The words with which a report describes each failed status.
 
 use crate::model::Status;
 
-/// For the title, and for the first line.
-pub fn standing(status: Status) -> (&'static str, &'static str) {
+/// Returns the words for the title, and the sentence for the summary that says what follows from this status.
+pub fn status_wording(status: Status) -> (&'static str, &'static str) {
     match status {
         Status::UpdateRollbackFailed | Status::ImportRollbackFailed => {
             ("cannot roll back", "Nobody can deploy to it until this is fixed.")
