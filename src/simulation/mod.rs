@@ -1,5 +1,6 @@
-//! The ports in memory, on a virtual clock: for `simulate` and for the tests.
+//! Implements the ports in memory, on a virtual clock. The `simulate` command and the tests use it.
 
+mod misbehaviour;
 mod ports;
 #[cfg(test)]
 mod random;
@@ -10,7 +11,6 @@ pub mod script;
 pub mod stack_sets;
 #[cfg(test)]
 mod tests;
-mod weather;
 mod world;
 
 pub use replay::{Line, replay};

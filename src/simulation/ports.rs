@@ -1,4 +1,4 @@
-//! The world's answers to each call, in whatever weather it has.
+//! Implements each port on `World`. Every call is subject to the world's `Misbehaviour`.
 
 use std::ops::Bound;
 use std::time::Duration;
@@ -6,8 +6,8 @@ use std::time::Duration;
 use chrono::{SubsecRound, TimeDelta};
 use tokio::time::sleep;
 
-use super::weather::Throttle;
-use super::world::{PROCESS, Simulated};
+use super::misbehaviour::Throttle;
+use super::world::{PROCESS, SimulatedStack};
 use super::{Happening, World};
 use crate::model::{
     DescribedStack, Drift, Event, FailedInstance, ListedStack, Operation, StackId, StackSet, State, Status, Time,
@@ -20,10 +20,12 @@ use crate::report::{Address, Message, Topic, TopicSet};
 use crate::services::{Probe, Readiness, ecs};
 use crate::text::{Masked, Unmasked};
 
-const PAGE: usize = 100;
+/// The number of items in one result page.
+const RESULT_PAGE_SIZE: usize = 100;
 
 impl World {
-    /// `about` is the topic or the item, so that the weather can break only that.
+    /// Makes one simulated call, which can fail before or after `effect` runs. `about` names the topic or the ledger
+    /// item, so that an outage can be limited to it.
     async fn call<T>(
         &self,
         action: &'static str,
@@ -32,25 +34,27 @@ impl World {
     ) -> CallResult<T> {
         *self.calls.borrow_mut().entry(action).or_default() += 1;
         let name = format!("{action} {about}");
-        self.travel(&name).await?;
+        self.cross_network(&name).await?;
         let answer = effect();
-        // A call that took effect can lose its answer, but was not refused.
-        match self.travel(&name).await {
+        // The call has taken effect, so its response can still be lost, but it can no longer be refused.
+        match self.cross_network(&name).await {
             Err(error) if error.is_transient() => Err(error),
             Ok(()) | Err(_) => answer,
         }
     }
 
-    async fn travel(&self, call: &str) -> CallResult<()> {
-        let max_latency_ms = self.weather.borrow().max_latency_ms;
+    /// Simulates one direction of a call: waits for the latency, and may then fail.
+    async fn cross_network(&self, call: &str) -> CallResult<()> {
+        let max_latency_ms = self.misbehaviour.borrow().max_latency_ms;
         if max_latency_ms > 0 {
             sleep(Duration::from_millis(fastrand::u64(1..=max_latency_ms))).await;
         }
-        let Some(error) = self.weather.borrow().failure(call) else { return Ok(()) };
-        self.happen(Happening::Failed { call: call.to_owned(), kind: error.kind });
+        let Some(error) = self.misbehaviour.borrow().failure(call) else { return Ok(()) };
+        self.record(Happening::Failed { call: call.to_owned(), kind: error.kind });
         Err(error)
     }
 
+    /// Makes a call that goes through the invocation's own rate limiter, and then meets CloudFormation's rate limit.
     async fn cloudformation<T>(
         &self,
         region: &str,
@@ -62,24 +66,25 @@ impl World {
         let unless_throttled = || {
             let taken = self.buckets.borrow_mut().take(region, action, process.number, self.now());
             let Err(Throttle { was_alone }) = taken else { return effect() };
-            self.happen(Happening::Throttled { was_alone });
-            self.happen(Happening::Failed { call: action.to_owned(), kind: ErrorKind::Throttled });
+            self.record(Happening::Throttled { was_alone });
+            self.record(Happening::Failed { call: action.to_owned(), kind: ErrorKind::Throttled });
             Err(CallError::new(ErrorKind::Throttled, "Rate exceeded"))
         };
         self.call(action, "(cloudformation)", unless_throttled).await
     }
 
-    fn is_odd(&self) -> bool {
-        let is_odd = fastrand::f64() < self.weather.borrow().odd_rate;
-        if is_odd {
-            self.happen(Happening::Failed { call: "an odd answer".to_owned(), kind: ErrorKind::Unanswered });
+    /// Draws whether this call gets a bad answer, and records a failure if it does.
+    fn draw_bad_answer(&self) -> bool {
+        let is_bad_answer = fastrand::f64() < self.misbehaviour.borrow().bad_answer_rate;
+        if is_bad_answer {
+            self.record(Happening::Failed { call: "a bad answer".to_owned(), kind: ErrorKind::Unanswered });
         }
-        is_odd
+        is_bad_answer
     }
 
     fn listed(&self, stack: &DescribedStack) -> ListedStack {
         let mut state = stack.state.clone();
-        if self.weather.borrow().lists_less {
+        if self.misbehaviour.borrow().has_sparse_listings {
             state = State { began: state.began.map(|began| began.trunc_subsecs(0)), operation: None, ..state };
         }
         ListedStack {
@@ -92,7 +97,7 @@ impl World {
     }
 }
 
-fn absent<T>() -> CallResult<T> {
+fn not_recorded<T>() -> CallResult<T> {
     Err(CallError::new(ErrorKind::Refused, "it is not in the saved events"))
 }
 
@@ -100,11 +105,11 @@ impl Stacks for World {
     async fn describe(&self, id: &StackId) -> CallResult<Option<DescribedStack>> {
         let answer = || {
             let Some(stack) = self.stack(id) else { return Ok(None) };
-            if self.is_odd() {
+            if self.draw_bad_answer() {
                 let status = [None, Some(Status::Unrecognized), Some(Status::UpdateComplete)][fastrand::usize(..3)];
                 return Ok(status.map(|status| DescribedStack { state: State::of(status), ..stack }));
             }
-            self.happen(Happening::Described(id.clone(), stack.state.status));
+            self.record(Happening::Described(id.clone(), stack.state.status));
             Ok(Some(stack))
         };
         self.cloudformation(id.region(), "DescribeStacks", answer).await
@@ -125,7 +130,8 @@ impl Stacks for World {
     }
 
     async fn drifts(&self, stack: &StackId) -> CallResult<Vec<Drift>> {
-        let answer = || self.stacks.borrow().get(stack).map_or_else(absent, |simulated| Ok(simulated.drifts.clone()));
+        let answer =
+            || self.stacks.borrow().get(stack).map_or_else(not_recorded, |simulated| Ok(simulated.drifts.clone()));
         self.cloudformation(stack.region(), "DescribeStackResourceDrifts", answer).await
     }
 }
@@ -142,7 +148,10 @@ impl StackSets for World {
     async fn operation(&self, set: &StackSet, id: &str) -> CallResult<Operation> {
         let answer = || {
             let operations = self.operations.borrow();
-            operations.iter().find(|known| known.id.id() == id).map_or_else(absent, |known| Ok(known.operation.clone()))
+            operations
+                .iter()
+                .find(|known| known.id.id() == id)
+                .map_or_else(not_recorded, |known| Ok(known.operation.clone()))
         };
         self.cloudformation(set.id.region(), "DescribeStackSetOperation", answer).await
     }
@@ -156,8 +165,11 @@ impl StackSets for World {
         let answer = || {
             let (operations, start) = (self.operations.borrow(), page.and_then(|page| page.parse().ok()).unwrap_or(0));
             let failed = operations.iter().filter(|known| known.id.id() == id).flat_map(|known| &known.failed);
-            let items: Vec<FailedInstance> = failed.skip(start).take(PAGE).cloned().collect();
-            Ok(ResultPage { next: (items.len() == PAGE).then(|| (start + PAGE).to_string()), items })
+            let items: Vec<FailedInstance> = failed.skip(start).take(RESULT_PAGE_SIZE).cloned().collect();
+            Ok(ResultPage {
+                next: (items.len() == RESULT_PAGE_SIZE).then(|| (start + RESULT_PAGE_SIZE).to_string()),
+                items,
+            })
         };
         self.cloudformation(set.id.region(), "ListStackSetOperationResults", answer).await
     }
@@ -167,17 +179,20 @@ impl Events for World {
     async fn events(&self, stack: &StackId, page: Option<String>) -> CallResult<ResultPage<Event>> {
         let answer = || {
             let stacks = self.stacks.borrow();
-            let Some(Simulated { events, .. }) = stacks.get(stack) else {
+            let Some(SimulatedStack { events, .. }) = stacks.get(stack) else {
                 return Err(CallError::new(ErrorKind::Refused, "it does not exist in the saved events"));
             };
-            if page.is_none() && self.is_odd() {
+            if page.is_none() && self.draw_bad_answer() {
                 return Ok(ResultPage { items: Vec::new(), next: None });
             }
             let recent = events.iter().rev().take_while(|event| event.time > self.now() - TimeDelta::seconds(30));
-            let unlisted =
-                if fastrand::f64() < self.weather.borrow().lag_rate { fastrand::usize(..=recent.count()) } else { 0 };
+            let unlisted = if fastrand::f64() < self.misbehaviour.borrow().lag_rate {
+                fastrand::usize(..=recent.count())
+            } else {
+                0
+            };
             let end = page.and_then(|page| page.parse().ok()).unwrap_or(events.len() - unlisted);
-            let start = end.saturating_sub(PAGE);
+            let start = end.saturating_sub(RESULT_PAGE_SIZE);
             Ok(ResultPage {
                 items: events[start..end].iter().rev().cloned().collect(),
                 next: (start > 0).then(|| start.to_string()),
@@ -196,29 +211,31 @@ impl Rollbacks for World {
                     ErrorKind::Refused,
                     "RollbackUpdatedStack cannot be invoked on child stacks",
                 ));
-            } else if self.tokens.borrow().iter().any(|used| used == token) && !self.weather.borrow().forgets_tokens {
+            } else if self.tokens.borrow().iter().any(|used| used == token)
+                && !self.misbehaviour.borrow().forgets_tokens
+            {
                 return Ok(Continued::Started);
             } else if stack.state.status != Status::UpdateRollbackFailed {
                 return Ok(Continued::StatusChanged);
             }
-            let weather = self.weather.borrow();
-            let is_overtaken = fastrand::f64() < weather.race_rate;
-            let shown_token = if is_overtaken || weather.hides_tokens { None } else { Some(token) };
+            let misbehaviour = self.misbehaviour.borrow();
+            let is_overtaken = fastrand::f64() < misbehaviour.race_rate;
+            let shown_token = if is_overtaken || misbehaviour.hides_tokens { None } else { Some(token) };
             self.mark(id, Status::UpdateRollbackInProgress, Some("User Initiated"), shown_token);
             if is_overtaken {
-                self.happen(Happening::Overtaken(id.clone()));
+                self.record(Happening::Overtaken(id.clone()));
                 return Ok(Continued::StatusChanged);
             }
             self.tokens.borrow_mut().push(token.to_owned());
-            self.happen(Happening::Continued(id.clone()));
+            self.record(Happening::Continued(id.clone()));
             Ok(Continued::Started)
         };
         let answered = self.cloudformation(id.region(), "ContinueUpdateRollback", answer).await;
-        let mut weather = self.weather.borrow_mut();
-        if weather.lost_answers == 0 {
+        let mut misbehaviour = self.misbehaviour.borrow_mut();
+        if misbehaviour.lost_answers == 0 {
             return answered;
         }
-        weather.lost_answers -= 1;
+        misbehaviour.lost_answers -= 1;
         Err(CallError::new(ErrorKind::Unanswered, "ContinueUpdateRollback got no answer"))
     }
 }
@@ -232,9 +249,9 @@ impl Store for World {
         let answer = || {
             let mut stored = self.items.borrow_mut();
             stored.retain(|_, item| item.expires > self.now());
-            let rest = stored.range((after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
-            let items: Vec<Item> = rest.take(PAGE).map(|(_, item)| item.clone()).collect();
-            Ok(ResultPage { next: items.get(PAGE - 1).map(|last| last.key.clone()), items })
+            let remaining = stored.range((after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded));
+            let items: Vec<Item> = remaining.take(RESULT_PAGE_SIZE).map(|(_, item)| item.clone()).collect();
+            Ok(ResultPage { next: items.get(RESULT_PAGE_SIZE - 1).map(|last| last.key.clone()), items })
         };
         self.call("ledger:Scan", "", answer).await
     }
@@ -247,7 +264,7 @@ impl Store for World {
             if matches {
                 items.insert(key.clone(), item);
             } else {
-                self.happen(Happening::WriteLost(key.clone()));
+                self.record(Happening::WriteLost(key.clone()));
             }
             Ok(matches)
         };
@@ -262,7 +279,7 @@ impl Topics for World {
 
     async fn publish(&self, address: &Address, message: Message) -> CallResult<()> {
         let deliver = || {
-            self.happen(Happening::Published(address.clone(), message));
+            self.record(Happening::Published(address.clone(), message));
             Ok(())
         };
         let team = address.team.as_ref().map_or("default".to_owned(), ToString::to_string);
@@ -273,49 +290,50 @@ impl Topics for World {
 impl Probes for World {
     async fn readiness(&self, probe: &Probe) -> CallResult<Readiness> {
         let (name, unknown) = match probe {
-            // So that a replay shows the wait that a real ECS could have ended.
+            // `NoAnswer` makes a replay show the wait for the service, which the real ECS could have ended.
             Probe::Ecs(service) => (&service.name, Readiness::NoAnswer),
             Probe::Resource(resource) => (&resource.id, Readiness::CannotTell),
-            Probe::Permission(right) => (&right.principal, Readiness::CannotTell),
+            Probe::Permission(permission) => (&permission.principal, Readiness::CannotTell),
         };
         let known = || self.readiness.borrow().get(name).copied().unwrap_or(unknown);
-        let answer = self.call("probe", "", || Ok(if self.is_odd() { Readiness::CannotTell } else { known() })).await?;
-        self.happen(Happening::Probed(name.clone(), answer));
+        let answer =
+            self.call("probe", "", || Ok(if self.draw_bad_answer() { Readiness::CannotTell } else { known() })).await?;
+        self.record(Happening::Probed(name.clone(), answer));
         Ok(answer)
     }
 }
 
-/// Stack events are all that a recording holds.
+/// Every lookup fails, because a recording holds only stack events.
 impl Evidence for World {
     async fn ecs_service(&self, _: &ecs::Service, _: Time) -> CallResult<Vec<String>> {
-        self.call("evidence", "", absent).await
+        self.call("evidence", "", not_recorded).await
     }
 
     async fn log_lines(&self, _: &str, _: &str, _: Time, _: Time) -> CallResult<Vec<Unmasked>> {
-        self.call("evidence", "", absent).await
+        self.call("evidence", "", not_recorded).await
     }
 
     async fn trail(&self, _: &str, _: &str, _: Time) -> CallResult<Vec<TrailEvent>> {
-        self.call("evidence", "", absent).await
+        self.call("evidence", "", not_recorded).await
     }
 
     async fn handler_actions(&self, _: &str, _: &str, _: &str) -> CallResult<Vec<Masked>> {
-        self.call("evidence", "", absent).await
+        self.call("evidence", "", not_recorded).await
     }
 
     async fn not_allowed(&self, _: &str, _: &[Masked], _: Option<&str>) -> CallResult<Vec<Masked>> {
-        self.call("evidence", "", absent).await
+        self.call("evidence", "", not_recorded).await
     }
 
     async fn importers(&self, _: &str, _: &str) -> CallResult<Vec<Masked>> {
-        self.call("evidence", "", absent).await
+        self.call("evidence", "", not_recorded).await
     }
 
     async fn validation_errors(&self, _: &StackId, _: Option<&str>) -> CallResult<Vec<ValidationError>> {
-        self.call("evidence", "", absent).await
+        self.call("evidence", "", not_recorded).await
     }
 
     async fn construct_path(&self, _: &StackId, _: &str) -> CallResult<Option<Masked>> {
-        self.call("evidence", "", absent).await
+        self.call("evidence", "", not_recorded).await
     }
 }

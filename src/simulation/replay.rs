@@ -1,4 +1,4 @@
-//! Plays a recorded incident to the real `reconcile` and sweep.
+//! Replays a recorded incident against the real `reconcile` and sweep.
 
 use std::collections::VecDeque;
 
@@ -14,11 +14,13 @@ use crate::report::{Message, Topic};
 use crate::text::Masked;
 
 const SWEEP_EVERY: TimeDelta = TimeDelta::minutes(2);
-/// Outlasts every wait and allowance.
+/// How long sweeps go on after the last event. It is longer than any wait or rate-limit window.
 const AFTER_LAST_EVENT: TimeDelta = TimeDelta::hours(3);
-/// A stack can lie broken for years between two events, and its weekly reminders are all alike.
+/// The longest time that a replay covers. A stack can stay broken for years between two events, and its weekly
+/// reminders are all alike.
 const MAX_LENGTH: TimeDelta = TimeDelta::days(15);
 
+/// One line of the timeline that a replay produces.
 pub enum Line {
     Status(Status),
     Failure { logical_id: Masked, status: Masked },
@@ -30,15 +32,15 @@ pub enum Line {
 struct Replay<'a> {
     world: World,
     root: &'a StackId,
-    /// What is still to happen. `shift` is added to each time.
+    /// The recorded events that are still to be played. `shift` is added to the time of each.
     script: VecDeque<(StackId, Event)>,
     shift: TimeDelta,
     lines: Vec<(Time, Line)>,
-    /// When a continued rollback that the recording does not show will be taken to complete.
+    /// The time at which a continued rollback is assumed to complete, if the recording does not show that attempt.
     assumed_end: Option<Time>,
 }
 
-/// Needs a paused Tokio clock. `recording` holds one incident.
+/// Replays the one incident in `recording`, and returns its timeline. Tokio's clock must be paused.
 pub async fn replay(recording: Recording, root: &StackId, policy: &Policy) -> Result<Vec<(Time, Line)>> {
     let start = recording.stacks.values().flatten().filter_map(|event| event.time.known()).min().unwrap_or_default();
     let world = World::new(start);
@@ -67,23 +69,23 @@ pub async fn replay(recording: Recording, root: &StackId, policy: &Policy) -> Re
             return Ok(replay.lines);
         }
         tokio::time::sleep((next - replay.world.now()).to_std().unwrap_or_default()).await;
-        // What fails here would raise an alarm, which a replay does not show.
+        // Errors are ignored below. In a deployment they would raise an alarm, which a replay does not show.
         if next_event == Some(next) {
             last_event = next;
-            let ended = replay.play(next).filter(|status| !status.is_running());
-            if let Some(event) = ended.and_then(|_| replay.world.event(root)) {
+            let has_come_to_rest = replay.play(next).is_some_and(|status| !status.is_running());
+            if has_come_to_rest && let Some(event) = replay.world.event(root) {
                 replay.world.in_own_process(reconcile(&replay.world.run(policy), &replay.world, &event)).await.ok();
             }
         } else {
             next_sweep += SWEEP_EVERY;
             replay.world.in_own_process(sweep(&replay.world.run(policy), &replay.world, &regions)).await.ok();
         }
-        replay.observe();
+        replay.collect_happenings();
     }
 }
 
 impl Replay<'_> {
-    /// Logs the next event, and gives the root's status if that has changed.
+    /// Logs the next event, and returns the root stack's status if the event changed it.
     fn play(&mut self, now: Time) -> Option<Status> {
         if self.assumed_end.take().is_some() {
             self.lines
@@ -96,10 +98,10 @@ impl Replay<'_> {
                 self.lines
                     .push((now, Line::Failure { logical_id: event.logical_id.clone(), status: event.status.clone() }));
             }
-            let moves_root =
+            let changes_root_status =
                 id == *self.root && event.stack_status.is_some() && event.stack_status != self.world.status(&id);
             self.world.log(&id, event);
-            if !moves_root {
+            if !changes_root_status {
                 return None;
             }
         }
@@ -108,7 +110,8 @@ impl Replay<'_> {
         Some(status)
     }
 
-    fn observe(&mut self) {
+    /// Adds the mail that cfn-medic has just sent, and any continue that it made, to the timeline.
+    fn collect_happenings(&mut self) {
         for (time, happening) in self.world.happenings.take() {
             match happening {
                 Happening::Published(to, message) if to.topic == Topic::Text => {
@@ -116,15 +119,15 @@ impl Replay<'_> {
                 }
                 Happening::Continued(stack) if stack == *self.root => {
                     self.lines.push((time, Line::Continued));
-                    self.answer_continue(time);
+                    self.schedule_outcome_of_continue(time);
                 }
                 _ => {}
             }
         }
     }
 
-    /// Our attempt goes as the next recorded one went.
-    fn answer_continue(&mut self, now: Time) {
+    /// Gives cfn-medic's attempt the outcome of the next attempt in the recording. If there is none, it succeeds.
+    fn schedule_outcome_of_continue(&mut self, now: Time) {
         let is_continue = |(id, event): &(StackId, Event)| {
             id == self.root && event.stack_status == Some(Status::UpdateRollbackInProgress)
         };

@@ -1,4 +1,4 @@
-//! For tests: writes stack events the way CloudFormation does, and drives the engine.
+//! Test helpers that write stack events the way CloudFormation does, and drive the engine.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::services::Readiness;
 
 pub const REGIONS: [&str; 2] = ["eu-west-1", "us-east-1"];
 
-/// A resource, and why it fails.
+/// A resource's logical id, its type, and the reason that it fails with.
 #[derive(Clone, Copy, Debug)]
 pub struct Fault<'a>(pub &'a str, pub &'a str, pub &'a str);
 
@@ -37,9 +37,10 @@ pub const INVALID: Fault = Fault("Api", "AWS::Lambda::Function", "The handler na
 pub const FULL: Fault = Fault("Logs", "AWS::S3::Bucket", "The bucket is not empty.");
 pub const CANCELLED: Fault = Fault("Alarm", "AWS::CloudWatch::Alarm", "Resource update cancelled");
 
-/// The logical ids of the nested stacks that lead to a fault.
-pub type Placed<'a> = (&'a [&'a str], Fault<'a>);
+/// A fault, after the logical ids of the nested stacks that lead to it. An empty path means the stack itself.
+pub type FaultAtPath<'a> = (&'a [&'a str], Fault<'a>);
 
+/// Returns a proptest configuration that tries the same cases on every run.
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
@@ -65,22 +66,25 @@ pub fn stack_id(name: &str, region: &str) -> StackId {
     StackId::parse(&format!("arn:aws:cloudformation:{region}:111122223333:stack/{name}/1a2b")).unwrap()
 }
 
+/// Lets virtual time go by, with no sweeps.
 pub async fn pass(seconds: u64) {
     tokio::time::sleep(Duration::from_secs(seconds)).await;
 }
 
-pub fn own(faults: &[Fault<'static>]) -> Vec<Placed<'static>> {
+/// Puts each fault in the stack itself, and not in a nested stack.
+pub fn own(faults: &[Fault<'static>]) -> Vec<FaultAtPath<'static>> {
     faults.iter().map(|&fault| (&[][..], fault)).collect()
 }
 
 impl World {
+    /// Adds a healthy root stack.
     pub fn root(&self, name: &str) -> StackId {
         let id = stack_id(name, REGIONS[0]);
         self.add(&id, None);
         id
     }
 
-    /// Made on first use.
+    /// Returns the id of a nested stack of `parent`, and adds that stack if it does not exist yet.
     pub fn child(&self, parent: &StackId, logical_id: &str) -> StackId {
         let id = stack_id(&format!("{parent}-{logical_id}"), parent.region());
         if self.stack(&id).is_none() {
@@ -90,10 +94,11 @@ impl World {
         id
     }
 
-    pub fn edit(&self, id: &StackId, change: impl FnOnce(&mut super::world::Simulated)) {
+    pub fn edit(&self, id: &StackId, change: impl FnOnce(&mut super::world::SimulatedStack)) {
         change(self.stacks.borrow_mut().get_mut(id).unwrap());
     }
 
+    /// Logs an event of the fault's resource. An event that is in progress gets no reason.
     pub fn resource(&self, id: &StackId, Fault(logical_id, resource_type, reason): Fault, status: &str) {
         let physical_id = if resource_type == NESTED_STACK {
             self.child(id, logical_id).arn().to_owned()
@@ -106,19 +111,21 @@ impl World {
             physical_resource_id: Some(physical_id),
             resource_type: Some(resource_type.into()),
             resource_status: Some(status.into()),
-            resource_status_reason: Some(reason.to_owned()).filter(|_| !status.ends_with("IN_PROGRESS")),
+            resource_status_reason: if status.ends_with("IN_PROGRESS") { None } else { Some(reason.to_owned()) },
             operation_id: self.stack(id).unwrap().state.operation,
             ..RawEvent::default()
         };
         self.log(id, Event::new(id, self.now(), raw));
     }
 
+    /// Begins an operation, as a user would.
     pub fn start(&self, id: &StackId, status: Status) {
         self.mark(id, status, Some("User Initiated"), None);
     }
 
-    /// Logs each fault in its own stack, a pointer in each parent, and then `ends`.
-    pub fn fail(&self, id: &StackId, faults: &[Placed], opens: Status, ends: Status) {
+    /// Logs each fault in the stack that its path leads to, and a failure of that nested stack in its parent. Each
+    /// nested stack begins in the status `opens`, and every stack ends in `ends`.
+    pub fn fail(&self, id: &StackId, faults: &[FaultAtPath], opens: Status, ends: Status) {
         let verb = if opens == Status::DeleteInProgress { "DELETE" } else { "UPDATE" };
         let mut children: Vec<&str> = faults.iter().filter_map(|(path, _)| path.first().copied()).collect();
         children.sort_unstable();
@@ -129,7 +136,7 @@ impl World {
         }
         for logical_id in children {
             let child = self.child(id, logical_id);
-            let below: Vec<Placed> = faults
+            let below: Vec<FaultAtPath> = faults
                 .iter()
                 .filter(|(path, _)| path.first() == Some(&logical_id))
                 .map(|&(path, fault)| (&path[1..], fault))
@@ -142,14 +149,14 @@ impl World {
         self.mark(id, ends, Some("The following resource(s) failed to update: [Some]. "), None);
     }
 
-    /// An update that fails and begins to roll back.
-    pub fn fail_update(&self, id: &StackId, faults: &[Placed]) {
+    /// Scripts an update that fails and begins to roll back.
+    pub fn fail_update(&self, id: &StackId, faults: &[FaultAtPath]) {
         self.start(id, Status::UpdateInProgress);
         self.fail(id, faults, Status::UpdateInProgress, Status::UpdateRollbackInProgress);
     }
 
-    /// Ends the rollback that is running: cleanly, if there are no blockers.
-    pub fn end_rollback(&self, id: &StackId, blockers: &[Placed]) {
+    /// Ends the rollback that is running. It succeeds if there are no blockers, and fails otherwise.
+    pub fn end_rollback(&self, id: &StackId, blockers: &[FaultAtPath]) {
         if blockers.is_empty() {
             self.mark(id, Status::UpdateRollbackCleanup, None, None);
             self.mark(id, Status::UpdateRollbackComplete, None, None);
@@ -172,7 +179,8 @@ impl World {
         self.mark(id, Status::UpdateRollbackInProgress, Some("User Initiated"), Some("a-person"));
     }
 
-    /// A new root stack whose update failed, and whose rollback these block.
+    /// Adds a root stack whose update failed, and whose rollback then failed on `blockers`. With no blockers, the
+    /// rollback succeeded.
     pub fn blocked(&self, name: &str, blockers: &[Fault<'static>]) -> StackId {
         let id = self.root(name);
         self.fail_update(&id, &own(&[INVALID]));
@@ -180,8 +188,8 @@ impl World {
         id
     }
 
-    /// The name under which the world answers a probe about this fault, in a root stack.
-    pub fn probed(&self, id: &StackId, Fault(logical_id, ..): Fault) -> String {
+    /// Returns the key in `World::readiness` that a probe of this fault looks up. `id` must be a root stack.
+    pub fn probe_key(&self, id: &StackId, Fault(logical_id, ..): Fault) -> String {
         match self.stack(id).unwrap().role {
             Some(role) if logical_id == DENIED.0 => role.to_string(),
             _ if logical_id == UNSTEADY.0 => "web".to_owned(),
@@ -189,8 +197,9 @@ impl World {
         }
     }
 
-    pub fn answer(&self, id: &StackId, fault: Fault, readiness: Readiness) {
-        self.readiness.borrow_mut().insert(self.probed(id, fault), readiness);
+    /// Sets what a probe of this fault answers from now on.
+    pub fn set_readiness(&self, id: &StackId, fault: Fault, readiness: Readiness) {
+        self.readiness.borrow_mut().insert(self.probe_key(id, fault), readiness);
     }
 
     pub async fn diagnosis(&self, id: &StackId) -> Diagnosis {
@@ -206,11 +215,12 @@ impl World {
         self.in_own_process(Examination::live(self, self.described(id), reading)).await
     }
 
+    /// Invokes the function with the event for the stack's current status.
     pub async fn deliver(&self, id: &StackId) -> anyhow::Result<Outcome> {
         self.invoke(&self.event(id).unwrap()).await
     }
 
-    /// The event that a drift detection of the stack would send now.
+    /// Returns the event that a drift detection of the stack would send now.
     pub fn drift_event(&self, id: &StackId) -> Subject {
         let event_says_in_sync = Some(self.stacks.borrow()[id].drifts.is_empty());
         Subject::Drift(DriftSubject { stack: id.clone(), event_says_in_sync })
@@ -225,9 +235,9 @@ impl World {
         self.in_own_process(reconcile(&self.run(&policy), self, event)).await
     }
 
-    /// Calls whose name holds one of these fail with a 5xx, and no others.
+    /// Makes calls whose name contains one of `down` fail with a 5xx. This ends any earlier outage.
     pub fn outage(&self, down: &[&'static str]) {
-        self.weather.borrow_mut().down = down.to_vec();
+        self.misbehaviour.borrow_mut().down = down.to_vec();
     }
 
     pub async fn sweep(&self) -> anyhow::Result<()> {
@@ -235,7 +245,7 @@ impl World {
         self.in_own_process(sweep(&self.run(&policy), self, &REGIONS.map(str::to_owned))).await
     }
 
-    /// Lets time pass, with sweeps `every` so many minutes.
+    /// Lets `minutes` go by, with a sweep after each `every` minutes.
     pub async fn wait(&self, minutes: u64, every: u64) {
         for _ in 0..minutes / every {
             pass(every * 60).await;
@@ -251,7 +261,7 @@ impl World {
         self.happenings.borrow().iter().filter_map(on_topic).collect()
     }
 
-    /// What one team's topic got, or the default one.
+    /// Returns the messages that a team's topic received. With no team, it is the default topic.
     pub fn sent_to(&self, team: Option<&str>, topic: Topic) -> Vec<Message> {
         let address = Address { topic, team: team.and_then(Team::named) };
         let to_address = |(_, happening): &(_, Happening)| match happening {
@@ -266,9 +276,12 @@ impl World {
         self.edit(id, |simulated| simulated.stack.tags = vec![("team".into(), team.into())]);
     }
 
-    /// Replaces the pauses, whatever the weather.
+    /// Replaces the pauses, even if the ledger is down. Each is a pattern, its end time, and whether it also mutes.
     pub fn set_pauses(&self, pauses: &[(&str, Time, bool)]) {
-        let stored = |(pattern, until, mute): &(&str, Time, bool)| json!({"pattern": pattern, "until": until, "reason": "a freeze", "mute": mute});
+        let stored = |(pattern, until, mute): &(&str, Time, bool)| {
+            let reason = "a freeze";
+            json!({"pattern": pattern, "until": until, "reason": reason, "mute": mute})
+        };
         let item = Item {
             key: Pauses::KEY.into(),
             format: 1,
@@ -283,8 +296,8 @@ impl World {
         self.sent(Topic::Json).iter().map(|message| serde_json::from_str(&message.body).unwrap()).collect()
     }
 
-    /// Each report's kind, with its hold if it has one.
-    pub fn told(&self) -> Vec<String> {
+    /// Returns one label for each JSON report: its hold if it has one, and otherwise its kind.
+    pub fn report_labels(&self) -> Vec<String> {
         self.reports()
             .iter()
             .map(|report| report["decision"]["hold"].as_str().or(report["kind"].as_str()).unwrap().to_owned())
@@ -302,7 +315,7 @@ impl World {
     }
 }
 
-/// The limits of SNS and of Amazon Q.
+/// Asserts that a message is within the limits of SNS and of Amazon Q.
 pub fn assert_fits(topic: Topic, message: &Message) {
     assert!((1..255_000).contains(&message.body.len()));
     assert!(

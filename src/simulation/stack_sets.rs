@@ -1,4 +1,4 @@
-//! For tests: fails a StackSet's operation the way StackSets words it.
+//! Test helpers that script a failed StackSet operation, in the words that StackSets uses.
 
 use super::World;
 use super::script::{Fault, REGIONS};
@@ -8,19 +8,20 @@ use crate::model::{FailedInstance, Operation, OperationId, OperationStatus, SetA
 use crate::ports::Clock;
 use crate::text::Masked;
 
+/// Returns the reason that StackSets gives for an instance in which this resource failed.
 pub fn in_instance(Fault(logical_id, resource_type, reason): Fault) -> String {
     format!("ResourceLogicalId:{logical_id}, ResourceType:{resource_type}, ResourceStatusReason:{reason}.")
 }
 
 impl World {
-    /// The event that EventBridge would send about the operation's status now.
+    /// Returns the event that EventBridge would send about the operation's current status.
     pub fn operation_event(&self, id: &OperationId) -> Subject {
         let status = self.operations.borrow().iter().find(|known| known.id == *id).map(|known| known.operation.status);
         let event_status = status.or(Some(OperationStatus::Failed));
         Subject::StackSet(StackSetSubject { operation: id.clone(), event_status })
     }
 
-    /// An update, in so many accounts for each reason.
+    /// Adds a failed update of the StackSet `name`. Each of `reasons` is a number of accounts and why they failed.
     pub fn fail_operation(&self, name: &str, reasons: &[(usize, &str)]) -> OperationId {
         let arn = format!("arn:aws:cloudformation:{}:111122223333:stackset/{name}:1a2b", REGIONS[0]);
         let set = StackId::of_stack_set(&arn).unwrap();

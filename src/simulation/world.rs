@@ -1,4 +1,4 @@
-//! One account. Its clock is Tokio's, so on a paused runtime an hour passes at once.
+//! The state of one simulated AWS account. It uses Tokio's clock, so on a paused runtime an hour goes by at once.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -7,7 +7,7 @@ use std::rc::Rc;
 use chrono::TimeDelta;
 use tokio::time::Instant;
 
-use super::weather::{Buckets, Weather};
+use super::misbehaviour::{Buckets, Misbehaviour};
 use crate::assess::Policy;
 use crate::engine::{Run, StackSubject, Subject};
 use crate::model::{
@@ -19,26 +19,27 @@ use crate::report::{Address, Message};
 use crate::services::Readiness;
 use crate::text::Masked;
 
-/// As in `template.yaml`.
+/// The function's timeout, as set in `template.yaml`.
 const TIMEOUT: TimeDelta = TimeDelta::seconds(90);
 
+/// An entry in the world's log of what cfn-medic's calls did.
 #[derive(Clone, Debug)]
 #[cfg_attr(not(test), expect(dead_code, reason = "the tests check what a replay does not show"))]
 pub enum Happening {
     Continued(StackId),
-    /// A person's continue arrived just before ours.
+    /// A person continued the rollback just before cfn-medic's call arrived.
     Overtaken(StackId),
     Described(StackId, Status),
     Probed(String, Readiness),
-    /// Another run had written this item first.
+    /// A conditional write of the item with this key failed, because another invocation had written it first.
     WriteLost(String),
     Published(Address, Message),
-    /// A call failed, or got an odd answer.
+    /// A call failed, or got a bad answer.
     Failed {
         call: String,
         kind: ErrorKind,
     },
-    /// `was_alone` is false if another invocation had been using the same rate limit.
+    /// CloudFormation throttled a call. `was_alone` is false if another invocation had been using the same rate limit.
     Throttled {
         was_alone: bool,
     },
@@ -54,9 +55,9 @@ tokio::task_local! {
     pub(super) static PROCESS: Rc<Process>;
 }
 
-pub struct Simulated {
+pub struct SimulatedStack {
     pub stack: DescribedStack,
-    /// Oldest first.
+    /// The stack's events, oldest first.
     pub events: Vec<Event>,
     pub drifts: Vec<Drift>,
 }
@@ -71,16 +72,18 @@ pub struct SimulatedOperation {
 pub struct World {
     epoch: Time,
     started: Instant,
-    pub stacks: RefCell<BTreeMap<StackId, Simulated>>,
+    pub stacks: RefCell<BTreeMap<StackId, SimulatedStack>>,
     pub operations: RefCell<Vec<SimulatedOperation>>,
     pub items: RefCell<BTreeMap<String, Item>>,
     pub happenings: RefCell<Vec<(Time, Happening)>>,
     pub calls: RefCell<BTreeMap<&'static str, usize>>,
-    pub weather: RefCell<Weather>,
-    /// What the probes answer: by physical id, by ECS service or by role. Any other cannot tell.
+    pub misbehaviour: RefCell<Misbehaviour>,
+    /// What the probes answer, by physical id, ECS service name or role ARN. A probe of anything else gets no definite
+    /// answer.
     pub readiness: RefCell<BTreeMap<String, Readiness>>,
-    #[cfg_attr(not(test), expect(dead_code, reason = "a replay brings its own"))]
+    #[cfg_attr(not(test), expect(dead_code, reason = "a replay is given its policy as an argument"))]
     pub policy: RefCell<Policy>,
+    /// The client request tokens of the continues that CloudFormation has accepted.
     pub(super) tokens: RefCell<Vec<String>>,
     processes_started: Cell<usize>,
     pub(super) buckets: RefCell<Buckets>,
@@ -94,7 +97,7 @@ impl World {
             items,
             happenings,
             calls,
-            weather,
+            misbehaviour,
             readiness,
             policy,
             tokens,
@@ -109,7 +112,7 @@ impl World {
             items,
             happenings,
             calls,
-            weather,
+            misbehaviour,
             readiness,
             policy,
             tokens,
@@ -136,13 +139,13 @@ impl World {
             description: None,
             change_set: None,
         };
-        self.stacks.borrow_mut().insert(id.clone(), Simulated { stack, events: Vec::new(), drifts: Vec::new() });
+        self.stacks.borrow_mut().insert(id.clone(), SimulatedStack { stack, events: Vec::new(), drifts: Vec::new() });
     }
 
-    /// Logs an event, and moves the stack if it is one of its own.
+    /// Logs an event. If it is about the stack itself and not a resource, the stack takes its status.
     pub fn log(&self, id: &StackId, event: Event) {
         let mut stacks = self.stacks.borrow_mut();
-        let Some(Simulated { stack, events, .. }) = stacks.get_mut(id) else { return };
+        let Some(SimulatedStack { stack, events, .. }) = stacks.get_mut(id) else { return };
         if let Some(status) = event.stack_status {
             let state = &mut stack.state;
             if status != state.status && (status.opens_incident() || status.is_rolling_back()) {
@@ -157,7 +160,8 @@ impl World {
         let has_come_to_rest = event.stack_status.is_some_and(|status| !status.refuses_deployment());
         events.push(event);
         if has_come_to_rest {
-            // Scripts and recordings leave out how nested stacks end, but a root comes to rest only after they have.
+            // Scripts and recordings leave out how nested stacks end, but a root stack comes to rest only after its
+            // nested stacks have.
             for nested in stacks.values_mut().filter(|other| other.stack.root.as_ref() == Some(id)) {
                 if nested.stack.state.status.refuses_deployment() {
                     nested.stack.state.status = Status::UpdateRollbackComplete;
@@ -166,7 +170,7 @@ impl World {
         }
     }
 
-    /// Logs one of the stack's own events, now.
+    /// Puts the stack in `status`, by logging an event with the current time.
     pub fn mark(&self, id: &StackId, status: Status, reason: Option<&str>, token: Option<&str>) {
         let ongoing = self.stacks.borrow().get(id).and_then(|simulated| simulated.stack.state.operation.clone());
         let begins = status.opens_incident() || status.is_rolling_back();
@@ -192,14 +196,14 @@ impl World {
         self.stacks.borrow().get(id).map(|simulated| simulated.stack.state.status)
     }
 
-    /// The event that EventBridge would send about the stack's status now.
+    /// Returns the event that EventBridge would send about the stack's current status.
     pub fn event(&self, id: &StackId) -> Option<Subject> {
         let DescribedStack { id, state, reason, .. } = self.stack(id)?;
         let event = AnnouncedStack { id, status: state.status, reason, time: Some(self.now()) };
         Some(Subject::Stack(StackSubject::Event(event)))
     }
 
-    /// An invocation that begins now.
+    /// Returns the context of an invocation that begins now.
     pub fn run<'a>(&self, policy: &'a Policy) -> Run<'a> {
         Run::new(policy, "simulated", self.now(), self.now() + TIMEOUT)
     }
@@ -210,7 +214,7 @@ impl World {
         PROCESS.scope(Rc::new(Process { number, limits: RateLimits::default() }), work).await
     }
 
-    pub(super) fn happen(&self, happening: Happening) {
+    pub(super) fn record(&self, happening: Happening) {
         self.happenings.borrow_mut().push((self.now(), happening));
     }
 }

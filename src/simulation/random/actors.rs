@@ -1,4 +1,4 @@
-//! Everyone but cfn-medic: CloudFormation, the people who deploy, EventBridge and Lambda.
+//! Plays every part but cfn-medic's: CloudFormation, the people who deploy, EventBridge and Lambda.
 
 use std::time::Duration;
 
@@ -9,45 +9,46 @@ use crate::model::NESTED_STACK;
 use crate::services::Readiness;
 use crate::simulation::Happening;
 
-/// What a probe is asked about.
+/// The faults whose readiness cfn-medic checks with a probe.
 const PROBED: [Fault; 3] = [BUSY, UNSTEADY, DENIED];
 const PATHS: [&[&str]; 5] = [&[], &[], &["Web"], &["Data"], &["Data", "Queues"]];
-/// More than AWS lets anyone read in one burst.
-const WIDE: [&str; 16] = ["A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L", "M", "N", "O", "P"];
+/// The logical ids of more nested stacks than AWS's rate limit lets a caller read in one burst.
+const WIDE_TREE: [&str; 16] = ["A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L", "M", "N", "O", "P"];
 
-fn faults(lasting_percent: u8) -> Vec<Placed<'static>> {
+/// Draws some transient faults. `lasting_percent` is the chance that a lasting fault is added to them.
+fn draw_faults(lasting_percent: u8) -> Vec<FaultAtPath<'static>> {
     let mut kinds = vec![EXPIRED, THROTTLED, UNSTABLE];
     fastrand::shuffle(&mut kinds);
     kinds.truncate(fastrand::usize(1..=2));
     if chance(lasting_percent) {
         kinds.push([MISSING, INVALID][fastrand::usize(..2)]);
     }
-    let mut placed: Vec<Placed> =
+    let mut placed: Vec<FaultAtPath> =
         kinds.into_iter().map(|fault| (PATHS[fastrand::usize(..PATHS.len())], fault)).collect();
     if chance(30) {
         placed.push((&[], CANCELLED));
     }
     if chance(2) {
-        placed.extend(WIDE.iter().map(|name| (std::slice::from_ref(name), EXPIRED)));
+        placed.extend(WIDE_TREE.iter().map(|name| (std::slice::from_ref(name), EXPIRED)));
     }
     placed
 }
 
-fn blockers() -> Vec<Placed<'static>> {
+fn draw_blockers() -> Vec<FaultAtPath<'static>> {
     let probed: Vec<Fault> = PROBED.into_iter().filter(|_| chance(15)).collect();
-    let others = if probed.is_empty() || chance(50) { faults(12) } else { Vec::new() };
+    let others = if probed.is_empty() || chance(50) { draw_faults(12) } else { Vec::new() };
     [own(&probed), others].concat()
 }
 
 impl Scenario {
-    /// Notes the state that the stack has come to rest in, and posts its event: late, twice or never.
-    pub fn rest(&self, id: &StackId, incident: usize, blockers: &[Placed<'static>], person_acted: bool) {
+    /// Records the state that the stack has come to rest in, and sends its event, which may be late, repeated or lost.
+    pub fn come_to_rest(&self, id: &StackId, incident: usize, blockers: &[FaultAtPath<'static>], person_acted: bool) {
         let (at, stack) = (self.world.now(), self.world.stack(id).unwrap());
         let blockers: Vec<&str> = blockers.iter().map(|(_, fault)| fault.0).collect();
-        let lasts = blockers.iter().any(|blocker| [MISSING.0, INVALID.0].contains(blocker));
-        let may_continue = !lasts && stack.role.is_some() && !person_acted;
+        let has_lasting_blocker = blockers.iter().any(|blocker| [MISSING.0, INVALID.0].contains(blocker));
+        let may_continue = !has_lasting_blocker && stack.role.is_some() && !person_acted;
         let status = stack.state.status;
-        self.rests.borrow_mut().push(Rest {
+        self.states.borrow_mut().push(StateAtRest {
             stack: id.clone(),
             incident,
             at,
@@ -74,55 +75,57 @@ impl Scenario {
     }
 
     fn begin_incident(&self, id: &StackId) -> usize {
-        self.world.fail_update(id, &faults(100));
+        self.world.fail_update(id, &draw_faults(100));
         self.new_incident()
     }
 
-    /// One incident after another on one stack, with a good deployment between some of them.
-    pub async fn operate(&self, id: &StackId) {
-        while self.is_stormy() {
+    /// Fails one update after another on a stack, with a successful deployment between some of them.
+    pub async fn fail_updates(&self, id: &StackId) {
+        while self.is_chaos_phase() {
             let incident = self.begin_incident(id);
             if !self.roll_back(id, incident).await {
                 return;
             }
             pass(fastrand::u64(10..1_200)).await;
-            if chance(50) && self.is_stormy() {
+            if chance(50) && self.is_chaos_phase() {
                 self.world.deploy(id);
-                self.rest(id, incident, &[], false);
+                self.come_to_rest(id, incident, &[], false);
             }
             pass(fastrand::u64(10..3_000)).await;
         }
     }
 
-    /// False if the stack is left broken, or is deleted.
+    /// Ends the rollback, and does so again each time that it is continued. Returns true once it succeeds, and false if
+    /// the stack is left broken or is deleted.
     async fn roll_back(&self, id: &StackId, incident: usize) -> bool {
         let world = &self.world;
         let mut person_acted = false;
         loop {
             pass(fastrand::u64(1..300)).await;
-            let blockers = if chance(25) { Vec::new() } else { blockers() };
+            let blockers = if chance(25) { Vec::new() } else { draw_blockers() };
             world.end_rollback(id, &blockers);
             if chance(30) {
                 self.reword_nested_failures(id);
             }
-            self.rest(id, incident, &blockers, person_acted);
+            self.come_to_rest(id, incident, &blockers, person_acted);
             if blockers.is_empty() {
                 return true;
             }
             let failed = world.now();
-            let patience = failed + TimeDelta::seconds(if chance(35) { fastrand::i64(0..1_200) } else { 86_400 });
+            let person_steps_in_at =
+                failed + TimeDelta::seconds(if chance(35) { fastrand::i64(0..1_200) } else { 86_400 });
             while world.status(id) == Some(Status::UpdateRollbackFailed) {
                 if self.is_over() {
                     return false;
-                } else if world.now() > patience && self.is_stormy() && chance(15) {
+                } else if world.now() > person_steps_in_at && self.is_chaos_phase() && chance(15) {
                     world.delete(id);
-                    self.rest(id, incident, &[], true);
+                    self.come_to_rest(id, incident, &[], true);
                     return false;
-                } else if world.now() > patience && self.is_stormy() {
+                } else if world.now() > person_steps_in_at && self.is_chaos_phase() {
                     world.person_continues(id);
                     person_acted = true;
                 }
-                pass(if self.is_stormy() { 40 } else { 240 }).await;
+                pass(if self.is_chaos_phase() { 40 } else { 240 }).await;
             }
             let overtook =
                 |(_, happening): &(Time, Happening)| matches!(happening, Happening::Overtaken(stack) if stack == id);
@@ -130,7 +133,8 @@ impl Scenario {
         }
     }
 
-    /// A nested stack's resource can fail in words that look transient, whatever is inside.
+    /// Gives the latest failures of nested stacks a reason that looks transient. A parent's event can have such a
+    /// reason whatever failed inside the nested stack.
     fn reword_nested_failures(&self, id: &StackId) {
         self.world.edit(id, |root| {
             let just_now = root.events.iter_mut().rev().take_while(|event| event.time == self.world.now());
@@ -140,20 +144,21 @@ impl Scenario {
         });
     }
 
-    /// Many stacks that need a person, all within a few minutes.
-    pub async fn break_at_once(&self, crowd: &[StackId]) {
+    /// Breaks all of these stacks within a few minutes, each in a way that needs a person.
+    pub async fn break_at_once(&self, storm: &[StackId]) {
         pass(fastrand::u64(..4_000)).await;
-        for id in crowd {
+        for id in storm {
             let incident = self.begin_incident(id);
             self.world.end_rollback(id, &own(&[MISSING]));
-            self.rest(id, incident, &own(&[MISSING]), false);
+            self.come_to_rest(id, incident, &own(&[MISSING]), false);
             pass(fastrand::u64(..20)).await;
         }
     }
 
-    /// Whether it ended well. With harsh luck, an invocation can be killed between any two calls.
+    /// Runs one invocation, and returns true if it succeeded. In harsh conditions, it can be killed between any two
+    /// calls.
     async fn invoke<T>(&self, work: impl Future<Output = anyhow::Result<T>>) -> bool {
-        let is_killed = self.luck.is_harsh && self.is_stormy() && chance(15);
+        let is_killed = self.conditions.is_harsh && self.is_chaos_phase() && chance(15);
         let lifetime = Duration::from_millis(if is_killed { fastrand::u64(..800) } else { 90_000 });
         let before = self.world.happenings.borrow().len();
         let Ok(result) = timeout(lifetime, work).await else { return false };
@@ -163,32 +168,34 @@ impl Scenario {
         result.is_ok()
     }
 
-    /// Lambda tries a failed event again.
+    /// Delivers each event when it is due. An event whose invocation fails may be delivered again, as Lambda would do.
     pub async fn deliver_events(&self) {
         while !self.is_over() {
             let arrived: Vec<_> =
                 self.in_transit.borrow_mut().extract_if(.., |(due, _)| *due <= self.world.now()).collect();
             let deliver = async |(_, event): &(Time, Subject)| {
-                // No sweep makes up for a lost event about drift or a StackSet, so someone redrives those.
+                // A sweep cannot recover a lost event about drift or a StackSet, so an operator always redrives such an
+                // event.
                 let is_redriven = !matches!(event, Subject::Stack(_));
                 if !self.invoke(self.world.invoke(event)).await && (is_redriven || chance(60)) {
                     self.in_transit.borrow_mut().push((self.world.now() + TimeDelta::minutes(1), event.clone()));
                 }
             };
             join_all(arrived.iter().map(deliver)).await;
-            pass(if self.is_stormy() { 40 } else { 600 }).await;
+            pass(if self.is_chaos_phase() { 40 } else { 600 }).await;
         }
     }
 
-    /// Resources settle and unsettle, and people grant rights and take them away. In the calm, all is put right.
-    pub async fn fix(&self, stacks: &[StackId]) {
+    /// Changes what the probes answer: resources settle or stop being stable, and people grant or revoke permissions.
+    /// In the calm phase, every probe answers that its resource is ready.
+    pub async fn vary_readiness(&self, stacks: &[StackId]) {
         use Readiness::{CannotTell, Down, NotYet, Ready};
         let answer_all = |draw: fn(Fault) -> Readiness| {
             for (id, fault) in stacks.iter().flat_map(|id| PROBED.map(|fault| (id, fault))) {
-                self.world.answer(id, fault, draw(fault));
+                self.world.set_readiness(id, fault, draw(fault));
             }
         };
-        while self.is_stormy() {
+        while self.is_chaos_phase() {
             answer_all(|fault| match fastrand::u8(..10) {
                 0 if fault.0 == UNSTEADY.0 => Down,
                 0..5 => NotYet,
@@ -200,11 +207,11 @@ impl Scenario {
         answer_all(|_| Ready);
     }
 
-    /// An operator pauses one stack at a time, and sometimes lifts that early.
+    /// Plays an operator who pauses one stack at a time, and sometimes lifts the pause early.
     pub async fn pause(&self, stacks: &[StackId]) {
         while chance(40) {
             pass(fastrand::u64(..2_400)).await;
-            if !self.is_stormy() {
+            if !self.is_chaos_phase() {
                 return;
             }
             let (stack, from, mutes) = (stacks[fastrand::usize(..stacks.len())].clone(), self.world.now(), chance(40));
@@ -212,17 +219,17 @@ impl Scenario {
             self.world.set_pauses(&[(stack.name(), until, mutes)]);
             pass(fastrand::u64(..3_600)).await;
             self.world.set_pauses(&[]);
-            self.pauses.borrow_mut().push(Paused { stack, from, until: until.min(self.world.now()), mutes });
+            self.pauses.borrow_mut().push(PausePeriod { stack, from, until: until.min(self.world.now()), mutes });
         }
     }
 
-    /// Also changes the weather, which can last for several sweeps.
+    /// Runs the sweeps. Before each, it may change how AWS misbehaves, so an outage can last for several sweeps.
     pub async fn sweep(&self) {
         while !self.is_over() {
-            if !self.is_stormy() {
-                self.world.weather.replace(self.luck.calm());
+            if !self.is_chaos_phase() {
+                self.world.misbehaviour.replace(self.conditions.baseline());
             } else if chance(50) {
-                self.world.weather.replace(self.luck.stormy());
+                self.world.misbehaviour.replace(self.conditions.draw_chaos());
             }
             join_all((0..if chance(10) { 2 } else { 1 }).map(|_| self.invoke(self.world.sweep()))).await;
             pass(fastrand::u64(120..600)).await;

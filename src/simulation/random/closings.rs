@@ -1,25 +1,27 @@
-//! The promises about pages, closing reports and pauses.
+//! Checks the invariants about pages, closing reports and pauses.
 
-use super::record::{ONE_RUN, Published};
+use super::queries::{ONE_INVOCATION, Published};
 use super::*;
 use crate::report::{Delivery, Topic};
 
-/// The time between reading the pauses and calling CloudFormation, which the probes, the claim and the rate limiter take.
-const TO_TAKE_EFFECT: TimeDelta = TimeDelta::seconds(5);
-/// Events can be this far behind.
-const LAG: TimeDelta = TimeDelta::seconds(30);
+/// How long a pause can take to apply. The probes, the claim and the rate limiter all come between reading the pauses
+/// and calling CloudFormation.
+const PAUSE_DELAY: TimeDelta = TimeDelta::seconds(5);
+/// The longest delay before `DescribeStackEvents` lists an event.
+const EVENT_LAG: TimeDelta = TimeDelta::seconds(30);
 
 impl Scenario {
     /// True if the stack accepted deployments, or was deleted, at some time in the invocation that ended at `time`.
     fn accepted_deployments(&self, id: &StackId, time: Time) -> bool {
         let stacks = self.world.stacks.borrow();
-        let mut own = stacks[id]
+        let mut statuses = stacks[id]
             .events
             .iter()
             .rev()
             .filter_map(|event| Some((event.time.known()?, event.stack_status?)))
             .filter(|(at, _)| *at <= time);
-        let decisive = own.find(|(at, status)| !status.refuses_deployment() || *at < time - ONE_RUN - LAG);
+        let decisive =
+            statuses.find(|(at, status)| !status.refuses_deployment() || *at < time - ONE_INVOCATION - EVENT_LAG);
         decisive.is_some_and(|(_, status)| !status.refuses_deployment())
     }
 
@@ -36,7 +38,7 @@ impl Scenario {
             }
         }
         // A failure that shows only in the daily check is by then too old to page.
-        if status.is_critical() && !self.is_quiet(id) && !self.luck.habits.lists_less {
+        if status.is_critical() && !self.is_quiet(id) && !self.conditions.quirks.has_sparse_listings {
             assert!(pages.last().is_some_and(|page| !page.is_ok()), "{id} cannot roll back, and has no open page");
         }
     }
@@ -51,7 +53,7 @@ impl Scenario {
         for (position, report) in reports.iter().enumerate() {
             let opens = report.attribute("severity") == "critical"
                 || ["recovering", "stuck"].contains(&report.attribute("kind"));
-            // The ledger cannot close an incident that it never heard of.
+            // An incident that was never recorded in the ledger cannot be closed.
             if opens && report.delivery() != Some(Delivery::Unrecorded) {
                 let closes = |later: &Published| {
                     let is_over = later.lines()[0].status.of_stack().is_some_and(|status| !status.refuses_deployment());
@@ -63,8 +65,8 @@ impl Scenario {
     }
 
     pub fn check_pauses(&self) {
-        for Paused { stack, from, until, .. } in self.pauses.borrow().iter() {
-            let is_within = |(at, id): &(Time, StackId)| id == stack && (*from + TO_TAKE_EFFECT..*until).contains(at);
+        for PausePeriod { stack, from, until, .. } in self.pauses.borrow().iter() {
+            let is_within = |(at, id): &(Time, StackId)| id == stack && (*from + PAUSE_DELAY..*until).contains(at);
             assert!(!self.continued().iter().any(is_within), "continued {stack} under a pause");
         }
     }

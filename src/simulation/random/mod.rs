@@ -1,13 +1,14 @@
-//! The real `reconcile` and sweep against random stack trees and random bad luck. Each seed gives the same run every time.
+//! Runs the real `reconcile` and sweep against random stack trees and random faults, and then checks invariants. A seed
+//! gives the same run every time.
 
 mod actors;
 mod checks;
 mod closings;
+mod conditions;
 mod fixes;
-mod luck;
 mod noise;
-mod record;
-mod side_stories;
+mod other_failures;
+mod queries;
 
 use std::cell::{Cell, RefCell};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -15,8 +16,8 @@ use std::ops::RangeBounds;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use chrono::TimeDelta;
+use conditions::{Conditions, TEAMS, chance};
 use futures_util::future::join_all;
-use luck::{Luck, TEAMS, chance};
 
 use super::script::*;
 use super::{Happening, World};
@@ -26,63 +27,68 @@ use crate::model::{StackId, Status, Time};
 use crate::ports::Clock;
 use crate::report::{DigestLine, Message};
 
-/// How long faults go on.
-const STORM: TimeDelta = TimeDelta::minutes(90);
-/// Outlasts three attempts and their waits.
-const CALM: TimeDelta = TimeDelta::hours(4);
+/// The length of a scenario's first phase, in which stacks fail and AWS has transient faults.
+const CHAOS_PHASE: TimeDelta = TimeDelta::minutes(90);
+/// The length of the second phase, which has no new outages. It is longer than three attempts and their waits.
+const CALM_PHASE: TimeDelta = TimeDelta::hours(4);
 
-/// One state of a root stack at rest, as the script made it.
-struct Rest {
+/// A state in which a root stack came to rest, as the scenario scripted it.
+struct StateAtRest {
     stack: StackId,
     incident: usize,
     at: Time,
     status: Status,
-    /// Their logical ids.
+    /// The logical ids of the resources that made the rollback fail.
     blockers: Vec<&'static str>,
+    /// False if a lasting blocker, a missing service role or a person's action forbids a continue.
     may_continue: bool,
     person_acted: bool,
 }
 
-struct Paused {
+struct PausePeriod {
     stack: StackId,
     from: Time,
     until: Time,
     mutes: bool,
 }
 
+/// One run of the simulation, with the record of what was scripted that the checks compare against.
 struct Scenario {
     world: World,
-    luck: Luck,
+    conditions: Conditions,
     start: Time,
-    rests: RefCell<Vec<Rest>>,
-    /// Events on their way, and when each arrives.
+    states: RefCell<Vec<StateAtRest>>,
+    /// The events that EventBridge has yet to deliver, each with its time of arrival.
     in_transit: RefCell<Vec<(Time, Subject)>>,
     incidents: Cell<usize>,
-    pauses: RefCell<Vec<Paused>>,
+    pauses: RefCell<Vec<PausePeriod>>,
 }
 
 impl Scenario {
-    fn is_stormy(&self) -> bool {
-        self.world.now() < self.start + STORM
+    fn is_chaos_phase(&self) -> bool {
+        self.world.now() < self.start + CHAOS_PHASE
     }
 
     fn is_over(&self) -> bool {
-        self.world.now() > self.start + STORM + CALM
+        self.world.now() > self.start + CHAOS_PHASE + CALM_PHASE
     }
 }
 
-/// Tells the story of a case that broke a promise.
-struct Dump<'a>(&'a Scenario);
+/// Prints the scenario's timeline and ledger if a check panics.
+struct TimelineOnPanic<'a>(&'a Scenario);
 
-impl Drop for Dump<'_> {
+impl Drop for TimelineOnPanic<'_> {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             return;
         }
-        let Scenario { world, rests, .. } = self.0;
-        let mut lines: Vec<(Time, String)> =
-            rests.borrow().iter().map(|rest| (rest.at, format!("{} rests in {}", rest.stack, rest.status))).collect();
-        lines.extend(self.0.times(|happening| match happening {
+        let Scenario { world, states, .. } = self.0;
+        let mut lines: Vec<(Time, String)> = states
+            .borrow()
+            .iter()
+            .map(|state| (state.at, format!("{} rests in {}", state.stack, state.status)))
+            .collect();
+        lines.extend(self.0.find_happenings(|happening| match happening {
             Happening::Published(to, message) => {
                 Some(format!("{to:?} got {:?} {:?}", message.subject, message.attributes))
             }
@@ -96,13 +102,13 @@ impl Drop for Dump<'_> {
     }
 }
 
-/// What a range of seeds did, to show that the checks had something to check.
+/// The totals for a range of seeds. They show that the checks had something to check.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     continues: usize,
     continues_after_a_fix: usize,
     messages: usize,
-    /// Changes if any message, its address or its time does. A change to the code that should not show leaves it alone.
+    /// A hash of every message, with its address and its time. A refactoring should leave it unchanged.
     checksum: u64,
 }
 
@@ -118,35 +124,39 @@ impl Tally {
 }
 
 /// The stacks of one scenario, by what happens to them.
-struct Cast {
-    /// These fail one update after another.
-    busy: Vec<StackId>,
-    /// These all break within a few minutes.
-    crowd: Vec<StackId>,
+struct ScenarioStacks {
+    /// These stacks fail one update after another.
+    failing_updates: Vec<StackId>,
+    /// These stacks all break within a few minutes, which causes a storm of alerts.
+    storm: Vec<StackId>,
     hanging: Vec<StackId>,
     new: Vec<StackId>,
     drifting: Vec<StackId>,
     stack_sets: Vec<&'static str>,
 }
 
-impl Cast {
-    /// Also draws the teams and the settings.
+impl ScenarioStacks {
+    /// Adds a random set of stacks to the world, and also draws their teams and the settings.
     fn draw(world: &World) -> Self {
-        let stacks = |name: &str, count| (0..count).map(|n| world.root(&format!("{name}{n}x"))).collect::<Vec<_>>();
-        let cast = Self {
-            busy: stacks("app", fastrand::usize(1..=3)),
-            crowd: stacks("crowd", if chance(8) { 12 } else { 0 }),
-            hanging: stacks("hang", chance(20).into()),
-            new: stacks("new", chance(20).into()),
-            drifting: stacks("drift", chance(20).into()),
+        let add = |name: &str, count| (0..count).map(|n| world.root(&format!("{name}{n}x"))).collect::<Vec<_>>();
+        let stacks = Self {
+            failing_updates: add("app", fastrand::usize(1..=3)),
+            storm: add("crowd", if chance(8) { 12 } else { 0 }),
+            hanging: add("hang", chance(20).into()),
+            new: add("new", chance(20).into()),
+            drifting: add("drift", chance(20).into()),
             stack_sets: if chance(20) { vec!["baseline"] } else { Vec::new() },
         };
-        for id in cast.busy.iter().filter(|_| chance(10)) {
-            world.edit(id, |stack| stack.stack.role = None);
+        for id in &stacks.failing_updates {
+            if chance(10) {
+                world.edit(id, |stack| stack.stack.role = None);
+            }
         }
         if chance(50) {
-            for id in cast.all().iter().filter(|_| chance(75)) {
-                world.give_to_team(id, TEAMS[fastrand::usize(..TEAMS.len())]);
+            for id in &stacks.all() {
+                if chance(75) {
+                    world.give_to_team(id, TEAMS[fastrand::usize(..TEAMS.len())]);
+                }
             }
         }
         let mut policy = world.policy.borrow_mut();
@@ -156,38 +166,39 @@ impl Cast {
         if chance(15) {
             policy.quiet = vec![glob::Pattern::new("*0x").unwrap()];
         }
-        cast
+        stacks
     }
 
     fn all(&self) -> Vec<StackId> {
-        [&self.busy[..], &self.crowd, &self.hanging, &self.new, &self.drifting].concat()
+        [&self.failing_updates[..], &self.storm, &self.hanging, &self.new, &self.drifting].concat()
     }
 }
 
 async fn run(seed: u64) -> Tally {
     let world = world();
     fastrand::seed(seed);
-    let cast = Cast::draw(&world);
-    let (rests, in_transit, incidents, pauses) = Default::default();
-    let scenario = Scenario { start: world.now(), world, luck: Luck::draw(), rests, in_transit, incidents, pauses };
-    scenario.world.weather.replace(scenario.luck.calm());
-    let everyone = cast.all();
-    let _dump = Dump(&scenario);
+    let stacks = ScenarioStacks::draw(&world);
+    let (states, in_transit, incidents, pauses) = Default::default();
+    let scenario =
+        Scenario { start: world.now(), world, conditions: Conditions::draw(), states, in_transit, incidents, pauses };
+    scenario.world.misbehaviour.replace(scenario.conditions.baseline());
+    let all_stacks = stacks.all();
+    let _timeline = TimelineOnPanic(&scenario);
     let (operations, ..) = tokio::join!(
         biased;
-        join_all(cast.stack_sets.iter().map(|name| scenario.fail_stack_set(name))),
-        join_all(cast.busy.iter().map(|id| scenario.operate(id))),
-        join_all(cast.hanging.iter().map(|id| scenario.hang(id))),
-        join_all(cast.new.iter().map(|id| scenario.fail_to_create(id))),
-        join_all(cast.drifting.iter().map(|id| scenario.drift(id))),
-        scenario.break_at_once(&cast.crowd),
+        join_all(stacks.stack_sets.iter().map(|name| scenario.fail_stack_set(name))),
+        join_all(stacks.failing_updates.iter().map(|id| scenario.fail_updates(id))),
+        join_all(stacks.hanging.iter().map(|id| scenario.hang(id))),
+        join_all(stacks.new.iter().map(|id| scenario.fail_to_create(id))),
+        join_all(stacks.drifting.iter().map(|id| scenario.drift(id))),
+        scenario.break_at_once(&stacks.storm),
         scenario.deliver_events(),
         scenario.deliver_events(),
-        scenario.fix(&cast.busy),
-        scenario.pause(&everyone),
+        scenario.vary_readiness(&stacks.failing_updates),
+        scenario.pause(&all_stacks),
         scenario.sweep(),
     );
-    if scenario.luck.habits.lists_less {
+    if scenario.conditions.quirks.has_sparse_listings {
         // If its event is lost, a rollback that has failed again shows only in the daily check.
         scenario.world.wait(26 * 60, 13 * 60).await;
     }
@@ -199,20 +210,20 @@ async fn run(seed: u64) -> Tally {
     scenario.check_limits();
     scenario.check_quiet_stacks();
     scenario.check_pauses();
-    cast.busy.iter().chain(&cast.crowd).for_each(|id| scenario.check_alerted(id));
-    cast.hanging.iter().for_each(|id| scenario.check_hang(id));
-    cast.new.iter().for_each(|id| scenario.check_failed_create(id));
-    cast.drifting.iter().for_each(|id| scenario.check_drift(id));
+    stacks.failing_updates.iter().chain(&stacks.storm).for_each(|id| scenario.check_alerted(id));
+    stacks.hanging.iter().for_each(|id| scenario.check_hang(id));
+    stacks.new.iter().for_each(|id| scenario.check_failed_create(id));
+    stacks.drifting.iter().for_each(|id| scenario.check_drift(id));
     operations.iter().for_each(|id| scenario.check_stack_set(id));
-    for id in &everyone {
+    for id in &all_stacks {
         scenario.check_pages(id);
         scenario.check_closings(id);
     }
-    scenario.check_that_it_goes_quiet(&everyone).await;
-    scenario.check_what_stays(&everyone).await;
+    scenario.check_that_it_goes_idle(&all_stacks).await;
+    scenario.check_a_week_later(&all_stacks).await;
 
     let mut hasher = DefaultHasher::new();
-    let messages = scenario.times(|happening| match happening {
+    let messages = scenario.find_happenings(|happening| match happening {
         Happening::Published(to, Message { subject, body, attributes, .. }) => {
             Some((format!("{to:?}"), subject.clone(), body.clone(), attributes.clone()))
         }
@@ -225,7 +236,7 @@ async fn run(seed: u64) -> Tally {
 
 /// `SIMULATION_SEEDS=7..8` runs one seed again.
 #[test]
-fn no_run_of_bad_luck_breaks_a_promise() {
+fn no_random_scenario_breaks_an_invariant() {
     let seeds = std::env::var("SIMULATION_SEEDS").unwrap_or_else(|_| "0..500".into());
     let [first, end] = [0, 1].map(|nth| seeds.split("..").nth(nth).unwrap().parse::<u64>().unwrap());
     let threads = std::thread::available_parallelism().unwrap().get();

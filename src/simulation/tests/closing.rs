@@ -1,27 +1,28 @@
-//! Every incident closes, and every page with it.
+//! Tests that every incident is closed, and that its page is cleared with it.
 
 use serde_json::Value;
 
 use super::*;
 use crate::model::StackId;
 
+/// Adds a blocked stack and delivers its event, which sends a page.
 async fn paged(world: &World) -> StackId {
     let shop = world.blocked("shop", &[MISSING]);
     world.deliver(&shop).await.unwrap();
     shop
 }
 
-fn free(world: &World, shop: &StackId) {
+fn continue_by_hand(world: &World, shop: &StackId) {
     world.person_continues(shop);
     world.end_rollback(shop, &[]);
 }
 
-fn deploy_over(world: &World, shop: &StackId) {
-    free(world, shop);
+fn continue_and_deploy(world: &World, shop: &StackId) {
+    continue_by_hand(world, shop);
     world.deploy(shop);
 }
 
-/// CloudFormation no longer knows the stack.
+/// Removes the stack, so that CloudFormation says that it does not exist.
 fn vanish(world: &World, shop: &StackId) {
     world.stacks.borrow_mut().remove(shop);
 }
@@ -34,21 +35,25 @@ async fn a_first_create_that_cannot_be_cleaned_up_is_a_warning_and_pages_nobody(
     world.fail(&shop, &own(&[INVALID]), CreateInProgress, RollbackInProgress);
     world.fail(&shop, &own(&[FULL]), DeleteInProgress, RollbackFailed);
     world.deliver(&shop).await.unwrap();
-    assert_eq!((people(&world), pages(&world, None).len()), ([1, 1], 0));
+    assert_eq!((mail_and_chat_counts(&world), page_states(&world, None).len()), ([1, 1], 0));
     assert_eq!(world.reports()[0]["severity"], "warning");
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_incident_closes_once_however_the_stack_gets_out() {
+async fn an_incident_closes_once_however_it_is_resolved() {
     type Ending = fn(&World, &StackId);
-    let endings: [(Ending, &str); 4] =
-        [(free, "recovered"), (deploy_over, "resolved"), (World::delete, "resolved"), (vanish, "resolved")];
+    let endings: [(Ending, &str); 4] = [
+        (continue_by_hand, "recovered"),
+        (continue_and_deploy, "resolved"),
+        (World::delete, "resolved"),
+        (vanish, "resolved"),
+    ];
     for (end, kind) in endings {
         let world = world();
         end(&world, &paged(&world).await);
         world.wait(60, 2).await;
         assert_eq!(kinds(&world, Topic::Text), ["needs-human", kind]);
-        assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+        assert_eq!(page_states(&world, None), ["ALARM", "OK"]);
         assert_eq!(world.reports()[0]["incident"], world.reports()[1]["incident"]);
         let names: Vec<Value> = world
             .sent(Topic::Page)
@@ -60,10 +65,10 @@ async fn an_incident_closes_once_however_the_stack_gets_out() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_end_that_was_missed_is_told_before_the_next_failure() {
+async fn a_missed_resolution_is_reported_before_the_next_failure() {
     let world = world();
     let shop = paged(&world).await;
-    free(&world, &shop);
+    continue_by_hand(&world, &shop);
     pass(600).await;
     world.fail_update(&shop, &own(&[INVALID]));
     world.end_rollback(&shop, &[]);
@@ -73,39 +78,39 @@ async fn an_end_that_was_missed_is_told_before_the_next_failure() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_description_alone_closes_nothing() {
+async fn a_healthy_status_that_the_events_do_not_confirm_closes_no_incident() {
     let world = world();
     let shop = paged(&world).await;
     world.edit(&shop, |shop| shop.stack.state.status = UpdateComplete);
     world.wait(30, 2).await;
-    assert_eq!((pages(&world, None), world.told().len()), (vec!["ALARM".to_owned()], 1));
+    assert_eq!((page_states(&world, None), world.report_labels().len()), (vec!["ALARM".to_owned()], 1));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_stack_that_was_last_described_as_out_gets_no_bare_alert() {
-    for end in [World::delete, vanish, deploy_over] {
+async fn a_stack_that_was_last_described_as_resolved_gets_no_partial_alert() {
+    for end in [World::delete, vanish, continue_and_deploy] {
         let world = world();
         let shop = world.blocked("shop", &[THROTTLED]);
         world.deliver(&shop).await.unwrap();
         end(&world, &shop);
         world.outage(&["DescribeStackEvents"]);
         world.wait(6, 2).await;
-        world.outage(&READS);
+        world.outage(&ALL_OF_CLOUDFORMATION);
         world.wait(30, 2).await;
         world.outage(&[]);
         world.wait(16, 2).await;
-        assert_eq!(world.told(), ["recovering", "resolved"]);
-        assert!(pages(&world, None).is_empty());
+        assert_eq!(world.report_labels(), ["recovering", "resolved"]);
+        assert!(page_states(&world, None).is_empty());
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_end_that_cannot_be_confirmed_has_its_own_patience() {
+async fn a_resolution_that_cannot_be_read_gets_its_own_ten_minutes_before_the_sweep_fails() {
     let world = world();
     let shop = world.blocked("shop", &[MISSING]);
     world.outage(&["DescribeStackEvents"]);
     world.wait(20, 2).await;
-    assert_eq!(world.told(), ["incomplete-history"]);
+    assert_eq!(world.report_labels(), ["incomplete-history"]);
     world.delete(&shop);
     pass(600).await;
     world.sweep().await.unwrap();
@@ -122,10 +127,10 @@ async fn a_page_stays_open_while_the_stack_is_being_worked_on() {
     world.wait(10, 2).await;
     world.fail(&shop, &own(&[FULL]), DeleteInProgress, DeleteFailed);
     world.wait(10, 2).await;
-    assert_eq!(pages(&world, None), ["ALARM"]);
+    assert_eq!(page_states(&world, None), ["ALARM"]);
     world.delete(&shop);
     world.wait(2, 2).await;
-    assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+    assert_eq!(page_states(&world, None), ["ALARM", "OK"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -136,27 +141,27 @@ async fn an_ok_and_a_resolved_that_were_refused_are_sent_later() {
     world.wait(20, 2).await;
     world.outage(&[]);
     world.wait(20, 2).await;
-    assert_eq!((pages(&world, None).len(), people(&world)), (2, [2, 2]));
+    assert_eq!((page_states(&world, None).len(), mail_and_chat_counts(&world)), (2, [2, 2]));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_run_that_is_killed_after_paging_still_leaves_its_ok_owed() {
+async fn the_ok_is_still_sent_if_the_invocation_that_paged_was_killed() {
     let world = world();
-    world.weather.borrow_mut().max_latency_ms = 50;
+    world.misbehaviour.borrow_mut().max_latency_ms = 50;
     let shop = world.blocked("shop", &[MISSING]);
     let has_paged = async {
-        while pages(&world, None).is_empty() {
+        while page_states(&world, None).is_empty() {
             tokio::time::sleep(std::time::Duration::from_millis(1)).await;
         }
     };
     tokio::select! { _ = world.deliver(&shop) => panic!("it was not killed"), () = has_paged => {} }
     world.delete(&shop);
     world.wait(4, 2).await;
-    assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+    assert_eq!(page_states(&world, None), ["ALARM", "OK"]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_stack_that_comes_to_be_ignored_is_not_read_until_it_is_out_and_then_closes() {
+async fn a_paged_stack_that_becomes_ignored_is_not_read_until_it_is_resolved_and_then_gets_its_ok() {
     let world = world();
     let shop = paged(&world).await;
     world.policy.borrow_mut().ignore = vec![glob::Pattern::new("shop").unwrap()];
@@ -166,7 +171,7 @@ async fn a_stack_that_comes_to_be_ignored_is_not_read_until_it_is_out_and_then_c
     assert!(!world.calls.take().contains_key("DescribeStacks"));
     world.delete(&shop);
     world.wait(2, 2).await;
-    assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+    assert_eq!(page_states(&world, None), ["ALARM", "OK"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -187,7 +192,7 @@ async fn after_an_upgrade_only_what_is_still_open_closes_and_nothing_is_paged() 
     world.wait(4, 2).await;
     world.delete(&open);
     world.wait(4, 2).await;
-    assert_eq!((world.told(), pages(&world, None).len()), (vec!["resolved".to_owned()], 0));
+    assert_eq!((world.report_labels(), page_states(&world, None).len()), (vec!["resolved".to_owned()], 0));
     assert_eq!(world.reports()[0]["incident"], incident);
 }
 
@@ -204,11 +209,11 @@ async fn partial_and_full_alerts_share_their_incident_and_two_incidents_never_do
             pass(60).await;
             world.end_rollback(&shop, &own(&[MISSING]));
         }
-        world.weather.borrow_mut().denied = vec!["DescribeStackEvents"];
+        world.misbehaviour.borrow_mut().denied = vec!["DescribeStackEvents"];
         world.deliver(&shop).await.unwrap();
-        world.weather.borrow_mut().denied.clear();
+        world.misbehaviour.borrow_mut().denied.clear();
         world.wait(4, 2).await;
-        free(&world, &shop);
+        continue_by_hand(&world, &shop);
         world.wait(20, 20).await;
         pass(60).await;
     }
@@ -223,7 +228,7 @@ async fn an_ok_has_the_attributes_of_its_alarm_and_each_subject_says_what_happen
     let shop = world.blocked("shop", &[MISSING]);
     world.give_to_team(&shop, "red");
     world.deliver(&shop).await.unwrap();
-    deploy_over(&world, &shop);
+    continue_and_deploy(&world, &shop);
     world.wait(2, 2).await;
     let [alarm, ok] = world.sent(Topic::Page).try_into().unwrap();
     assert_eq!((alarm.attributes.len(), &alarm.attributes), (8, &ok.attributes));
@@ -239,8 +244,12 @@ async fn a_page_that_was_sent_without_the_ledger_gets_its_ok_however_the_inciden
         world.fail_update(shop, &own(&[INVALID]));
         world.end_rollback(shop, &[]);
     };
-    let endings: [(Then, Then); 4] =
-        [(free, nothing), (free, World::deploy), (free, fail_again), (World::delete, nothing)];
+    let endings: [(Then, Then); 4] = [
+        (continue_by_hand, nothing),
+        (continue_by_hand, World::deploy),
+        (continue_by_hand, fail_again),
+        (World::delete, nothing),
+    ];
     for ((end, afterwards), outage) in
         endings.into_iter().flat_map(|it| [(it, &[][..]), (it, &["ledger"]), (it, &["PutItem"])])
     {
@@ -254,7 +263,7 @@ async fn a_page_that_was_sent_without_the_ledger_gets_its_ok_however_the_inciden
         afterwards(&world, &shop);
         world.outage(outage);
         world.invoke(&event).await.ok();
-        assert_eq!(pages(&world, None), ["ALARM", "OK"], "{outage:?}");
+        assert_eq!(page_states(&world, None), ["ALARM", "OK"], "{outage:?}");
         let [alarm, ok] = world.sent(Topic::Page).try_into().unwrap();
         assert_eq!(alarm.attributes[..6], ok.attributes[..6]);
     }
@@ -268,6 +277,6 @@ async fn no_ok_is_sent_for_a_stack_that_never_needed_a_person() {
         world.deliver(&shop).await.unwrap();
         world.delete(&shop);
         world.deliver(&shop).await.unwrap();
-        assert!(pages(&world, None).is_empty(), "{blockers:?}");
+        assert!(page_states(&world, None).is_empty(), "{blockers:?}");
     }
 }

@@ -1,14 +1,14 @@
-//! AWS's rate limits, and the limit on mail.
+//! Tests that cfn-medic keeps within AWS's rate limits and its own rate limit on mail, even if the ledger is damaged.
 
 use super::*;
 use crate::model::StackId;
 use crate::simulation::Happening;
 
-/// A rollback that fails for a transient cause in each of its nested stacks.
+/// Adds a root stack whose rollback fails for a transient cause in each of its nested stacks.
 pub fn wide_tree(world: &World, name: &str, children: usize) -> StackId {
     let root = world.root(name);
     let paths: Vec<[&str; 1]> = (0..children).map(|n| [&*format!("Part{n}").leak()]).collect();
-    let faults: Vec<Placed> = paths.iter().map(|path| (&path[..], EXPIRED)).collect();
+    let faults: Vec<FaultAtPath> = paths.iter().map(|path| (&path[..], EXPIRED)).collect();
     world.fail_update(&root, &faults);
     world.end_rollback(&root, &faults);
     root
@@ -33,7 +33,7 @@ fn mail_names_all(world: &World, stacks: &[StackId]) -> bool {
 #[tokio::test(start_paused = true)]
 async fn trees_that_no_sweep_could_read_together_are_read_in_turn() {
     let world = world();
-    world.weather.borrow_mut().max_latency_ms = 50;
+    world.misbehaviour.borrow_mut().max_latency_ms = 50;
     (0..12).for_each(|n| drop(wide_tree(&world, &format!("shop{n}"), 200)));
     world.wait(40, 2).await;
     assert_eq!((world.continues(), throttles(&world)), (12, 0));
@@ -42,16 +42,16 @@ async fn trees_that_no_sweep_could_read_together_are_read_in_turn() {
 #[tokio::test(start_paused = true)]
 async fn a_sweep_continues_at_nearly_the_rate_that_aws_allows() {
     let world = world();
-    world.weather.borrow_mut().max_latency_ms = 100;
+    world.misbehaviour.borrow_mut().max_latency_ms = 100;
     (0..100).for_each(|n| drop(world.blocked(&format!("shop{n}"), &[EXPIRED])));
     world.sweep().await.unwrap();
     assert_eq!((world.continues(), throttles(&world)), (100, 0));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_listing_that_says_less_keeps_the_sweep_quiet() {
+async fn a_sparse_listing_does_not_make_the_sweep_read_a_reported_stack_again() {
     let world = world();
-    world.weather.borrow_mut().lists_less = true;
+    world.misbehaviour.borrow_mut().has_sparse_listings = true;
     tokio::time::sleep(std::time::Duration::from_millis(300)).await;
     world.deliver(&world.blocked("shop", &[MISSING])).await.unwrap();
     world.calls.take();
@@ -60,7 +60,7 @@ async fn a_listing_that_says_less_keeps_the_sweep_quiet() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn it_backs_off_while_every_topic_fails() {
+async fn the_sweep_backs_off_while_every_topic_fails() {
     let world = world();
     world.outage(&["Publish"]);
     world.blocked("shop", &[MISSING]);
@@ -68,7 +68,7 @@ async fn it_backs_off_while_every_topic_fails() {
     assert!(world.calls.borrow()["DescribeStackEvents"] < 30);
     world.outage(&[]);
     world.wait(16, 2).await;
-    assert_eq!(people(&world), [1, 1]);
+    assert_eq!(mail_and_chat_counts(&world), [1, 1]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -86,7 +86,7 @@ async fn the_limit_on_mail_holds_whatever_is_broken_and_every_stack_is_named() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn damaged_shared_items_leave_no_stack_untold() {
+async fn damaged_shared_items_leave_no_stack_unreported() {
     let world = world();
     let first = storm(&world, 10);
     world.wait(2, 2).await;
@@ -107,7 +107,7 @@ async fn a_damaged_case_is_replaced_and_its_stack_is_reported_once_and_not_conti
     world.items.borrow_mut().values_mut().for_each(|item| item.body = "{".into());
     world.wait(60, 2).await;
     world.sweep().await.unwrap();
-    assert_eq!((world.continues(), world.told()), (0, vec!["recovering".into(), "record-lost".into()]));
+    assert_eq!((world.continues(), world.report_labels()), (0, vec!["recovering".into(), "record-lost".into()]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -118,7 +118,7 @@ async fn a_page_whose_case_is_damaged_still_gets_its_ok() {
     world.items.borrow_mut().values_mut().for_each(|item| item.body = "{".into());
     world.delete(&shop);
     world.wait(10, 2).await;
-    assert_eq!(pages(&world, None), ["ALARM", "OK"]);
+    assert_eq!(page_states(&world, None), ["ALARM", "OK"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -144,7 +144,7 @@ async fn cases_that_cannot_be_read_do_not_lift_the_limit_on_mail() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_ledger_that_takes_no_writes_repeats_no_digest() {
+async fn no_digest_is_repeated_while_the_ledger_refuses_writes() {
     let world = world();
     join_all(storm(&world, 10).iter().map(|id| world.deliver(id))).await;
     world.outage(&["PutItem"]);
@@ -163,7 +163,7 @@ async fn drift_that_cannot_be_read_is_tried_less_and_less_often_and_is_not_lost(
     assert!(world.calls.borrow()["DescribeStackResourceDrifts"] < 30);
     world.outage(&[]);
     world.wait(16, 2).await;
-    assert_eq!(people(&world), [1, 1]);
+    assert_eq!(mail_and_chat_counts(&world), [1, 1]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -178,5 +178,5 @@ async fn a_digest_that_keeps_failing_is_tried_less_and_less_often_and_is_not_los
     assert!(world.calls.take()["Publish"] <= 4);
     world.outage(&[]);
     world.wait(16, 2).await;
-    assert_eq!(people(&world), [2, 2]);
+    assert_eq!(mail_and_chat_counts(&world), [2, 2]);
 }

@@ -1,4 +1,4 @@
-//! `reconcile` and the sweep, one situation at a time.
+//! Tests `reconcile` and the sweep, one scripted situation at a time.
 
 mod closing;
 mod faults;
@@ -21,27 +21,31 @@ use crate::model::{Drift, Recording};
 use crate::ports::Clock;
 use crate::report::{Message, Topic};
 
-const READS: [&str; 1] = ["(cloudformation)"];
+/// An outage that matches every call to CloudFormation.
+const ALL_OF_CLOUDFORMATION: [&str; 1] = ["(cloudformation)"];
 
+/// One day, in the minutes that `World::wait` takes.
 const DAY: u64 = 24 * 60;
 
 fn kinds(world: &World, topic: Topic) -> Vec<String> {
     world.sent(topic).into_iter().map(|message| message.attributes[0].1.clone()).collect()
 }
 
-fn pages(world: &World, team: Option<&str>) -> Vec<String> {
+/// Returns `ALARM` or `OK` for each page that the team's pager got.
+fn page_states(world: &World, team: Option<&str>) -> Vec<String> {
     let state = |page: Message| page.subject.unwrap().split(':').next().unwrap().to_owned();
     world.sent_to(team, Topic::Page).into_iter().map(state).collect()
 }
 
-fn people(world: &World) -> [usize; 2] {
+/// Returns the number of messages on the text topics and on the chat topics.
+fn mail_and_chat_counts(world: &World) -> [usize; 2] {
     [Topic::Text, Topic::Chat].map(|topic| world.sent(topic).len())
 }
 
 #[tokio::test(start_paused = true)]
 async fn three_attempts_end_in_one_alert_even_if_tokens_do_not_show() {
     let world = world();
-    world.weather.borrow_mut().hides_tokens = true;
+    world.misbehaviour.borrow_mut().hides_tokens = true;
     let shop = world.blocked("shop", &[THROTTLED]);
     for _ in 0..60 {
         world.wait(2, 2).await;
@@ -49,22 +53,22 @@ async fn three_attempts_end_in_one_alert_even_if_tokens_do_not_show() {
             world.end_rollback(&shop, &own(&[THROTTLED]));
         }
     }
-    assert_eq!((world.continues(), world.told()), (3, vec!["recovering".into(), "attempts-exhausted".into()]));
+    assert_eq!((world.continues(), world.report_labels()), (3, vec!["recovering".into(), "attempts-exhausted".into()]));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_state_that_was_handed_over_unread_is_not_acted_on_once_it_can_be_read() {
+async fn a_failure_that_got_a_partial_alert_is_not_continued_once_it_can_be_read() {
     let world = world();
     let shop = world.blocked("shop", &[EXPIRED]);
     world.outage(&["DescribeStackEvents"]);
     world.wait(8, 2).await;
-    assert!(world.told().is_empty(), "it is first tried again");
+    assert!(world.report_labels().is_empty(), "the read is retried before any alert");
     world.wait(6, 2).await;
     world.outage(&[]);
     world.wait(6, 2).await;
     world.deliver(&shop).await.unwrap();
-    assert_eq!((world.continues(), world.told()), (0, vec!["incomplete-history".to_owned(); 2]));
-    assert_eq!(world.reports()[1]["cause"], "credentials-expired", "the bare alert is followed by the cause");
+    assert_eq!((world.continues(), world.report_labels()), (0, vec!["incomplete-history".to_owned(); 2]));
+    assert_eq!(world.reports()[1]["cause"], "credentials-expired", "the partial alert is followed by the cause");
 }
 
 #[tokio::test(start_paused = true)]
@@ -80,7 +84,11 @@ async fn a_topic_that_was_down_gets_the_full_alert_once() {
     world.wait(60, 2).await;
     world.outage(&[]);
     world.wait(16, 2).await;
-    assert_eq!(people(&world), [1, 1], "no listing shows this stack, so the ledger has to");
+    assert_eq!(
+        mail_and_chat_counts(&world),
+        [1, 1],
+        "no listing shows this stack, so only the ledger can prompt the retry"
+    );
     assert!(world.sent(Topic::Chat)[0].body.contains("The bucket is not empty."));
 }
 
@@ -96,7 +104,7 @@ async fn a_topic_that_stays_broken_does_not_crowd_out_the_others() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_short_time_out_still_gets_work_done() {
+async fn a_sweep_with_a_short_timeout_still_continues_a_rollback() {
     let world = world();
     world.blocked("shop", &[EXPIRED]);
     let policy = Policy::default();
@@ -113,17 +121,17 @@ async fn without_the_ledger_nothing_is_continued_and_only_a_critical_event_alert
     assert!(world.deliver(&world.blocked("rolled-back", &[])).await.is_err());
     world.deliver(&world.blocked("lasting", &[MISSING])).await.unwrap();
     assert!(world.sweep().await.is_err());
-    assert_eq!((world.continues(), world.told()), (0, vec!["not-transient".into()]));
+    assert_eq!((world.continues(), world.report_labels()), (0, vec!["not-transient".into()]));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_storm_is_a_few_messages_that_name_every_stack() {
     let world = world();
-    world.weather.borrow_mut().max_latency_ms = 30;
+    world.misbehaviour.borrow_mut().max_latency_ms = 30;
     let stacks: Vec<_> = (0..60).map(|n| world.blocked(&format!("service-{n:02}"), &[MISSING])).collect();
     join_all(stacks.iter().map(|id| world.deliver(id))).await;
     world.wait(20, 2).await;
-    assert_eq!((people(&world), world.told().len()), ([9, 9], 60));
+    assert_eq!((mail_and_chat_counts(&world), world.report_labels().len()), ([9, 9], 60));
     for topic in [Topic::Text, Topic::Chat] {
         assert!(stacks.iter().all(|id| world.sent(topic).iter().any(|message| message.body.contains(id.name()))));
     }
@@ -136,13 +144,13 @@ async fn a_backlog_too_large_for_one_sweep_is_one_digest_and_delays_no_new_failu
     pass(3 * 86_400).await;
     world.blocked("zz-new", &[MISSING]);
     world.wait(2, 2).await;
-    assert!((2..700).contains(&world.told().len()) && world.sent(Topic::Text)[0].body.starts_with("zz-new"));
+    assert!((2..700).contains(&world.report_labels().len()) && world.sent(Topic::Text)[0].body.starts_with("zz-new"));
     world.wait(10, 2).await;
-    assert_eq!((world.continues(), world.told().len(), world.sent(Topic::Text).len()), (0, 701, 2));
+    assert_eq!((world.continues(), world.report_labels().len(), world.sent(Topic::Text).len()), (0, 701, 2));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_broken_stack_is_mentioned_weekly_if_blocked_and_never_comes_back_as_news() {
+async fn a_blocked_stack_gets_a_weekly_reminder_and_no_broken_stack_is_reported_as_new_again() {
     let world = world();
     world.blocked("blocked", &[MISSING]);
     let stopped = world.root("stopped");
@@ -151,7 +159,7 @@ async fn a_broken_stack_is_mentioned_weekly_if_blocked_and_never_comes_back_as_n
     world.wait(2, 2).await;
     world.wait(200 * DAY, DAY / 2).await;
     let reminders = &world.sent(Topic::Text)[2..];
-    assert_eq!((world.told().len(), reminders.len()), (2, 200 / 7));
+    assert_eq!((world.report_labels().len(), reminders.len()), (2, 200 / 7));
     assert!(reminders.iter().all(|digest| digest.body.contains("] blocked (") && !digest.body.contains("stopped")));
 }
 
@@ -167,7 +175,7 @@ async fn a_quiet_sweep_lists_each_region_scans_once_and_reads_no_stack() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_create_that_is_about_to_roll_back_is_told_once() {
+async fn a_create_that_is_about_to_roll_back_is_reported_once() {
     let world = world();
     let shop = world.root("shop");
     world.start(&shop, CreateInProgress);
@@ -176,28 +184,28 @@ async fn a_create_that_is_about_to_roll_back_is_told_once() {
     world.mark(&shop, RollbackInProgress, None, None);
     world.mark(&shop, RollbackComplete, None, None);
     world.wait(6, 2).await;
-    assert_eq!(world.told(), ["no-safe-action"]);
+    assert_eq!(world.report_labels(), ["no-safe-action"]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn drift_is_told_once_per_set_until_it_is_repaired() {
+async fn the_same_drift_is_reported_once_until_it_is_repaired() {
     let world = world();
     let shop = world.root("shop");
-    let mut told = Vec::new();
+    let mut report_counts = Vec::new();
     for paths in [&["/A"][..], &["/A"], &["/B", "/A"], &["/A", "/B"], &["/A"], &[], &["/A"]] {
         world.edit(&shop, |shop| {
             shop.drifts =
                 paths.first().map(|_| Drift::new("Api", INVALID.1, false, paths.iter().copied())).into_iter().collect();
         });
         world.deliver_drift(&shop).await.unwrap();
-        told.push(world.told().len());
+        report_counts.push(world.report_labels().len());
         world.wait(30 * DAY, 30 * DAY).await;
     }
-    assert_eq!(told, [1, 1, 2, 2, 2, 2, 3]);
+    assert_eq!(report_counts, [1, 1, 2, 2, 2, 2, 3]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_replay_finds_the_last_outage_and_plays_a_recorded_attempt_as_its_own() {
+async fn a_replay_finds_the_last_failure_and_gives_our_attempt_the_recorded_outcome() {
     let world = world();
     let shop = world.blocked("shop", &[EXPIRED]);
     for blockers in [own(&[MISSING]), Vec::new()] {

@@ -1,4 +1,4 @@
-//! Noise is bounded, and news is not.
+//! Tests that repeated alerts are limited, and that new failures are still reported at once.
 
 use super::*;
 use crate::model::StackId;
@@ -10,17 +10,17 @@ async fn roll_back(world: &World, id: &StackId, fault: Fault<'static>) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_same_warning_is_counted_for_six_hours_and_another_is_told_at_once() {
+async fn a_repeated_warning_is_only_counted_for_six_hours_and_a_different_one_is_sent_at_once() {
     let world = world();
     let dev = world.root("dev");
     for _ in 0..19 {
         roll_back(&world, &dev, INVALID).await;
         world.wait(20, 20).await;
     }
-    assert_eq!((people(&world), world.told().len()), ([2, 2], 19));
+    assert_eq!((mail_and_chat_counts(&world), world.report_labels().len()), ([2, 2], 19));
     assert!(world.sent(Topic::Text)[1].body.contains("in the same way 17 more times since"));
     roll_back(&world, &dev, MISSING).await;
-    assert_eq!(people(&world), [3, 3]);
+    assert_eq!(mail_and_chat_counts(&world), [3, 3]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -32,11 +32,11 @@ async fn a_warning_that_nobody_got_does_not_silence_the_next() {
     world.outage(&[]);
     pass(60).await;
     roll_back(&world, &dev, INVALID).await;
-    assert_eq!(people(&world), [1, 1]);
+    assert_eq!(mail_and_chat_counts(&world), [1, 1]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_loop_of_creates_is_one_stack_by_its_name() {
+async fn failed_creates_under_one_stack_name_count_as_repeats() {
     let world = world();
     for n in 0..5 {
         let dev = StackId::parse(&format!("arn:aws:cloudformation:{}:111122223333:stack/dev/{n}", REGIONS[0])).unwrap();
@@ -47,11 +47,11 @@ async fn a_loop_of_creates_is_one_stack_by_its_name() {
         world.wait(20, 20).await;
         world.delete(&dev);
     }
-    assert_eq!((people(&world), world.told().len()), ([1, 1], 5));
+    assert_eq!((mail_and_chat_counts(&world), world.report_labels().len()), ([1, 1], 5));
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_stack_takes_two_places_and_its_next_report_comes_in_full_with_the_sweep() {
+async fn one_stack_takes_at_most_two_slots_and_a_sweep_sends_its_next_report_in_full() {
     let world = world();
     let dev = world.blocked("dev", &[MISSING]);
     for _ in 0..6 {
@@ -61,7 +61,7 @@ async fn one_stack_takes_two_places_and_its_next_report_comes_in_full_with_the_s
         world.end_rollback(&dev, &own(&[MISSING]));
     }
     world.deliver(&dev).await.unwrap();
-    assert_eq!(people(&world), [2, 2]);
+    assert_eq!(mail_and_chat_counts(&world), [2, 2]);
     world.wait(6, 2).await;
     assert_eq!(kinds(&world, Topic::Text), ["needs-human"; 3]);
     assert!(world.sent(Topic::Text)[2].body.contains("--resources-to-skip Jobs"));
@@ -78,7 +78,7 @@ async fn a_quiet_stack_is_recovered_never_pages_and_is_mentioned_hourly_even_if_
         roll_back(&world, &looping, INVALID).await;
         world.wait(10, 2).await;
     }
-    assert_eq!((world.continues(), pages(&world, None).len()), (1, 0));
+    assert_eq!((world.continues(), page_states(&world, None).len()), (1, 0));
     assert_eq!(kinds(&world, Topic::Text), ["digest"; 2]);
     assert!(world.sent(Topic::Text).iter().all(|digest| digest.body.contains("pr-3")));
     assert!(world.reports().iter().all(|report| report["severity"] != "critical"));
@@ -92,12 +92,13 @@ async fn a_failure_after_a_successful_deployment_is_no_repeat() {
     for is_deployed_first in [false, false, true, false] {
         if is_deployed_first {
             world.deploy(&dev);
-            // Nothing sees this failure, so the success is not the status just before the next one.
+            // cfn-medic never sees this failure. It is here so that the success is not the last status before the next
+            // failure.
             world.fail_update(&dev, &own(&[INVALID]));
             world.end_rollback(&dev, &[]);
         }
         roll_back(&world, &dev, INVALID).await;
-        mails.push(people(&world)[0]);
+        mails.push(mail_and_chat_counts(&world)[0]);
         pass(1_200).await;
     }
     assert_eq!(mails, [1, 1, 2, 2]);
@@ -111,5 +112,5 @@ async fn another_message_from_the_same_resource_is_no_repeat() {
         roll_back(&world, &dev, Fault("Migrate", "Custom::Migration", message)).await;
         pass(1_200).await;
     }
-    assert_eq!(people(&world), [2, 2]);
+    assert_eq!(mail_and_chat_counts(&world), [2, 2]);
 }

@@ -1,4 +1,4 @@
-//! A pause stops it acting, and a mute keeps people from being told.
+//! Tests that a pause stops cfn-medic from continuing rollbacks, and that a mute also stops alerts to people.
 
 use chrono::TimeDelta;
 
@@ -11,13 +11,13 @@ fn pause(world: &World, pattern: &str, mutes: bool) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_pause_holds_a_retry_that_is_waiting_for_good_and_no_other_stack() {
+async fn a_pause_permanently_holds_a_waiting_retry_and_affects_no_other_stack() {
     let world = world();
     world.policy.borrow_mut().chat_buttons = true;
     world.deliver(&world.blocked("shop", &[THROTTLED])).await.unwrap();
     pause(&world, "sh*", false);
     world.wait(20, 2).await;
-    assert_eq!(world.told(), ["recovering", "paused"]);
+    assert_eq!(world.report_labels(), ["recovering", "paused"]);
     assert!(
         world.sent(Topic::Text)[1].body.contains("(a freeze)")
             && !world.sent(Topic::Chat)[1].body.contains("medicStack")
@@ -32,7 +32,7 @@ async fn a_pause_ends_the_watch_for_a_fix_whose_alert_gave_the_command() {
     let world = world();
     world.policy.replace(Policy { after_fix: Mode::Act, home: Some("us-east-1".into()), ..Policy::default() });
     let shop = world.blocked("shop", &[DENIED]);
-    world.answer(&shop, DENIED, Readiness::NotYet);
+    world.set_readiness(&shop, DENIED, Readiness::NotYet);
     world.deliver(&shop).await.unwrap();
     assert!(
         world.sent(Topic::Text)[0]
@@ -40,21 +40,21 @@ async fn a_pause_ends_the_watch_for_a_fix_whose_alert_gave_the_command() {
             .contains("cfn-medic pause shop --for 4h --deployment cfn-medic --region us-east-1")
     );
     pause(&world, "shop", false);
-    world.answer(&shop, DENIED, Readiness::Ready);
+    world.set_readiness(&shop, DENIED, Readiness::Ready);
     world.wait(120, 2).await;
     assert_eq!(world.continues(), 0);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_pause_that_falls_between_two_looks_still_ends_the_watch_for_a_fix() {
+async fn a_pause_that_falls_between_two_probes_still_ends_the_watch_for_a_fix() {
     let world = world();
     world.policy.borrow_mut().after_fix = Mode::Act;
     let shop = world.blocked("shop", &[DENIED]);
-    world.answer(&shop, DENIED, Readiness::NotYet);
+    world.set_readiness(&shop, DENIED, Readiness::NotYet);
     world.deliver(&shop).await.unwrap();
     world.wait(180, 180).await;
     world.set_pauses(&[("shop", world.now() + TimeDelta::minutes(1), false)]);
-    world.answer(&shop, DENIED, Readiness::Ready);
+    world.set_readiness(&shop, DENIED, Readiness::Ready);
     world.wait(60, 2).await;
     assert_eq!(world.continues(), 0);
 }
@@ -65,7 +65,7 @@ async fn an_ended_pause_holds_the_failure_that_it_overlapped_and_no_later_one() 
     world.deliver(&world.blocked("shop", &[THROTTLED])).await.unwrap();
     world.set_pauses(&[("*", world.now() + TimeDelta::seconds(30), false)]);
     world.wait(10, 2).await;
-    assert_eq!(world.told(), ["recovering", "paused"]);
+    assert_eq!(world.report_labels(), ["recovering", "paused"]);
     world.deliver(&world.blocked("billing", &[EXPIRED])).await.unwrap();
     assert_eq!(world.continues(), 1);
 }
@@ -78,17 +78,17 @@ async fn a_pause_of_a_nested_stack_holds_its_roots_rollback_and_mutes_nothing() 
     world.fail_update(&shop, &own(&[INVALID]));
     world.end_rollback(&shop, &[(&["Data", "Queues"], EXPIRED)]);
     world.deliver(&shop).await.unwrap();
-    assert_eq!((world.told(), people(&world)), (vec!["paused".to_owned()], [1, 1]));
+    assert_eq!((world.report_labels(), mail_and_chat_counts(&world)), (vec!["paused".to_owned()], [1, 1]));
 }
 
 #[tokio::test(start_paused = true)]
-async fn pauses_that_cannot_be_read_put_a_continue_off_and_hold_nothing() {
+async fn pauses_that_cannot_be_read_only_delay_a_continue() {
     let world = world();
     world.outage(&["pauses"]);
     world.deliver(&world.blocked("shop", &[EXPIRED])).await.unwrap();
     world.deliver(&world.blocked("lasting", &[MISSING])).await.unwrap();
     world.wait(10, 2).await;
-    assert_eq!((world.continues(), people(&world)), (0, [2, 2]));
+    assert_eq!((world.continues(), mail_and_chat_counts(&world)), (0, [2, 2]));
     world.outage(&[]);
     world.wait(2, 2).await;
     assert_eq!(world.continues(), 1);
@@ -102,12 +102,18 @@ async fn when_a_mute_ends_people_hear_of_what_is_still_broken_and_of_nothing_els
         world.blocked("broken", &[MISSING]);
         world.blocked("rolled-back", &[]);
         world.wait(20, 2).await;
-        assert_eq!((world.told().len(), people(&world), pages(&world, None).len()), (2, [0, 0], 0));
+        assert_eq!(
+            (world.report_labels().len(), mail_and_chat_counts(&world), page_states(&world, None).len()),
+            (2, [0, 0], 0)
+        );
         if is_lifted {
             world.set_pauses(&[]);
         }
         world.wait(if is_lifted { 2 } else { 44 }, 2).await;
-        assert_eq!((world.told().len(), people(&world), pages(&world, None).len()), (2, [1, 1], 1));
+        assert_eq!(
+            (world.report_labels().len(), mail_and_chat_counts(&world), page_states(&world, None).len()),
+            (2, [1, 1], 1)
+        );
         assert!(world.sent(Topic::Text)[0].body.starts_with("broken"));
     }
 }
@@ -120,11 +126,11 @@ async fn an_ok_is_never_muted() {
     pause(&world, "*", true);
     world.delete(&shop);
     world.wait(10, 2).await;
-    assert_eq!((pages(&world, None).len(), people(&world)), (2, [1, 1]));
+    assert_eq!((page_states(&world, None).len(), mail_and_chat_counts(&world)), (2, [1, 1]));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_failure_under_a_long_mute_pages_when_that_ends_unless_it_was_old_from_the_start() {
+async fn a_failure_pages_when_a_long_mute_ends_unless_it_was_already_old_when_first_seen() {
     let world = world();
     world.blocked("ancient", &[MISSING]);
     pass(2 * 86_400).await;
@@ -132,7 +138,7 @@ async fn a_failure_under_a_long_mute_pages_when_that_ends_unless_it_was_old_from
     world.blocked("shop", &[MISSING]);
     world.wait(3 * DAY, 60).await;
     assert_eq!(kinds(&world, Topic::Text), ["needs-human", "digest"]);
-    assert_eq!(pages(&world, None), ["ALARM"]);
+    assert_eq!(page_states(&world, None), ["ALARM"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -144,8 +150,8 @@ async fn lifting_a_mute_releases_drift_and_stack_sets_too() {
     world.deliver_drift(&shop).await.unwrap();
     world.invoke(&world.operation_event(&world.fail_operation("baseline", &[(1, "It broke.")]))).await.unwrap();
     world.wait(20 * DAY, DAY).await;
-    assert_eq!(people(&world), [0, 0]);
+    assert_eq!(mail_and_chat_counts(&world), [0, 0]);
     world.set_pauses(&[]);
     world.wait(2, 2).await;
-    assert_eq!(people(&world), [2, 2]);
+    assert_eq!(mail_and_chat_counts(&world), [2, 2]);
 }

@@ -1,4 +1,4 @@
-//! A StackSet's operation that fails in other accounts.
+//! Tests the alerts about a StackSet operation that fails in other accounts.
 
 use serde_json::json;
 
@@ -19,7 +19,7 @@ async fn an_operation_is_one_warning_with_its_instances_by_cause_and_is_never_pa
     join_all([&id; 3].map(|id| deliver(&world, id))).await;
     world.wait(2 * DAY, 60).await;
     assert_eq!(
-        (kinds(&world, Topic::Json), people(&world), pages(&world, None).len()),
+        (kinds(&world, Topic::Json), mail_and_chat_counts(&world), page_states(&world, None).len()),
         (vec!["stack-set".into()], [1, 1], 0)
     );
     let report = &world.reports()[0];
@@ -43,13 +43,13 @@ async fn a_huge_operation_is_counted_up_to_a_limit_and_fits_each_channel() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_that_cannot_be_read_gets_a_bare_alert_and_later_the_cause() {
+async fn an_operation_that_cannot_be_read_gets_a_partial_alert_and_later_the_cause() {
     let world = world();
     let id = world.fail_operation("baseline", &[(1, NO_ROLE)]);
     world.outage(&["DescribeStackSet"]);
     deliver(&world, &id).await;
     world.wait(8, 2).await;
-    assert_eq!(people(&world), [0, 0], "it is first tried again");
+    assert_eq!(mail_and_chat_counts(&world), [0, 0], "the read is retried before any alert");
     world.wait(30, 2).await;
     world.outage(&[]);
     world.wait(30, 2).await;
@@ -58,7 +58,7 @@ async fn one_that_cannot_be_read_gets_a_bare_alert_and_later_the_cause() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_that_was_deleted_is_told_once_and_given_up_after_a_day() {
+async fn a_failed_operation_of_a_deleted_stack_set_is_reported_once_and_not_read_after_a_day() {
     let world = world();
     let id = world.fail_operation("baseline", &[]);
     world.operations.take();
@@ -66,17 +66,17 @@ async fn one_that_was_deleted_is_told_once_and_given_up_after_a_day() {
     world.wait(2 * DAY, 30).await;
     world.calls.take();
     world.wait(DAY, 30).await;
-    assert_eq!((people(&world), world.calls.take().get("DescribeStackSet")), ([1, 1], None));
+    assert_eq!((mail_and_chat_counts(&world), world.calls.take().get("DescribeStackSet")), ([1, 1], None));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_topic_that_was_down_gets_it_from_a_sweep() {
+async fn a_topic_that_was_down_gets_the_alert_from_a_sweep() {
     let world = world();
     world.outage(&["Chat"]);
     deliver(&world, &world.fail_operation("baseline", &[(1, NO_ROLE)])).await;
     world.outage(&[]);
     world.wait(10, 2).await;
-    assert_eq!(people(&world), [1, 1]);
+    assert_eq!(mail_and_chat_counts(&world), [1, 1]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -94,7 +94,7 @@ async fn many_operations_become_a_digest_and_the_settings_apply_by_name() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn control_towers_own_is_sent_there_with_no_command_that_changes_it() {
+async fn the_alert_for_a_control_tower_stack_set_points_to_control_tower_and_advises_no_changing_command() {
     let world = world();
     let id = world.fail_operation("AWSControlTowerBP-BASELINE-CONFIG", &[(1, &in_instance(FULL))]);
     world.operations.borrow_mut()[0].operation.action = SetAction::Delete;
@@ -115,10 +115,10 @@ async fn an_operation_that_did_not_fail_is_reported_only_if_an_instance_did() {
             world.outage(&["DescribeStackSet"]);
             deliver(&world, &id).await;
             world.wait(30, 2).await;
-            assert_eq!(people(&world), [0, 0], "nothing says yet that anything failed");
+            assert_eq!(mail_and_chat_counts(&world), [0, 0], "nothing says yet that anything failed");
             world.outage(&[]);
             world.wait(16, 2).await;
-            assert_eq!(people(&world), [usize::from(failed_instances > 0); 2], "{status:?}");
+            assert_eq!(mail_and_chat_counts(&world), [usize::from(failed_instances > 0); 2], "{status:?}");
         }
     }
 }
@@ -131,5 +131,5 @@ async fn a_success_whose_stack_set_is_gone_leaves_no_trace() {
     let event = world.operation_event(&id);
     world.operations.take();
     world.invoke(&event).await.unwrap();
-    assert_eq!((world.told().len(), world.items.borrow().len()), (0, 0));
+    assert_eq!((world.report_labels().len(), world.items.borrow().len()), (0, 0));
 }

@@ -1,4 +1,4 @@
-//! Probes, fixes and the move that a report leads with.
+//! Tests the probes, continuing after a fix, and which move a report advises first.
 
 use serde_json::{Value, json};
 
@@ -17,17 +17,18 @@ fn last_report(world: &World) -> Value {
     world.reports().pop().unwrap()
 }
 
-fn first_change(report: &Value) -> &str {
+fn first_changing_command(report: &Value) -> &str {
     let mut changes = report["steps"].as_array().unwrap().iter().filter(|step| step["risk"] != "read-only");
     changes.find_map(|step| step["command"].as_str()).unwrap_or_default()
 }
 
-/// A rollback that a denial blocks, with `AfterFix=act`, once people have been told.
-async fn watched(others: &[Fault<'static>]) -> (World, StackId) {
+/// Returns a stack whose rollback is blocked by a denied permission and by `others`, with `AfterFix=act`. Its alert has
+/// been sent.
+async fn watching_for_a_fix(others: &[Fault<'static>]) -> (World, StackId) {
     let world = world();
     world.policy.borrow_mut().after_fix = Mode::Act;
     let shop = world.blocked("shop", &[&[DENIED], others].concat());
-    world.answer(&shop, DENIED, NotYet);
+    world.set_readiness(&shop, DENIED, NotYet);
     world.deliver(&shop).await.unwrap();
     (world, shop)
 }
@@ -37,22 +38,22 @@ async fn a_database_gets_no_attempt_until_it_has_settled_and_then_gets_one_at_on
     let world = world();
     let shop = world.blocked("shop", &[BUSY]);
     for unsettled in [NotYet, CannotTell, NoAnswer] {
-        world.answer(&shop, BUSY, unsettled);
+        world.set_readiness(&shop, BUSY, unsettled);
         world.wait(16, 2).await;
         assert_eq!(world.continues(), 0, "{unsettled:?}");
     }
-    world.answer(&shop, BUSY, Ready);
+    world.set_readiness(&shop, BUSY, Ready);
     world.wait(2, 2).await;
-    assert_eq!((world.continues(), world.told()), (1, vec!["recovering".into()]));
+    assert_eq!((world.continues(), world.report_labels()), (1, vec!["recovering".into()]));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_database_that_never_settles_is_handed_over_after_an_hour() {
     let world = world();
     let shop = world.blocked("shop", &[BUSY]);
-    world.answer(&shop, BUSY, NotYet);
+    world.set_readiness(&shop, BUSY, NotYet);
     world.wait(62, 2).await;
-    assert_eq!((world.continues(), world.told()), (0, vec!["recovering".into(), "service-unsteady".into()]));
+    assert_eq!((world.continues(), world.report_labels()), (0, vec!["recovering".into(), "service-unsteady".into()]));
     assert_eq!(last_report(&world)["way_out"], "fix");
 }
 
@@ -61,17 +62,17 @@ async fn with_evidence_off_nothing_is_probed_and_the_timed_waits_apply() {
     let world = world();
     world.policy.borrow_mut().gathers_evidence = false;
     let shop = world.blocked("shop", &[BUSY]);
-    world.answer(&shop, BUSY, NotYet);
+    world.set_readiness(&shop, BUSY, NotYet);
     world.wait(20, 2).await;
     assert_eq!((world.continues(), world.calls.borrow().get("probe")), (1, None));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_service_that_goes_down_during_a_wait_is_told_once_as_an_outage() {
+async fn a_service_that_goes_down_during_a_wait_is_reported_once_as_an_outage() {
     let world = world();
     let shop = world.blocked("shop", &[UNSTEADY]);
     for answer in [NotYet, Down, NotYet, Down] {
-        world.answer(&shop, UNSTEADY, answer);
+        world.set_readiness(&shop, UNSTEADY, answer);
         world.wait(4, 2).await;
     }
     let severities: Vec<Value> = world.reports().iter().map(|report| report["severity"].clone()).collect();
@@ -80,21 +81,21 @@ async fn a_service_that_goes_down_during_a_wait_is_told_once_as_an_outage() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_right_that_is_granted_a_day_later_ends_the_incident() {
-    let (world, shop) = watched(&[THROTTLED]).await;
+async fn a_permission_that_is_granted_a_day_later_ends_the_incident() {
+    let (world, shop) = watching_for_a_fix(&[THROTTLED]).await;
     assert_eq!(last_report(&world)["decision"]["waiting_for"], "the stack's role is allowed sns:TagResource");
     world.wait(DAY, 5).await;
     assert_eq!(world.continues(), 0);
     assert!(world.calls.borrow()["probe"] < 250, "it looks less often after two hours");
-    world.answer(&shop, DENIED, Ready);
+    world.set_readiness(&shop, DENIED, Ready);
     world.wait(20, 2).await;
     world.end_rollback(&shop, &[]);
     world.wait(2, 2).await;
-    assert_eq!((world.continues(), world.told().join(" ")), (1, "not-transient recovering recovered".into()));
+    assert_eq!((world.continues(), world.report_labels().join(" ")), (1, "not-transient recovering recovered".into()));
 }
 
 #[tokio::test(start_paused = true)]
-async fn watching_ends_for_good() {
+async fn a_watch_for_a_fix_that_has_ended_never_resumes() {
     type End = fn(&World, &StackId);
     let ends: [(u64, End); 4] = [
         (3 * DAY, |_, _| {}),
@@ -106,13 +107,13 @@ async fn watching_ends_for_good() {
         }),
     ];
     for (nth, (minutes, end)) in ends.into_iter().enumerate() {
-        let (world, shop) = watched(&[]).await;
+        let (world, shop) = watching_for_a_fix(&[]).await;
         pass(60).await;
         end(&world, &shop);
         world.wait(minutes + 20, 10).await;
         world.policy.borrow_mut().after_fix = Mode::Act;
         world.edit(&shop, |it| it.stack.tags.clear());
-        world.answer(&shop, DENIED, Ready);
+        world.set_readiness(&shop, DENIED, Ready);
         world.wait(60, 10).await;
         world.deliver(&shop).await.unwrap();
         assert_eq!(world.continues(), 0, "ending {nth}");
@@ -120,10 +121,10 @@ async fn watching_ends_for_good() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn nothing_is_watched_beside_a_blocker_whose_fix_cannot_be_seen() {
-    let (world, shop) = watched(&[MISSING]).await;
+async fn there_is_no_watch_if_any_blocker_has_a_fix_that_no_probe_can_see() {
+    let (world, shop) = watching_for_a_fix(&[MISSING]).await;
     assert_eq!(last_report(&world)["decision"]["waiting_for"], Value::Null);
-    world.answer(&shop, DENIED, Ready);
+    world.set_readiness(&shop, DENIED, Ready);
     world.wait(30, 2).await;
     assert_eq!(world.continues(), 0);
 }
@@ -161,7 +162,7 @@ async fn each_kind_of_blocker_leads_with_the_move_that_can_work() {
         world.edit(&shop, |it| it.stack.role = None);
         world.deliver(&shop).await.unwrap();
         let report = last_report(&world);
-        assert_eq!((&report["way_out"], first_change(&report)), (&json!(way_out), command), "{blockers:?}");
+        assert_eq!((&report["way_out"], first_changing_command(&report)), (&json!(way_out), command), "{blockers:?}");
         assert_eq!(report["title"].as_str().unwrap().ends_with("needs a skip"), command == skip);
     }
 }
@@ -177,11 +178,11 @@ async fn after_three_attempts_the_same_call_is_not_advised() {
     world.wait(2, 2).await;
     let report = last_report(&world);
     assert_eq!((&report["decision"]["hold"], &report["way_out"]), (&json!("attempts-exhausted"), &json!("fix")));
-    assert!(first_change(&report).contains("--resources-to-skip Stage"));
+    assert!(first_changing_command(&report).contains("--resources-to-skip Stage"));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_stack_with_an_owner_is_sent_there_with_nothing_that_changes_it() {
+async fn the_alert_for_a_stack_that_a_service_owns_points_to_that_service_and_advises_no_changing_command() {
     for (name, owner) in [
         ("StackSet-base-1", "StackSets"),
         ("StackSet-AWSControlTowerBP-1", "Control Tower"),
@@ -191,13 +192,13 @@ async fn a_stack_with_an_owner_is_sent_there_with_nothing_that_changes_it() {
         let world = world();
         world.deliver(&world.blocked(name, &[RETIRED])).await.unwrap();
         let report = last_report(&world);
-        assert_eq!((&report["way_out"], first_change(&report)), (&json!("owner"), ""));
+        assert_eq!((&report["way_out"], first_changing_command(&report)), (&json!("owner"), ""));
         assert!(report["steps"][0]["text"].as_str().unwrap().contains(owner), "{name}");
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_persons_continue_is_said_first_whichever_hold_is_reported() {
+async fn the_summary_begins_with_a_persons_continue_whichever_hold_is_reported() {
     let world = world();
     let shop = world.blocked("shop", &[MISSING]);
     pass(600).await;
@@ -231,7 +232,7 @@ async fn buttons_show_only_where_a_click_can_work_and_cannot_lock_the_stack() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_a_failed_create_retained_is_dealt_with_before_the_next() {
+async fn the_report_on_a_failed_create_names_the_resources_that_its_rollback_retained() {
     let world = world();
     let shop = world.root("shop");
     world.start(&shop, CreateInProgress);
@@ -251,11 +252,11 @@ async fn a_fix_is_acted_on_only_once_a_digest_has_said_that_it_would_be() {
     let quiet = vec![glob::Pattern::new("*").unwrap()];
     world.policy.replace(Policy { after_fix: Mode::Act, quiet, ..Policy::default() });
     let shop = world.blocked("shop", &[DENIED]);
-    world.answer(&shop, DENIED, NotYet);
+    world.set_readiness(&shop, DENIED, NotYet);
     world.deliver(&shop).await.unwrap();
-    world.answer(&shop, DENIED, Ready);
+    world.set_readiness(&shop, DENIED, Ready);
     world.wait(58, 2).await;
-    assert_eq!((world.continues(), people(&world)), (0, [0, 0]));
+    assert_eq!((world.continues(), mail_and_chat_counts(&world)), (0, [0, 0]));
     world.wait(6, 2).await;
     assert_eq!(world.continues(), 1);
     assert!(world.sent(Topic::Text)[0].body.contains("cfn-medic will continue it"));

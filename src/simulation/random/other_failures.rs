@@ -1,6 +1,6 @@
-//! What goes wrong beside failed updates: hangs, failed creates, drift and StackSets. Each story has its own check.
+//! Scripts and checks the failures other than failed updates: hangs, failed creates, drift and StackSet operations.
 
-use super::record::Published;
+use super::queries::Published;
 use super::*;
 use crate::model::{Drift, OperationId, OperationStatus};
 use crate::report::Topic;
@@ -9,7 +9,7 @@ use crate::simulation::stack_sets::in_instance;
 const HANDLER: Fault = Fault("Load", "Custom::Load", "");
 
 impl Scenario {
-    /// An update waits on one resource, and ends in time, ends late or never ends.
+    /// Scripts an update that waits on one resource, and ends in time, ends late or never ends.
     pub async fn hang(&self, id: &StackId) {
         pass(fastrand::u64(..4_000)).await;
         self.world.start(id, Status::UpdateInProgress);
@@ -26,11 +26,11 @@ impl Scenario {
             assert!(sent.at - began >= TimeDelta::minutes(30), "called {id} stuck too soon");
         }
         if self.world.status(id) == Some(Status::UpdateInProgress) {
-            self.assert_each_topic_heard(id, began, |sent| sent.attribute("kind") == "stuck");
+            self.assert_reported_on_each_topic(id, began, |sent| sent.attribute("kind") == "stuck");
         }
     }
 
-    /// A first create fails in one of three ways, and someone may then delete the stack.
+    /// Scripts a first create that fails in one of three ways. Someone may then delete the stack.
     pub async fn fail_to_create(&self, id: &StackId) {
         let (world, incident) = (&self.world, self.new_incident());
         pass(fastrand::u64(..4_000)).await;
@@ -45,20 +45,20 @@ impl Scenario {
                 world.mark(id, Status::RollbackComplete, None, None);
             }
         }
-        self.rest(id, incident, &[], false);
+        self.come_to_rest(id, incident, &[], false);
         if chance(50) {
             pass(fastrand::u64(..3_000)).await;
             world.delete(id);
-            self.rest(id, incident, &[], true);
+            self.come_to_rest(id, incident, &[], true);
         }
     }
 
     pub fn check_failed_create(&self, id: &StackId) {
         self.check_alerted(id);
-        assert!(!self.published(Topic::Page).iter().any(|page| page.is_about(id)), "a first create woke someone");
+        assert!(!self.published(Topic::Page).iter().any(|page| page.is_about(id)), "a first create paged someone");
     }
 
-    /// Drift detection finds a few sets of properties in turn.
+    /// Scripts up to three drift detections, each of which finds a random set of drifted properties.
     pub async fn drift(&self, id: &StackId) {
         for _ in 0..fastrand::usize(1..=3) {
             pass(fastrand::u64(..1_700)).await;
@@ -73,7 +73,9 @@ impl Scenario {
         let drifts = self.world.stacks.borrow()[id].drifts.clone();
         if !drifts.is_empty() {
             let has_these_paths = |sent: &Published| sent.json()["drifted"] == serde_json::json!(drifts);
-            self.assert_each_topic_heard(id, self.start, |sent| sent.to.topic != Topic::Json || has_these_paths(sent));
+            self.assert_reported_on_each_topic(id, self.start, |sent| {
+                sent.to.topic != Topic::Json || has_these_paths(sent)
+            });
         }
     }
 
@@ -81,7 +83,7 @@ impl Scenario {
         pass(fastrand::u64(..4_000)).await;
         let id = self.world.fail_operation(name, &[(fastrand::usize(1..4), &in_instance(MISSING))]);
         if chance(50) {
-            // Its tolerance allowed every failure.
+            // The operation succeeds, because its failure tolerance allowed every failed instance.
             self.world.operations.borrow_mut()[0].operation.status = OperationStatus::Succeeded;
         }
         self.send_event(&self.world.operation_event(&id), fastrand::usize(1..=2));
@@ -89,16 +91,17 @@ impl Scenario {
     }
 
     pub fn check_stack_set(&self, id: &OperationId) {
-        self.assert_each_topic_heard(id.set(), self.start, |sent| sent.attribute("cause") == "resource-missing");
+        self.assert_reported_on_each_topic(id.set(), self.start, |sent| sent.attribute("cause") == "resource-missing");
     }
 
-    /// A line in a digest will do in place of a report that `is_the_report` accepts.
-    fn assert_each_topic_heard(&self, id: &StackId, since: Time, is_the_report: impl Fn(&Published) -> bool) {
+    /// Asserts that each working topic got a report about the stack that `is_the_report` accepts, or a digest that
+    /// names the stack.
+    fn assert_reported_on_each_topic(&self, id: &StackId, since: Time, is_the_report: impl Fn(&Published) -> bool) {
         for topic in self.working_topics() {
-            let heard = self.published(topic).iter().any(|sent| {
+            let was_reported = self.published(topic).iter().any(|sent| {
                 sent.at >= since && sent.is_about(id) && (sent.attribute("kind") == "digest" || is_the_report(sent))
             });
-            assert!(heard, "{topic:?} never heard what is wrong with {id}");
+            assert!(was_reported, "{topic:?} never got a report about {id}");
         }
     }
 }

@@ -1,9 +1,9 @@
-//! What goes wrong in one scenario.
+//! Draws the ways in which AWS misbehaves in one scenario.
 
 use crate::report::Topic;
-use crate::simulation::weather::Weather;
+use crate::simulation::misbehaviour::Misbehaviour;
 
-/// These leave every run able to record what it saw.
+/// Outages during which an invocation can still record what it saw in the stack's ledger item.
 const MILD_OUTAGES: [&[&str]; 11] = [
     &["Publish"],
     &["Chat"],
@@ -17,8 +17,10 @@ const MILD_OUTAGES: [&[&str]; 11] = [
     &["Page"],
     &["Publish whole"],
 ];
+/// Outages of the stack's ledger item, or of the call that continues a rollback.
 const HARSH_OUTAGES: [&[&str]; 4] = [&["ledger"], &["PutItem"], &["stack#"], &["Continue"]];
 
+/// A team that has every topic, a team with no page topic, and a team with no topics.
 pub const TEAMS: [&str; 3] = ["whole", "pagerless", "absent"];
 const MISSING_TOPICS: [&str; 2] = ["Publish pagerless Page", "Publish absent"];
 
@@ -26,27 +28,28 @@ pub fn chance(percent: u8) -> bool {
     fastrand::u8(..100) < percent
 }
 
-pub struct Luck {
-    /// Runs are killed, and any call can fail before or after it takes effect.
+pub struct Conditions {
+    /// If true, invocations can be killed, and any call can fail before or after it takes effect.
     pub is_harsh: bool,
-    /// For good, and not just during the storm.
+    /// A topic that refuses every message, in the calm phase too.
     pub broken_topic: Option<Topic>,
+    /// The key of a shared ledger item that can never be read or written.
     broken_item: Option<&'static str>,
-    /// What AWS does not document, and may do either way.
-    pub habits: Weather,
+    /// The behaviour that AWS does not document, which each scenario draws one way or the other.
+    pub quirks: Misbehaviour,
 }
 
-impl Luck {
+impl Conditions {
     pub fn draw() -> Self {
         Self {
             is_harsh: chance(50),
             broken_topic: chance(12).then(|| if chance(60) { Topic::Chat } else { Topic::Json }),
             broken_item: chance(10).then(|| if chance(60) { "pace" } else { "digests" }),
-            habits: Weather {
+            quirks: Misbehaviour {
                 hides_tokens: chance(50),
                 forgets_tokens: chance(50),
-                lists_less: chance(30),
-                ..Weather::default()
+                has_sparse_listings: chance(30),
+                ..Misbehaviour::default()
             },
         }
     }
@@ -55,28 +58,30 @@ impl Luck {
         self.broken_item.is_some()
     }
 
-    pub fn calm(&self) -> Weather {
+    /// Returns the misbehaviour that lasts for the whole scenario.
+    pub fn baseline(&self) -> Misbehaviour {
         let topic = self.broken_topic.map(|topic| if topic == Topic::Chat { "Chat" } else { "Json" });
-        Weather {
+        Misbehaviour {
             denied: topic.into_iter().chain(self.broken_item).chain(MISSING_TOPICS).collect(),
-            // A run that is killed cannot strike out its note, and the docs own to that.
+            // There are no races when invocations can be killed: the attempt would be miscounted, a documented limit.
             race_rate: if self.is_harsh { 0.0 } else { 0.1 },
             max_latency_ms: 60,
-            ..self.habits.clone()
+            ..self.quirks.clone()
         }
     }
 
-    pub fn stormy(&self) -> Weather {
-        let mut weather = Weather { lag_rate: 0.3, odd_rate: 0.04, ..self.calm() };
+    /// Draws the misbehaviour for one stretch of the chaos phase.
+    pub fn draw_chaos(&self) -> Misbehaviour {
+        let mut misbehaviour = Misbehaviour { lag_rate: 0.3, bad_answer_rate: 0.04, ..self.baseline() };
         if self.is_harsh {
-            weather.fault_rate = 0.04;
+            misbehaviour.fault_rate = 0.04;
         }
         if self.is_harsh && chance(30) {
-            weather.down = HARSH_OUTAGES[fastrand::usize(..HARSH_OUTAGES.len())].into();
+            misbehaviour.down = HARSH_OUTAGES[fastrand::usize(..HARSH_OUTAGES.len())].into();
         } else if chance(55) {
             let outage = MILD_OUTAGES[fastrand::usize(..MILD_OUTAGES.len())];
-            if chance(25) { weather.denied.extend(outage) } else { weather.down.extend(outage) }
+            if chance(25) { misbehaviour.denied.extend(outage) } else { misbehaviour.down.extend(outage) }
         }
-        weather
+        misbehaviour
     }
 }

@@ -5,32 +5,35 @@ use std::collections::HashMap;
 use crate::model::Time;
 use crate::ports::{CallError, ErrorKind};
 
-/// By default it does not. A call is named for its service and action, and for the topic or item that it is about.
+/// The ways in which the simulated AWS misbehaves. By default it behaves well. A call's name is its action followed by
+/// the topic or ledger item that it is about, such as `Publish default Chat`.
 #[derive(Clone, Default)]
-pub struct Weather {
+pub struct Misbehaviour {
     pub max_latency_ms: u64,
     /// The chance that a call fails before it takes effect, and again after.
     pub fault_rate: f64,
-    /// Calls whose name holds one of these fail with a 5xx.
+    /// Calls whose name contains one of these strings fail with a 5xx.
     pub down: Vec<&'static str>,
-    /// Calls whose name holds one of these are refused.
+    /// Calls whose name contains one of these strings are denied.
     pub denied: Vec<&'static str>,
     /// The chance that a stack's newest events are not listed yet.
     pub lag_rate: f64,
-    /// The chance of an answer that is empty, unknown or out of date.
-    pub odd_rate: f64,
-    /// The chance that a person continues a rollback, with no token, just before our call arrives.
+    /// The chance of a bad answer: one that is empty, unrecognized or out of date.
+    pub bad_answer_rate: f64,
+    /// The chance that a person continues a rollback, with no token, just before cfn-medic's call arrives.
     pub race_rate: f64,
-    /// The next so many calls to continue a rollback arrive, and lose their answers.
+    /// The number of upcoming calls to continue a rollback that take effect, but whose responses are lost.
     pub lost_answers: usize,
+    /// If true, stack events do not show the client request token of a continue.
     pub hides_tokens: bool,
-    /// A repeated call is refused for the stack's status, and not known by its token.
+    /// If true, a repeated continue is not recognized by its token, so it is refused because of the stack's status.
     pub forgets_tokens: bool,
-    /// Listings give no operation, and a time that is not as exact.
-    pub lists_less: bool,
+    /// If true, `ListStacks` omits the operation's id, and gives times only to the second.
+    pub has_sparse_listings: bool,
 }
 
-impl Weather {
+impl Misbehaviour {
+    /// Returns the error that this call fails with, if any.
     pub fn failure(&self, call: &str) -> Option<CallError> {
         let is_among = |names: &[&str]| names.iter().any(|name| call.contains(name));
         if is_among(&self.denied) {
@@ -43,7 +46,8 @@ impl Weather {
     }
 }
 
-/// CloudFormation's token buckets, by region and call. The team's deployments take half of the reads.
+/// CloudFormation's token buckets, by region and action. The buckets for most reads refill at half of AWS's rate,
+/// because the account's own deployments use the other half.
 #[derive(Default)]
 pub struct Buckets(HashMap<(String, &'static str), Bucket>);
 
@@ -54,14 +58,15 @@ struct Bucket {
     only_caller: Option<usize>,
 }
 
+/// A call found its bucket empty. `was_alone` is true if one process emptied the bucket by itself.
 pub struct Throttle {
     pub was_alone: bool,
 }
 
 impl Buckets {
     pub fn take(&mut self, region: &str, call: &'static str, process: usize, now: Time) -> Result<(), Throttle> {
-        let is_scarce = matches!(call, "ContinueUpdateRollback" | "DescribeStackResourceDrifts");
-        let (size, per_second) = if is_scarce { (2.0, 2.0) } else { (10.0, 5.0) };
+        let has_low_limit = matches!(call, "ContinueUpdateRollback" | "DescribeStackResourceDrifts");
+        let (size, per_second) = if has_low_limit { (2.0, 2.0) } else { (10.0, 5.0) };
         let full = Bucket { tokens: size, last_call: now, only_caller: None };
         let bucket = self.0.entry((region.to_owned(), call)).or_insert(full);
         bucket.tokens += (now - bucket.last_call).as_seconds_f64() * per_second;

@@ -1,4 +1,4 @@
-//! Questions that the checks ask about what happened in a scenario. No answer depends on the wording of a message.
+//! Queries over what happened in a scenario, for the checks. No result depends on the wording of a message.
 
 use serde_json::Value;
 
@@ -6,10 +6,10 @@ use super::*;
 use crate::ports::ErrorKind;
 use crate::report::{Address, Delivery, Meaning, Message, Topic};
 
-/// What an invocation has read can be this old by the time it is published.
-pub const ONE_RUN: TimeDelta = TimeDelta::seconds(90);
+/// The longest that an invocation runs. What it has read can be this old by the time that it publishes.
+pub const ONE_INVOCATION: TimeDelta = TimeDelta::seconds(90);
 
-/// A message that a topic took.
+/// A message that a topic accepted.
 pub struct Published {
     pub at: Time,
     pub to: Address,
@@ -22,7 +22,7 @@ impl Published {
         self.message.attributes.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
     }
 
-    /// `None` for a digest or an OK.
+    /// Returns how a report was delivered, or `None` for a digest or an OK.
     pub fn delivery(&self) -> Option<Delivery> {
         if let Meaning::Report { delivery, .. } = self.message.meaning { Some(delivery) } else { None }
     }
@@ -35,7 +35,7 @@ impl Published {
         matches!(self.message.meaning, Meaning::PageCleared)
     }
 
-    /// The stacks that it reports on: one for a report, and many for a digest.
+    /// Returns a line for each stack that the message is about: one for a report, and many for a digest.
     pub fn lines(&self) -> &[DigestLine] {
         match &self.message.meaning {
             Meaning::Report { line, .. } => std::slice::from_ref(line),
@@ -55,7 +55,7 @@ impl Published {
 
 impl Scenario {
     /// Returns what `pick` finds in each happening, with the time of that happening.
-    pub fn times<T>(&self, pick: impl Fn(&Happening) -> Option<T>) -> Vec<(Time, T)> {
+    pub fn find_happenings<T>(&self, pick: impl Fn(&Happening) -> Option<T>) -> Vec<(Time, T)> {
         self.world.happenings.borrow().iter().filter_map(|(at, happening)| Some((*at, pick(happening)?))).collect()
     }
 
@@ -63,9 +63,9 @@ impl Scenario {
         self.world.happenings.borrow().iter().any(|(at, happening)| period.contains(at) && is_wanted(happening))
     }
 
-    /// Returns what every team's topic of this kind took, oldest first.
+    /// Returns the messages that this kind of topic accepted, for all teams, oldest first.
     pub fn published(&self, topic: Topic) -> Vec<Published> {
-        let found = self.times(|happening| match happening {
+        let found = self.find_happenings(|happening| match happening {
             Happening::Published(to, message) if to.topic == topic => Some((to.clone(), message.clone())),
             _ => None,
         });
@@ -73,7 +73,7 @@ impl Scenario {
     }
 
     pub fn continued(&self) -> Vec<(Time, StackId)> {
-        self.times(|happening| if let Happening::Continued(id) = happening { Some(id.clone()) } else { None })
+        self.find_happenings(|happening| if let Happening::Continued(id) = happening { Some(id.clone()) } else { None })
     }
 
     /// True if a call with `name` in its name failed during `period`.
@@ -82,14 +82,15 @@ impl Scenario {
     }
 
     pub fn read_was_refused(&self, period: impl RangeBounds<Time>) -> bool {
-        self.happened(period, |happening| {
-            matches!(happening, Happening::Failed { call, kind: ErrorKind::Refused } if call.starts_with("DescribeStack"))
+        self.happened(period, |happening| match happening {
+            Happening::Failed { call, kind: ErrorKind::Refused } => call.starts_with("DescribeStack"),
+            _ => false,
         })
     }
 
-    /// The topics that get every kind of alert, except one that is broken for good.
+    /// Returns the topics that get every kind of alert, without the one that is permanently broken.
     pub fn working_topics(&self) -> impl Iterator<Item = Topic> {
-        [Topic::Text, Topic::Chat, Topic::Json].into_iter().filter(|&topic| Some(topic) != self.luck.broken_topic)
+        [Topic::Text, Topic::Chat, Topic::Json].into_iter().filter(|&topic| Some(topic) != self.conditions.broken_topic)
     }
 
     pub fn is_quiet(&self, id: &StackId) -> bool {
