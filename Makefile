@@ -1,10 +1,10 @@
-# x86_64 or arm64. An upgrade keeps the deployed one, unless this is given.
+# ARCH is x86_64 or arm64. An upgrade keeps the deployed architecture unless ARCH is given.
 ARCH ?= x86_64
 PYTHON ?= python3
 
 VENV := .venv/dev/bin
 SAM_VENV := .venv/sam/bin
-# For the checks that run AWS's tools: nothing can reach an account.
+# The checks that run AWS's tools use this environment, in which no call can reach an account.
 SEALED := AWS_ENDPOINT_URL=http://127.0.0.1:9 AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy \
 	AWS_EC2_METADATA_DISABLED=true AWS_DEFAULT_REGION=us-east-1 SAM_CLI_TELEMETRY=0
 
@@ -12,7 +12,8 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing. $(2)" >&2; exit 1
 NEED_CARGO = $(call need,cargo,Install Rust 1.95 or later: https://rustup.rs)
 NEED_AWS = $(call need,aws,Install the AWS CLI: https://aws.amazon.com/cli/)
 NEED_PYTHON = @$(PYTHON) -c 'import tomllib' 2>/dev/null || { echo "Python 3.11 or later is missing. Name it with PYTHON=." >&2; exit 1; }
-# The pinned SAM and Cargo Lambda, with settings in which SAM has just looked for a newer version.
+# Runs the pinned SAM and Cargo Lambda. SAM's settings say that it has just checked for a newer version, so it skips
+# that.
 PINNED_SAM = PATH="$(CURDIR)/$(SAM_VENV):$$PATH" __SAM_CLI_APP_DIR="$(CURDIR)/.venv/sam" $(SEALED)
 
 .PHONY: demo build deploy test-alert drill dist test lint generated simulation mutations bench test-package test-emulator
@@ -27,7 +28,7 @@ build:
 	$(call need,cargo-lambda,Install Cargo Lambda: pip install cargo-lambda)
 	sam build --parameter-overrides Architecture=$(ARCH)
 
-# docs/deploying.md has the variables of these three.
+# docs/deploying.md lists the variables that deploy, test-alert and drill take.
 deploy:
 	$(NEED_PYTHON)
 	$(NEED_AWS)

@@ -5,7 +5,7 @@ Description: cfn-medic diagnoses failed stacks, continues their rollback when th
 Metadata:
   cfn-lint:
     config:
-      # It checks SlackWorkspaceId's empty default against a resource that exists only when the id is set.
+      # W1030 checks SlackWorkspaceId's empty default against a resource that exists only when the id is set.
       ignore_checks: [W1030]
 
 Parameters:
@@ -18,7 +18,9 @@ Parameters:
     Type: String
     Default: act
     AllowedValues: [act, notify]
-    Description: With act, rollbacks that failed for a transient cause are continued. With notify, the role has no right to continue.
+    Description: >-
+      With act, rollbacks that failed for a transient cause are continued. With notify, the role has no permission to
+      continue them.
   Email:
     Type: String
     Default: ""
@@ -30,7 +32,9 @@ Parameters:
     NoEcho: true
     AllowedPattern: '^$|^https://\S+$'
     ConstraintDescription: must be an https address
-    Description: The address of a pager's CloudWatch integration. It gets an ALARM for each critical failure, and an OK when that is over.
+    Description: >-
+      The address of a pager's CloudWatch integration. It gets an ALARM for each critical failure, and an OK when it is
+      resolved.
   SlackWorkspaceId:
     Type: String
     Default: ""
@@ -47,27 +51,29 @@ Parameters:
     AllowedValues: ["on", "off"]
     Description: >-
       With on, a Slack alert about a held rollback has the buttons Continue, and Skip and continue. They run under the
-      user role of whoever clicks, who can edit the stack and the resources to skip. Only that role limits them.
+      user role of whoever clicks, who can edit the stack and the resources to skip. Only that role limits what a click
+      can do.
   AfterFix:
     Type: String
     Default: notify
     AllowedValues: [act, notify]
     Description: >-
-      With act, a rollback that was handed to a person is continued once its fix is seen: the right is granted, the
-      resource settles or the time that AWS stated passes. The alert says what is being watched for.
+      With act, a rollback that was handed to a person is continued once cfn-medic sees the fix: the permission is
+      granted, the resource settles, or the time that AWS stated is reached. The alert says which fix is awaited.
   Roleless:
     Type: String
     Default: notify
     AllowedValues: [act, notify]
     Description: >-
-      With act, stacks that have no service role are continued too, using cfn-medic's own rights. Unless
+      With act, stacks that have no service role are continued too, using cfn-medic's own permissions. Unless
       RolelessPolicyArn is set, CloudFormation can then do ANYTHING in this account on cfn-medic's behalf, so
-      whoever can leave a stack in a failed rollback, or change this function, may gain an administrator's rights.
+      whoever can leave a stack in a failed rollback, or change this function, may gain an administrator's permissions.
   RolelessPolicyArn:
     Type: String
     Default: ""
     AllowedPattern: '^$|^arn:[a-z-]+:iam::(\d{12}|aws):policy/.+$'
-    Description: Your own, narrower managed policy for those rollbacks, attached in place of the broad one when Roleless is act.
+    Description: >-
+      Your own, narrower managed policy for stacks with no service role. It replaces the broad one when Roleless is act.
   NotifyOnly:
     Type: String
     Default: ""
@@ -91,15 +97,17 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: '^$|^\d{12}$'
-    Description: The account that holds the teams' topics, in this region. Its team default gets whatever has no team.
+    Description: >-
+      The account that holds the teams' topics, in this region. Alerts with no team go to its team named default.
   Evidence:
     Type: String
     Default: "on"
     AllowedValues: ["on", "off"]
     Description: >-
-      With on, alerts give ECS stop reasons, the errors in a custom resource's log, CloudTrail deletions and an export's importers.
-      It also lets cfn-medic ask whether a service, database, cache or table has settled, and which rights a role lacks.
-      With off, the role can do none of that, and a rollback that waits on an ECS service goes to a person.
+      With on, alerts give ECS stop reasons, the errors in a custom resource's log, CloudTrail deletions and an export's
+      importers. It also lets cfn-medic ask whether a service, database, cache or table has settled, and which
+      permissions a role lacks. With off, the role can do none of that, and a rollback that waits on an ECS service goes
+      to a person.
   LogLines:
     Type: String
     Default: "off"
@@ -119,7 +127,9 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: '^[\w+=,.@/-]*$'
-    Description: With no PermissionsBoundaryArn, the name of such a policy in this account. One StackSet can give it to many accounts.
+    Description: >-
+      The boundary's name in this account, used if PermissionsBoundaryArn is empty. Unlike an ARN, one name suits many
+      accounts.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -129,7 +139,7 @@ Parameters:
     Type: String
     Default: x86_64
     AllowedValues: [x86_64, arm64]
-    Description: Must be what the function was built for. make deploy sets both from ARCH.
+    Description: The architecture that the function was built for. make deploy sets this and the build from ARCH.
 
 Rules:
   SlackNeedsBothIds:
@@ -165,7 +175,7 @@ Globals:
     Runtime: provided.al2023
     Architectures: [!Ref Architecture]
     MemorySize: 128
-    # Under the sweep's two minutes, so that sweeps do not overlap.
+    # This is shorter than the two minutes between sweeps, so that sweeps do not overlap.
     Timeout: 90
     LoggingConfig:
       LogGroup: !Ref Log
@@ -263,7 +273,7 @@ Resources:
     Properties:
       Description: cfn-medic, for the sweep
       Role: !GetAtt Role.Arn
-      # The next sweep is the retry.
+      # A failed sweep is not retried, because the next sweep does its work.
       EventInvokeConfig:
         MaximumRetryAttempts: 0
         MaximumEventAgeInSeconds: 60
@@ -276,7 +286,8 @@ Resources:
 
   Ledger:
     Type: AWS::DynamoDB::Table
-    # It holds only who was told what, and the pauses. Without it, broken stacks are reported once more.
+    # The ledger holds only the pauses and a record of the alerts that were sent. If it is lost, broken stacks are
+    # reported once more.
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
@@ -342,7 +353,7 @@ Resources:
       Protocol: https
       Endpoint: !Ref PagerUrl
 
-  # No filter policy: it would drop the alarms, which carry no attributes.
+  # This has no filter policy, because a filter would drop cfn-medic's own alarms, which carry no attributes.
   EmailSubscription:
     Type: AWS::SNS::Subscription
     Condition: HasEmail
@@ -360,9 +371,9 @@ Resources:
       SlackChannelId: !Ref SlackChannelId
       SnsTopicArns: [!Ref ChatTopic]
       IamRoleArn: !GetAtt SlackRole.Arn
-      # The default is AdministratorAccess.
+      # Without this, the guardrail would be AdministratorAccess.
       GuardrailPolicies: [!If [HasButtons, !Ref SlackButtonsGuardrail, !Ref SlackGuardrail]]
-      # The channel's own role has no rights, so a button runs as whoever clicks it.
+      # The channel's own role has no permissions, so a button runs under the role of whoever clicks it.
       UserRoleRequired: !If [HasButtons, true, false]
       CustomizationResourceArns: !If
         - HasButtons
@@ -441,7 +452,7 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]
-      # Attached here, so that the functions never run without them.
+      # The policies are attached in the role itself, so that the functions never run without them.
       ManagedPolicyArns:
         - !Ref NeverDeploy
         - !Ref ReadStacks
@@ -529,7 +540,7 @@ Resources:
           Name: AWS::Include
           Parameters: {Location: policies/roleless-called-via.json}
 
-  # Attached to nothing. It is for whoever is on call.
+  # This stack attaches the policy to no role. Attach it to the role of whoever is on call.
   OperatorPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:

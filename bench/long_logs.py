@@ -1,4 +1,4 @@
-"""How the command line's time and memory grow with a log."""
+"""Measures how the command line's time and memory grow with the length of a log."""
 
 import os
 import subprocess
@@ -20,6 +20,7 @@ SHAPES: dict[str, tuple[int, Callable[[int], str]]] = {
 
 
 def read(lines: int, line: Callable[[int], str]) -> tuple[float, float]:
+    """Diagnoses a log of this many lines, and returns the CPU seconds and the peak memory in MB."""
     with tempfile.NamedTemporaryFile("w") as log:
         log.writelines(map(line, range(lines)))
         log.write(FAILURE)

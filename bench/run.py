@@ -19,9 +19,9 @@ from sweeps import large_ledger, many_stuck_stacks
 from targets import MB, MEDIC, misses, target
 
 BOTO3 = [sys.executable, "-m", "awslambdaric", "baseline.handler"]
-# A start takes so little time that the median of fewer is mostly noise.
+# A cold start is so short that the median of fewer runs is mostly noise.
 RUNS = 45
-# At 5 reads a second, the largest tree takes longer than the deployed function has.
+# At 5 reads a second, the largest tree takes longer than the deployed function's timeout.
 TIMEOUT_SECONDS = 180
 
 
@@ -59,7 +59,7 @@ def cold_start(new_account: Callable[[], Account]) -> None:
 def cold_start_over_tls(directory: Path) -> None:
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
-    # Each loads the roots that it would load for AWS, and the loopback server's too.
+    # Each function loads the root certificates that it would load for AWS, plus the loopback server's.
     system_roots = ssl.get_default_verify_paths().cafile
     bundles = {"SSL_CERT_FILE": Path(system_roots), "AWS_CA_BUNDLE": Path(get_cert_path(True))}
     for name, roots in bundles.items():
@@ -74,7 +74,7 @@ def cold_start_over_tls(directory: Path) -> None:
 
 
 def large_tree(events: int, account: Account) -> Invocation:
-    """Ten nested stacks, all on a failing path."""
+    """Runs one incident in a root stack with ten nested stacks, all of which block the rollback."""
     root = account.stack("shop", minutes_ago=5)
     root.enter("UPDATE_IN_PROGRESS", "User Initiated")
     root.fail([INVALID], "UPDATE_ROLLBACK_IN_PROGRESS")
@@ -95,7 +95,7 @@ def growth() -> None:
     print("One incident in a tree of 11 stacks, median of 3")
 
     def three_at_once(events: int) -> list[Invocation]:
-        """They mostly wait for the rate limiter."""
+        """The runs can share the CPU, because they mostly wait for the rate limiter."""
         with ThreadPoolExecutor(3) as pool:
             return list(pool.map(large_tree, [events] * 3, [Account() for _ in range(3)]))
 

@@ -1,4 +1,4 @@
-"""The sweep in a large account."""
+"""Measures the sweep in a large account."""
 
 import json
 import sys
@@ -49,7 +49,10 @@ def many_stuck_stacks() -> None:
 
 
 def large_ledger() -> None:
-    """Each item is a copy of one that the function wrote. Most are open cases of stacks that were just deleted."""
+    """Measures a sweep's memory over a large ledger.
+
+    Each item is a copy of one that the function wrote. Most are open cases of stacks that were just deleted.
+    """
     print(f"One sweep over {ITEMS:,} ledger items, {STILL_BROKEN:,} of them for stacks that are still broken")
     account = Account()
     model = account.stack("model").block(DENIED)
@@ -65,7 +68,7 @@ def large_ledger() -> None:
         account.stack(name).block(DENIED).began = model.began
     per_page = MB // len(item)
 
-    # moto takes minutes to scan this many.
+    # The ledger is faked here, because moto takes minutes to scan this many items.
     def scan(request: Fields) -> Fields:
         start = positions[request["ExclusiveStartKey"]["id"]["S"]] + 1 if "ExclusiveStartKey" in request else 0
         page = items[start : start + per_page]

@@ -1,4 +1,4 @@
-"""What the benchmarks share."""
+"""Prints whether each benchmark met its target, and collects the misses."""
 
 from harness.account import TARGET
 

@@ -4,10 +4,12 @@ Description: A drill for cfn-medic, which make drill deploys and removes. It fai
 Metadata:
   cfn-lint:
     config:
-      # It checks the empty defaults against resources of the parts that are given those parameters.
+      # W1030 checks the parameters' empty defaults against resources that exist only when those parameters are set.
       ignore_checks: [W1030]
 
-# It is deployed three times. The props come first, and stay healthy. The root runs with their role, and nests the child.
+# This template is deployed three times, and Part says which stack it makes. The props stack holds the supporting
+# resources: it is created first, and stays healthy. The root stack uses the service role from the props stack, and
+# nests the child stack.
 Parameters:
   Part:
     Type: String
@@ -15,11 +17,11 @@ Parameters:
   Stack:
     Type: String
     Default: ""
-    Description: For the props, the name of the root.
+    Description: For the props stack, the name of the root stack.
   JsonTopic:
     Type: String
     Default: ""
-    Description: For the props, cfn-medic's JSON topic.
+    Description: For the props stack, cfn-medic's JSON topic.
   PermissionsBoundaryArn:
     Type: String
     Default: ""
@@ -28,16 +30,16 @@ Parameters:
   TemplateUrl:
     Type: String
     Default: ""
-    Description: For the root, this file in the props' bucket.
+    Description: For the root stack, the URL of this file in the props stack's bucket.
   HandlerArn:
     Type: String
     Default: ""
-    Description: For the root and the child, the props' function.
+    Description: For the root and child stacks, the ARN of the props stack's function.
   Step:
     Type: String
     Default: working
     AllowedValues: [working, broken]
-    Description: The update to broken fails, and so does the first try at rolling it back.
+    Description: An update that sets this to broken fails, and so does its first rollback.
 
 Conditions:
   IsProps: !Equals [!Ref Part, props]
@@ -148,7 +150,7 @@ Resources:
                 Action: cloudformation:*
                 Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${Stack}-Child-*
               - {Effect: Allow, Action: iam:PassRole, Resource: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${Stack}/*"}
-      # So that it can name itself above.
+      # A known path lets the iam:PassRole statement above match this role, whose name is generated.
       Path: !Sub /${Stack}/
 
   Reports:

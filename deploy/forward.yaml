@@ -5,7 +5,7 @@ Parameters:
   HomeRegion:
     Type: String
     AllowedPattern: '^[a-z]+(-[a-z]+)+-\d+$'
-    Description: Where cfn-medic is deployed in this account.
+    Description: The region where cfn-medic is deployed in this account.
   PermissionsBoundaryArn:
     Type: String
     Default: ""
@@ -26,7 +26,7 @@ Resources:
     Type: AWS::Events::Rule
     Properties:
       Description: The stack events that cfn-medic acts on
-      # A test keeps it the same as the one in template.yaml.
+      # A test checks that this pattern is the same as the one in template.yaml.
       EventPattern:
         source: [aws.cloudformation]
         detail-type:

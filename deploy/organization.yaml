@@ -5,7 +5,7 @@ Parameters:
   OrganizationId:
     Type: String
     AllowedPattern: "^o-[a-z0-9]{10,32}$"
-    Description: The organization, whose accounts alone may read the code.
+    Description: The organization's id. Only its accounts may read the function's code.
   OrganizationalUnits:
     Type: CommaDelimitedList
     AllowedPattern: "^(ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}|r-[a-z0-9]{4,32})$"
@@ -13,20 +13,20 @@ Parameters:
   AlertsAccount:
     Type: String
     AllowedPattern: '^\d{12}$'
-    Description: The account where deploy/team.yaml has made the team default, in this region.
+    Description: The account where deploy/team.yaml is deployed with Team=default, in this region.
   Release:
     Type: String
     Default: ""
     AllowedPattern: "^[0-9a-z._-]*$"
     Description: >-
-      What make dist printed. Leave it out at first, which makes only the bucket, and set it once the files are in there.
-      Emptying it removes cfn-medic from every account.
+      The release that make dist printed. Leave it empty at first, to create only the bucket. Set it once the files are
+      in the bucket. Emptying it removes cfn-medic from every account.
   CallAs:
     Type: String
     Default: SELF
     AllowedValues: [SELF, DELEGATED_ADMIN]
     Description: SELF in the management account, and DELEGATED_ADMIN in an account that administers StackSets for it.
-  # The rest go to each deployment, and mean what they do in template.yaml.
+  # The remaining parameters are passed to each deployment. template.yaml describes them.
   Mode: {Type: String, Default: notify, AllowedValues: [act, notify]}
   AfterFix: {Type: String, Default: notify, AllowedValues: [act, notify]}
   Evidence: {Type: String, Default: "on", AllowedValues: ["on", "off"]}
@@ -82,9 +82,9 @@ Resources:
       PermissionModel: SERVICE_MANAGED
       CallAs: !Ref CallAs
       AutoDeployment: {Enabled: true, RetainStacksOnAccountRemoval: false}
-      # Queues an account that joins during a rollout.
+      # If an account joins during a rollout, its deployment is queued.
       ManagedExecution: {Active: true}
-      # A tolerated failure would leave an account unwatched without a word.
+      # No failure is tolerated, because it would silently leave an account without cfn-medic.
       OperationPreferences: {FailureToleranceCount: 0, MaxConcurrentCount: 10, ConcurrencyMode: SOFT_FAILURE_TOLERANCE}
       StackInstancesGroup:
         - DeploymentTargets: {OrganizationalUnitIds: !Ref OrganizationalUnits}

@@ -4,7 +4,7 @@ Description: One team's topics for cfn-medic, with its email, Slack channel and 
 Metadata:
   cfn-lint:
     config:
-      # It checks SlackWorkspaceId's empty default against a resource that exists only when the id is set.
+      # W1030 checks SlackWorkspaceId's empty default against a resource that exists only when the id is set.
       ignore_checks: [W1030]
 
 Parameters:
@@ -46,12 +46,14 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: '^$|^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/.+$'
-    Description: The key that cfn-medic was given, if any. It can use no other.
+    Description: The KmsKeyArn of cfn-medic's own stack, if it has one. cfn-medic cannot use any other key.
   OrganizationId:
     Type: String
     Default: ""
     AllowedPattern: "^$|^o-[a-z0-9]{10,32}$"
-    Description: In the AlertsAccount, the organization whose accounts may publish here. With none, only this account may.
+    Description: >-
+      Set this in the AlertsAccount, to let the organization's accounts publish to these topics. If empty, only this
+      account may.
   PermissionsBoundaryArn:
     Type: String
     Default: ""
@@ -157,7 +159,7 @@ Resources:
       SlackChannelId: !Ref SlackChannelId
       SnsTopicArns: [!Ref ChatTopic]
       IamRoleArn: !GetAtt SlackRole.Arn
-      # The default is AdministratorAccess.
+      # Without this, the guardrail would be AdministratorAccess.
       GuardrailPolicies: [!Sub "arn:${AWS::Partition}:iam::aws:policy/AWSDenyAll"]
 
   SlackRole:

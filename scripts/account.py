@@ -1,4 +1,7 @@
-"""The user's account, through the AWS CLI, and the deployment in it. `make` passes its variables in the environment."""
+"""Reaches the user's AWS account, and the cfn-medic deployment in it, through the AWS CLI.
+
+`make` passes its variables in the environment.
+"""
 
 import json
 import os
@@ -14,12 +17,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 SAMCONFIG = Path("samconfig.toml")
-# Every release's template has these, which tell its stack from any other.
+# Every release's template has these parameters, so they distinguish cfn-medic's stack from any other.
 OWN_PARAMETERS = {"NotifyOnly", "Roleless", "RolelessPolicyArn"}
 
 
 class Stop(Exception):
-    """Says why the script cannot go on."""
+    """Ends the script with a message that says why it cannot go on."""
 
 
 class AwsError(Stop):
@@ -27,7 +30,7 @@ class AwsError(Stop):
 
 
 def run(main: Callable[[], int]) -> None:
-    # So that a closed terminal or a cancelled job cleans up as Ctrl-C does.
+    # A closed terminal or a cancelled job then cleans up as Ctrl-C does.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     try:
@@ -42,7 +45,7 @@ def run(main: Callable[[], int]) -> None:
 
 def write(text: str, stream: TextIO) -> None:
     printable = "".join(character if character.isprintable() or character == "\n" else " " for character in text)
-    # A terminal that has gone must not stop a clean-up.
+    # A closed terminal must not stop a clean-up.
     with suppress(OSError):
         print(printable, file=stream, flush=True)
 
@@ -63,7 +66,7 @@ def is_yes(variable: str, default: bool = False) -> bool:
 
 
 def saved_options() -> dict[str, Any]:
-    """What `sam deploy` would take from its configuration."""
+    """Returns the options that `sam deploy` would take from samconfig.toml."""
     if not SAMCONFIG.exists():
         for other in Path().glob("samconfig.y*ml"):
             raise Stop(f"{other} may name another account, and only {SAMCONFIG} is read. Move its settings there.")
@@ -103,14 +106,17 @@ class Stack:
 class Account:
     region: str
     profile: str | None
-    # Of cfn-medic's own stack.
+    # The name of cfn-medic's own stack.
     stack_name: str
     id: str = ""
     partition: str = ""
 
     @staticmethod
     def connect() -> "Account":
-        """A make variable beats samconfig.toml, which beats the AWS CLI's own settings, as it does for SAM."""
+        """Finds the account and the region.
+
+        As with SAM, a make variable overrides samconfig.toml, which overrides the AWS CLI's own settings.
+        """
         saved = saved_options()
         profile = os.environ.get("PROFILE") or saved.get("profile")
         region = os.environ.get("REGION") or saved.get("region") or default_region(profile)
@@ -127,7 +133,7 @@ class Account:
 
     def aws(self, *words: str) -> Any:
         command = ["aws", *words, *self.options, "--output", "json"]
-        # Version 1 of the AWS CLI passes over this variable for SQS, and would call AWS itself.
+        # Version 1 of the AWS CLI ignores this variable for SQS, and would call the real AWS.
         if endpoint := os.environ.get("AWS_ENDPOINT_URL"):
             command += ["--endpoint-url", endpoint]
         result = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
@@ -146,7 +152,7 @@ class Account:
 
     def deployment(self) -> Stack | None:
         stack = self.stack(self.stack_name)
-        # That is all that a change set which was never run leaves.
+        # A change set that was never executed leaves an empty stack in REVIEW_IN_PROGRESS.
         if stack is None or stack.status == "REVIEW_IN_PROGRESS":
             return None
         if not stack.is_cfn_medic:
@@ -163,18 +169,18 @@ class Account:
         return stack
 
     def other_deployments(self) -> list[str]:
-        """Each as the make variables that name it."""
+        """Searches every region for cfn-medic, and returns the make variables that select each deployment."""
         try:
             regions = {found["RegionName"] for found in self.aws("ec2", "describe-regions")["Regions"]}
         except AwsError as error:
-            warn(f"Only {self.region} is searched for another deployment, as {error}")
+            warn(f"Only {self.region} is searched for another deployment, because {error}")
             regions = set()
         elsewhere = [replace(self, region=region) for region in sorted(regions | {self.region})]
         with ThreadPoolExecutor(8) as pool:
             found = dict(zip(elsewhere, pool.map(Account._deployments, elsewhere), strict=True))
-        if unread := [place.region for place, names in found.items() if names is None]:
+        if unread := [account.region for account, names in found.items() if names is None]:
             warn(f"These regions could not be searched for another deployment: {', '.join(unread)}.")
-        return [f"STACK={name} REGION={place.region}" for place, names in found.items() for name in names or []]
+        return [f"STACK={name} REGION={account.region}" for account, names in found.items() for name in names or []]
 
     def _deployments(self) -> list[str] | None:
         try:

@@ -1,4 +1,7 @@
-"""make deploy. The deployed stack is the record of its settings, so only what is named now is passed to SAM."""
+"""Implements `make deploy`.
+
+The deployed stack is the record of its settings, so an upgrade passes SAM only the settings named in this run.
+"""
 
 import json
 import os
@@ -25,7 +28,7 @@ def parameter_names() -> list[str]:
 
 
 def read_values(written: object, source: str) -> Values:
-    """From `Name=value` words. SAM would pass over a misspelled name in silence."""
+    """Parses `Name=value` words. It rejects a misspelled name, which SAM would silently ignore."""
     if isinstance(written, list):
         return {name: value for item in written for name, value in read_values(item, source).items()}
     try:
@@ -36,7 +39,7 @@ def read_values(written: object, source: str) -> Values:
     for position, word in enumerate(words, 1):
         name, equals, value = re.sub(r"^ParameterKey=(\w+),ParameterValue", r"\1", word).partition("=")
         if not equals or name not in known:
-            # Any other word may be part of a secret.
+            # Only a plain name is quoted in the error, because any other word may be part of a secret.
             which = name if equals and name.isalnum() else f"Word {position}"
             raise Stop(f"{which} in {source} is not Name=value for a parameter. They are: {', '.join(known)}.")
         values[name] = value
@@ -44,6 +47,7 @@ def read_values(written: object, source: str) -> Values:
 
 
 def check_target(account: Account, stack: Stack | None) -> None:
+    """Stops if the stack cannot be deployed from here, or if it would be an unintended second deployment."""
     name = account.stack_name
     if name.startswith("StackSet-"):
         raise Stop(f"{name} belongs to a StackSet. Upgrade it there, as docs/organizations.md says.")
@@ -58,9 +62,9 @@ def check_target(account: Account, stack: Stack | None) -> None:
 
 
 def check_slack_channel(account: Account, channel: str) -> None:
-    """A channel can have one configuration in an account, and a second fails the whole stack."""
+    """Stops if the channel is already configured in this account, as a second configuration fails the stack."""
     try:
-        # The configurations are the account's, and only a few regions answer for them.
+        # The configurations belong to the whole account, and only a few regions have this API.
         found = replace(account, region="us-east-2").aws("chatbot", "describe-slack-channel-configurations")
     except AwsError as error:
         warn(f"If channel {channel} is already configured in this account, the deployment will fail. {error}")
@@ -92,7 +96,10 @@ def as_sam_words(values: Values) -> list[str]:
 
 
 def tag_words(stack: Stack | None, saved: dict[str, Any]) -> list[str]:
-    """SAM removes each tag that it is not given, and --tags replaces the saved ones, so it is given both."""
+    """Returns the values for --tags, which are the saved tags and then the deployed ones.
+
+    SAM removes each tag that it is not given, and --tags overrides samconfig.toml, so both sets must be passed.
+    """
     deployed = stack.pairs("Tags", "Key", "Value") if stack else {}
     if not deployed:
         return []
@@ -118,8 +125,8 @@ def sam_deploy(account: Account, stack: Stack | None, values: Values, saved: dic
     return [*command, "--parameter-overrides", *as_sam_words(values)]
 
 
-def remember(account: Account) -> None:
-    """Where the stack is, and none of its settings."""
+def save_location(account: Account) -> None:
+    """Saves the stack's name, region and profile in samconfig.toml. It saves none of the stack's settings."""
     where = {"stack_name": account.stack_name, "region": account.region, "profile": account.profile}
     lines = [f"{name} = {json.dumps(value)}\n" for name, value in where.items() if value]
     SAMCONFIG.write_text("".join(["version = 0.1\n\n[default.global.parameters]\n", *lines]))
@@ -152,7 +159,7 @@ def main() -> int:
         if subprocess.run(command).returncode:
             raise Stop(f"{command[0]} {command[1]} failed.")
     if not SAMCONFIG.exists():
-        remember(account)
+        save_location(account)
 
     now = account.required_deployment().parameters
     say(f"{account.stack_name} is deployed.")

@@ -1,4 +1,7 @@
-"""make dist. Turns what `sam build` made into a zip and a template with no transform, which StackSets can take."""
+"""Implements `make dist`.
+
+It turns the output of `sam build` into a zip and a template with no transform, which a StackSet can deploy.
+"""
 
 import hashlib
 import io
@@ -19,7 +22,7 @@ BINARY = Path(".aws-sam/build/EventFunction/bootstrap")
 
 
 def zipped(binary: bytes) -> bytes:
-    """With no time in it, so that the same build is the same release."""
+    """Returns a zip with a fixed timestamp, so that the same build always gives the same release name."""
     entry, archive = zipfile.ZipInfo("bootstrap"), io.BytesIO()
     entry.external_attr = 0o100755 << 16
     with zipfile.ZipFile(archive, "w") as writer:
@@ -28,11 +31,12 @@ def zipped(binary: bytes) -> bytes:
 
 
 def include(node: dict[str, Any]) -> Any:
+    """Replaces an AWS::Include transform with the JSON file that it names."""
     location = node.get("Fn::Transform", {}).get("Parameters", {}).get("Location")
     return json.loads(Path(location).read_text()) if location else node
 
 
-def plain(template: dict[str, Any], architecture: str, code_key: str) -> str:
+def without_transforms(template: dict[str, Any], architecture: str, code_key: str) -> str:
     parameters = template["Parameters"]
     parameters["Architecture"] |= {"Default": architecture, "AllowedValues": [architecture]}
     parameters["CodeBucket"] = {"Type": "String", "Description": f"A bucket in this region that holds {code_key}."}
@@ -44,12 +48,14 @@ def main(architecture: str) -> None:
     source = json.dumps(yaml_parse(Path("template.yaml").read_text()))
     template, code = json.loads(source, object_hook=include), zipped(BINARY.read_bytes())
     version = tomllib.loads(Path("Cargo.toml").read_text())["package"]["version"]
-    # CloudFormation sees a change only in a new name.
+    # The name includes a hash, because CloudFormation notices new code only if its file name changes.
     release = f"{version}-{architecture}-{hashlib.sha256(code + json.dumps(template).encode()).hexdigest()[:10]}"
     shutil.rmtree(DIST, ignore_errors=True)
     DIST.mkdir()
     (DIST / f"cfn-medic-{release}.zip").write_bytes(code)
-    (DIST / f"cfn-medic-{release}.json").write_text(plain(template, architecture, f"cfn-medic-{release}.zip"))
+    (DIST / f"cfn-medic-{release}.json").write_text(
+        without_transforms(template, architecture, f"cfn-medic-{release}.zip")
+    )
     print(f"Release={release}")
 
 

@@ -1,4 +1,7 @@
-"""make drill. Makes a nested update and its rollback fail in the user's account, and shows what cfn-medic does."""
+"""Implements `make drill`.
+
+It makes a nested update and its rollback fail in the user's account, and shows what cfn-medic does.
+"""
 
 import json
 import secrets
@@ -16,7 +19,7 @@ from drill_findings import Report, confirmed, describe
 
 TEMPLATE = "deploy/drill.yaml"
 SECONDS_FOR_A_STACK = 600
-# A throttle's wait, the sweep that ends it, and one sweep more.
+# This covers cfn-medic's wait after a throttle, the sweep that ends the wait, and one more sweep.
 SECONDS_FOR_A_REPORT = 420
 
 
@@ -32,9 +35,10 @@ class Drill:
     account: Account
     deployment: Stack
     root: str = field(default_factory=lambda: f"cfn-medic-drill-{secrets.token_hex(3)}")
+    # The outputs of the props stack, which holds the drill's function, roles, bucket and queue.
     props: dict[str, str] = field(default_factory=dict)
     reports: list[Report] = field(default_factory=list)
-    # The root's, newest first.
+    # The root stack's events, newest first.
     events: list[dict[str, Any]] = field(default_factory=list)
 
     @property
@@ -43,7 +47,7 @@ class Drill:
 
     @property
     def boundary(self) -> str:
-        """The deployment's own, as an account that needs one refuses any role without it."""
+        """Returns the deployment's permissions boundary. An account that requires one refuses any role without it."""
         name = self.deployment.parameters.get("PermissionsBoundaryName")
         by_name = f"arn:{self.account.partition}:iam::{self.account.id}:policy/{name}" if name else ""
         return self.deployment.parameters.get("PermissionsBoundaryArn") or by_name
@@ -53,7 +57,7 @@ class Drill:
         words += ("--template-body", f"file://{TEMPLATE}", "--parameters", parameters)
         self.account.aws("cloudformation", verb, "--stack-name", name, "--capabilities", "CAPABILITY_IAM", *words)
 
-    def settled(self, name: str) -> Stack | None:
+    def wait_until_at_rest(self, name: str) -> Stack | None:
         for _ in polling(SECONDS_FOR_A_STACK):
             stack = self.account.stack(name)
             if stack is None or not stack.status.endswith("_IN_PROGRESS"):
@@ -63,8 +67,8 @@ class Drill:
     def read_events(self, name: str) -> list[dict[str, Any]]:
         return list(self.account.aws("cloudformation", "describe-stack-events", "--stack-name", name)["StackEvents"])
 
-    def created(self, name: str) -> Stack:
-        stack = self.settled(name)
+    def wait_until_created(self, name: str) -> Stack:
+        stack = self.wait_until_at_rest(name)
         if stack and stack.status == "CREATE_COMPLETE":
             return stack
         failures = [event for event in self.read_events(name) if event.get("ResourceStatus") == "CREATE_FAILED"]
@@ -84,11 +88,11 @@ class Drill:
                     say(describe(report))
         raise Stop(f"{otherwise} Read the log group {self.deployment.outputs.get('LogGroup')}.")
 
-    def play(self) -> None:
+    def fail_and_follow(self) -> None:
         say(f"Creating {self.props_name}: a function that fails when asked, two roles, a bucket and a queue.")
         values = {"Stack": self.root, "JsonTopic": self.deployment.outputs["JsonTopic"]}
         self.start("create-stack", self.props_name, values | {"Part": "props", "PermissionsBoundaryArn": self.boundary})
-        self.props = self.created(self.props_name).outputs
+        self.props = self.wait_until_created(self.props_name).outputs
         self.account.aws(
             "s3api", "put-object", "--bucket", self.props["Bucket"], "--key", "drill.yaml", "--body", TEMPLATE
         )
@@ -96,7 +100,7 @@ class Drill:
         say(f"Creating {self.root}, with one nested stack.")
         values = {"Part": "root", "TemplateUrl": self.props["TemplateUrl"], "HandlerArn": self.props["HandlerArn"]}
         self.start("create-stack", self.root, values, "--role-arn", self.props["ServiceRole"])
-        self.created(self.root)
+        self.wait_until_created(self.root)
 
         say("Updating it. The update will fail, and so will its rollback, as if throttled.")
         self.start("update-stack", self.root, values | {"Step": "broken"})
@@ -109,13 +113,15 @@ class Drill:
             say("cfn-medic has left it to a person, so the drill continues the rollback.")
             self.account.aws("cloudformation", "continue-update-rollback", "--stack-name", self.root)
         try:
-            self.await_report(lambda report: report["kind"] != alert["kind"], "No report of its end came.")
+            self.await_report(
+                lambda report: report["kind"] != alert["kind"], "No report came about how the rollback ended."
+            )
         finally:
             with suppress(AwsError):
                 self.events = self.read_events(self.root)
 
     def remove(self, name: str) -> None:
-        stack = self.settled(name)
+        stack = self.wait_until_at_rest(name)
         if stack is None:
             return
         if bucket := stack.outputs.get("Bucket"):
@@ -130,14 +136,14 @@ class Drill:
 
     def clean_up(self) -> bool:
         say("Removing what the drill made.")
-        # The root first, as it needs the props' role and function to the end.
+        # The root stack is deleted first, because its delete needs the role and the function in the props stack.
         left = [self.root, self.props_name]
         try:
             while left:
                 self.remove(left[0])
                 left.pop(0)
         except (Stop, KeyboardInterrupt) as error:
-            warn(f"The drill was not removed. {error}\nEmpty its bucket, and run these, each once the last has ended:")
+            warn(f"The drill was not removed. {error}\nEmpty its bucket, then run these in turn, waiting for each:")
             for name in left:
                 warn(
                     "  "
@@ -167,11 +173,11 @@ def main() -> int:
     ask_first(account, deployment)
     drill, began, trouble = Drill(account, deployment), datetime.now(UTC), None
     try:
-        drill.play()
+        drill.fail_and_follow()
     except Stop as stop:
         trouble = str(stop)
     except KeyboardInterrupt:
-        trouble = "It was interrupted. Press Ctrl-C again only to leave its stacks behind."
+        trouble = "It was interrupted. Another Ctrl-C stops the clean-up, and leaves its stacks behind."
     finally:
         if trouble:
             warn(f"\nThe drill did not finish. {trouble}")

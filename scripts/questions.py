@@ -1,4 +1,4 @@
-"""The few settings that a newcomer can choose. The rest have safe defaults."""
+"""Asks for the few settings that a newcomer can choose. The others have safe defaults."""
 
 import re
 import textwrap
@@ -7,7 +7,7 @@ from account import say
 
 
 def ask(current: dict[str, str]) -> dict[str, str]:
-    say("\nEnter keeps what is in brackets, and - empties it. docs/deploying.md has the other settings.")
+    say("\nEnter keeps the value in brackets, and - clears it. docs/deploying.md has the other settings.")
     answers: dict[str, str] = {}
 
     def question(name: str, meaning: str, pattern: str, default: str = "") -> str:
@@ -22,8 +22,9 @@ def ask(current: dict[str, str]) -> dict[str, str]:
 
     question(
         "Mode",
-        "With notify, cfn-medic only tells you, and has no right to change a stack. With act, it also continues a "
-        "rollback that failed for a passing cause, such as a throttle. Start with notify, until you have seen it work.",
+        "With notify, cfn-medic only tells you, and has no permission to change a stack. With act, it also continues "
+        "a rollback that failed for a transient cause, such as a throttle. Start with notify, until you have seen "
+        "it work.",
         "act|notify",
         default="notify",
     )

@@ -1,4 +1,4 @@
-"""make test-alert. Sends a sample through each topic, and fails unless a person would get it."""
+"""Implements `make test-alert`. It sends a sample alert to each topic, and fails unless a person would get it."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from account import Account, AwsError, Stop, run, say, warn
 # Slack and pagers subscribe over HTTPS.
 READ_BY_PEOPLE = ("email", "email-json", "sms", "http", "https")
 ATTRIBUTES = {"kind": "test", "severity": "info"}
-# SNS keeps no order, and an OK that came first would leave the page open.
+# SNS does not keep messages in order, and an OK that arrived before its ALARM would leave the page open.
 SECONDS_BEFORE_OK = 10
 
 
@@ -24,10 +24,10 @@ def find_topics(account: Account) -> dict[str, str]:
         raise Stop(
             f"TEAM is {team!r}. Give it as in deploy/team.yaml: lower case, with - for anything but a-z, 0-9, _."
         )
-    # The account that holds the teams' topics need have no deployment of its own.
+    # The account that holds the teams' topics may have no deployment of its own.
     deployment = account.deployment()
-    holder = (deployment and deployment.parameters.get("AlertsAccount")) or account.id
-    prefix = f"arn:{account.partition}:sns:{account.region}:{holder}:cfn-medic-{team}"
+    topics_account = (deployment and deployment.parameters.get("AlertsAccount")) or account.id
+    prefix = f"arn:{account.partition}:sns:{account.region}:{topics_account}:cfn-medic-{team}"
     return {kind: f"{prefix}-{kind.lower()}" for kind in ("Text", "Chat", "Page")}
 
 
@@ -60,7 +60,7 @@ def send(account: Account, kind: str, topic: str, may_have_listeners: bool) -> N
         change = {"OldStateValue": old, "NewStateValue": new, "NewStateReason": words, "StateChangeTime": now}
         publish(account, topic, f'{new}: "{name}"', alarm | change)
 
-    # A publish that fails or is interrupted may still have gone out.
+    # The OK is always sent, because an ALARM whose publish failed or was interrupted may still have been delivered.
     try:
         page("OK", "ALARM")
         time.sleep(SECONDS_BEFORE_OK if may_have_listeners else 0)
@@ -69,7 +69,7 @@ def send(account: Account, kind: str, topic: str, may_have_listeners: bool) -> N
 
 
 def subscriptions(account: Account, topic: str) -> list[dict[str, str]] | None:
-    """None for another account's topic, as only its owner may see who subscribes."""
+    """Returns the topic's subscriptions, or None if it is in another account: only its owner may list them."""
     if topic.split(":")[4] != account.id:
         return None
     return list(account.aws("sns", "list-subscriptions-by-topic", "--topic-arn", topic)["Subscriptions"])
@@ -77,7 +77,7 @@ def subscriptions(account: Account, topic: str) -> list[dict[str, str]] | None:
 
 def main() -> int:
     account = Account.connect()
-    people, faults, unseen = 0, 0, None
+    people, problems, other_account = 0, 0, None
     missing: list[str] = []
     for kind, topic in find_topics(account).items():
         try:
@@ -91,11 +91,11 @@ def main() -> int:
                 say(f"{kind}: the team has no {lacks}, so the default topic gets its alerts.")
             else:
                 warn(f"{kind}: {error}")
-                faults += 1
+                problems += 1
             continue
         if listed is None:
             say(f"{kind}: sent to {topic}.")
-            unseen = topic.split(":")[4]
+            other_account = topic.split(":")[4]
             continue
         say(f"{kind}: sent{' an ALARM and its OK' if kind == 'Page' else ''} to {len(confirmed)} subscriber(s).")
         # For a team that has only a pager, that pager is all there is to test.
@@ -103,16 +103,18 @@ def main() -> int:
         people += sum(is_for_people and found["Protocol"] in READ_BY_PEOPLE for found in confirmed)
         for found in listed:
             if found["SubscriptionArn"].startswith("Pending"):
-                # An HTTPS endpoint can hold a key.
+                # The URL is not printed, because it can contain a secret key.
                 who = "An HTTP endpoint" if "://" in found["Endpoint"] else found["Endpoint"]
                 warn(f"{kind}: {who} has not confirmed its subscription, and gets nothing.")
-                faults += 1
-    if unseen:
+                problems += 1
+    if other_account:
         team = os.environ.get("TEAM") or "default"
-        raise Stop(f"Only account {unseen} can see whether anyone got it. There, run: make test-alert TEAM={team}")
+        raise Stop(
+            f"Only account {other_account} can see whether anyone got it. There, run: make test-alert TEAM={team}"
+        )
     if not people:
         warn("No person would get an alert: no email address or chat channel is confirmed on the text or chat topic.")
-    return 1 if faults or not people else 0
+    return 1 if problems or not people else 0
 
 
 if __name__ == "__main__":

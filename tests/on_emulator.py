@@ -1,4 +1,7 @@
-"""The real make targets and templates, on an emulator. `make test-emulator` runs it, in this order, after a build."""
+"""Tests the real make targets and templates on an emulator.
+
+`make test-emulator` runs these tests after a build. They share one emulator, and depend on their order in this file.
+"""
 
 import json
 import re
@@ -15,7 +18,7 @@ from harness.stacks import REGION
 
 OTHER_REGION = "us-east-2"
 OPEN = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*", "Action": "*", "Resource": "*"}]}
-# It shows no stack's service role.
+# Roleless is act, because the emulator does not show a stack's service role.
 SETTINGS = "Email=ops@example.com Mode=notify Roleless=act Ignore='pr-*, dev-*'"
 
 
@@ -28,7 +31,10 @@ def emulator(tmp_path_factory):
 
 @pytest.fixture
 def checkout(tmp_path):
-    """With nothing saved, and with the one resource type that the emulator lacks swapped."""
+    """Returns a copy of the project with no saved settings.
+
+    The one resource type that the emulator lacks is replaced in its template.
+    """
     folder = tmp_path / "checkout"
     shutil.copytree(PROJECT, folder, ignore=shutil.ignore_patterns(".*", "target", "dist", "samconfig.*"))
     (folder / "target").symlink_to(PROJECT / "target")
@@ -79,7 +85,7 @@ def sweep(emulator, stack, region=REGION):
 
 
 def drill(emulator, checkout):
-    """The emulator sends no status events, so this sends the one that the rule would match."""
+    """Runs `make drill`. The emulator sends no status events, so this delivers each event that the rule would match."""
     process, announced = start(emulator, checkout, "drill", "YES=yes"), set()
     events = emulator.client("events")
     pattern = events.describe_rule(Name=physical_id(emulator, "medic", "StackEvents"))["EventPattern"]
@@ -102,7 +108,7 @@ def drill(emulator, checkout):
 
 
 def without_nesting(checkout):
-    """The emulator rolls no nested stack back, so for a rollback to fail, the resource must be in the root."""
+    """Moves the drill's failing resource to the root stack, as the emulator does not roll nested stacks back."""
     path = checkout / "deploy/drill.yaml"
     other = {"Condition: IsRoot": "Condition: IsChild", "Condition: IsChild": "Condition: IsRoot"}
     path.write_text(re.sub("|".join(other), lambda found: other[found[0]], path.read_text()))
@@ -116,7 +122,7 @@ def test_a_first_deployment_needs_no_questions_and_a_second_changes_nothing(emul
     assert "Text: sent to 1" in make(emulator, checkout, "test-alert")
 
 
-def test_tags_in_samconfig_cost_the_stack_none_of_its_own(emulator, checkout):
+def test_tags_in_samconfig_do_not_remove_or_change_the_stacks_own(emulator, checkout):
     for saved in ('owner=ops centre="a b"', "owner=me env=test"):
         (checkout / "samconfig.toml").write_text(f"[default.deploy.parameters]\ntags = '{saved}'\n")
         make(emulator, checkout, "deploy", "STACK=medic", f"SET=Quiet=q{len(saved)}")
@@ -159,7 +165,7 @@ def test_an_interrupted_drill_leaves_nothing(emulator, checkout):
     assert (list(stacks(emulator)), emulator.client("s3").list_buckets()["Buckets"]) == before
 
 
-def test_what_make_dist_made_deploys_with_no_sam_and_alerts_the_team_default(emulator):
+def test_the_output_of_make_dist_deploys_without_sam_and_alerts_the_default_team(emulator):
     (path,), (code,) = PROJECT.glob("dist/*.json"), PROJECT.glob("dist/*.zip")
     subprocess.run([PROJECT / ".venv/dev/bin/cfn-lint", path], check=True)
     assert "Transform" not in path.read_text() and path.stat().st_size <= 51_200, "the limit on a template's body"

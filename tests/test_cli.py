@@ -1,4 +1,4 @@
-"""The real command line."""
+"""Tests the real command line against the fake account."""
 
 import json
 import signal
@@ -12,7 +12,7 @@ from harness.terminal import Terminal
 FULL = ("Logs", "AWS::S3::Bucket", "The bucket is not empty")
 
 
-def nested(account):
+def blocked_by_nested_stack(account):
     shop = account.stack("shop")
     data = account.stack("shop-Data", root=shop)
     shop.enter("UPDATE_IN_PROGRESS", "User Initiated")
@@ -27,7 +27,7 @@ def saved(stack):
     return json.dumps({"StackEvents": stack.events[::-1]}, indent=2)
 
 
-def ends_at_once(account, stack, *blockers):
+def end_continue_at_once(account, stack, *blockers):
     def handler(request):
         account.cloudformation.ContinueUpdateRollback(request)
         stack.fail(list(blockers), "UPDATE_ROLLBACK_FAILED" if blockers else "UPDATE_ROLLBACK_COMPLETE")
@@ -36,8 +36,8 @@ def ends_at_once(account, stack, *blockers):
     account.canned["ContinueUpdateRollback"] = handler
 
 
-def test_diagnose_of_a_nested_stack_shows_the_roots_tree_in_plain_text(account):
-    nested(account)
+def test_diagnose_of_a_nested_stack_shows_its_root_stacks_tree_in_plain_text(account):
+    blocked_by_nested_stack(account)
     result = account.cli("diagnose", "shop-Data")
     assert result.returncode == 1
     assert "└─ Data\n     └─ Orders (AWS::DynamoDB::Table)  blocks: permission-denied" in result.stdout
@@ -54,7 +54,7 @@ def test_a_terminal_gets_colour_but_none_of_awss_control_characters(account):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_saved_files_give_the_live_diagnosis(account, tmp_path, encoding):
     files = [tmp_path / "child.json", tmp_path / "root.json"]
-    for file, stack in zip(files, reversed(nested(account)), strict=True):
+    for file, stack in zip(files, reversed(blocked_by_nested_stack(account)), strict=True):
         file.write_text(saved(stack), encoding, newline="\r\n")
     live, offline = (
         json.loads(account.cli("diagnose", *how, "--json").stdout) for how in (["shop"], ["--from", *files])
@@ -64,7 +64,7 @@ def test_saved_files_give_the_live_diagnosis(account, tmp_path, encoding):
 
 
 def test_saved_files_say_what_they_lack(account):
-    shop, data = nested(account)
+    shop, data = blocked_by_nested_stack(account)
     assert "shop-Data could not be read" in account.cli("diagnose", "--from", "-", stdin=saved(shop)).stdout
     alone = saved(data).replace("shop-Data", "shop-Data-1A2B3C4D5E6F")
     assert "named like a nested stack" in account.cli("diagnose", "--from", "-", stdin=alone).stdout
@@ -92,7 +92,7 @@ def test_simulate_plays_the_examples_built_in_or_from_their_files(account):
 def test_scan_puts_the_worst_first_and_fails_if_a_region_does(account):
     account.stack("busy").enter("UPDATE_IN_PROGRESS", "User Initiated")
     account.stack("hung", minutes_ago=45).enter("UPDATE_IN_PROGRESS", "User Initiated")
-    nested(account)
+    blocked_by_nested_stack(account)
     result = account.cli("scan")
     assert (result.returncode, [line.split()[0] for line in result.stdout.splitlines()[1:-2]]) == (1, ["shop", "hung"])
     account.canned["ListStacks"] = lambda _: account.cloudformation.find({"StackName": "none"})
@@ -141,8 +141,8 @@ def test_bash_completes_a_commands_flags(account):
 
 
 def test_recover_asks_which_move_and_then_offers_drift_detection(account):
-    shop, _ = nested(account)
-    ends_at_once(account, shop)
+    shop, _ = blocked_by_nested_stack(account)
+    end_continue_at_once(account, shop)
     terminal = Terminal(account, "recover", "shop")
     terminal.answer("Number of the move", "2\r")
     terminal.answer("Go ahead?", "y\r")
@@ -173,7 +173,7 @@ def test_ctrl_c_stops_only_the_watching(account):
 
 
 def test_recover_shows_the_new_diagnosis_if_it_fails_again(account):
-    ends_at_once(account, account.stack("shop").block(EXPIRED), DENIED)
+    end_continue_at_once(account, account.stack("shop").block(EXPIRED), DENIED)
     result = account.cli("recover", "shop", "--yes")
     assert result.returncode == 1 and "dynamodb:UpdateTable" in result.stdout.partition("It failed again")[2]
 

@@ -1,4 +1,7 @@
-"""Every command that cfn-medic can advise, through the real AWS CLI. A Rust test keeps commands.tsv current."""
+"""Runs every command that cfn-medic can advise through the real AWS CLI, or through cfn-medic itself.
+
+A Rust test keeps commands.tsv current.
+"""
 
 import shlex
 import subprocess
@@ -15,10 +18,10 @@ READS = ("describe-", "filter-", "get-", "head-", "list-", "lookup-", "simulate-
 
 
 def reaches_the_server(words):
-    """The CLI sends nothing unless the flags, the shorthand, the query and the values all pass."""
+    """True if the AWS CLI sends a request, which it does only if the flags, shorthand, query and values are valid."""
     requests = []
     web = Web(lambda *request: requests.append(request) or (400, {}, b""))
-    # It passes over AWS_ENDPOINT_URL for a few services.
+    # The AWS CLI ignores AWS_ENDPOINT_URL for a few services.
     endpoint = ["--endpoint-url", web.url]
     subprocess.run([sys.executable, "-m", "awscli", *words[1:], *endpoint], env=sealed(web.url), capture_output=True)
     web.stop()
@@ -26,13 +29,13 @@ def reaches_the_server(words):
 
 
 @pytest.mark.parametrize(("risk", "words"), COMMANDS, ids=[" ".join(words[1:3]) for _, words in COMMANDS])
-def test_the_aws_cli_accepts_it_and_its_risk_fits_its_verb(risk, words):
+def test_the_aws_cli_accepts_each_advised_command_and_its_risk_fits_its_verb(risk, words):
     assert reaches_the_server(words)
     assert (risk == "read-only") == words[2].startswith(READS)
 
 
 @pytest.mark.parametrize("arguments", OUR_OWN, ids=" ".join)
-def test_our_own_command_line_accepts_it(account, arguments):
+def test_cfn_medic_accepts_each_of_its_own_advised_commands(account, arguments):
     account.cli(*arguments)
     assert account.calls
 

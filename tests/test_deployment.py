@@ -1,4 +1,4 @@
-"""The templates and the policies."""
+"""Tests the CloudFormation templates and the IAM policies."""
 
 import json
 import re
@@ -57,7 +57,8 @@ def test_cfn_lint_passes_with_the_policies_in_place(tmp_path):
 def test_the_policy_linter_finds_nothing(path):
     document = json.loads(path.read_text(), object_hook=resolve)
     findings = parliament.analyze_policy_string(json.dumps(document)).findings
-    # These are newer than the linter's list of actions. ListTasks has no resource for a Fargate service.
+    # The three CloudFormation actions are newer than the linter's list. ecs:ListTasks has no resource to name for a
+    # Fargate service.
     known = [
         *(f"Unknown action cloudformation:{name}" for name in ("DescribeEvents", "Put*", "Remove*")),
         ["ecs:ListTasks"],
@@ -69,11 +70,11 @@ def test_the_policy_linter_finds_nothing(path):
 
 def test_each_policy_is_included_once():
     included = re.findall(r"Location: (policies/[\w.-]+)", (PROJECT / "template.yaml").read_text())
-    # A team attaches this one to its own role.
+    # pipeline.json is not in the template, because a team attaches it to its own role.
     assert sorted(PROJECT / name for name in [*included, "policies/pipeline.json"]) == POLICIES
 
 
-def test_the_rights_to_act_depend_on_their_parameters():
+def test_the_permissions_to_act_depend_on_their_parameters():
     resources, conditions = template()["Resources"], template()["Conditions"]
     assert conditions[resources["ContinueRollback"]["Condition"]] == {"Fn::Equals": [{"Ref": "Mode"}, "act"]}
     assert {"Condition": "ActsOnRoleless"} in conditions[resources["RolelessCalledVia"]["Condition"]]["Fn::And"]
@@ -93,7 +94,7 @@ def test_the_template_sets_every_setting_and_the_docs_name_every_parameter():
     assert [name for name in [*template()["Parameters"], *read] if f"`{name}`" not in page] == []
 
 
-def test_the_function_is_denied_every_call_that_changes_anything_but_its_one():
+def test_the_function_is_denied_every_cloudformation_write_but_continue_update_rollback():
     (statement,) = json.loads((PROJECT / "policies/never-deploy.json").read_text())["Statement"]
     operations = botocore.session.get_session().get_service_model("cloudformation").operation_names
     denied = {name for name in operations if any(fnmatch(f"cloudformation:{name}", a) for a in statement["Action"])}
@@ -107,17 +108,17 @@ def test_every_role_has_the_boundary(path):
     for resource in template(path)["Resources"].values():
         if resource["Type"] == "AWS::IAM::Role":
             assert resource["Properties"]["PermissionsBoundary"]["Fn::If"][:2] == expected
-        # SAM would make it a role of its own.
+        # SAM would give a function with no Role a generated one, which has no boundary.
         assert resource["Type"] != "AWS::Serverless::Function" or "Role" in resource["Properties"]
 
 
-def test_what_is_forwarded_is_what_the_function_takes():
+def test_the_forwarding_rule_has_the_same_pattern_as_the_functions_rule():
     forwarded = template("deploy/forward.yaml")["Resources"]["Forward"]["Properties"]["EventPattern"]
     assert forwarded == template()["Resources"]["StackEvents"]["Properties"]["EventPattern"]
 
 
-def test_reports_and_its_own_alarms_go_to_the_topics_that_are_read_and_its_pages_clear():
-    """With an alerts account those are that account's, even where it is the deployment's own."""
+def test_reports_and_alarms_go_to_the_same_topics_and_each_alarm_clears_its_page():
+    """With AlertsAccount set, they go to that account's default topics, even if it is the deployment's own."""
     whole = template()
     alarms = [found["Properties"] for found in whole["Resources"].values() if found["Type"].endswith("::Alarm")]
     variables = whole["Globals"]["Function"]["Environment"]["Variables"]
@@ -145,7 +146,7 @@ def test_an_organization_starts_in_notify_mode_and_passes_on_each_setting():
     ("path", "policy", "action"),
     [("organization", "OrganizationMayRead", "s3:GetObject"), ("team", "OrganizationMayPublish", "sns:Publish")],
 )
-def test_only_the_organization_is_let_in_and_only_for_one_action(path, policy, action):
+def test_only_the_organization_is_allowed_and_only_one_action(path, policy, action):
     statements = template(f"deploy/{path}.yaml")["Resources"][policy]["Properties"]["PolicyDocument"]["Statement"]
     for statement in (statement for statement in statements if statement["Effect"] == "Allow"):
         key = "aws:SourceOrgID" if "Service" in statement["Principal"] else "aws:PrincipalOrgID"

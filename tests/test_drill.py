@@ -1,4 +1,7 @@
-"""What the drill concludes from the real function's reports on a nested failure, which the emulator cannot stage."""
+"""Tests what the drill concludes from the real function's reports.
+
+They are about a nested failure, which the emulator cannot produce.
+"""
 
 from datetime import datetime, timedelta
 

@@ -1,4 +1,4 @@
-"""The EventBridge rule lets through each event that the function alerts about, and few that it ignores."""
+"""Tests that the EventBridge rule matches each event that the function alerts about, and few that it ignores."""
 
 from fnmatch import fnmatchcase
 
@@ -32,7 +32,7 @@ def is_published_for(account, event):
     ("status", "reason"),
     [(status, None) for status in MODEL.shape_for("StackStatus").enum] + [("UPDATE_COMPLETE", LEFT_BEHIND)],
 )
-def test_a_stacks_status(account, status, reason):
+def test_the_rule_matches_a_stack_status_only_if_the_function_publishes_for_it(account, status, reason):
     shop = account.stack("shop", minutes_ago=5)
     if status == "DELETE_COMPLETE":
         # This status matters only after a failed rollback, whose page it may have to clear.
@@ -48,13 +48,13 @@ def test_a_stacks_status(account, status, reason):
 
 
 @pytest.mark.parametrize("status", MODEL.shape_for("StackSetOperationStatus").enum)
-def test_the_status_of_an_operation_with_a_failed_instance(account, status):
+def test_the_rule_matches_a_stack_set_status_only_if_the_function_publishes_for_it(account, status):
     event = operate(account, status)
     assert matches(PATTERN, event) == is_published_for(account, event)
 
 
 @pytest.mark.parametrize("detection", MODEL.shape_for("StackDriftDetectionStatus").enum)
-def test_a_detection_that_found_drift(account, detection):
+def test_the_rule_matches_a_drift_detection_only_if_the_function_publishes_for_it(account, detection):
     shop = account.stack("shop")
     drift = {"LogicalResourceId": "Api", "ResourceType": INVALID[1], "StackResourceDriftStatus": "DELETED"}
     account.canned["DescribeStackResourceDrifts"] = lambda _: {"StackResourceDrifts": [drift]}
@@ -63,6 +63,6 @@ def test_a_detection_that_found_drift(account, detection):
     assert matches(PATTERN, event) == is_published_for(account, event)
 
 
-def test_a_nested_stack_that_is_stuck_by_itself(account):
+def test_the_rule_matches_a_nested_stack_that_is_stuck_by_itself(account):
     event = account.stack("shop-Data", account.stack("shop")).block(DENIED).announcement()
     assert matches(PATTERN, event) and is_published_for(account, event)

@@ -1,4 +1,4 @@
-"""The real function, from payload to subscriber."""
+"""Tests the real Lambda function, from the event that it receives to the message that a subscriber gets."""
 
 import json
 import re
@@ -76,7 +76,7 @@ def test_only_a_real_refusal_of_the_call_goes_to_a_person(account, code, status,
     account.canned["ContinueUpdateRollback"] = refuse(code, status)
     invocation = account.invoke(account.stack("shop").block(EXPIRED).announcement())
     assert (account.reports()[0]["decision"]["action"], invocation.error) == (action, None)
-    assert len(account.requests("ContinueUpdateRollback")) == calls, "the SDK must not repeat it unseen"
+    assert len(account.requests("ContinueUpdateRollback")) == calls, "the SDK must add no retries of its own"
 
 
 def test_a_person_who_continues_first_causes_no_alert(account):
@@ -91,7 +91,7 @@ def test_a_person_who_continues_first_causes_no_alert(account):
     assert not account.reports()
 
 
-def test_a_stack_that_cannot_be_described_gets_one_bare_alert(account):
+def test_a_stack_that_cannot_be_described_gets_one_partial_alert(account):
     account.canned["DescribeStacks"] = refuse("AccessDenied", 403)
     shop = account.stack("shop").block(EXPIRED)
     for event in (shop.announcement(), SWEEP, shop.announcement()):
@@ -104,7 +104,7 @@ def test_an_empty_description_is_not_taken_for_a_deleted_stack(account):
     account.canned["DescribeStacks"] = lambda _: {"Stacks": []}
     invocation = account.invoke(account.stack("shop").block(EXPIRED).announcement())
     assert invocation.error is None and "answered with no stack" in invocation.log
-    assert len(account.requests("PutItem")) == 1, "it is down for another look"
+    assert len(account.requests("PutItem")) == 1, "the ledger schedules another read"
 
 
 def test_each_line_of_the_log_has_a_level_and_names_its_request_and_stack(account):
@@ -185,12 +185,12 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
     for evidence in ("web exited with 137", "the exception OSError", "by script", "by: billing", "Typo"):
         assert evidence in reports
 
-    # Lambda, SNS and DynamoDB make the calls in lambda-service.json and encryption.json with the role's rights.
+    # Lambda, SNS and DynamoDB make the calls in lambda-service.json and encryption.json with the role's permissions.
     policies = ("read-stacks", "continue-rollback", "ledger", "publish", "evidence")
     documents = [json.loads((PROJECT / f"policies/{name}.json").read_text()) for name in policies]
     allowed = [s["Action"] for document in documents for s in document["Statement"] if s["Effect"] == "Allow"]
     granted = {action for actions in allowed for action in ([actions] if isinstance(actions, str) else actions)}
-    # CloudFormation makes this one for a delegated administrator.
+    # CloudFormation makes this call on behalf of a delegated administrator.
     granted.remove("organizations:ListDelegatedAdministrators")
     assert {name for name, _ in account.calls} == granted
     of_the_command_line = ("operator", "inspect", "deployment", "change_sets")
@@ -199,7 +199,7 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
     assert in_the_code == {action.partition(":")[2] for action in granted}
 
 
-def test_the_operators_powers_are_not_linked_into_the_function():
+def test_the_calls_that_only_an_operator_may_make_are_not_linked_into_the_function():
     def symbols(binary):
         return subprocess.run(["nm", "-C", TARGET / "debug" / binary], capture_output=True, text=True).stdout
 

@@ -1,4 +1,4 @@
-"""What of a custom resource's log reaches an alert, a pipe and a terminal."""
+"""Tests how much of a custom resource's log reaches an alert, a pipe and a terminal."""
 
 import pytest
 from harness.stacks import REGION
@@ -29,7 +29,7 @@ def test_the_command_line_quotes_the_log_in_a_pipe_only_when_asked(account, shop
 
 
 @pytest.mark.parametrize(("variables", "is_quoted"), [({}, True), ({"CI": "true"}, False)])
-def test_a_terminal_gets_the_lines_unless_it_is_a_ci_jobs(account, shop, variables, is_quoted):
+def test_a_terminal_gets_the_log_lines_except_in_ci(account, shop, variables, is_quoted):
     account.environment |= variables
     terminal = Terminal(account, "diagnose", "shop")
     terminal.until("Events in the console:")

@@ -1,4 +1,4 @@
-"""Failures that a stack's status hides, and what `diagnose` says when it cannot look."""
+"""Tests failures that a stack's status hides, and what `diagnose` says when it cannot read a stack."""
 
 import json
 from datetime import timedelta
@@ -15,8 +15,8 @@ def diagnose(account, *arguments, stdin=""):
     return result.returncode, json.loads(result.stdout)
 
 
-def each_way(account, *stacks):
-    """The one report on the first stack: by its ARN, by a pattern, and from the saved events of them all."""
+def diagnose_three_ways(account, *stacks):
+    """Diagnoses the first stack in three ways: by its ARN, by a pattern, and from the saved events of `stacks`."""
     saved = "\n".join(json.dumps({"StackEvents": stack.events[::-1]}) for stack in stacks)
     (by_arn, listed, offline) = (
         diagnose(account, stacks[0].arn),
@@ -48,7 +48,7 @@ def test_a_delete_that_cloudformation_cancelled_has_failed(account, status):
     network = created(account.stack("network"))
     network.enter("DELETE_IN_PROGRESS", "User Initiated")
     network.enter(status, IN_USE)
-    for report in each_way(account, network):
+    for report in diagnose_three_ways(account, network):
         assert (report["setback"], report["cause"]) == ("delete-cancelled", "export-in-use")
         assert "Delete the importing stacks first" in report["steps"][1]["text"]
 
@@ -74,7 +74,7 @@ def test_a_resource_that_has_failed_fails_a_deployment_that_still_runs(account, 
     data.log("Cdn", EXPIRED[1], "UPDATE_IN_PROGRESS")
     assert diagnose(account, "shop")[0] == 0
     (data if is_nested else shop).log(*DENIED[:2], "UPDATE_FAILED", DENIED[2])
-    for report in each_way(account, shop, data):
+    for report in diagnose_three_ways(account, shop, data):
         assert report["title"].startswith("has failed") and report["root"]["path"] == ["Data"] * is_nested
 
 
@@ -85,7 +85,7 @@ def test_a_nested_stack_that_is_stuck_by_itself_is_found_from_its_root_and_gets_
     data.block(EXPIRED)
     scanned = json.loads(account.cli("scan", "--json").stdout)
     checked = json.loads(account.cli("check", "shop", "--json").stdout)
-    reports = [*each_way(account, shop, data), diagnose(account, data.name)[1], *scanned, checked["report"]]
+    reports = [*diagnose_three_ways(account, shop, data), diagnose(account, data.name)[1], *scanned, checked["report"]]
     assert [(report["stack"]["name"], report["setback"]) for report in reports] == [(data.name, "nested-stack")] * 6
     assert not [report for report in reports if "continue" in commands(report) + report["decision"]["action"]]
     recovered = account.cli("recover", data.name, "--yes")
@@ -140,7 +140,7 @@ def test_deleting_a_stack_does_not_undo_its_failed_create(account, statuses):
     shop.log(*INVALID[:2], "CREATE_FAILED", INVALID[2])
     for status in statuses.split():
         shop.enter(status, "User Initiated" if status == "DELETE_IN_PROGRESS" else None)
-    for report in [*each_way(account, shop), diagnose(account, "shop")[1]]:
+    for report in [*diagnose_three_ways(account, shop), diagnose(account, "shop")[1]]:
         assert (report["setback"], report["root"]["logical_id"]) == ("cleared-away", "Api")
         assert "delete-stack" not in commands(report)
 
@@ -180,7 +180,7 @@ def test_a_stack_is_not_called_healthy_when_what_would_show_its_failure_cannot_b
         assert (result.returncode, result.stdout.strip()) == (2, "") and f"{action} failed" in result.stderr
 
 
-def test_a_failure_that_was_found_stands_with_a_note_on_what_could_not_be_read(account):
+def test_a_failure_that_was_found_is_reported_with_a_note_on_what_could_not_be_read(account):
     shop = account.stack("shop")
     shop.enter("UPDATE_IN_PROGRESS", "User Initiated")
     shop.fail([INVALID], "UPDATE_ROLLBACK_COMPLETE")
@@ -205,7 +205,7 @@ def test_a_stack_under_review_is_not_called_healthy(account):
     ("is_disabled", "minutes_ago", "ends"),
     [("false", 0, "ROLLBACK_COMPLETE"), ("true", 0, "CREATE_FAILED"), ("false", 10, "CREATE_FAILED")],
 )
-def test_wait_outlasts_only_a_create_failed_that_is_on_its_way_to_a_rollback(account, is_disabled, minutes_ago, ends):
+def test_wait_goes_on_past_create_failed_only_if_a_rollback_is_about_to_begin(account, is_disabled, minutes_ago, ends):
     shop = account.stack("shop", minutes_ago=minutes_ago)
     shop.settings["DisableRollback"] = is_disabled
     shop.enter("CREATE_IN_PROGRESS", "User Initiated")

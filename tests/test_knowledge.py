@@ -1,4 +1,4 @@
-"""What is known about a failure, and how it is put to the user of each tool."""
+"""Tests how a failure's cause is identified, and how the advice is worded for each deployment tool."""
 
 import json
 

@@ -1,11 +1,14 @@
-"""Imports run one way, and the core is pure. Test code is exempt: it may use the simulation from anywhere."""
+"""Tests that imports run one way between the layers, and that the layers below `ports` are pure.
+
+Test code is exempt: it may use the simulation from anywhere.
+"""
 
 import re
 
 import pytest
 from harness.account import PROJECT
 
-# From the top. A module may import only from the rows below its own.
+# The layers, top first. A module may import only from the rows below its own.
 LAYERS = [
     ["function", "cli"],
     ["aws", "simulation"],
@@ -29,7 +32,7 @@ TEST_ONLY = re.compile(r"tests\.rs$|/tests/|/random/|script\.rs$|pages\.rs$")
 
 
 def violations(path, source):
-    """What the file at `path`, under src/, uses that it may not."""
+    """Returns the names that the file at `path`, under src/, uses but is not allowed to."""
     parts = path.removesuffix(".rs").removesuffix("/mod").split("/")
     module = parts[0]
     code = re.sub(r"//.*", "", source.split("#[cfg(test)]\nmod tests {")[0])

@@ -1,4 +1,7 @@
-"""The command line with no account: logs, and saved events in each form. src/logs/ tests each layout."""
+"""Tests the command line with no account, on deployment logs and on saved events in each form.
+
+The tests of each log layout are in src/logs/.
+"""
 
 import json
 import resource
@@ -65,7 +68,7 @@ def test_a_huge_unknown_field_is_not_held_in_memory(account, tmp_path):
     assert result.returncode == 1
 
 
-def test_a_log_is_given_nothing_that_it_does_not_show_and_leaks_nothing(account):
+def test_the_report_on_a_log_invents_nothing_and_leaks_nothing(account):
     result = diagnose(account, SAM, "--json")
     report = json.loads(result.stdout)
     known = {name: value for name, value in report["stack"].items() if value}

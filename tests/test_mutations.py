@@ -1,4 +1,4 @@
-"""`make mutations` is slow, so its list is kept current here."""
+"""Checks that scripts/mutations.toml still matches the code, because `make mutations` is too slow to run often."""
 
 import tomllib
 

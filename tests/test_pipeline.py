@@ -1,4 +1,4 @@
-"""The command line in a pipeline, with an account."""
+"""Tests the command line as a pipeline uses it, with access to an account."""
 
 import json
 import re
@@ -37,6 +37,7 @@ def rolled_back(stack):
 
 
 def replaces_a_table(account, policy):
+    """Fakes a change set that replaces a table, and returns a function that runs `check` on it."""
     change = {"Action": "Modify", "LogicalResourceId": "Orders", "ResourceType": "AWS::DynamoDB::Table"}
     changes = [{"ResourceChange": change | {"Replacement": "True", "PolicyAction": policy}}]
     account.canned["DescribeChangeSet"] = lambda _: {"Status": "CREATE_COMPLETE", "Changes": changes}
@@ -179,7 +180,7 @@ def test_check_allows_one_finding_and_denies_another(account):
     ],
     ids=str,
 )
-def test_check_takes_no_unclear_change_to_a_table_for_a_safe_one(account, fields, status):
+def test_check_never_treats_an_unclear_change_to_a_table_as_safe(account, fields, status):
     account.stack("shop")
     change = {"LogicalResourceId": "Orders", "ResourceType": "AWS::DynamoDB::Table"} | fields
     account.canned["DescribeChangeSet"] = lambda _: {

@@ -1,4 +1,4 @@
-"""Each move that `recover` can make, and when it refuses."""
+"""Tests each move that `recover` can make, and when it refuses to make one."""
 
 import pytest
 from harness.stacks import ACCOUNT, DENIED, EXPIRED, INVALID
@@ -10,7 +10,7 @@ CHANGES = ("ContinueUpdateRollback", "DeleteStack", "RollbackStack", "CancelUpda
 
 
 def stack_in(account, status, ends="UPDATE_ROLLBACK_COMPLETE"):
-    """Any move ends at once, in `ends`."""
+    """Returns a stack in `status`. Any move that is made on it finishes at once, in the status `ends`."""
     shop = account.stack("shop")
     operation = status.partition("_")[0].replace("ROLLBACK", "CREATE")
     shop.enter(f"{operation}_IN_PROGRESS", "User Initiated")
@@ -42,7 +42,7 @@ def changes(account):
         ("UPDATE_IN_PROGRESS", "--cancel", "CancelUpdateStack", "UPDATE_ROLLBACK_COMPLETE"),
     ],
 )
-def test_a_move_that_destroys_is_made_only_when_it_and_the_root_are_named(account, status, flag, action, ends):
+def test_a_destructive_move_needs_its_own_flag_and_the_root_stacks_name(account, status, flag, action, ends):
     shop = stack_in(account, status, ends)
     child = account.stack("shop-Data", root=shop)
     assert account.cli("recover", "shop", "--yes").returncode == 2

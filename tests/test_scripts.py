@@ -1,4 +1,4 @@
-"""make deploy and make test-alert, with the real AWS CLI and a SAM that only notes how it was called."""
+"""Tests `make deploy` and `make test-alert`, with the real AWS CLI and a fake SAM that records its arguments."""
 
 import json
 import os
@@ -83,7 +83,7 @@ def subscriber(protocol, state="arn:aws:sns:subscription", endpoint="ops@example
 def test_an_upgrade_passes_only_what_was_named_and_keeps_the_architecture_and_the_tags(checkout):
     deployed = checkout.stack("medic", Mode="notify", Architecture="arm64", Email="ops@example.com")
     checkout.stacks = [deployed | {"Tags": [{"Key": "cost centre", "Value": "a b"}]}]
-    # As an editor on Windows saves it, with the name in the section for every command.
+    # The file has a BOM and CRLF line ends, as on Windows, and the stack's name is in the global section.
     saved = "\ufeff[default.global.parameters]\r\nstack_name='medic' # ours\r\n[default.deploy.parameters]\r\n"
     (checkout.folder / "samconfig.toml").write_text(saved + "parameter_overrides = ['Mode=\"act\"']\r\n")
     result = checkout.make("deploy", "SET=Ignore='pr-*, dev-*'")
@@ -196,7 +196,7 @@ def test_an_interrupted_test_leaves_no_page_open(checkout):
     assert [page["Subject"].partition(":")[0] for page in pages + account.receive("page")] == ["ALARM", "OK"]
 
 
-def test_a_teams_topics_are_tried_and_only_its_page_topic_may_be_missing(checkout):
+def test_a_team_with_no_pager_passes_the_test_alert_and_one_with_no_topics_fails(checkout):
     checkout.subscribers = {"text": [subscriber("email")]}
     for kind in ("text", "chat"):
         moto("sns").create_topic(Name=f"cfn-medic-payments-{kind}")
@@ -213,7 +213,7 @@ def test_a_team_with_only_a_pager_passes_the_test_alert(checkout):
     assert result.returncode == 0 and "Text: the team has no such topic" in result.stdout
 
 
-def test_another_accounts_topics_are_not_called_fine_unseen(checkout):
+def test_test_alert_does_not_pass_for_topics_in_another_account(checkout):
     checkout.stacks = [checkout.stack(AlertsAccount="444455556666")]
     checkout.account.canned["Publish"] = lambda _: {"MessageId": "1"}
     result = checkout.make("test-alert", "TEAM=payments")

@@ -1,4 +1,4 @@
-"""A StackSet's operations, through the SDK: in the function and on the command line."""
+"""Tests StackSet operations through the SDK, in the function and on the command line."""
 
 import json
 
@@ -13,7 +13,7 @@ RESULTS = [FAILED | {"StatusReason": TAKEN}, CANCELLED]
 
 
 def operate(account, status="FAILED", results=RESULTS, call_as=None, **fields):
-    """Gives the event that announces it."""
+    """Fakes a StackSet's latest operation, and returns the event that EventBridge would send about it."""
     latest = {"OperationId": "op-2", "Action": "UPDATE", "Status": status, "CreationTimestamp": "2026-01-02T00:00:00Z"}
     earlier = latest | {"OperationId": "op-1", "CreationTimestamp": "2026-01-01T00:00:00Z"}
     drift = {"OperationId": "op-3", "Action": "DETECT_DRIFT", "CreationTimestamp": "2026-01-03T00:00:00Z"}

@@ -1,4 +1,4 @@
-"""Each way to stop or allow the one action, from the setting to the call."""
+"""Tests each setting and tag that stops or allows continuing a rollback, through the real function."""
 
 import pytest
 from harness.account import SWEEP
@@ -10,7 +10,7 @@ TRIGGERS = pytest.mark.parametrize("trigger", ["event", "sweep"])
 
 
 def outcome(account, stack, trigger):
-    """How many continues were made, and the hold of each report."""
+    """Invokes the function, and returns the number of continues and the hold of each report."""
     assert account.invoke(stack.announcement() if trigger == "event" else SWEEP).error is None
     holds = [report["decision"]["hold"] for report in account.reports()]
     return len(account.requests("ContinueUpdateRollback")), holds
@@ -35,7 +35,9 @@ def ecs_shows(account, running):
     ],
     ids=str,
 )
-def test_the_mode_and_the_name_patterns(account, trigger, settings, expected):
+def test_the_mode_and_the_name_patterns_decide_whether_a_stack_is_continued_or_reported(
+    account, trigger, settings, expected
+):
     account.environment |= settings
     assert outcome(account, account.stack("shop").block(EXPIRED), trigger) == expected
 
@@ -65,7 +67,7 @@ def test_a_stack_that_another_service_owns_is_only_reported(account, name):
     assert outcome(account, account.stack(name).block(EXPIRED), "event") == (0, ["managed-elsewhere"])
 
 
-def test_its_own_stack_is_only_reported(account):
+def test_cfn_medics_own_stack_is_only_reported(account):
     medic = account.stack("medic").block(EXPIRED)
     account.environment["MEDIC_OWN_STACK_ID"] = medic.arn
     assert outcome(account, medic, "event") == (0, ["managed-elsewhere"])

@@ -1,4 +1,4 @@
-"""Pages, teams, pauses and history, through the real binaries."""
+"""Tests pages, teams, pauses and history, through the real binaries."""
 
 import json
 import shlex
@@ -37,7 +37,7 @@ def test_a_team_gets_what_it_has_topics_for_and_the_default_gets_the_rest(accoun
     assert (counts, account.reports()[0]["stack"]["team"]) == ([1, 0, 1, 1], "data---ml")
 
 
-def test_the_command_in_an_alert_pauses_that_stack_with_the_operators_rights_alone(account):
+def test_the_command_in_an_alert_pauses_that_stack_with_only_the_operators_permissions(account):
     deploy(account, "medic-prod")
     shop = account.stack("shop").block(EXPIRED)
     account.invoke(shop.announcement())
@@ -66,7 +66,7 @@ def test_pauses_are_listed_and_lifted_and_a_wider_one_is_pointed_out(account):
     assert account.cli("pause").stdout == "Nothing is paused.\n"
 
 
-def test_a_short_pause_stands_beside_a_longer_one(account):
+def test_a_short_pause_does_not_replace_a_longer_one(account):
     deploy(account)
     account.cli("pause", "--for", "14d", "--reason", "change freeze")
     assert "change freeze" in account.cli("pause", "--for", "1h", "--mute").stderr
@@ -75,7 +75,7 @@ def test_a_short_pause_stands_beside_a_longer_one(account):
 
 
 @pytest.mark.parametrize("name", ["shop-Data-1A2B3C4D5E6F", "*-Data-*"])
-def test_a_nested_stacks_name_holds_its_root_and_mutes_nothing(account, name):
+def test_pausing_a_nested_stack_holds_its_root_stack_and_mutes_nothing(account, name):
     deploy(account)
     shop = account.stack("shop").block(EXPIRED)
     account.stack("shop-Data-1A2B3C4D5E6F", root=shop)

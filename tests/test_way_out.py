@@ -1,4 +1,4 @@
-"""The probes, the simulator and the schemas, from the setting to the call."""
+"""Tests the probes, the IAM policy simulator and the resource schemas, through the real function."""
 
 import json
 
@@ -13,7 +13,7 @@ def table(status, index):
     return {"Table": {"TableStatus": status, "GlobalSecondaryIndexes": [{"IndexStatus": index}]}}
 
 
-# The call, and an answer for each status.
+# For each resource type, the action that probes it and a function that builds the reply for a status.
 PROBES = {
     "AWS::RDS::DBInstance": (
         "DescribeDBInstances",
@@ -78,7 +78,7 @@ def test_a_resource_is_continued_when_its_service_says_ready_and_not_on_an_empty
     ],
     ids=str,
 )
-def test_a_grant_is_acted_on_only_on_opting_in_and_if_it_was_seen_missing(
+def test_a_granted_permission_is_acted_on_only_on_opting_in_and_if_it_was_seen_missing(
     account, settings, allowed_at_first, continues
 ):
     account.environment |= settings
@@ -92,7 +92,7 @@ def test_a_grant_is_acted_on_only_on_opting_in_and_if_it_was_seen_missing(
     assert continues_after(account, SWEEP) == continues
 
 
-def test_the_rights_that_would_be_denied_next_come_in_one_statement(account):
+def test_the_permissions_that_would_be_denied_next_come_in_one_statement(account):
     schema_lists(account, ["dynamodb:TagResource", "dynamodb:DescribeTable", "dynamodb:*", "kms:Decrypt", 'x:"y'])
     simulator_allows(account, ["dynamodb:DescribeTable"])
     account.invoke(account.stack("shop").block(DENIED).announcement())
@@ -114,7 +114,7 @@ def test_the_rights_that_would_be_denied_next_come_in_one_statement(account):
         "dynamodb:UpdateTable",
     ],
 )
-def test_no_further_rights_are_advised_on_every_resource_or_over_an_identity(account, denial):
+def test_no_further_permissions_are_advised_on_every_resource_or_on_an_iam_identity(account, denial):
     schema_lists(account, ["iam:AttachRolePolicy", "dynamodb:DeleteTable"])
     simulator_allows(account, [])
     reason = f"User: arn:aws:sts::{ACCOUNT}:assumed-role/deploy/x is not authorized to perform: {denial}"
@@ -126,7 +126,7 @@ def test_no_further_rights_are_advised_on_every_resource_or_over_an_identity(acc
 
 
 @pytest.mark.parametrize("schema", ["{", "[]", '{"handlers": {"update": {"permissions": 7}}}'])
-def test_a_bad_schema_does_not_cost_the_alert(account, schema):
+def test_a_bad_schema_does_not_stop_the_alert(account, schema):
     account.canned["DescribeType"] = lambda _: {"Schema": schema}
     assert continues_after(account, account.stack("shop").block(DENIED).announcement()) == 0
     assert "dynamodb:UpdateTable" in account.receive("text")[0]["Message"]

@@ -1,4 +1,7 @@
-"""One endpoint for every service: the CloudFormation fake, canned replies, and moto for DynamoDB and SNS."""
+"""A fake AWS account, with one endpoint for every service.
+
+A call goes to a canned reply, to the CloudFormation fake, or to moto for DynamoDB and SNS.
+"""
 
 import json
 import logging
@@ -31,7 +34,7 @@ SWEEP = {"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}}
 
 
 def sealed(endpoint: str) -> dict[str, str]:
-    """A whole environment, in which no default can find a real account."""
+    """Returns a complete set of environment variables, in which no default can lead to a real account."""
     return {
         "PATH": os.environ["PATH"],
         "AWS_ENDPOINT_URL": endpoint,
@@ -77,11 +80,11 @@ def to_xml(parent: Element, value: object) -> Element:
 class Account:
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         self.cloudformation = CloudFormation()
-        # By action. One that raises a Refusal is an error.
+        # The handlers that override the fakes, by action. A handler raises a Refusal to answer with an error.
         self.canned: dict[str, Callable[[Fields], Fields]] = {}
         self.calls: list[tuple[str, Fields]] = []
         self.throttled = 0
-        # By action: the tokens that are left, and when. None while there is no limit.
+        # The token bucket of each action: how many tokens were left, and when. It is None while rate limits are off.
         self._buckets: dict[str, tuple[float, float]] | None = None
         self._one_at_a_time = threading.Lock()
         self.web = Web(self._answer, tls)
@@ -112,7 +115,7 @@ class Account:
         return subprocess.run(command, env=self.environment, input=stdin, capture_output=True, text=True, timeout=60)
 
     def receive(self, topic: str) -> list[Fields]:
-        """What a subscriber has been sent since it last looked."""
+        """Returns what the topic's subscriber has been sent since the last call."""
         found = moto("sqs").receive_message(QueueUrl=self._inboxes[topic], MaxNumberOfMessages=10)
         return [json.loads(message["Body"]) for message in found.get("Messages", [])]
 
@@ -123,7 +126,7 @@ class Account:
         return [request for name, request in self.calls if name.endswith(f":{action}")]
 
     def enforce_rate_limits(self) -> None:
-        """CloudFormation's own: two continues a second and ten of each read, with one second's burst."""
+        """Applies CloudFormation's limits: two continues and ten of each read a second, with one second's burst."""
         self._buckets = {}
 
     def _take_token(self, action: str) -> None:

@@ -1,4 +1,4 @@
-"""MiniStack, an AWS emulator that nobody here wrote, on loopback and with IAM enforced."""
+"""Runs MiniStack, a third-party AWS emulator, on loopback and with IAM enforced."""
 
 import json
 import os
@@ -13,7 +13,7 @@ import boto3
 from .account import PROJECT, sealed
 from .stacks import REGION
 
-# SAM's first, as Cargo Lambda finds Zig through the first Python.
+# SAM's environment comes first, because Cargo Lambda finds Zig through the first Python on the PATH.
 BINS = [PROJECT / f".venv/{name}/bin" for name in ("sam", "dev", "emulator")]
 
 
@@ -23,12 +23,12 @@ class Emulator:
             free.bind(("127.0.0.1", 0))
             port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
-        # Its root user.
+        # These are the keys of the emulator's root user.
         keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
         # SAM would otherwise look for a newer version of itself.
         (folder / "metadata.json").write_text(json.dumps({"lastVersionCheck": time.time()}))
         sam = {"SAM_CLI_TELEMETRY": "0", "__SAM_CLI_APP_DIR": str(folder)}
-        # The build needs the rest of the caller's environment, or Cargo would start again.
+        # The build needs the rest of the caller's environment, or Cargo would rebuild everything.
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "MAKE"))}
         path = os.pathsep.join([*map(str, BINS[:2]), os.environ["PATH"]])
         self.environment = inherited | sealed(self.url) | keys | sam | {"PATH": path}
@@ -40,7 +40,7 @@ class Emulator:
             "MINISTACK_REGION": REGION,
             "AUTH": "true",
             "LAMBDA_EXECUTOR": "local",
-            # Or it listens on every address, and removes containers.
+            # Without these settings, MiniStack listens on every address and removes Docker containers.
             "BIND_HOST": "127.0.0.1",
             "SFTP_ENABLED": "0",
             "IOT_MTLS_ENABLED": "0",

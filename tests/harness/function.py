@@ -1,4 +1,4 @@
-"""One cold start under a loopback Lambda Runtime API."""
+"""Runs one cold start and one invocation of a function, under a loopback Lambda Runtime API."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""CloudFormation's side of the fake: moto has no failed rollbacks."""
+"""A fake of CloudFormation. It is needed because moto cannot make a rollback fail."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -24,6 +24,8 @@ DENIED: Fault = (
 
 
 class Refusal(Exception):
+    """An error that the fake AWS answers a call with."""
+
     def __init__(self, code: str, message: str = "refused", status: int = 400) -> None:
         self.code, self.message, self.status = code, message, status
 
@@ -36,7 +38,7 @@ class Stack:
         self.status = "CREATE_COMPLETE"
         self.events: list[Fields] = []
         self.change_sets: list[Fields] = []
-        # What a description shows and a listing does not.
+        # The fields that DescribeStacks returns and ListStacks does not.
         self.settings: Fields = {"RoleARN": f"arn:aws:iam::{ACCOUNT}:role/deploy"}
 
     def log(self, logical_id: str, kind: str, status: str, reason: str | None = None, **more: object) -> None:
@@ -68,12 +70,14 @@ class Stack:
         self.enter(ends)
 
     def block(self, *blockers: Fault, **more: object) -> "Stack":
+        """Scripts an update that fails, and a rollback that then fails on `blockers`."""
         self.enter("UPDATE_IN_PROGRESS", "User Initiated")
         self.fail([INVALID], "UPDATE_ROLLBACK_IN_PROGRESS")
         self.fail(list(blockers), "UPDATE_ROLLBACK_FAILED", **more)
         return self
 
     def propose(self, status: str, reason: str = "", minutes_later: float = 0.5) -> Fields:
+        """Adds a change set, and returns its summary."""
         made = (self.began + timedelta(minutes=minutes_later)).strftime("%Y-%m-%dT%H:%M:%SZ")
         arn = f"arn:aws:cloudformation:{REGION}:{ACCOUNT}:changeSet/{self.name}/{len(self.change_sets)}"
         self.change_sets.append(
@@ -82,6 +86,7 @@ class Stack:
         return self.change_sets[-1]
 
     def pointer(self) -> Fault:
+        """Returns the failure that this nested stack's parent logs for it."""
         return self.name.rpartition("-")[2], NESTED, f"Embedded stack {self.arn} was not successfully updated."
 
     def summary(self) -> Fields:
@@ -94,12 +99,13 @@ class Stack:
         }
 
     def announcement(self, kind: str = "Stack Status Change") -> Fields:
+        """Returns the event that EventBridge would send about the stack's current status."""
         detail = {"stack-id": self.arn, "status-details": {"status": self.status}}
         return {"source": "aws.cloudformation", "detail-type": f"CloudFormation {kind}", "detail": detail}
 
 
 class CloudFormation:
-    """Its methods are named after the API's actions."""
+    """Answers CloudFormation's calls. Each handler is named after its API action."""
 
     def __init__(self) -> None:
         self.stacks: list[Stack] = []

@@ -1,4 +1,4 @@
-"""A command, on a pseudo-terminal."""
+"""Runs a command on a pseudo-terminal, so that a test can read its prompts and type answers."""
 
 import os
 import pty

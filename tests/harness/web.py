@@ -1,4 +1,4 @@
-"""A small loopback HTTP server around one function."""
+"""A small loopback HTTP server that passes every request to one callback."""
 
 import ssl
 import sys
@@ -35,7 +35,7 @@ class Web(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def handle_error(self, request: object, client_address: object) -> None:
-        # Each function is killed while it waits for its next event.
+        # A broken connection is normal: each Lambda function is killed while it waits for its next event.
         if not isinstance(sys.exc_info()[1], OSError):
             raise
 
