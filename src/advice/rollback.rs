@@ -26,7 +26,7 @@ pub fn by_hand(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) ->
         assessment.needs.iter().filter_map(|need| if let Need::Retry(time) = need { *time } else { None }).max();
     let mut conditions = Vec::new();
     if is_unexplained {
-        conditions.push("you know all that blocked it, and that is fixed".to_owned());
+        conditions.push("you have found and fixed everything that blocked it".to_owned());
     } else if !repairs.is_empty() {
         conditions.push("that is fixed".to_owned());
     }
@@ -47,7 +47,7 @@ pub fn while_recovering(stack: &Stack, diagnosis: &Diagnosis, assessment: &Asses
     } else {
         "Nothing is needed from you yet."
     };
-    let text = format!("{opening} Do not deploy to it or continue its rollback meanwhile. To see where it stands:");
+    let text = format!("{opening} Do not deploy to it or continue its rollback meanwhile. To see its status:");
     steps.push(cloudformation(
         Step::new(Risk::ReadOnly, text),
         stack,
@@ -67,13 +67,20 @@ impl FailedRollback<'_> {
         let region = self.stack.id().region();
         match (self.assessment.refusal(), self.stack.role().and_then(|role| role.rsplit('/').next())) {
             (None | Some(Refusal::OurPermissions), _) => Vec::new(),
-            (Some(Refusal::Role), Some(name)) => vec![
-                Step::new(Risk::ReadOnly, "CloudFormation cannot assume the stack's service role, so it would refuse you too. See whether the role exists, and whom it trusts.")
-                    .run(["aws", "iam", "get-role", "--role-name", name, "--query", "Role.[Arn,AssumeRolePolicyDocument]"], region),
-                Step::new(Risk::Safe, "If it is gone, create it again with the same name, path and rights. It must trust cloudformation.amazonaws.com. Or add --role-arn with another role to the next command, which changes the stack's role for good."),
-            ],
+            (Some(Refusal::Role), Some(name)) => {
+                let check = "CloudFormation cannot assume the stack's service role, so it would refuse you too. See \
+                             whether the role exists, and whom it trusts.";
+                let query = "Role.[Arn,AssumeRolePolicyDocument]";
+                let get_role = ["aws", "iam", "get-role", "--role-name", name, "--query", query];
+                let repair = "If it is gone, create it again with the same name, path and permissions. It must trust \
+                              cloudformation.amazonaws.com. Or add --role-arn with another role to the next command, \
+                              which changes the stack's role permanently.";
+                vec![Step::new(Risk::ReadOnly, check).run(get_role, region), Step::new(Risk::Safe, repair)]
+            }
             (Some(Refusal::Role | Refusal::Other), _) => {
-                vec![Step::new(Risk::Safe, "CloudFormation refused the call, in the words above, and would refuse you too. Put right what they name.")]
+                let text = "CloudFormation refused the call with the error above, and would refuse you too. Fix what \
+                            that error names.";
+                vec![Step::new(Risk::Safe, text)]
             }
         }
     }
@@ -84,7 +91,7 @@ impl FailedRollback<'_> {
         let settling = self.blockers_that(|need| need == Need::Settling);
         if !settling.is_empty() {
             let text = format!(
-                "Make sure that {} has settled, in its own service. A continue before that is wasted.",
+                "Check in its own service that {} has settled. Until it has, a continue will fail.",
                 names(&settling)
             );
             steps.push(Step::new(Risk::Safe, text));
@@ -108,7 +115,9 @@ impl FailedRollback<'_> {
             let is_futile = self.assessment.needs.contains(&Need::Explaining);
             let is_watched = self.assessment.watch.as_ref().is_some_and(|watch| !watch.fixes.is_empty());
             let text = if is_watched {
-                "cfn-medic continues the rollback when it sees the fix. If you fix it another way, continue it yourself.".to_owned()
+                "cfn-medic continues the rollback when it sees the fix. If you fix it another way, continue it \
+                 yourself."
+                    .to_owned()
             } else {
                 format!("{} the rollback.", opening("Continue"))
             };
@@ -120,13 +129,16 @@ impl FailedRollback<'_> {
         }
         let kinds = self.one_way_kinds();
         let reasons: Vec<String> =
-            kinds.iter().map(|(change, names)| format!("{names} cannot go back: {}.", change.why)).collect();
+            kinds.iter().map(|(change, names)| format!("{names} cannot be rolled back: {}.", change.why)).collect();
         let text = format!("{} the rollback without {}. {}", opening("Continue"), names(&one_way), reasons.join(" "));
         let skip = move_step_with_names(Move::Skip, text, self.stack, &Move::Skip.names(one_way));
         let realign = |(change, names): (&OneWay, String)| {
             Step::new(
                 Risk::Safe,
-                format!("Before the next deployment, bring {names} back in line. {} {}", change.stays, change.realign),
+                format!(
+                    "Before the next deployment, bring {names} back in line with the template. {} {}",
+                    change.stays, change.realign
+                ),
             )
         };
         [skip].into_iter().chain(kinds.into_iter().map(realign)).collect()
@@ -157,7 +169,7 @@ impl FailedRollback<'_> {
             "As a last resort, skip what cannot be fixed."
         };
         let text = format!(
-            "{opening} {} Bring it back in line before the next update.",
+            "{opening} {} Bring it back in line with the template before the next update.",
             Move::Skip.destroys(self.stack.status())
         );
         vec![move_step_with_names(Move::Skip, text, self.stack, &self.assessment.to_skip(self.diagnosis))]

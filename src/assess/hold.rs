@@ -33,24 +33,44 @@ impl Hold {
     pub fn explain(self, stack: &Stack, diagnosis: &Diagnosis, pause: Option<&Pause>, now: Time) -> String {
         let rules = remediation();
         match self {
-            Self::IncompleteHistory if diagnosis.gaps.is_empty() => "it could not read the whole incident at first, and alerted you without the cause. You may be mid-repair by now".into(),
-            Self::IncompleteHistory => "it could not read the whole incident, and does not act on part of one".into(),
+            Self::IncompleteHistory if diagnosis.gaps.is_empty() => {
+                "it could not read the whole incident at first, and alerted you without the cause. You may already be \
+                 repairing the stack"
+                    .into()
+            }
+            Self::IncompleteHistory => {
+                "it could not read the whole incident, and does not act on a partial view".into()
+            }
             Self::NoSafeAction if stack.nested_in().is_some() => "it acts only on root stacks".into(),
-            Self::NoSafeAction => "it only continues failed update rollbacks, and the next move here is yours to choose".into(),
+            Self::NoSafeAction => "it only continues failed update rollbacks, so the next step is your decision".into(),
             Self::NotTransient => why_not_transient(diagnosis),
             Self::ManagedElsewhere => match owner_of(stack.id()) {
-                Some(owner) => format!("this stack belongs to {}, which is the place to repair it", owner.name),
+                Some(owner) => format!("this stack belongs to {}, and must be repaired there", owner.name),
                 None => "this stack is cfn-medic's own".into(),
             },
-            Self::NotifyOnly => "the cause looks transient, but the mode, a name pattern or the cfn-medic tag says only to report".into(),
+            Self::NotifyOnly => {
+                "the cause looks transient, but the mode, a name pattern or the cfn-medic tag says only to report"
+                    .into()
+            }
             Self::Paused => why_paused(pause),
-            Self::NoServiceRole => "the cause looks transient, but the stack has no service role, so the rollback would run with cfn-medic's own rights. \
-                                    Deploy with --role-arn, or set Roleless to act, to have it continued next time"
-                .into(),
-            Self::SomeoneElseActing => "someone else has already continued this rollback, and may still be working on it".into(),
-            Self::AttemptsExhausted => format!("all {MAX_ATTEMPTS} attempts to continue the rollback failed, so the cause is not passing by itself"),
-            Self::Stale => format!("the rollback failed over {} minutes ago, and someone may be mid-repair", rules.stale_minutes),
-            Self::RecordLost => "its record of this stack was damaged, so someone may already be working on this failure".into(),
+            Self::NoServiceRole => {
+                "the cause looks transient, but the stack has no service role, so the rollback would run with \
+                 cfn-medic's own permissions. Deploy with --role-arn, or set Roleless to act, to have it continued \
+                 next time"
+                    .into()
+            }
+            Self::SomeoneElseActing => {
+                "someone else has already continued this rollback, and may still be working on it".into()
+            }
+            Self::AttemptsExhausted => {
+                format!("all {MAX_ATTEMPTS} attempts to continue the rollback failed, so the cause is not transient")
+            }
+            Self::Stale => {
+                format!("the rollback failed over {} minutes ago, and someone may be repairing it", rules.stale_minutes)
+            }
+            Self::RecordLost => {
+                "its record of this stack was damaged, so it cannot tell whether someone is already repairing it".into()
+            }
             Self::ServiceUnsteady => why_unsteady(diagnosis, now),
             Self::CallRefused => "CloudFormation refused its call to continue the rollback".into(),
         }
@@ -62,16 +82,16 @@ fn why_paused(pause: Option<&Pause>) -> String {
         let reason = pause.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
         format!("it is paused for {} until {}{reason}", Masked::new(&pause.pattern), format_time(pause.until))
     });
-    format!("the cause looks transient, but {paused}. It will not take this failure up when the pause ends")
+    format!("the cause looks transient, but {paused}. It will not continue this rollback when the pause ends")
 }
 
 fn why_not_transient(diagnosis: &Diagnosis) -> String {
     let is_lasting = |blocker: &&Failure| !blocker.is_transient() && blocker.stated_time().is_none();
     if let Some(blocker) = diagnosis.blockers.iter().find(is_lasting) {
         if blocker.one_way().is_some() {
-            "the rollback can go on only if a resource is skipped, and that is yours to decide".into()
+            "the rollback can finish only if a resource is skipped, and that is your decision".into()
         } else if blocker.cause().is_transient() {
-            "it only guesses that the cause passes, and retries only the failures that it knows".into()
+            "it only guesses that the cause is transient, and it retries only known errors".into()
         } else {
             blocker.cause().entry().futile.clone()
         }
@@ -93,6 +113,6 @@ fn why_unsteady(diagnosis: &Diagnosis, now: Time) -> String {
             format!("{no_sign} within {allowed} minutes, and {why}")
         }
         Some(MustSettle { cannot_tell, why, .. }) => format!("{cannot_tell}, and {why}"),
-        None => format!("what blocks it has not settled within {allowed} minutes, and would refuse another try"),
+        None => format!("a blocking resource has not settled within {allowed} minutes, so a retry would fail"),
     }
 }

@@ -61,19 +61,22 @@ impl Move {
         match (self, status) {
             (Self::Continue, _) => "It destroys nothing that the rollback would not.",
             (Self::Skip, _) => {
-                "A skipped resource stays as it is and no longer matches the template, and drift detection does not check it."
+                "A skipped resource stays as it is and no longer matches the template, and drift detection does not \
+                 check it."
             }
             (Self::Delete, Status::RollbackComplete) => {
                 "Its resources are gone already, so this deletes only the stack itself."
             }
             (Self::Delete, _) => "This deletes every resource that is still in it, and cannot be undone.",
-            (Self::Retain, _) => "This deletes all the others. What is left is in no stack, and still costs money.",
+            (Self::Retain, _) => {
+                "This deletes all other resources. Those retained are in no stack, and still cost money."
+            }
             (Self::RollBack, Status::CreateFailed) => {
                 "This stack was never stable, so this deletes everything that it created."
             }
             (Self::RollBack, _) => "This deletes what the update created, and the whole stack if it was never stable.",
             (Self::Cancel, _) => {
-                "This rolls back everything that the update has changed, and can itself wait on the same resource."
+                "This rolls back everything that the update has changed, and can get stuck on the same resource."
             }
         }
     }

@@ -77,12 +77,9 @@ impl Writer<'_> {
 
     fn recovering(&self, assessment: &Assessment) -> Report {
         let (state, consequence) = if assessment.is_outage() {
-            (
-                "has a service down",
-                "Its rollback failed, and an ECS service in it runs none of the tasks that it should.",
-            )
+            ("has a service down", "Its rollback failed, and an ECS service in it has no running tasks.")
         } else if self.diagnosis.blockers.iter().all(Failure::is_transient) {
-            ("is recovering", "Its rollback failed for a cause that usually passes.")
+            ("is recovering", "Its rollback failed for a cause that is usually transient.")
         } else {
             ("is recovering", "What blocked its rollback has been fixed.")
         };
@@ -159,7 +156,7 @@ impl Writer<'_> {
                 "A resource has failed, and CloudFormation is waiting for the others.",
             )
         } else {
-            ("is in progress", "It has not been quiet for long enough to be called stuck.")
+            ("is in progress", "It has not been idle for long enough to count as stuck.")
         };
         self.waiting(Kind::Running, state, consequence)
     }
@@ -181,7 +178,7 @@ impl Writer<'_> {
     pub fn drift(&self, root: &Stack, drifted: &[Drift]) -> Report {
         let state = format!("has drifted: {}", listed(drifted.iter().map(|drift| &drift.logical_id)));
         let consequence =
-            "It was changed outside CloudFormation, which is the commonest reason that a later rollback cannot finish.";
+            "It was changed outside CloudFormation, which is the most common reason that a later rollback fails.";
         let mut report = self.base(Kind::Drift, &state, consequence);
         report.decision.action = Action::Alert;
         report.extra = Some(Extra::Drifted { drifted: drifted.to_vec(), drifted_count: drifted.len() });
@@ -252,7 +249,7 @@ impl Writer<'_> {
     fn status_phrase(&self) -> String {
         match (self.status(), &self.diagnosis.reached) {
             (AnyStatus::Unknown, _) => "has a failure in this log".to_owned(),
-            (status, _) if self.stack.is_logged() => format!("is in {status} as this log ends"),
+            (status, _) if self.stack.is_logged() => format!("is in {status} at the end of this log"),
             (status, Some(reached)) => format!("is in {status}, since {}", format_time(reached.time)),
             (status, None) => format!("is in {status}"),
         }
@@ -263,7 +260,10 @@ impl Writer<'_> {
             return "its template is not valid".to_owned();
         }
         if self.stack.status() == Status::UpdateRollbackFailed && failure.one_way().is_some() {
-            return format!("{} cannot go back, and needs a skip", without_cdk_hash(&failure.resource.logical_id));
+            return format!(
+                "{} cannot be rolled back, and needs a skip",
+                without_cdk_hash(&failure.resource.logical_id)
+            );
         }
         headline(failure, Variables::of_failure(self.stack, failure))
     }

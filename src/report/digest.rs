@@ -125,7 +125,7 @@ fn layout(members: &[(DigestReason, &DigestLine)], in_full: bool) -> Vec<Block> 
             match group[0].0 {
                 DigestReason::Storm => "Too many at once to send one by one",
                 DigestReason::Old => "Over a day old, and left untouched",
-                DigestReason::Quiet => "Quiet stacks, which are only mentioned",
+                DigestReason::Quiet => "Quiet stacks, which are reported only in digests",
                 DigestReason::Reminder => "Still blocked (a weekly reminder)",
             }
             .into(),

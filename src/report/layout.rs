@@ -34,7 +34,7 @@ impl Block {
     }
 
     pub fn aws_docs_link(url: String) -> Self {
-        Self::Link { label: "AWS's page on this", url }
+        Self::Link { label: "AWS documentation", url }
     }
 
     pub fn steps(steps: &[Step]) -> impl Iterator<Item = Self> {
@@ -104,7 +104,7 @@ impl Report {
         let status = self.stack.status.of_stack();
         match &self.extra {
             Some(Extra::Skipped { skipped, skipped_count }) => {
-                layout.list("Skipped, so no longer as in the template", skipped, *skipped_count, |_, item| {
+                layout.list("Skipped, and no longer matching the template", skipped, *skipped_count, |_, item| {
                     Block::line(item.label())
                 });
             }

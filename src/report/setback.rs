@@ -25,14 +25,15 @@ impl Writer<'_> {
         match setback {
             // The stack's status comes from an earlier operation, so the summary leaves it out.
             Setback::Refused | Setback::DeleteCancelled => {
-                report.summary = format!("{} is as it was. {consequence}", self.stack_label());
+                report.summary = format!("{} is unchanged. {consequence}", self.stack_label());
             }
             // The known time is that of the failure and not of the delete, so the summary leaves it out.
             Setback::ClearedAway => report.summary = format!("{} is in {status}. {consequence}", self.stack_label()),
             Setback::NestedStack => {
                 let root = self.stack.nested_in();
-                let root = root.map_or("its root".to_owned(), |root| format!("its root, {root},"));
-                report.summary = format!("{} It is a nested stack, and {root} does not show this.", report.summary);
+                let root = root.map_or("its root stack".to_owned(), |root| format!("its root stack, {root},"));
+                report.summary =
+                    format!("{} It is a nested stack, and {root} does not show this failure.", report.summary);
             }
             Setback::DeletedItself | Setback::Unfinished => {}
         }

@@ -110,14 +110,16 @@ fn blank(operation: &OperationId, status: OperationStatus, now: Time) -> Report 
 /// Returns the words for the title, and the sentence that says what follows from this status.
 fn status_wording(status: OperationStatus, failed: usize) -> (String, &'static str) {
     let (state, consequence) = match status {
-        OperationStatus::Failed => ("failed", "Any instance that had not begun was cancelled, so they may now differ."),
+        OperationStatus::Failed => {
+            ("failed", "Instances that had not begun were cancelled, so the instances may now differ.")
+        }
         OperationStatus::Stopped => {
-            ("was stopped", "Any instance that had not begun was cancelled, so they may now differ.")
+            ("was stopped", "Instances that had not begun were cancelled, so the instances may now differ.")
         }
         OperationStatus::Succeeded if failed > 0 => {
             ("failed", "That is within its failure tolerance, so it counts as a success.")
         }
-        OperationStatus::Succeeded => ("succeeded", "This says nothing of instances that it did not touch."),
+        OperationStatus::Succeeded => ("succeeded", "Instances that it did not touch were not checked."),
         _ if failed > 0 => ("has so far failed", "It is not over yet."),
         OperationStatus::Queued | OperationStatus::Running | OperationStatus::Stopping => {
             ("is in progress", "No instance has failed so far.")

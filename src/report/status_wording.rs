@@ -22,7 +22,7 @@ pub fn status_wording(status: Status) -> (&'static str, &'static str) {
         }
         Status::UpdateComplete => (
             "left a resource behind",
-            "The update is live, but its cleanup gave up on something that the stack no longer tracks.",
+            "The update is live, but its cleanup failed to delete a resource, which the stack no longer tracks.",
         ),
         Status::ImportRollbackComplete => ("was rolled back", "The stack is healthy, and nothing was imported."),
         Status::UpdateRollbackComplete => ("was rolled back", "The stack is healthy, and the change is not live."),

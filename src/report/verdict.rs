@@ -19,7 +19,7 @@ impl Writer<'_> {
             }
             Decision::AwaitSettling { attempt, give_up } => {
                 let settle = self.diagnosis.blockers.iter().find_map(must_settle);
-                let sign = settle.map_or("what blocks it has settled", |settle| settle.sign);
+                let sign = settle.map_or("the blocking resource has settled", |settle| settle.sign);
                 (attempt, format!("{will} continue the rollback if {sign} by {}", format_time(give_up)))
             }
         };
@@ -56,7 +56,8 @@ impl Writer<'_> {
         let watch = assessment.watch.as_ref().filter(|watch| !watch.fixes.is_empty());
         if let Some(watch) = watch {
             sentences.push(format!(
-                "It {will} continue the rollback by itself once {}. It watches for that until {}, or until anyone else continues it.",
+                "It {will} continue the rollback by itself once {}. It watches for that until {}, or until anyone else \
+                 continues it.",
                 waiting_for(watch),
                 format_time(watch.until)
             ));

@@ -52,7 +52,7 @@ pub async fn run(options: &AwsOptions, format: Format) -> Result<Found> {
         } else {
             (output::table(HEADINGS, rows), "cfn-medic diagnose STACK --region REGION")
         };
-        output::print(&format!("{table}\n\n{}. For one in full: {how}", counted(reports.len(), "stack")))?;
+        output::print(&format!("{table}\n\n{}. For a full report: {how}", counted(reports.len(), "stack")))?;
     }
     scanned.finish(options)
 }

@@ -64,10 +64,10 @@ pub async fn pause(aws: &AwsOptions, options: &PauseOptions) -> Result<Found> {
     pauses.amend(&session.aws, |pauses| pauses.add(&pause, now)).await?;
     output::print(&format!("Paused {}", describe(&pause)))?;
     for longer in pauses.in_force(now).filter(|other| other.pattern == pause.pattern && other.until > pause.until) {
-        output::say(&format!("A longer pause stands too, and unpause would lift both: {}", describe(longer)));
+        output::say(&format!("A longer pause is also in force, and unpause would lift both: {}", describe(longer)));
     }
     let found = warn_of_gaps(&pause, matches.count, &session.region);
-    output::say("A failure that it would have continued meanwhile goes to a person, and is not taken up afterwards.");
+    output::say("A rollback that fails during the pause is left to a person, even after the pause ends.");
     Ok(found)
 }
 
@@ -75,7 +75,7 @@ pub async fn pause(aws: &AwsOptions, options: &PauseOptions) -> Result<Found> {
 /// the stacks could not be listed.
 fn warn_of_gaps(Pause { pattern, roots, mutes, .. }: &Pause, matched: Option<usize>, region: &str) -> Found {
     if *mutes && !roots.is_empty() {
-        output::say(&format!("Alerts about {} are not muted. Only a root's own name mutes them.", listed(roots)));
+        output::say(&format!("Alerts about {} are not muted. To mute them, pause that root stack.", listed(roots)));
     }
     if matched.unwrap_or_default() == 0 && looks_nested(pattern) {
         output::say(&format!(
