@@ -23,7 +23,7 @@ pub fn by_hand(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) ->
     let repairs = [rollback.after_refusal(), rollback.repairs()].concat();
     let is_unexplained = diagnosis.blockers.is_empty() || !diagnosis.gaps.is_empty();
     let stated_time =
-        assessment.needs.iter().filter_map(|need| if let Need::Retry(time) = need { *time } else { None }).max();
+        assessment.needs.iter().filter_map(|need| if let Need::Retry(time) = need { time } else { None }).max();
     let mut conditions = Vec::new();
     if is_unexplained {
         conditions.push("you have found and fixed everything that blocked it".to_owned());
@@ -59,8 +59,7 @@ pub fn while_recovering(stack: &Stack, diagnosis: &Diagnosis, assessment: &Asses
 
 impl FailedRollback<'_> {
     fn blockers_that(&self, wanted: impl Fn(Need) -> bool) -> Vec<&Failure> {
-        let paired = self.diagnosis.blockers.iter().zip(&self.assessment.needs);
-        paired.filter(|(_, need)| wanted(**need)).map(|(blocker, _)| blocker).collect()
+        self.assessment.needs.blockers(self.diagnosis, wanted)
     }
 
     fn after_refusal(&self) -> Vec<Step> {
@@ -112,7 +111,7 @@ impl FailedRollback<'_> {
         };
         if one_way.is_empty() {
             // A continue with no skip has already failed every time, so it is not advised again.
-            let is_futile = self.assessment.needs.contains(&Need::Explaining);
+            let is_futile = self.assessment.needs.contains(Need::Explaining);
             let is_watched = self.assessment.watch.as_ref().is_some_and(|watch| !watch.fixes.is_empty());
             let text = if is_watched {
                 "cfn-medic continues the rollback when it sees the fix. If you fix it another way, continue it \
@@ -147,8 +146,8 @@ impl FailedRollback<'_> {
     /// Returns each distinct irreversible change, with the names of the blockers that it affects.
     fn one_way_kinds(&self) -> Vec<(&'static OneWay, String)> {
         let mut kinds: Vec<&OneWay> = Vec::new();
-        for need in &self.assessment.needs {
-            if let Need::Skip(change) = *need
+        for need in self.assessment.needs.iter() {
+            if let Need::Skip(change) = need
                 && !kinds.contains(&change)
             {
                 kinds.push(change);
@@ -163,7 +162,7 @@ impl FailedRollback<'_> {
         if Move::Skip.names(repairable).is_empty() {
             return Vec::new();
         }
-        let opening = if self.assessment.needs.contains(&Need::Explaining) {
+        let opening = if self.assessment.needs.contains(Need::Explaining) {
             "If you found and changed something, run this without --resources-to-skip. If not, skip what keeps failing."
         } else {
             "As a last resort, skip what cannot be fixed."

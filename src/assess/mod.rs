@@ -36,7 +36,7 @@ pub use reread::{Reread, back_off};
 pub use severity::Severity;
 pub use situation::{OLD, ROLLBACK_STARTS_WITHIN, Situation, is_evidently_fine, is_too_young_to_hang};
 pub use watch::{Fix, Watch};
-pub use way_out::{Need, Refusal, WayOut};
+pub use way_out::{BlockerNeeds, Need, Refusal, WayOut};
 
 use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{Stack, StackId, Status, Time};
@@ -112,7 +112,7 @@ pub struct Assessment {
     pub continue_with: Option<String>,
     pub way_out: Option<WayOut>,
     /// What each blocker needs. It is empty unless an update rollback has failed.
-    pub needs: Vec<Need>,
+    pub needs: BlockerNeeds,
     /// Set while cfn-medic is watching for a person's fix.
     pub watch: Option<Watch>,
     /// True if the chat alert may show buttons that continue the rollback.
@@ -152,7 +152,7 @@ pub fn assess(inputs: &Inputs) -> Assessment {
         probes_wanted: Vec::new(),
         continue_with: None,
         way_out: None,
-        needs: Vec::new(),
+        needs: BlockerNeeds::default(),
         watch: None,
         has_buttons: false,
         pause: inputs.pause().cloned(),
@@ -214,7 +214,7 @@ impl Assessment {
 
     /// True if a blocker is an ECS service that should have tasks running and has none.
     pub fn is_outage(&self) -> bool {
-        self.needs.contains(&Need::Reviving)
+        self.needs.contains(Need::Reviving)
     }
 
     /// True if a blocker can never be rolled back, so that a continue without a skip would fail again.
@@ -224,8 +224,7 @@ impl Assessment {
 
     /// Returns the names for `--resources-to-skip`. They cover every blocker that needs more than a retry.
     pub fn to_skip(&self, diagnosis: &Diagnosis) -> BTreeSet<String> {
-        let blockers = diagnosis.blockers.iter().zip(&self.needs);
-        Move::Skip.names(blockers.filter(|(_, need)| !matches!(need, Need::Retry(_))).map(|(blocker, _)| blocker))
+        Move::Skip.names(self.needs.blockers(diagnosis, |need| !matches!(need, Need::Retry(_))))
     }
 
     /// Fills in what follows from the decision: the hold or the attempt, what each blocker needs, and the probes to
@@ -237,7 +236,7 @@ impl Assessment {
             Decision::Continue { attempt } => self.plan_attempt(attempt, inputs),
             Decision::AwaitSettling { .. } | Decision::Wait { .. } => {}
         }
-        self.needs = way_out::needs(self, inputs);
+        self.needs = BlockerNeeds::of(self, inputs);
         if self.is_outage() {
             self.memory.note_outage(inputs.now);
         }

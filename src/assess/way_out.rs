@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::readiness::BlockerState;
 use super::{Assessment, Decision, Fix, Inputs, MAX_ATTEMPTS, Situation, owner_of};
 use crate::catalogue::{Cause, OneWay, judge};
-use crate::diagnosis::Failure;
+use crate::diagnosis::{Diagnosis, Failure};
 use crate::model::{Status, Time};
 use crate::services::{Probe, Readiness};
 use crate::text::Masked;
@@ -42,6 +42,18 @@ pub enum Need {
     Skip(&'static OneWay),
 }
 
+/// Each blocker of a failed update rollback, with what it needs.
+#[derive(Clone, Debug, Default)]
+pub struct BlockerNeeds(Vec<BlockerNeed>);
+
+#[derive(Clone, Copy, Debug)]
+struct BlockerNeed {
+    /// The blocker's position in `Diagnosis::blockers`. A copy of the blocker would lack the evidence that is attached
+    /// to the diagnosis after the assessment.
+    index: usize,
+    need: Need,
+}
+
 /// Why CloudFormation refused cfn-medic's call to continue the rollback.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
@@ -62,33 +74,52 @@ impl Refusal {
     }
 }
 
-/// One for each blocker, in their order.
-pub fn needs(assessment: &Assessment, inputs: &Inputs) -> Vec<Need> {
-    if inputs.stack.status() != Status::UpdateRollbackFailed {
-        return Vec::new();
+impl BlockerNeeds {
+    pub(super) fn of(assessment: &Assessment, inputs: &Inputs) -> Self {
+        if inputs.stack.status() != Status::UpdateRollbackFailed {
+            return Self::default();
+        }
+        let has_been_retried = assessment.attempts.ours + assessment.attempts.by_others >= MAX_ATTEMPTS;
+        let need_of = |blocker: &Failure| {
+            let is_down = Probe::of(blocker).is_some_and(|probe| inputs.probes.get(&probe) == Some(&Readiness::Down));
+            let stated_time = blocker.stated_time();
+            if !blocker.is_transient() {
+                return match blocker.one_way() {
+                    Some(one_way) => Need::Skip(one_way),
+                    None if stated_time.is_some() => Need::Retry(stated_time),
+                    None => Need::Repair,
+                };
+            }
+            if is_down {
+                Need::Reviving
+            } else if !BlockerState::of(blocker, inputs, &assessment.memory).allows_retry() {
+                Need::Settling
+            } else if has_been_retried && stated_time.is_none() {
+                Need::Explaining
+            } else {
+                Need::Retry(stated_time)
+            }
+        };
+        let blockers = inputs.diagnosis.blockers.iter().enumerate();
+        Self(blockers.map(|(index, blocker)| BlockerNeed { index, need: need_of(blocker) }).collect())
     }
-    let has_been_retried = assessment.attempts.ours + assessment.attempts.by_others >= MAX_ATTEMPTS;
-    let need = |blocker: &Failure| {
-        let is_down = Probe::of(blocker).is_some_and(|probe| inputs.probes.get(&probe) == Some(&Readiness::Down));
-        let stated_time = blocker.stated_time();
-        if !blocker.is_transient() {
-            return match blocker.one_way() {
-                Some(one_way) => Need::Skip(one_way),
-                None if stated_time.is_some() => Need::Retry(stated_time),
-                None => Need::Repair,
-            };
-        }
-        if is_down {
-            Need::Reviving
-        } else if !BlockerState::of(blocker, inputs, &assessment.memory).allows_retry() {
-            Need::Settling
-        } else if has_been_retried && stated_time.is_none() {
-            Need::Explaining
-        } else {
-            Need::Retry(stated_time)
-        }
-    };
-    inputs.diagnosis.blockers.iter().map(need).collect()
+
+    /// Returns the blockers whose need is `wanted`. `diagnosis` must be the one that was assessed.
+    pub fn blockers<'a>(&self, diagnosis: &'a Diagnosis, wanted: impl Fn(Need) -> bool) -> Vec<&'a Failure> {
+        self.0
+            .iter()
+            .filter(|entry| wanted(entry.need))
+            .filter_map(|entry| diagnosis.blockers.get(entry.index))
+            .collect()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Need> {
+        self.0.iter().map(|entry| entry.need)
+    }
+
+    pub fn contains(&self, wanted: Need) -> bool {
+        self.iter().any(|need| need == wanted)
+    }
 }
 
 impl WayOut {
@@ -114,7 +145,7 @@ impl WayOut {
 
     fn of_held(assessment: &Assessment, inputs: &Inputs) -> Self {
         let needs = &assessment.needs;
-        let is_unexplained = needs.is_empty() || !inputs.diagnosis.gaps.is_empty();
+        let is_unexplained = needs.0.is_empty() || !inputs.diagnosis.gaps.is_empty();
         let would_be_refused = matches!(assessment.refusal(), Some(Refusal::Role | Refusal::Other));
         let only_time_is_watched = assessment
             .watch
