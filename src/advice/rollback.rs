@@ -90,7 +90,7 @@ impl FailedRollback<'_> {
         let settling = self.blockers_that(|need| need == Need::Settling);
         if !settling.is_empty() {
             let text = format!(
-                "Check in its own service that {} has settled. Until it has, a continue will fail.",
+                "Check in its own service that {} has settled. Until then, a continue is likely to fail.",
                 names(&settling)
             );
             steps.push(Step::new(Risk::Safe, text));
