@@ -41,7 +41,7 @@ pub fn by_hand(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) ->
 /// service is down.
 pub fn while_recovering(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) -> Vec<Step> {
     let rollback = FailedRollback { stack, diagnosis, assessment };
-    let mut steps = fixes::for_failures(stack, rollback.blockers_that(|need| need == Need::Reviving), true);
+    let mut steps = fixes::for_failures(stack, rollback.blockers_that(|need| need == Need::Restart), true);
     let opening = if assessment.is_outage() {
         "Get the service's tasks running, and leave the stack to cfn-medic."
     } else {
@@ -85,7 +85,7 @@ impl FailedRollback<'_> {
     }
 
     fn repairs(&self) -> Vec<Step> {
-        let to_fix = self.blockers_that(|need| matches!(need, Need::Repair | Need::Reviving | Need::Settling));
+        let to_fix = self.blockers_that(|need| matches!(need, Need::Repair | Need::Restart | Need::Settling));
         let mut steps = fixes::for_failures(self.stack, to_fix, self.assessment.is_outage());
         let settling = self.blockers_that(|need| need == Need::Settling);
         if !settling.is_empty() {
@@ -95,7 +95,7 @@ impl FailedRollback<'_> {
             );
             steps.push(Step::new(Risk::Safe, text));
         }
-        if let Some(blocker) = self.blockers_that(|need| need == Need::Explaining).first() {
+        if let Some(blocker) = self.blockers_that(|need| need == Need::Investigation).first() {
             steps.extend(fixes::for_retried(self.stack, blocker));
         }
         steps
@@ -111,7 +111,7 @@ impl FailedRollback<'_> {
         };
         if one_way.is_empty() {
             // A continue with no skip has already failed every time, so it is not advised again.
-            let is_futile = self.assessment.needs.contains(Need::Explaining);
+            let is_futile = self.assessment.needs.contains(Need::Investigation);
             let is_watched = self.assessment.watch.as_ref().is_some_and(|watch| !watch.fixes.is_empty());
             let text = if is_watched {
                 "cfn-medic continues the rollback when it sees the fix. If you fix it another way, continue it \
@@ -162,7 +162,7 @@ impl FailedRollback<'_> {
         if Move::Skip.names(repairable).is_empty() {
             return Vec::new();
         }
-        let opening = if self.assessment.needs.contains(Need::Explaining) {
+        let opening = if self.assessment.needs.contains(Need::Investigation) {
             "If you found and changed something, run this without --resources-to-skip. If not, skip what keeps failing."
         } else {
             "As a last resort, skip what cannot be fixed."

@@ -180,7 +180,7 @@ async fn an_update_that_disabled_rollback_refused_is_not_retried_the_same_way() 
         "Replacement type updates not supported on stack with disable-rollback.",
     );
     world.start(&id, UpdateInProgress);
-    world.fail(&id, &own(&[refused]), UpdateInProgress, UpdateFailed);
+    world.fail(&id, &in_own_stack(&[refused]), UpdateInProgress, UpdateFailed);
     let steps = advice(&world.described(&id), &world.diagnosis(&id).await);
     assert!(matches!(commands_of(&steps)[..], [only] if only.contains(" rollback-stack ")), "{steps:?}");
 }
@@ -347,7 +347,12 @@ async fn a_guessed_cause_starts_with_a_read_only_step_and_still_gets_the_delete_
         let world = world();
         let id = world.root("shop");
         world.start(&id, DeleteInProgress);
-        world.fail(&id, &own(&[Fault("Vault", "AWS::Example::Vault", reason)]), DeleteInProgress, DeleteFailed);
+        world.fail(
+            &id,
+            &in_own_stack(&[Fault("Vault", "AWS::Example::Vault", reason)]),
+            DeleteInProgress,
+            DeleteFailed,
+        );
         let steps = advice(&world.described(&id), &world.diagnosis(&id).await);
         assert!(steps[0].text.starts_with("The cause is not certain.") && steps[0].risk == Risk::ReadOnly, "{steps:?}");
         assert!(commands_of(&steps)[0].contains(" delete-stack "));
@@ -390,7 +395,7 @@ async fn each_tool_gets_its_own_command_and_mixed_marks_get_none() {
         let world = world();
         let id = world.root(name);
         world.edit(&id, |simulated| marks.iter().for_each(|mark| mark(&mut simulated.stack)));
-        world.fail_update(&id, &own(&[INVALID]));
+        world.fail_update(&id, &in_own_stack(&[INVALID]));
         world.end_rollback(&id, &[]);
         let mut diagnosis = world.diagnosis(&id).await;
         diagnosis.failures[0].resource.construct = Some(Masked::new("Prod/Shop/Api"));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::route::{TopicState, route};
 use super::{Audience, DropReason, Outbox, Route};
-use crate::assess::{Alert, OLD};
+use crate::assess::{Alert, OLD_AFTER};
 use crate::model::Time;
 use crate::report::{DigestReason, Readers, Topic, TopicSet};
 
@@ -42,7 +42,7 @@ impl Outgoing {
         let topics = destinations.configured.iter().map(state_of).collect();
         // An alert does not grow old while a mute or a broken topic keeps it from people.
         let first_routed = outbox.first_routed(&alert);
-        let is_old = alert.since.is_some_and(|since| first_routed.unwrap_or(now) - since > OLD);
+        let is_old = alert.since.is_some_and(|since| first_routed.unwrap_or(now) - since > OLD_AFTER);
         Self { is_old, is_recorded: outbox.knows(&alert), alert, audience, topics }
     }
 

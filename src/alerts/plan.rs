@@ -1,7 +1,7 @@
 //! Chooses what to send after one look at a subject: its alert, the end of an earlier incident, or nothing.
 
 use super::{Audience, Destinations, OpenPage, Outbox, Outgoing};
-use crate::assess::{Alert, SKEW};
+use crate::assess::{Alert, MAX_CLOCK_SKEW};
 use crate::model::Time;
 use crate::report::{Labels, Topic};
 
@@ -87,7 +87,7 @@ impl Plan {
 impl PastFailure {
     /// If an alert has been recorded since the failure, the ledger was working then, and so it has any page too.
     fn was_recorded_in(&self, outbox: &Outbox) -> bool {
-        matches!((self.time, &outbox.latest), (Some(failed), Some((_, alerted))) if *alerted + SKEW >= failed)
+        matches!((self.time, &outbox.latest), (Some(failed), Some((_, alerted))) if *alerted + MAX_CLOCK_SKEW >= failed)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Gives all the reports about one incident the same id, even those sent before its events could be read.
 
-use super::memory::SKEW;
+use super::memory::MAX_CLOCK_SKEW;
 use super::{Caller, Inputs, Memory};
 use crate::model::{OperationId, StackId, Time, stable_hash};
 
@@ -36,11 +36,11 @@ impl TrackedIncident {
         let opened = if diagnosis.reached.is_some() { diagnosis.opened.as_ref() } else { None };
         let is_same = |tracked: &&Self| match (opened, &tracked.opening_event) {
             (Some(opened), Some(known)) => opened.id == *known,
-            (Some(opened), None) => opened.time <= tracked.first_seen + SKEW,
+            (Some(opened), None) => opened.time <= tracked.first_seen + MAX_CLOCK_SKEW,
             (None, _) => {
                 let state = stack.state();
                 let is_unchanged = earlier.seen.as_ref().is_some_and(|seen| !state.has_changed_from(&seen.state));
-                let has_begun_anew = state.began.is_some_and(|began| began > tracked.first_seen + SKEW);
+                let has_begun_anew = state.began.is_some_and(|began| began > tracked.first_seen + MAX_CLOCK_SKEW);
                 (earlier.was_broken() || is_unchanged) && !has_begun_anew
             }
         };

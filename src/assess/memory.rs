@@ -11,7 +11,7 @@ use crate::services::Probe;
 use crate::text::Masked;
 
 /// Our clock and CloudFormation's can differ by this much.
-pub const SKEW: TimeDelta = TimeDelta::seconds(5);
+pub const MAX_CLOCK_SKEW: TimeDelta = TimeDelta::seconds(5);
 /// An EventBridge event that is older than this says little about the stack's current state. This is long enough to
 /// cover Lambda's retries.
 const MAX_EVENT_AGE: TimeDelta = TimeDelta::minutes(15);
@@ -88,7 +88,7 @@ impl Memory {
     }
 
     /// True if an EventBridge event is recent enough to be used when the stack cannot be described.
-    pub fn believes(&self, event: &AnnouncedStack, now: Time) -> bool {
+    pub fn can_trust_event(&self, event: &AnnouncedStack, now: Time) -> bool {
         let Some(time) = event.time else { return true };
         now - time < MAX_EVENT_AGE && self.seen.as_ref().is_none_or(|seen| time > seen.at)
     }
@@ -105,7 +105,7 @@ impl Memory {
             // An event or a listing can show less than an earlier look did, so compare what that look saw too.
             let has_moved_on = stack.state().has_changed_from(&held.state)
                 || self.seen.as_ref().is_some_and(|seen| seen.state.has_changed_from(&held.state));
-            !has_moved_on && failed.is_none_or(|failed| failed <= held.at + SKEW)
+            !has_moved_on && failed.is_none_or(|failed| failed <= held.at + MAX_CLOCK_SKEW)
         };
         covers.then_some(held)
     }
@@ -117,7 +117,7 @@ impl Memory {
             Stack::Announced(event) => event.time,
             Stack::Described(_) | Stack::Listed(_) | Stack::Saved(_) | Stack::Logged(_) => None,
         };
-        let began_since = |seen: &Seen| state.began.is_some_and(|began| began > seen.at + SKEW);
+        let began_since = |seen: &Seen| state.began.is_some_and(|began| began > seen.at + MAX_CLOCK_SKEW);
         let is_new = |seen: &Seen| announced.is_some() || state.has_changed_from(&seen.state) || began_since(seen);
         if self.seen.as_ref().is_none_or(is_new) {
             self.seen = None;
@@ -136,9 +136,9 @@ impl Memory {
             self.unreadable_since = None;
         }
         if let Some(opened) = &diagnosis.opened {
-            self.attempts.retain(|attempt| attempt.at + SKEW >= opened.time);
-            self.held.take_if(|held| held.at + SKEW < opened.time);
-            self.outage.take_if(|since| *since + SKEW < opened.time);
+            self.attempts.retain(|attempt| attempt.at + MAX_CLOCK_SKEW >= opened.time);
+            self.held.take_if(|held| held.at + MAX_CLOCK_SKEW < opened.time);
+            self.outage.take_if(|since| *since + MAX_CLOCK_SKEW < opened.time);
         }
     }
 

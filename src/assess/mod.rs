@@ -27,14 +27,14 @@ pub use attempts::{Answer, Attempt, Attempts};
 pub use decision::{Action, Decision};
 pub use hold::Hold;
 pub use incident::{IncidentId, TrackedIncident};
-pub use memory::{Held, Memory, NotYet, SKEW, Seen};
+pub use memory::{Held, MAX_CLOCK_SKEW, Memory, NotYet, Seen};
 pub use moves::Move;
 pub use pause::Pause;
 pub use policy::{LogDetail, MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, owner_of_stack_set, remediation};
 use readiness::BlockerState;
 pub use reread::{Reread, back_off};
 pub use severity::Severity;
-pub use situation::{OLD, ROLLBACK_STARTS_WITHIN, Situation, is_evidently_fine, is_too_young_to_hang};
+pub use situation::{OLD_AFTER, ROLLBACK_STARTS_WITHIN, Situation, is_evidently_fine, is_too_young_to_hang};
 pub use watch::{Fix, Watch};
 pub use way_out::{BlockerNeeds, Need, Refusal, WayOut};
 
@@ -68,7 +68,7 @@ impl Inputs<'_> {
     /// True if a pause has covered the stack at any time since it failed. A pause that has ended counts, because a
     /// short one can fall between two looks at the stack.
     fn was_paused_since(&self, failed: Time) -> bool {
-        self.pause_ending_after(self.now.min(failed + memory::SKEW)).is_some()
+        self.pause_ending_after(self.now.min(failed + memory::MAX_CLOCK_SKEW)).is_some()
     }
 
     /// Returns a pause that covers the stack and ends after `time`. A pause of a nested stack counts, because
@@ -214,7 +214,7 @@ impl Assessment {
 
     /// True if a blocker is an ECS service that should have tasks running and has none.
     pub fn is_outage(&self) -> bool {
-        self.needs.contains(Need::Reviving)
+        self.needs.contains(Need::Restart)
     }
 
     /// True if a blocker can never be rolled back, so that a continue without a skip would fail again.

@@ -8,7 +8,7 @@ use crate::diagnosis::{Diagnosis, Resource};
 use crate::model::{State, Status, Time};
 
 /// Past this age, a clean rollback counts as healthy, and any other failure is no longer urgent.
-pub const OLD: TimeDelta = TimeDelta::days(1);
+pub const OLD_AFTER: TimeDelta = TimeDelta::days(1);
 /// Early validation logs `CREATE_FAILED` shortly before it rolls back. That status is taken as final only after this
 /// long.
 pub const ROLLBACK_STARTS_WITHIN: TimeDelta = TimeDelta::minutes(2);
@@ -36,7 +36,7 @@ impl Situation {
         if status.is_running() {
             return Self::of_running(inputs, attempts);
         }
-        let is_old = diagnosis.since(stack).is_some_and(|since| now - since > OLD);
+        let is_old = diagnosis.since(stack).is_some_and(|since| now - since > OLD_AFTER);
         if !stack.has_incident() || (status.is_clean_rollback() && is_old) {
             return Self::Healthy;
         }
@@ -88,7 +88,7 @@ fn may_be_slow(diagnosis: &Diagnosis) -> bool {
 
 /// True if a listing alone shows that the stack is fine, so that it need not be read.
 pub fn is_evidently_fine(state: &State, now: Time) -> bool {
-    is_too_young_to_hang(state, now) || (state.status.is_clean_rollback() && state.is_older_than(OLD, now))
+    is_too_young_to_hang(state, now) || (state.status.is_clean_rollback() && state.is_older_than(OLD_AFTER, now))
 }
 
 pub fn is_too_young_to_hang(state: &State, now: Time) -> bool {

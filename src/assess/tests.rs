@@ -79,7 +79,7 @@ async fn each_hold_outranks_those_after_it() {
             it.pauses.push(Pause {
                 pattern: "sh*".into(),
                 roots: [].into(),
-                until: it.now + OLD,
+                until: it.now + OLD_AFTER,
                 reason: None,
                 mutes: false,
             });

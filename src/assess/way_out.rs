@@ -33,9 +33,9 @@ pub enum Need {
     /// The blocker must become stable first, and its service has not shown that yet.
     Settling,
     /// The blocker is an ECS service that has no task running, and must be brought back up.
-    Reviving,
+    Restart,
     /// The blocker looks transient but has failed every retry, so a person must find out why.
-    Explaining,
+    Investigation,
     /// A person must repair the blocker.
     Repair,
     /// The blocker cannot be rolled back, because of this irreversible change.
@@ -91,11 +91,11 @@ impl BlockerNeeds {
                 };
             }
             if is_down {
-                Need::Reviving
+                Need::Restart
             } else if !BlockerState::of(blocker, inputs, &assessment.memory).allows_retry() {
                 Need::Settling
             } else if has_been_retried && stated_time.is_none() {
-                Need::Explaining
+                Need::Investigation
             } else {
                 Need::Retry(stated_time)
             }

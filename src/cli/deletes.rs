@@ -2,7 +2,7 @@
 //! whose stack was then deleted. Only the stack's events show them, so the same code serves saved events and a live
 //! account.
 
-use super::examine::READING;
+use super::examine::READ_LIMITS;
 use crate::engine::{Examination, MAX_EVENTS};
 use crate::model::{Event, EventTime, SavedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::{CallError, CallResult, ErrorKind, Events, ResultPage};
@@ -44,11 +44,11 @@ pub async fn failure_before(
         let why = "the stack and its change set were deleted before anything was deployed";
         return Err(CallError::new(ErrorKind::Refused, why));
     }
-    let Some(status) = last.stack_status.filter(|status| status.is_watched() && last.time >= earliest) else {
+    let Some(status) = last.stack_status.filter(|status| status.is_swept() && last.time >= earliest) else {
         return Ok(None);
     };
     let as_it_was = Stack::Saved(SavedStack { id: stack.id().clone(), status, reason: last.reason });
-    let mut examination = Examination::saved(&BeforeDelete { source, deleted }, as_it_was, READING, now).await;
+    let mut examination = Examination::saved(&BeforeDelete { source, deleted }, as_it_was, READ_LIMITS, now).await;
     let diagnosis = &mut examination.diagnosis;
     if status.is_running() && !status.is_rolling_back() && diagnosis.first_failure().is_none() {
         return Ok(None);

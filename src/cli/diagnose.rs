@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::args::Format;
-use super::examine::{Examined, READING};
+use super::examine::{Examined, READ_LIMITS};
 use super::input::{self, HOW_TO_SAVE, Input};
 use super::{Found, deletes, output, overview, saved};
 use crate::advice::{Step, diagnose_live};
@@ -76,7 +76,7 @@ async fn from_events(recording: &Recording, policy: &Policy) -> Result<Examined>
         Some(last) if !stack.status.is_running() => last,
         _ => chrono::Utc::now(),
     };
-    let examination = Examination::saved(recording, Stack::Saved(stack), READING, time).await;
+    let examination = Examination::saved(recording, Stack::Saved(stack), READ_LIMITS, time).await;
     let mut examined = Examined::without_probes(examination, policy);
     if let Some(hidden) = hidden_failure(recording, &examined, policy).await? {
         examined = hidden;
@@ -144,8 +144,8 @@ async fn hidden_failure(recording: &Recording, root: &Examined, policy: &Policy)
     for (id, events) in recording.stacks.iter().filter(|(id, _)| *id != stack.id()) {
         let Some(child) = recording.stack(id) else { continue };
         let began = events.iter().rfind(|event| event.opening().is_some()).map(|event| event.time);
-        if child.status.blocks_its_root() || (child.status.is_watched() && began > root_at_rest_since) {
-            let examination = Examination::saved(recording, Stack::Saved(child), READING, *time).await;
+        if child.status.blocks_its_root() || (child.status.is_swept() && began > root_at_rest_since) {
+            let examination = Examination::saved(recording, Stack::Saved(child), READ_LIMITS, *time).await;
             let examined = Examined::without_probes(examination, policy).into_nested(policy);
             if examined.found() == Found::Problem {
                 return Ok(Some(examined));

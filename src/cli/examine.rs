@@ -8,12 +8,12 @@ use anyhow::{Result, bail};
 use super::Found;
 use crate::assess::{Assessment, Caller, Kind, Policy, Situation};
 use crate::diagnosis::{Setback, diagnose_change_set};
-use crate::engine::{Examination, Reading};
+use crate::engine::{Examination, ReadLimits};
 use crate::model::{Event, Gap, History, Stack, StackId, Status, Tree};
 use crate::report::{Report, Voice, Writer};
 
 /// The command line reads for longer than the Lambda function may, because a person can wait, or press Ctrl-C.
-pub const READING: Reading = Reading { budget: Duration::from_mins(10), tree_lock: None };
+pub const READ_LIMITS: ReadLimits = ReadLimits { budget: Duration::from_mins(10), tree_lock: None };
 
 pub struct Examined {
     pub examination: Examination,

@@ -10,13 +10,13 @@ const RECENT: TimeDelta = TimeDelta::minutes(10);
 /// How long a nested stack's events may stay behind its parent's.
 const CHILD_CATCHES_UP: TimeDelta = TimeDelta::minutes(3);
 /// The tolerance between a stack's times and its events' times, which come from different clocks.
-const SKEW: TimeDelta = TimeDelta::seconds(5);
+const MAX_CLOCK_SKEW: TimeDelta = TimeDelta::seconds(5);
 
 /// Returns the first stack in the tree whose events lag behind, if there is one.
 pub fn lagging(stack: &Stack, root: &StackNode, now: Time) -> Option<StackId> {
     let history = root.history;
     let predates =
-        |began: Time| now - began < RECENT && history.latest().is_some_and(|event| event.time < began - SKEW);
+        |began: Time| now - began < RECENT && history.latest().is_some_and(|event| event.time < began - MAX_CLOCK_SKEW);
     if history.status() != Some(stack.status()) || stack.state().began.is_some_and(predates) {
         return Some(stack.id().clone());
     }

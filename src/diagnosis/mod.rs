@@ -246,7 +246,7 @@ impl Diagnosis {
 
     /// True if reading again might fill a gap, either now or after a permission is granted.
     pub fn may_be_partial(&self) -> bool {
-        self.gaps.iter().any(Gap::can_close)
+        self.gaps.iter().any(Gap::can_be_filled)
     }
 
     /// Returns when the stack reached its status or, if its events do not show that, when its operation began.
@@ -275,7 +275,7 @@ pub fn diagnose(stack: &Stack, tree: &Tree, now: Time) -> Diagnosis {
     if !diagnosis.gaps.contains(&Gap::Lagging(stack.id().clone())) {
         diagnosis.reached = history.latest().and_then(Moment::of);
     }
-    diagnosis.failures = root.failures(if stack.abandoned_resources() { Phase::Cleanup } else { Phase::Operation });
+    diagnosis.failures = root.failures(if stack.has_abandoned_resources() { Phase::Cleanup } else { Phase::Operation });
     diagnosis.continues = continuations(history);
     let events = tree.histories.values().flat_map(|history| &history.events);
     diagnosis.nested = events.filter_map(|event| event.failed_child().or_else(|| event.child())).collect();
@@ -329,7 +329,7 @@ pub fn children_to_read(root: &Stack, history: &History) -> Vec<StackId> {
             .any(|resource_events| resource_events.last().is_some_and(|event| event.is_failure()))
     };
     // A parent shows a child as complete while the child's cleanup is still running, so a cleanup needs every child.
-    let in_cleanup = root.status().is_cleanup() || (root.abandoned_resources() && !cleanup_failed_here());
+    let in_cleanup = root.status().is_cleanup() || (root.has_abandoned_resources() && !cleanup_failed_here());
     if in_cleanup || root.status().is_running() {
         let mut seen = HashSet::new();
         let latest = history

@@ -17,9 +17,9 @@ fn names(failures: &[Failure]) -> Vec<String> {
 
 async fn blocked_twice_in_a_child(world: &World, first: Fault<'_>, second: Fault<'_>) -> StackId {
     let shop = world.root("shop");
-    world.fail_update(&shop, &own(&[INVALID]));
+    world.fail_update(&shop, &in_own_stack(&[INVALID]));
     world.end_rollback(&shop, &[(&["Data"], first)]);
-    pass(60).await;
+    advance_seconds(60).await;
     world.start(&shop, UpdateRollbackInProgress);
     world.end_rollback(&shop, &[(&["Data"], second)]);
     shop
@@ -42,9 +42,9 @@ async fn the_first_failure_and_the_blockers_are_found_separately_through_nested_
 async fn an_earlier_deployment_is_not_blamed_and_its_events_are_not_all_read() {
     let world = world();
     let shop = world.root("shop");
-    world.fail_update(&shop, &[vec![(&["Web"][..], MISSING); 300], own(&[MISSING; 300])].concat());
+    world.fail_update(&shop, &[vec![(&["Web"][..], MISSING); 300], in_own_stack(&[MISSING; 300])].concat());
     world.end_rollback(&shop, &[]);
-    pass(60).await;
+    advance_seconds(60).await;
     world.fail_update(&shop, &[(&["Web"], INVALID)]);
     world.end_rollback(&shop, &[]);
     assert_eq!(names(&world.diagnosis(&shop).await.failures), ["shop-Web.Api"]);
@@ -85,7 +85,7 @@ async fn a_whole_attempt_that_is_not_listed_yet_is_lagging() {
     let world = world();
     let shop = world.blocked("shop", &[EXPIRED]);
     world.start(&shop, UpdateRollbackInProgress);
-    world.end_rollback(&shop, &own(&[MISSING]));
+    world.end_rollback(&shop, &in_own_stack(&[MISSING]));
     world.edit(&shop, |shop| shop.events.truncate(shop.events.len() - 4));
     assert_eq!(world.diagnosis(&shop).await.gaps, [Gap::Lagging(shop)]);
 }
@@ -109,10 +109,10 @@ async fn if_a_child_explains_nothing_its_resource_in_the_parent_is_blamed() {
 fn blocked_by_a_child(world: &World, reason: &str, inside: &[Fault<'static>]) -> StackId {
     let shop = world.root("shop");
     let data = world.child(&shop, "Data");
-    world.fail_update(&shop, &own(&[INVALID]));
+    world.fail_update(&shop, &in_own_stack(&[INVALID]));
     if !inside.is_empty() {
         world.start(&data, UpdateRollbackInProgress);
-        world.end_rollback(&data, &own(inside));
+        world.end_rollback(&data, &in_own_stack(inside));
     }
     world.end_rollback(&shop, &[(&[], Fault("Data", NESTED_STACK, reason))]);
     shop
@@ -131,7 +131,7 @@ async fn a_failed_nested_stack_is_followed_whatever_its_reason_says() {
 async fn if_a_child_shows_no_failure_the_reason_in_its_parent_is_used_and_there_is_no_gap() {
     let world = world();
     world.mark(&world.child(&world.root("shop"), "Data"), CreateComplete, None, None);
-    pass(60).await;
+    advance_seconds(60).await;
     let diagnosis = world.diagnosis(&blocked_by_a_child(&world, THROTTLED.2, &[])).await;
     assert_eq!((diagnosis.blockers[0].cause(), diagnosis.gaps), (Cause::Throttled, vec![]));
 }
@@ -141,7 +141,7 @@ async fn a_child_that_has_failed_but_lists_none_of_it_yet_is_lagging() {
     let world = world();
     let child = world.child(&world.root("shop"), "Data");
     world.mark(&child, CreateComplete, None, None);
-    pass(60).await;
+    advance_seconds(60).await;
     let shop = blocked_by_a_child(&world, EXPIRED.2, &[MISSING]);
     world.edit(&child, |child| child.events.truncate(1));
     assert_eq!(world.diagnosis(&shop).await.gaps, [Gap::Lagging(child)]);
@@ -151,10 +151,10 @@ async fn a_child_that_has_failed_but_lists_none_of_it_yet_is_lagging() {
 async fn a_child_that_the_last_attempt_never_reached_is_not_blamed_for_the_one_before() {
     let world = world();
     let shop = blocked_by_a_child(&world, "", &[MISSING]);
-    pass(60).await;
+    advance_seconds(60).await;
     world.start(&shop, UpdateRollbackInProgress);
     world.end_rollback(&shop, &[(&[], Fault("Data", NESTED_STACK, THROTTLED.2))]);
-    pass(180).await;
+    advance_seconds(180).await;
     let diagnosis = world.diagnosis(&shop).await;
     assert_eq!((names(&diagnosis.blockers), diagnosis.gaps), (vec!["Data".to_owned()], vec![]));
 }
@@ -225,7 +225,7 @@ async fn a_hang_names_the_deepest_resource_and_allows_for_slow_types() {
         world.start(&shop, UpdateInProgress);
         world.resource(&shop, Fault("Data", NESTED_STACK, ""), "UPDATE_IN_PROGRESS");
         world.start(&data, UpdateInProgress);
-        pass(600).await;
+        advance_seconds(600).await;
         world.resource(&data, Fault("Slow", resource_type, ""), "UPDATE_IN_PROGRESS");
         let examination = world.examine(&shop).await;
         let wait = examination.diagnosis.wait.as_ref().unwrap();
@@ -268,7 +268,7 @@ proptest! {
                     1 | 2 => world.mark(id, status, Some(&text), None),
                     3 | 4 => world.resource(id, Fault(["A", "B", "C"][target], NESTED_STACK, &pointer), status.name()),
                     5 => world.resource(id, Fault(&text, &text, &text), status.name()),
-                    6 => pass(3600).await,
+                    6 => advance_seconds(3600).await,
                     _ => world.resource(id, [EXPIRED, CANCELLED, MISSING][target], status.name()),
                 }
             }
@@ -287,7 +287,7 @@ proptest! {
 async fn an_error_from_cloudtrail_brings_its_own_message_and_facts() {
     let world = world();
     let shop = world.root("shop");
-    world.fail_update(&shop, &own(&[INVALID]));
+    world.fail_update(&shop, &in_own_stack(&[INVALID]));
     world.end_rollback(&shop, &[]);
     let mut failure = world.diagnosis(&shop).await.failures.remove(0);
     assert!(!failure.facts().contains_key("action"));

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::gather::{gather, unreadable};
-use super::{EVIDENCE_BUDGET, Reading, log_failed_look_up};
+use super::{EVIDENCE_BUDGET, ReadLimits, log_failed_look_up};
 use crate::assess::{Answer, Assessment, Caller, Inputs, Pause, Policy, assess};
 use crate::diagnosis::{Diagnosis, diagnose};
 use crate::model::{DescribedStack, Gap, History, Stack, StackId, Status, Time, Tree};
@@ -40,7 +40,7 @@ pub struct Examination {
 }
 
 impl Examination {
-    pub async fn live(account: &(impl Stacks + Events + Clock), stack: Stack, reading: Reading<'_>) -> Self {
+    pub async fn live(account: &(impl Stacks + Events + Clock), stack: Stack, reading: ReadLimits<'_>) -> Self {
         let started = Instant::now();
         let tree = if stack.has_incident() { gather(account, &stack, reading).await } else { Tree::default() };
         let mut examination = Self::of(stack, tree, account.now());
@@ -78,7 +78,7 @@ impl Examination {
 
     /// Examines events that can no longer change, as of `time`. A deleted stack's events are read too, because only
     /// they show whether it had failed.
-    pub async fn saved(events: &impl Events, stack: Stack, reading: Reading<'_>, time: Time) -> Self {
+    pub async fn saved(events: &impl Events, stack: Stack, reading: ReadLimits<'_>, time: Time) -> Self {
         let may_have_failed = stack.has_incident() || stack.status() == Status::DeleteComplete;
         let tree = if may_have_failed { gather(events, &stack, reading).await } else { Tree::default() };
         Self::of(stack, tree, time)

@@ -24,7 +24,7 @@ pub type TreeLock = Mutex<usize>;
 
 /// The limits on reading one tree of stacks.
 #[derive(Clone, Copy)]
-pub struct Reading<'a> {
+pub struct ReadLimits<'a> {
     pub budget: Duration,
     /// This is held while nested stacks are read. If several trees shared the API's rate limit, they could all run out
     /// of time together.
@@ -33,7 +33,7 @@ pub struct Reading<'a> {
 
 /// Reads the events of a root stack and its nested stacks. This never fails: whatever cannot be read in time is
 /// recorded as a gap.
-pub async fn gather(stacks: &impl Events, root: &Stack, reading: Reading<'_>) -> Tree {
+pub async fn gather(stacks: &impl Events, root: &Stack, reading: ReadLimits<'_>) -> Tree {
     let reader = EventReader { stacks, deadline: Instant::now() + reading.budget, events_read: Cell::new(0) };
     let mut tree = Tree::default();
     let mut lock_guard = None;

@@ -19,7 +19,7 @@ mod without_ledger;
 pub use driver::StillUnreadable;
 pub use driver::{Outcome, reconcile};
 pub use examine::{Examination, describe};
-pub use gather::{MAX_EVENTS, Reading};
+pub use gather::{MAX_EVENTS, ReadLimits};
 pub use investigate::{EVIDENCE_BUDGET, attach_evidence, attach_hidden_errors};
 pub use ledger::{Damaged, Pauses, Stored};
 pub use log::log_failed_look_up;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use tokio::time::Instant;
 
-use super::Reading;
+use super::ReadLimits;
 use super::gather::TreeLock;
 use super::ledger::Lease;
 use crate::alerts::Destinations;
@@ -56,8 +56,8 @@ impl<'a> Run<'a> {
         self.budget(RESERVE_FOR_ALERT)
     }
 
-    pub(super) fn reading(&self) -> Reading<'_> {
-        Reading { budget: self.read_budget(), tree_lock: self.tree_lock.as_ref() }
+    pub(super) fn reading(&self) -> ReadLimits<'_> {
+        ReadLimits { budget: self.read_budget(), tree_lock: self.tree_lock.as_ref() }
     }
 
     pub(super) fn destinations(&self, sns: &impl Topics) -> Destinations {

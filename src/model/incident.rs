@@ -207,7 +207,7 @@ impl Gap {
     }
 
     /// True if reading again may ever fill the gap, either now or after a permission is granted.
-    pub fn can_close(&self) -> bool {
+    pub fn can_be_filled(&self) -> bool {
         matches!(self, Self::Lagging(_) | Self::OutOfTime | Self::Unreadable { .. })
     }
 }

@@ -86,7 +86,7 @@ impl Recording {
             earlier.truncate(earlier.len() - incident.events.len());
             let since = incident.events.first().map(|event| event.time);
             let went_wrong =
-                incident.events.iter().any(Event::is_failure) || incident.status().is_some_and(Status::is_watched);
+                incident.events.iter().any(Event::is_failure) || incident.status().is_some_and(Status::is_swept);
             if went_wrong {
                 self.stacks.values_mut().for_each(|events| {
                     events.retain(|event| Some(event.time) >= since && until.is_none_or(|until| event.time < until));

@@ -190,7 +190,7 @@ impl Stack {
     }
 
     /// True if the update succeeded, but its cleanup failed to delete some resource.
-    pub fn abandoned_resources(&self) -> bool {
+    pub fn has_abandoned_resources(&self) -> bool {
         self.status() == Status::UpdateComplete
             && self.reason().is_some_and(|reason| reason.expose().contains("could not be deleted"))
     }
@@ -206,6 +206,6 @@ impl Stack {
     }
 
     pub fn has_incident(&self) -> bool {
-        self.status().is_watched() || self.abandoned_resources() || self.is_logged()
+        self.status().is_swept() || self.has_abandoned_resources() || self.is_logged()
     }
 }

@@ -64,11 +64,11 @@ impl Status {
     }
 
     /// Returns the statuses that a sweep lists.
-    pub fn watched() -> Vec<Self> {
-        Self::ALL.iter().copied().filter(|status| status.is_watched()).collect()
+    pub fn swept() -> Vec<Self> {
+        Self::ALL.iter().copied().filter(|status| status.is_swept()).collect()
     }
 
-    pub fn is_watched(self) -> bool {
+    pub fn is_swept(self) -> bool {
         self.refuses_deployment() || self.is_clean_rollback()
     }
 

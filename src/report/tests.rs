@@ -66,10 +66,10 @@ async fn every_failed_status_as_text() {
 async fn every_other_kind_as_text() {
     let world = world();
     world.blocked("forgotten", &[MISSING]);
-    pass(2 * 86_400).await;
+    advance_seconds(2 * 86_400).await;
     let shop = world.blocked("shop", &[THROTTLED]);
     world.wait(4, 2).await;
-    world.end_rollback(&shop, &own(&[MISSING]));
+    world.end_rollback(&shop, &in_own_stack(&[MISSING]));
     world.wait(2, 2).await;
     world.start(&shop, UpdateRollbackInProgress);
     world.resource(&shop, Fault(MISSING.0, MISSING.1, "Resource skipped during UpdateRollback"), "UPDATE_COMPLETE");

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Happening, World};
 use crate::diagnosis::Diagnosis;
-use crate::engine::{DriftSubject, Examination, Outcome, Pauses, Reading, Subject, reconcile, sweep};
+use crate::engine::{DriftSubject, Examination, Outcome, Pauses, ReadLimits, Subject, reconcile, sweep};
 use crate::model::{Event, NESTED_STACK, RawEvent, Stack, StackId, Status, Team, Time};
 use crate::ports::{Clock, Item};
 use crate::report::{Address, Message, Topic};
@@ -67,12 +67,12 @@ pub fn stack_id(name: &str, region: &str) -> StackId {
 }
 
 /// Lets virtual time go by, with no sweeps.
-pub async fn pass(seconds: u64) {
+pub async fn advance_seconds(seconds: u64) {
     tokio::time::sleep(Duration::from_secs(seconds)).await;
 }
 
 /// Puts each fault in the stack itself, and not in a nested stack.
-pub fn own(faults: &[Fault<'static>]) -> Vec<FaultAtPath<'static>> {
+pub fn in_own_stack(faults: &[Fault<'static>]) -> Vec<FaultAtPath<'static>> {
     faults.iter().map(|&fault| (&[][..], fault)).collect()
 }
 
@@ -183,8 +183,8 @@ impl World {
     /// rollback succeeded.
     pub fn blocked(&self, name: &str, blockers: &[Fault<'static>]) -> StackId {
         let id = self.root(name);
-        self.fail_update(&id, &own(&[INVALID]));
-        self.end_rollback(&id, &own(blockers));
+        self.fail_update(&id, &in_own_stack(&[INVALID]));
+        self.end_rollback(&id, &in_own_stack(blockers));
         id
     }
 
@@ -211,7 +211,7 @@ impl World {
     }
 
     pub async fn examine(&self, id: &StackId) -> Examination {
-        let reading = Reading { budget: Duration::from_mins(10), tree_lock: None };
+        let reading = ReadLimits { budget: Duration::from_mins(10), tree_lock: None };
         self.in_own_process(Examination::live(self, self.described(id), reading)).await
     }
 
@@ -248,7 +248,7 @@ impl World {
     /// Lets `minutes` go by, with a sweep after each `every` minutes.
     pub async fn wait(&self, minutes: u64, every: u64) {
         for _ in 0..minutes / every {
-            pass(every * 60).await;
+            advance_seconds(every * 60).await;
             self.sweep().await.ok();
         }
     }

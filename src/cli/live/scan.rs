@@ -28,7 +28,7 @@ pub async fn run(options: &AwsOptions, format: Format) -> Result<Found> {
     let now = session.aws.now();
 
     let (mut suspects, mut scanned) = (Vec::new(), Several::default());
-    let statuses = Status::watched();
+    let statuses = Status::swept();
     let listings = join_all(regions.iter().map(|region| session.aws.list(region, &statuses))).await;
     for (region, listing) in regions.iter().zip(listings) {
         match listing {

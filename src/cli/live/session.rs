@@ -8,7 +8,7 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use crate::assess::{Caller, LogDetail, Policy};
 use crate::aws::{self, Aws};
 use crate::cli::args::{AwsOptions, OwnStackOption};
-use crate::cli::examine::{Examined, READING};
+use crate::cli::examine::{Examined, READ_LIMITS};
 use crate::cli::output::say;
 use crate::engine::{Examination, attach_evidence, attach_hidden_errors, describe};
 use crate::model::{DescribedStack, Gap, Stack, StackId, Status};
@@ -103,13 +103,13 @@ impl Session {
     /// Reads and assesses a stack. It reads again if the stack changed, or its events lagged, during the read.
     pub async fn examine(&self, stack: DescribedStack, with_evidence: bool) -> Result<Examined> {
         let id = stack.id.clone();
-        let mut examination = Examination::live(&self.aws, Stack::Described(stack), READING).await;
+        let mut examination = Examination::live(&self.aws, Stack::Described(stack), READ_LIMITS).await;
         for _ in 0..REREADS {
             if !examination.diagnosis.gaps.iter().any(Gap::is_transient) {
                 break;
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
-            examination = Examination::live(&self.aws, Stack::Described(self.reread(&id).await?), READING).await;
+            examination = Examination::live(&self.aws, Stack::Described(self.reread(&id).await?), READ_LIMITS).await;
         }
         let assessment = examination.probe_and_assess(&self.aws, Caller::CommandLine, &self.policy).await;
         if with_evidence {

@@ -81,8 +81,8 @@ impl StackSubject {
             StackRead::Failed(error) => {
                 let mut memory = case.memory.clone();
                 if let Self::Event(event) = self
-                    && !event.status.is_watched()
-                    && memory.believes(event, ports.now())
+                    && !event.status.is_swept()
+                    && memory.can_trust_event(event, ports.now())
                 {
                     // The event says that the stack is healthy, so its earlier failure must not be reported from memory.
                     memory.note_status(event.status, ports.now());
@@ -178,7 +178,7 @@ impl StackSubject {
     /// Returns the stack as far as there is evidence that it is broken now. A guess could page about a healthy stack.
     fn without_description(&self, memory: &Memory, now: Time) -> Option<Stack> {
         let stack = match self {
-            Self::Event(event) if memory.believes(event, now) => Stack::Announced(event.clone()),
+            Self::Event(event) if memory.can_trust_event(event, now) => Stack::Announced(event.clone()),
             Self::Event(_) | Self::Unlisted(_) => return None,
             Self::Listed(listed) => Stack::Listed(listed.clone()),
             Self::Remembered(id) => {

@@ -2,7 +2,7 @@
 
 use super::{Details, Observation, Sighting, read_pauses};
 use crate::alerts::Condition;
-use crate::assess::{Alert, IncidentId, Kind, Memory, OLD, Reread};
+use crate::assess::{Alert, IncidentId, Kind, Memory, OLD_AFTER, Reread};
 use crate::diagnosis::SetDiagnosis;
 use crate::engine::ledger::Case;
 use crate::engine::{Run, log_failed_look_up};
@@ -39,7 +39,7 @@ impl StackSetSubject {
             Err(error) => {
                 let since = memory.note_unreadable(now);
                 let reread = Reread::after(since, error.is_transient(), now);
-                let gives_up = now - since >= OLD;
+                let gives_up = now - since >= OLD_AFTER;
                 if memory.may_have_succeeded && gives_up {
                     return Observation::NothingWrong;
                 }

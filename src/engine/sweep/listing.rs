@@ -30,7 +30,7 @@ impl Listing {
         policy: &Policy,
         budget: Duration,
     ) -> (Self, Vec<anyhow::Error>) {
-        let (mut listing, mut errors, statuses) = (Self::default(), Vec::new(), Status::watched());
+        let (mut listing, mut errors, statuses) = (Self::default(), Vec::new(), Status::swept());
         let answers = join_all(regions.iter().map(|region| with_timeout(budget, stacks.list(region, &statuses)))).await;
         for (region, answer) in regions.iter().zip(answers) {
             match answer {

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use crate::assess::{OLD, Severity};
+use crate::assess::{OLD_AFTER, Severity};
 use crate::engine::ledger::{Case, Digests};
 use crate::model::{ListedStack, Time};
 
@@ -29,7 +29,7 @@ impl StillBroken {
 
     pub fn consider_reminding(&mut self, key: &str, stack: &ListedStack, case: &Case, now: Time) {
         let Some(alerted) = blocked_and_alerted_since(stack, case) else { return };
-        if now - alerted >= OLD {
+        if now - alerted >= OLD_AFTER {
             self.to_remind_of.push(key.to_owned());
         }
         self.any_blocked_for_a_week |= now - alerted >= WEEK;

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::listing::Listing;
 use crate::alerts::{Audience, SubjectId};
-use crate::assess::{OLD, Reread, is_evidently_fine, is_too_young_to_hang};
+use crate::assess::{OLD_AFTER, Reread, is_evidently_fine, is_too_young_to_hang};
 use crate::engine::Subject;
 use crate::engine::ledger::Case;
 use crate::model::{ListedStack, StackId, State, Status, Time};
@@ -130,7 +130,7 @@ impl<'a> Selection<'a> {
         let Self { listing, now, mut ranked, without_case, .. } = self;
         for stack in listing.stacks() {
             if without_case.contains(&stack.id) && !is_evidently_fine(&stack.state, now) {
-                let examined = stack.state.is_older_than(OLD, now).then(|| now - BACKLOG_YIELDS_AFTER);
+                let examined = stack.state.is_older_than(OLD_AFTER, now).then(|| now - BACKLOG_YIELDS_AFTER);
                 ranked.push((Rank::Examined(examined), SubjectId::Stack(stack.id.clone())));
             }
         }

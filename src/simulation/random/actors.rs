@@ -37,7 +37,7 @@ fn draw_faults(lasting_percent: u8) -> Vec<FaultAtPath<'static>> {
 fn draw_blockers() -> Vec<FaultAtPath<'static>> {
     let probed: Vec<Fault> = PROBED.into_iter().filter(|_| chance(15)).collect();
     let others = if probed.is_empty() || chance(50) { draw_faults(12) } else { Vec::new() };
-    [own(&probed), others].concat()
+    [in_own_stack(&probed), others].concat()
 }
 
 impl Scenario {
@@ -57,7 +57,7 @@ impl Scenario {
             may_continue,
             person_acted,
         });
-        if status.is_watched() {
+        if status.is_swept() {
             self.send_event(&self.world.event(id).unwrap(), [0, 1, 1, 1, 2, 3][fastrand::usize(..6)]);
         }
     }
@@ -86,12 +86,12 @@ impl Scenario {
             if !self.roll_back(id, incident).await {
                 return;
             }
-            pass(fastrand::u64(10..1_200)).await;
+            advance_seconds(fastrand::u64(10..1_200)).await;
             if chance(50) && self.is_chaos_phase() {
                 self.world.deploy(id);
                 self.come_to_rest(id, incident, &[], false);
             }
-            pass(fastrand::u64(10..3_000)).await;
+            advance_seconds(fastrand::u64(10..3_000)).await;
         }
     }
 
@@ -101,7 +101,7 @@ impl Scenario {
         let world = &self.world;
         let mut person_acted = false;
         loop {
-            pass(fastrand::u64(1..300)).await;
+            advance_seconds(fastrand::u64(1..300)).await;
             let blockers = if chance(25) { Vec::new() } else { draw_blockers() };
             world.end_rollback(id, &blockers);
             if chance(30) {
@@ -125,7 +125,7 @@ impl Scenario {
                     world.person_continues(id);
                     person_acted = true;
                 }
-                pass(if self.is_chaos_phase() { 40 } else { 240 }).await;
+                advance_seconds(if self.is_chaos_phase() { 40 } else { 240 }).await;
             }
             let overtook =
                 |(_, happening): &(Time, Happening)| matches!(happening, Happening::Overtaken(stack) if stack == id);
@@ -146,12 +146,12 @@ impl Scenario {
 
     /// Breaks all of these stacks within a few minutes, each in a way that needs a person.
     pub async fn break_at_once(&self, storm: &[StackId]) {
-        pass(fastrand::u64(..4_000)).await;
+        advance_seconds(fastrand::u64(..4_000)).await;
         for id in storm {
             let incident = self.begin_incident(id);
-            self.world.end_rollback(id, &own(&[MISSING]));
-            self.come_to_rest(id, incident, &own(&[MISSING]), false);
-            pass(fastrand::u64(..20)).await;
+            self.world.end_rollback(id, &in_own_stack(&[MISSING]));
+            self.come_to_rest(id, incident, &in_own_stack(&[MISSING]), false);
+            advance_seconds(fastrand::u64(..20)).await;
         }
     }
 
@@ -182,7 +182,7 @@ impl Scenario {
                 }
             };
             join_all(arrived.iter().map(deliver)).await;
-            pass(if self.is_chaos_phase() { 40 } else { 600 }).await;
+            advance_seconds(if self.is_chaos_phase() { 40 } else { 600 }).await;
         }
     }
 
@@ -202,7 +202,7 @@ impl Scenario {
                 5..7 => CannotTell,
                 _ => Ready,
             });
-            pass(fastrand::u64(60..4_500)).await;
+            advance_seconds(fastrand::u64(60..4_500)).await;
         }
         answer_all(|_| Ready);
     }
@@ -210,14 +210,14 @@ impl Scenario {
     /// Plays an operator who pauses one stack at a time, and sometimes lifts the pause early.
     pub async fn pause(&self, stacks: &[StackId]) {
         while chance(40) {
-            pass(fastrand::u64(..2_400)).await;
+            advance_seconds(fastrand::u64(..2_400)).await;
             if !self.is_chaos_phase() {
                 return;
             }
             let (stack, from, mutes) = (stacks[fastrand::usize(..stacks.len())].clone(), self.world.now(), chance(40));
             let until = from + TimeDelta::minutes(if chance(80) { fastrand::i64(1..40) } else { 10_000 });
             self.world.set_pauses(&[(stack.name(), until, mutes)]);
-            pass(fastrand::u64(..3_600)).await;
+            advance_seconds(fastrand::u64(..3_600)).await;
             self.world.set_pauses(&[]);
             self.pauses.borrow_mut().push(PausePeriod { stack, from, until: until.min(self.world.now()), mutes });
         }
@@ -232,7 +232,7 @@ impl Scenario {
                 self.world.misbehaviour.replace(self.conditions.draw_chaos());
             }
             join_all((0..if chance(10) { 2 } else { 1 }).map(|_| self.invoke(self.world.sweep()))).await;
-            pass(fastrand::u64(120..600)).await;
+            advance_seconds(fastrand::u64(120..600)).await;
         }
     }
 }

@@ -103,7 +103,7 @@ impl Scenario {
         let states = self.states.borrow();
         let last = states.iter().rfind(|state| state.stack == *id).unwrap();
         assert_eq!(self.world.status(id), Some(last.status), "{id} never came to rest");
-        if !last.status.is_watched() {
+        if !last.status.is_swept() {
             return;
         }
         let was_blocked = states.iter().any(|state| state.incident == last.incident && state.status.is_blocked());

@@ -11,11 +11,11 @@ const HANDLER: Fault = Fault("Load", "Custom::Load", "");
 impl Scenario {
     /// Scripts an update that waits on one resource, and ends in time, ends late or never ends.
     pub async fn hang(&self, id: &StackId) {
-        pass(fastrand::u64(..4_000)).await;
+        advance_seconds(fastrand::u64(..4_000)).await;
         self.world.start(id, Status::UpdateInProgress);
         self.world.resource(id, HANDLER, "UPDATE_IN_PROGRESS");
         if chance(70) {
-            pass(fastrand::u64(60..9_000)).await;
+            advance_seconds(fastrand::u64(60..9_000)).await;
             self.world.mark(id, Status::UpdateComplete, None, None);
         }
     }
@@ -33,21 +33,21 @@ impl Scenario {
     /// Scripts a first create that fails in one of three ways. Someone may then delete the stack.
     pub async fn fail_to_create(&self, id: &StackId) {
         let (world, incident) = (&self.world, self.new_incident());
-        pass(fastrand::u64(..4_000)).await;
+        advance_seconds(fastrand::u64(..4_000)).await;
         world.start(id, Status::CreateInProgress);
         if chance(25) {
-            world.fail(id, &own(&[INVALID]), Status::CreateInProgress, Status::CreateFailed);
+            world.fail(id, &in_own_stack(&[INVALID]), Status::CreateInProgress, Status::CreateFailed);
         } else {
-            world.fail(id, &own(&[INVALID]), Status::CreateInProgress, Status::RollbackInProgress);
+            world.fail(id, &in_own_stack(&[INVALID]), Status::CreateInProgress, Status::RollbackInProgress);
             if chance(50) {
-                world.fail(id, &own(&[FULL]), Status::DeleteInProgress, Status::RollbackFailed);
+                world.fail(id, &in_own_stack(&[FULL]), Status::DeleteInProgress, Status::RollbackFailed);
             } else {
                 world.mark(id, Status::RollbackComplete, None, None);
             }
         }
         self.come_to_rest(id, incident, &[], false);
         if chance(50) {
-            pass(fastrand::u64(..3_000)).await;
+            advance_seconds(fastrand::u64(..3_000)).await;
             world.delete(id);
             self.come_to_rest(id, incident, &[], true);
         }
@@ -61,7 +61,7 @@ impl Scenario {
     /// Scripts up to three drift detections, each of which finds a random set of drifted properties.
     pub async fn drift(&self, id: &StackId) {
         for _ in 0..fastrand::usize(1..=3) {
-            pass(fastrand::u64(..1_700)).await;
+            advance_seconds(fastrand::u64(..1_700)).await;
             let paths = [&["/A"][..], &["/A", "/B"], &[]][fastrand::usize(..3)];
             let drift = (!paths.is_empty()).then(|| Drift::new(INVALID.0, INVALID.1, false, paths.iter().copied()));
             self.world.edit(id, |stack| stack.drifts = drift.into_iter().collect());
@@ -80,7 +80,7 @@ impl Scenario {
     }
 
     pub async fn fail_stack_set(&self, name: &str) -> OperationId {
-        pass(fastrand::u64(..4_000)).await;
+        advance_seconds(fastrand::u64(..4_000)).await;
         let id = self.world.fail_operation(name, &[(fastrand::usize(1..4), &in_instance(MISSING))]);
         if chance(50) {
             // The operation succeeds, because its failure tolerance allowed every failed instance.

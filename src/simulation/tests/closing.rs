@@ -32,8 +32,8 @@ async fn a_first_create_that_cannot_be_cleaned_up_is_a_warning_and_pages_nobody(
     let world = world();
     let shop = world.root("shop");
     world.start(&shop, CreateInProgress);
-    world.fail(&shop, &own(&[INVALID]), CreateInProgress, RollbackInProgress);
-    world.fail(&shop, &own(&[FULL]), DeleteInProgress, RollbackFailed);
+    world.fail(&shop, &in_own_stack(&[INVALID]), CreateInProgress, RollbackInProgress);
+    world.fail(&shop, &in_own_stack(&[FULL]), DeleteInProgress, RollbackFailed);
     world.deliver(&shop).await.unwrap();
     assert_eq!((mail_and_chat_counts(&world), page_states(&world, None).len()), ([1, 1], 0));
     assert_eq!(world.reports()[0]["severity"], "warning");
@@ -69,8 +69,8 @@ async fn a_missed_resolution_is_reported_before_the_next_failure() {
     let world = world();
     let shop = paged(&world).await;
     continue_by_hand(&world, &shop);
-    pass(600).await;
-    world.fail_update(&shop, &own(&[INVALID]));
+    advance_seconds(600).await;
+    world.fail_update(&shop, &in_own_stack(&[INVALID]));
     world.end_rollback(&shop, &[]);
     world.deliver(&shop).await.unwrap();
     assert_eq!(kinds(&world, Topic::Text), ["needs-human", "resolved", "needs-human"]);
@@ -112,10 +112,10 @@ async fn a_resolution_that_cannot_be_read_gets_its_own_ten_minutes_before_the_sw
     world.wait(20, 2).await;
     assert_eq!(world.report_labels(), ["incomplete-history"]);
     world.delete(&shop);
-    pass(600).await;
+    advance_seconds(600).await;
     world.sweep().await.unwrap();
     world.wait(8, 2).await;
-    pass(180).await;
+    advance_seconds(180).await;
     assert!(world.sweep().await.unwrap_err().is::<StillUnreadable>());
 }
 
@@ -125,7 +125,7 @@ async fn a_page_stays_open_while_the_stack_is_being_worked_on() {
     let shop = paged(&world).await;
     world.start(&shop, DeleteInProgress);
     world.wait(10, 2).await;
-    world.fail(&shop, &own(&[FULL]), DeleteInProgress, DeleteFailed);
+    world.fail(&shop, &in_own_stack(&[FULL]), DeleteInProgress, DeleteFailed);
     world.wait(10, 2).await;
     assert_eq!(page_states(&world, None), ["ALARM"]);
     world.delete(&shop);
@@ -201,13 +201,13 @@ async fn partial_and_full_alerts_share_their_incident_and_two_incidents_never_do
     let world = world();
     let shop = world.root("shop");
     for blocker in [MISSING, MISSING, EXPIRED] {
-        world.fail_update(&shop, &own(&[INVALID]));
-        world.end_rollback(&shop, &own(&[blocker]));
+        world.fail_update(&shop, &in_own_stack(&[INVALID]));
+        world.end_rollback(&shop, &in_own_stack(&[blocker]));
         if blocker.0 == EXPIRED.0 {
             // Here the full alert comes first, and the partial one is about the rollback's second failure.
             world.deliver(&shop).await.unwrap();
-            pass(60).await;
-            world.end_rollback(&shop, &own(&[MISSING]));
+            advance_seconds(60).await;
+            world.end_rollback(&shop, &in_own_stack(&[MISSING]));
         }
         world.misbehaviour.borrow_mut().denied = vec!["DescribeStackEvents"];
         world.deliver(&shop).await.unwrap();
@@ -215,7 +215,7 @@ async fn partial_and_full_alerts_share_their_incident_and_two_incidents_never_do
         world.wait(4, 2).await;
         continue_by_hand(&world, &shop);
         world.wait(20, 20).await;
-        pass(60).await;
+        advance_seconds(60).await;
     }
     let incidents: Vec<Value> = world.reports().iter().map(|report| report["incident"].clone()).collect();
     let reports_per_incident: Vec<usize> = incidents.chunk_by(|a, b| a == b).map(<[Value]>::len).collect();
@@ -241,7 +241,7 @@ async fn a_page_that_was_sent_without_the_ledger_gets_its_ok_however_the_inciden
     type Then = fn(&World, &StackId);
     let nothing: Then = |_, _| {};
     let fail_again: Then = |world, shop| {
-        world.fail_update(shop, &own(&[INVALID]));
+        world.fail_update(shop, &in_own_stack(&[INVALID]));
         world.end_rollback(shop, &[]);
     };
     let endings: [(Then, Then); 4] = [
@@ -256,10 +256,10 @@ async fn a_page_that_was_sent_without_the_ledger_gets_its_ok_however_the_inciden
         let world = world();
         world.outage(&["ledger"]);
         let shop = paged(&world).await;
-        pass(600).await;
+        advance_seconds(600).await;
         end(&world, &shop);
         let event = world.event(&shop).unwrap();
-        pass(5).await;
+        advance_seconds(5).await;
         afterwards(&world, &shop);
         world.outage(outage);
         world.invoke(&event).await.ok();

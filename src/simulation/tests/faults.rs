@@ -12,8 +12,8 @@ use crate::simulation::misbehaviour::Misbehaviour;
 fn failed_in_unswept_region(world: &World, blockers: &[Fault<'static>]) -> StackId {
     let id = stack_id("far", "ap-south-1");
     world.add(&id, None);
-    world.fail_update(&id, &own(&[INVALID]));
-    world.end_rollback(&id, &own(blockers));
+    world.fail_update(&id, &in_own_stack(&[INVALID]));
+    world.end_rollback(&id, &in_own_stack(blockers));
     id
 }
 
@@ -59,11 +59,11 @@ async fn an_unreadable_failure_does_not_inherit_the_hold_of_an_earlier_incident(
     let world = world();
     let unswept = failed_in_unswept_region(&world, &[MISSING]);
     world.deliver(&unswept).await.unwrap();
-    pass(600).await;
+    advance_seconds(600).await;
     world.person_continues(&unswept);
     world.end_rollback(&unswept, &[]);
-    world.fail_update(&unswept, &own(&[INVALID]));
-    world.end_rollback(&unswept, &own(&[EXPIRED]));
+    world.fail_update(&unswept, &in_own_stack(&[INVALID]));
+    world.end_rollback(&unswept, &in_own_stack(&[EXPIRED]));
     world.outage(&["DescribeStackEvents"]);
     world.deliver(&unswept).await.unwrap();
     world.outage(&ALL_OF_CLOUDFORMATION);
@@ -96,7 +96,7 @@ async fn an_unreadable_stack_fails_the_sweep_only_when_it_is_overdue_and_no_aler
     world.wait(2, 2).await;
     world.outage(&["DescribeStackEvents"]);
     world.sweep().await.unwrap();
-    pass(600).await;
+    advance_seconds(600).await;
     assert!(world.sweep().await.unwrap_err().is::<StillUnreadable>());
     assert_eq!(world.report_labels(), ["recovering"]);
 }
@@ -119,8 +119,8 @@ async fn a_partial_alert_after_our_continue_does_not_say_that_nothing_was_change
     let world = world();
     let shop = world.blocked("shop", &[EXPIRED]);
     world.deliver(&shop).await.unwrap();
-    pass(60).await;
-    world.end_rollback(&shop, &own(&[MISSING]));
+    advance_seconds(60).await;
+    world.end_rollback(&shop, &in_own_stack(&[MISSING]));
     world.misbehaviour.borrow_mut().denied = ALL_OF_CLOUDFORMATION.into();
     world.deliver(&shop).await.unwrap();
     assert!(
@@ -139,9 +139,9 @@ async fn each_unreadable_failure_gets_its_own_ten_minutes_and_its_own_partial_al
         assert_eq!(world.report_labels().len(), alerts);
         world.wait(4, 2).await;
         assert_eq!(world.report_labels().len(), alerts + 1);
-        pass(60).await;
+        advance_seconds(60).await;
         world.person_continues(&shop);
-        world.end_rollback(&shop, &own(&[EXPIRED]));
+        world.end_rollback(&shop, &in_own_stack(&[EXPIRED]));
     }
 }
 
@@ -152,7 +152,7 @@ async fn a_late_event_that_cannot_be_checked_raises_no_alarm() {
         let shop = world.blocked("shop", &[MISSING]);
         let event = world.event(&shop).unwrap();
         world.person_continues(&shop);
-        pass(minutes_late * 60).await;
+        advance_seconds(minutes_late * 60).await;
         world.end_rollback(&shop, &[]);
         if was_seen_since {
             world.sweep().await.unwrap();
@@ -181,7 +181,7 @@ async fn a_persons_continue_just_before_ours_is_not_counted_as_ours() {
     let shop = world.blocked("shop", &[EXPIRED]);
     world.misbehaviour.borrow_mut().race_rate = 1.0;
     world.deliver(&shop).await.unwrap();
-    world.end_rollback(&shop, &own(&[EXPIRED]));
+    world.end_rollback(&shop, &in_own_stack(&[EXPIRED]));
     world.wait(20, 2).await;
     assert_eq!((world.continues(), world.report_labels()), (0, vec!["someone-else-acting".into()]));
 }
@@ -208,9 +208,9 @@ async fn a_rollback_that_fails_anew_during_a_long_read_is_not_continued() {
     let world = world();
     let shop = super::limits::wide_tree(&world, "shop", 60);
     let person = async {
-        pass(3).await;
+        advance_seconds(3).await;
         world.person_continues(&shop);
-        world.end_rollback(&shop, &own(&[MISSING]));
+        world.end_rollback(&shop, &in_own_stack(&[MISSING]));
     };
     tokio::join!(world.deliver(&shop), person).0.unwrap();
     assert_eq!(world.continues(), 0);
@@ -229,8 +229,8 @@ async fn an_event_that_arrives_while_another_invocation_has_the_lease_is_not_los
     // The first run stalls once it has the lease, and goes on only after the second event has given up.
     let mut first = std::pin::pin!(world.deliver(&shop));
     tokio::select! { biased; _ = &mut first => unreachable!(), () = is_claimed => {} }
-    world.fail_update(&shop, &own(&[INVALID]));
-    world.end_rollback(&shop, &own(&[MISSING]));
+    world.fail_update(&shop, &in_own_stack(&[INVALID]));
+    world.end_rollback(&shop, &in_own_stack(&[MISSING]));
     assert_eq!(world.deliver(&shop).await.unwrap(), Outcome::LookAgain);
     first.await.unwrap();
     world.wait(2, 2).await;
@@ -243,7 +243,7 @@ async fn a_deleted_stack_leaves_the_ledger_within_days() {
     // A failed create opens no incident, so only the sweep's own check notices that this stack is gone.
     let never_made = world.root("new");
     world.start(&never_made, CreateInProgress);
-    world.fail(&never_made, &own(&[INVALID]), CreateInProgress, CreateFailed);
+    world.fail(&never_made, &in_own_stack(&[INVALID]), CreateInProgress, CreateFailed);
     let stacks = [world.blocked("shop", &[MISSING]), failed_in_unswept_region(&world, &[MISSING]), never_made];
     for id in &stacks {
         world.edit(id, |stack| stack.drifts = vec![Drift::new("Jobs", MISSING.1, true, [])]);
@@ -287,7 +287,7 @@ async fn an_event_that_says_a_stack_is_deleted_stops_the_partial_alert_about_its
     let unswept = failed_in_unswept_region(&world, &[MISSING]);
     world.outage(&ALL_OF_CLOUDFORMATION);
     world.deliver(&unswept).await.unwrap();
-    pass(60).await;
+    advance_seconds(60).await;
     world.delete(&unswept);
     world.deliver(&unswept).await.unwrap();
     world.wait(30, 2).await;

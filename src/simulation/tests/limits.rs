@@ -170,7 +170,7 @@ async fn drift_that_cannot_be_read_is_tried_less_and_less_often_and_is_not_lost(
 async fn a_digest_that_keeps_failing_is_tried_less_and_less_often_and_is_not_lost() {
     let world = world();
     world.give_to_team(&storm(&world, 2)[0], "red");
-    pass(2 * 86_400).await;
+    advance_seconds(2 * 86_400).await;
     world.outage(&["Chat"]);
     world.wait(240, 2).await;
     world.calls.take();

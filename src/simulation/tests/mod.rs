@@ -50,7 +50,7 @@ async fn three_attempts_end_in_one_alert_even_if_tokens_do_not_show() {
     for _ in 0..60 {
         world.wait(2, 2).await;
         if world.status(&shop).unwrap() == UpdateRollbackInProgress {
-            world.end_rollback(&shop, &own(&[THROTTLED]));
+            world.end_rollback(&shop, &in_own_stack(&[THROTTLED]));
         }
     }
     assert_eq!((world.continues(), world.report_labels()), (3, vec!["recovering".into(), "attempts-exhausted".into()]));
@@ -141,7 +141,7 @@ async fn a_storm_is_a_few_messages_that_name_every_stack() {
 async fn a_backlog_too_large_for_one_sweep_is_one_digest_and_delays_no_new_failure() {
     let world = world();
     (0..700).for_each(|n| drop(world.blocked(&format!("old-{n}"), &[EXPIRED])));
-    pass(3 * 86_400).await;
+    advance_seconds(3 * 86_400).await;
     world.blocked("zz-new", &[MISSING]);
     world.wait(2, 2).await;
     assert!((2..700).contains(&world.report_labels().len()) && world.sent(Topic::Text)[0].body.starts_with("zz-new"));
@@ -155,7 +155,7 @@ async fn a_blocked_stack_gets_a_weekly_reminder_and_no_broken_stack_is_reported_
     world.blocked("blocked", &[MISSING]);
     let stopped = world.root("stopped");
     world.start(&stopped, UpdateInProgress);
-    world.fail(&stopped, &own(&[INVALID]), UpdateInProgress, UpdateFailed);
+    world.fail(&stopped, &in_own_stack(&[INVALID]), UpdateInProgress, UpdateFailed);
     world.wait(2, 2).await;
     world.wait(200 * DAY, DAY / 2).await;
     let reminders = &world.sent(Topic::Text)[2..];
@@ -208,10 +208,10 @@ async fn the_same_drift_is_reported_once_until_it_is_repaired() {
 async fn a_replay_finds_the_last_failure_and_gives_our_attempt_the_recorded_outcome() {
     let world = world();
     let shop = world.blocked("shop", &[EXPIRED]);
-    for blockers in [own(&[MISSING]), Vec::new()] {
-        pass(3_600).await;
+    for blockers in [in_own_stack(&[MISSING]), Vec::new()] {
+        advance_seconds(3_600).await;
         world.start(&shop, UpdateRollbackInProgress);
-        pass(60).await;
+        advance_seconds(60).await;
         world.end_rollback(&shop, &blockers);
     }
     world.start(&shop, UpdateInProgress);

@@ -10,7 +10,7 @@ use crate::model::StackId;
 fn stuck_nested_stack(world: &World) -> (StackId, StackId) {
     let shop = world.root("shop");
     let data = world.child(&shop, "Data");
-    world.fail_update(&data, &own(&[INVALID]));
+    world.fail_update(&data, &in_own_stack(&[INVALID]));
     world.end_rollback(&data, &[(&["Queues"], EXPIRED)]);
     (shop, data)
 }
@@ -67,7 +67,7 @@ async fn the_root_stacks_name_decides_whether_a_nested_stack_is_ignored_quiet_or
 async fn a_nested_stack_that_fails_in_its_root_stacks_operation_has_no_alert_or_ok_of_its_own() {
     let world = world();
     let shop = world.root("shop");
-    world.fail_update(&shop, &own(&[INVALID]));
+    world.fail_update(&shop, &in_own_stack(&[INVALID]));
     world.end_rollback(&shop, &[(&["Data"], MISSING)]);
     let data = world.child(&shop, "Data");
     world.deliver(&data).await.unwrap();

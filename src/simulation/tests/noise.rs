@@ -4,7 +4,7 @@ use super::*;
 use crate::model::StackId;
 
 async fn roll_back(world: &World, id: &StackId, fault: Fault<'static>) {
-    world.fail_update(id, &own(&[fault]));
+    world.fail_update(id, &in_own_stack(&[fault]));
     world.end_rollback(id, &[]);
     world.deliver(id).await.ok();
 }
@@ -30,7 +30,7 @@ async fn a_warning_that_nobody_got_does_not_silence_the_next() {
     world.outage(&["Text"]);
     roll_back(&world, &dev, INVALID).await;
     world.outage(&[]);
-    pass(60).await;
+    advance_seconds(60).await;
     roll_back(&world, &dev, INVALID).await;
     assert_eq!(mail_and_chat_counts(&world), [1, 1]);
 }
@@ -42,7 +42,7 @@ async fn failed_creates_under_one_stack_name_count_as_repeats() {
         let dev = StackId::parse(&format!("arn:aws:cloudformation:{}:111122223333:stack/dev/{n}", REGIONS[0])).unwrap();
         world.add(&dev, None);
         world.start(&dev, CreateInProgress);
-        world.fail(&dev, &own(&[INVALID]), CreateInProgress, RollbackInProgress);
+        world.fail(&dev, &in_own_stack(&[INVALID]), CreateInProgress, RollbackInProgress);
         world.mark(&dev, RollbackComplete, None, None);
         world.wait(20, 20).await;
         world.delete(&dev);
@@ -56,9 +56,9 @@ async fn one_stack_takes_at_most_two_slots_and_a_sweep_sends_its_next_report_in_
     let dev = world.blocked("dev", &[MISSING]);
     for _ in 0..6 {
         world.deliver(&dev).await.unwrap();
-        pass(10).await;
+        advance_seconds(10).await;
         world.person_continues(&dev);
-        world.end_rollback(&dev, &own(&[MISSING]));
+        world.end_rollback(&dev, &in_own_stack(&[MISSING]));
     }
     world.deliver(&dev).await.unwrap();
     assert_eq!(mail_and_chat_counts(&world), [2, 2]);
@@ -94,12 +94,12 @@ async fn a_failure_after_a_successful_deployment_is_no_repeat() {
             world.deploy(&dev);
             // cfn-medic never sees this failure. It is here so that the success is not the last status before the next
             // failure.
-            world.fail_update(&dev, &own(&[INVALID]));
+            world.fail_update(&dev, &in_own_stack(&[INVALID]));
             world.end_rollback(&dev, &[]);
         }
         roll_back(&world, &dev, INVALID).await;
         mails.push(mail_and_chat_counts(&world)[0]);
-        pass(1_200).await;
+        advance_seconds(1_200).await;
     }
     assert_eq!(mails, [1, 1, 2, 2]);
 }
@@ -110,7 +110,7 @@ async fn another_message_from_the_same_resource_is_no_repeat() {
     let dev = world.root("dev");
     for message in ["lock wait on carts", "lock wait on carts", "migration 0042 stopped"] {
         roll_back(&world, &dev, Fault("Migrate", "Custom::Migration", message)).await;
-        pass(1_200).await;
+        advance_seconds(1_200).await;
     }
     assert_eq!(mail_and_chat_counts(&world), [2, 2]);
 }

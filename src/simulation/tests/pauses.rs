@@ -75,7 +75,7 @@ async fn a_pause_of_a_nested_stack_holds_its_roots_rollback_and_mutes_nothing() 
     let world = world();
     pause(&world, "shop-Data-Queues", true);
     let shop = world.root("shop");
-    world.fail_update(&shop, &own(&[INVALID]));
+    world.fail_update(&shop, &in_own_stack(&[INVALID]));
     world.end_rollback(&shop, &[(&["Data", "Queues"], EXPIRED)]);
     world.deliver(&shop).await.unwrap();
     assert_eq!((world.report_labels(), mail_and_chat_counts(&world)), (vec!["paused".to_owned()], [1, 1]));
@@ -133,7 +133,7 @@ async fn an_ok_is_never_muted() {
 async fn a_failure_pages_when_a_long_mute_ends_unless_it_was_already_old_when_first_seen() {
     let world = world();
     world.blocked("ancient", &[MISSING]);
-    pass(2 * 86_400).await;
+    advance_seconds(2 * 86_400).await;
     world.set_pauses(&[("*", world.now() + TimeDelta::days(2), true)]);
     world.blocked("shop", &[MISSING]);
     world.wait(3 * DAY, 60).await;

@@ -28,7 +28,7 @@ async fn teams_with_no_topics_share_the_default_rate_limit_and_one_digest() {
     let stacks = [blocked_stacks_of_team(&world, "red", 12), blocked_stacks_of_team(&world, "blue", 12)].concat();
     for id in &stacks {
         world.deliver(id).await.unwrap();
-        pass(1).await;
+        advance_seconds(1).await;
     }
     world.sweep().await.unwrap();
     let mails = world.sent_to(None, Topic::Text);

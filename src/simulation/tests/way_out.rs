@@ -103,12 +103,12 @@ async fn a_watch_for_a_fix_that_has_ended_never_resumes() {
         (10, |world, shop| world.edit(shop, |it| it.stack.tags.push(("cfn-medic".into(), "notify".into())))),
         (10, |world, shop| {
             world.person_continues(shop);
-            world.end_rollback(shop, &own(&[DENIED]));
+            world.end_rollback(shop, &in_own_stack(&[DENIED]));
         }),
     ];
     for (nth, (minutes, end)) in ends.into_iter().enumerate() {
         let (world, shop) = watching_for_a_fix(&[]).await;
-        pass(60).await;
+        advance_seconds(60).await;
         end(&world, &shop);
         world.wait(minutes + 20, 10).await;
         world.policy.borrow_mut().after_fix = Mode::Act;
@@ -173,7 +173,7 @@ async fn after_three_attempts_the_same_call_is_not_advised() {
     let shop = world.blocked("shop", &[THROTTLED]);
     for _ in 0..3 {
         world.wait(20, 20).await;
-        world.end_rollback(&shop, &own(&[THROTTLED]));
+        world.end_rollback(&shop, &in_own_stack(&[THROTTLED]));
     }
     world.wait(2, 2).await;
     let report = last_report(&world);
@@ -201,9 +201,9 @@ async fn the_alert_for_a_stack_that_a_service_owns_points_to_that_service_and_ad
 async fn the_summary_begins_with_a_persons_continue_whichever_hold_is_reported() {
     let world = world();
     let shop = world.blocked("shop", &[MISSING]);
-    pass(600).await;
+    advance_seconds(600).await;
     world.person_continues(&shop);
-    world.end_rollback(&shop, &own(&[MISSING]));
+    world.end_rollback(&shop, &in_own_stack(&[MISSING]));
     world.deliver(&shop).await.unwrap();
     let report = last_report(&world);
     assert_eq!(report["decision"]["hold"], "not-transient");

@@ -12,9 +12,9 @@ use tokio::time::Instant;
 
 use super::session::Session;
 use super::several::Several;
-use crate::assess::{Kind, OLD};
+use crate::assess::{Kind, OLD_AFTER};
 use crate::cli::args::{AwsOptions, DiagnoseOptions};
-use crate::cli::examine::{Examined, READING};
+use crate::cli::examine::{Examined, READ_LIMITS};
 use crate::cli::{Found, deletes, diagnose, output, overview};
 use crate::diagnosis::Setback;
 use crate::engine::Examination;
@@ -90,7 +90,7 @@ impl Inquiry {
 
     /// Returns how far back to look for a deleted stack, or for a failure that a delete hides.
     fn earliest(&self) -> Time {
-        self.cutoff.unwrap_or(self.session.aws.now() - OLD)
+        self.cutoff.unwrap_or(self.session.aws.now() - OLD_AFTER)
     }
 
     /// Examines a root stack. Fails if no failure was found but something that could hide one was unreadable.
@@ -113,7 +113,7 @@ impl Inquiry {
     async fn examine_deleted(&self, stack: DescribedStack) -> Result<Examined> {
         let Session { aws, policy, .. } = &self.session;
         let mut examined = if stack.state.status == Status::DeleteComplete {
-            let mut examination = Examination::saved(aws, Stack::Described(stack), READING, aws.now()).await;
+            let mut examination = Examination::saved(aws, Stack::Described(stack), READ_LIMITS, aws.now()).await;
             self.session.gather_evidence(&mut examination).await;
             Examined::without_probes(examination, policy)
         } else {

@@ -77,7 +77,7 @@ impl Inquiry {
     async fn listed_below(&self, root: &StackId) -> CallResult<Vec<ListedStack>> {
         let mut listings = self.listings.lock().await;
         if !listings.contains_key(root.region()) {
-            let listing = self.session.aws.list(root.region(), &Status::watched()).await;
+            let listing = self.session.aws.list(root.region(), &Status::swept()).await;
             listings.insert(root.region().to_owned(), listing);
         }
         let listing = listings[root.region()].as_ref().map_err(Clone::clone)?;

@@ -43,7 +43,7 @@ impl<'a> Choices<'a> {
             .filter(|chosen| chosen.is_allowed_in(self.status()))
             .filter(has_what_it_needs)
             .collect();
-        if self.assessment.needs.iter().any(|need| matches!(need, Need::Skip(_) | Need::Explaining)) {
+        if self.assessment.needs.iter().any(|need| matches!(need, Need::Skip(_) | Need::Investigation)) {
             moves.sort_by_key(|&chosen| chosen != Move::Skip);
         }
         moves
