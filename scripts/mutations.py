@@ -1,6 +1,6 @@
-"""Shows that the simulation finds bugs: breaks one guard at a time in a copy, and expects a failure.
+"""Shows that the tests find bugs. It breaks one guard at a time in a copy of the project, and expects a test to fail.
 
-With arguments, only the guards whose names hold one of them.
+With arguments, it breaks only the guards whose names contain one of them.
 """
 
 import os
@@ -8,51 +8,57 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
+import time
 import tomllib
 from pathlib import Path
 
 PROJECT = Path(__file__).parents[1]
 MUTATIONS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
-# For the faults that are too rare to come up at random.
-SCRIPTED = ["simulation::tests", "diagnosis::", "ledger::"]
+# In the usual target directory, Cargo could later take a broken build for a fresh one.
+TARGET = PROJECT / "target/mutations"
+# The copy keeps its path, so that Cargo's incremental builds carry over from one run to the next.
+COPY = TARGET / "source"
+SCRIPTED = ["simulation::tests", "alerts::", "assess::", "diagnosis::", "ledger::"]
 
 
-def run_tests(copy: Path, filters: list[str]) -> str:
+def run_tests(filters: list[str]) -> str:
     command = ["cargo", "test", "--locked", "--no-default-features", "--profile", "mutations", "--lib", "--", *filters]
-    # In the usual target directory, Cargo would later take a broken build for a fresh one.
-    environment = os.environ | {"CARGO_TARGET_DIR": str(PROJECT / "target/mutations"), "SIMULATION_SEEDS": "0..1000"}
-    result = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True)
+    environment = os.environ | {"CARGO_TARGET_DIR": str(TARGET), "SIMULATION_SEEDS": "0..1000"}
+    result = subprocess.run(command, cwd=COPY, env=environment, capture_output=True, text=True)
     if "test result" not in result.stdout:
         sys.exit(result.stderr)
     return result.stdout
 
 
-def first_failure(copy: Path) -> str | None:
-    if seeds := re.findall(r"seed (\d+) failed", run_tests(copy, ["simulation::random"])):
+def first_failure() -> str | None:
+    """The scripted tests go first, because they take a third as long as the random simulation."""
+    if failed := re.findall(r"(\w+) \.\.\. FAILED", run_tests(SCRIPTED)):
+        return str(min(failed))
+    if seeds := re.findall(r"seed (\d+) failed", run_tests(["simulation::random"])):
         return f"seed {min(seeds, key=int)}"
-    return min(re.findall(r"(\w+) \.\.\. FAILED", run_tests(copy, SCRIPTED)), default=None)
+    return None
 
 
 def main(wanted: list[str]) -> int:
+    started = time.monotonic()
+    shutil.rmtree(COPY, ignore_errors=True)
+    # Plain copies get the current time, which makes Cargo replace whatever broken build the last run left.
+    shutil.copytree(PROJECT, COPY, ignore=shutil.ignore_patterns("target", ".*"), copy_function=shutil.copy)
+    if failure := first_failure():
+        sys.exit(f"{failure} fails with nothing broken")
+    guards = [guard for guard in MUTATIONS if not wanted or any(words in guard for words in wanted)]
     missed = 0
-    with tempfile.TemporaryDirectory() as directory:
-        copy = Path(directory, "cfn-medic")
-        shutil.copytree(PROJECT, copy, ignore=shutil.ignore_patterns("target", ".*"))
-        (copy / "src/lib.rs").touch()
-        if failure := first_failure(copy):
-            sys.exit(f"{failure} fails with nothing broken")
-        for guard, mutation in MUTATIONS.items():
-            if wanted and not any(words in guard for words in wanted):
-                continue
-            file = copy / "src" / mutation["file"]
-            source = file.read_text()
-            file.write_text(source.replace(mutation["intact"], mutation["broken"]))
-            failure = first_failure(copy)
-            file.write_text(source)
-            print(f"{guard}: {f'caught by {failure}' if failure else 'NOT CAUGHT'}", flush=True)
-            missed += failure is None
-    return missed
+    for guard in guards:
+        mutation = MUTATIONS[guard]
+        file = COPY / "src" / mutation["file"]
+        source = file.read_text()
+        file.write_text(source.replace(mutation["intact"], mutation["broken"]))
+        failure = first_failure()
+        file.write_text(source)
+        print(f"{guard}: {f'caught by {failure}' if failure else 'NOT CAUGHT'}", flush=True)
+        missed += failure is None
+    print(f"{len(guards) - missed} of {len(guards)} caught, in {(time.monotonic() - started) / 60:.0f} minutes")
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":
