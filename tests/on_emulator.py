@@ -124,7 +124,7 @@ def test_a_first_deployment_needs_no_questions_and_a_second_changes_nothing(emul
 
 def test_tags_in_samconfig_do_not_remove_or_change_the_stacks_own(emulator, checkout):
     for saved in ('owner=ops centre="a b"', "owner=me env=test"):
-        (checkout / "samconfig.toml").write_text(f"[default.deploy.parameters]\ntags = '{saved}'\n")
+        (checkout / "samconfig.toml").write_text(f"version = 0.1\n[default.deploy.parameters]\ntags = '{saved}'\n")
         make(emulator, checkout, "deploy", "STACK=medic", f"SET=Quiet=q{len(saved)}")
     tags = {tag["Key"]: tag["Value"] for tag in stacks(emulator)["medic"]["Tags"]}
     assert tags == {"owner": "ops", "centre": "a b", "env": "test"}

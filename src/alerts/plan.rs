@@ -28,14 +28,22 @@ pub struct PastFailure {
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub outgoing: Option<Outgoing>,
-    /// True if `outgoing` is a `resolved` report that the outbox calls for, in place of the subject's own alert.
-    pub resolves_an_incident: bool,
-    /// True if the subject's own alert is still to be sent afterwards.
-    pub puts_off_own_alert: bool,
+    pub purpose: Purpose,
     /// The pages that may have been sent while the ledger was down. A needless OK does no harm, so these get one.
     pub unrecorded_pages: Vec<OpenPage>,
     pub clears_pages: bool,
     pub awaits_unmute: bool,
+}
+
+/// Which alert a plan is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// The alert that the subject's condition calls for, if there is one.
+    CurrentAlert,
+    /// A `resolved` report, for an incident that no other alert closes.
+    Resolve,
+    /// A `resolved` report for an earlier incident. The current alert must follow it, in another round.
+    ResolveFirst,
 }
 
 impl Plan {
@@ -54,22 +62,20 @@ impl Plan {
         };
         let mut plan = Self {
             outgoing: condition.alert.clone().map(outgoing),
-            resolves_an_incident: false,
-            puts_off_own_alert: false,
+            purpose: Purpose::CurrentAlert,
             clears_pages: condition.is_resolved && (outbox.pages.any_open() || !unrecorded_pages.is_empty()),
             unrecorded_pages,
             awaits_unmute: audience.is_muted && condition.is_broken,
         };
         // People must hear that an earlier incident is over before they hear of a later one.
-        let unsent = condition.alert.as_ref().filter(|_| plan.has_alert_to_deliver());
+        let unsent = if plan.has_alert_to_deliver() { condition.alert.as_ref() } else { None };
         if condition.is_resolved
             && let Some(incident) = outbox.incident_to_resolve(unsent)
         {
             let resolved = outgoing(Alert::resolved(incident));
             if resolved.has_work() || !outbox.open_incidents.is_empty() {
                 plan.outgoing = Some(resolved);
-                plan.resolves_an_incident = true;
-                plan.puts_off_own_alert = unsent.is_some();
+                plan.purpose = if unsent.is_some() { Purpose::ResolveFirst } else { Purpose::Resolve };
             }
         }
         plan
@@ -80,7 +86,7 @@ impl Plan {
     }
 
     pub fn has_work(&self) -> bool {
-        self.has_alert_to_deliver() || self.resolves_an_incident || self.clears_pages
+        self.has_alert_to_deliver() || self.purpose != Purpose::CurrentAlert || self.clears_pages
     }
 }
 

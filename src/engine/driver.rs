@@ -13,7 +13,7 @@ use super::deliver::{clear_pages, deliver};
 use super::ledger::{Case, Stored, case_key};
 use super::subjects::{Observation, Sighting, Subject};
 use super::{Run, act, log_failed_look_up, without_ledger};
-use crate::alerts::Plan;
+use crate::alerts::{Plan, Purpose};
 use crate::assess::{Memory, Reread};
 use crate::model::Time;
 use crate::ports::{CallError, Ports};
@@ -97,12 +97,16 @@ async fn round(run: &Run<'_>, ports: &impl Ports, subject: &Subject, is_last: bo
 
     // Plan.
     let plan = make_plan(run, ports, &case, &sighting);
-    if plan.puts_off_own_alert {
-        // The next round sees the subject afresh, so this one must not record what it saw.
-        sighting.memory = case.memory.clone();
-    }
-    if plan.puts_off_own_alert || (plan.resolves_an_incident && case.outbox.open_incidents.len() > 1) {
-        sighting.look_again = Some(ports.now());
+    let purpose = plan.purpose;
+    match purpose {
+        Purpose::ResolveFirst => {
+            // The next round sees the subject afresh, so this one must not record what it saw.
+            sighting.memory = case.memory.clone();
+            sighting.look_again = Some(ports.now());
+        }
+        // Each open incident gets a `resolved` report of its own, one at each look.
+        Purpose::Resolve if case.outbox.open_incidents.len() > 1 => sighting.look_again = Some(ports.now()),
+        Purpose::Resolve | Purpose::CurrentAlert => {}
     }
     let has_work = plan.has_work() || sighting.continue_token().is_some();
 
@@ -131,16 +135,17 @@ async fn round(run: &Run<'_>, ports: &impl Ports, subject: &Subject, is_last: bo
         };
     }
 
-    let starts_over = plan.puts_off_own_alert;
     let outcome = carry_out(run, ports, case, sighting, plan).await?;
-    Ok(if starts_over { Round::StartOver } else { Round::Over(outcome) })
+    Ok(if purpose == Purpose::ResolveFirst { Round::StartOver } else { Round::Over(outcome) })
 }
 
 fn make_plan(run: &Run<'_>, ports: &impl Ports, case: &Case, sighting: &Sighting) -> Plan {
     let (now, destinations) = (ports.now(), run.destinations(ports));
     let audience = sighting.audience(run, now);
     let mut plan = Plan::new(&sighting.condition, &audience, &case.outbox, &destinations, now);
-    if let (true, Some(resolved)) = (plan.resolves_an_incident, &mut plan.outgoing) {
+    if plan.purpose != Purpose::CurrentAlert
+        && let Some(resolved) = &mut plan.outgoing
+    {
         // The end of an incident goes to the team that was alerted, even if the stack's tag has changed since.
         resolved.audience.team.clone_from(&case.memory.team);
     }
@@ -167,7 +172,7 @@ async fn carry_out(
         };
         case.amend(ports, record_answer).await?;
     }
-    if !plan.resolves_an_incident {
+    if plan.purpose == Purpose::CurrentAlert {
         sighting.log_decision();
     }
     let cleared = if plan.clears_pages { clear_pages(run, ports, &mut case, &sighting).await } else { Ok(()) };

@@ -34,20 +34,20 @@ pub async fn report(
     topics: &TopicSet,
     default_slots: impl AsyncFnOnce(&TopicSet) -> TopicSet,
 ) -> PublishResult {
-    let (mut people, mut pager, mut programs) = (TopicSet::new(), None, TopicSet::new());
+    let (mut people, mut page_topic, mut programs) = (TopicSet::new(), None, TopicSet::new());
     for &topic in topics {
         match topic.readers() {
             Readers::People => _ = people.insert(topic),
-            Readers::Pager => pager = Some(topic),
+            Readers::Pager => page_topic = Some(topic),
             Readers::Programs => _ = programs.insert(topic),
         }
     }
-    let ((mut results, over_default_limit), (to_pager, pages), to_programs) = tokio::join!(
+    let ((mut results, over_default_limit), (of_pager, pages), of_programs) = tokio::join!(
         to_people(run, sns, report, &people, default_slots),
-        to_pager(run, sns, report, pager),
+        to_pager(run, sns, report, page_topic),
         to_each(run, sns, report, &programs, None),
     );
-    results.extend(to_pager.into_iter().chain(to_programs));
+    results.extend(of_pager.into_iter().chain(of_programs));
     let sent = results.iter().filter(|(_, result)| result.is_ok()).map(|&(topic, _)| topic).collect();
     let result = results.into_iter().try_for_each(|(_, result)| result).context("the report could not be published");
     PublishResult { sent, over_default_limit, pages, result }

@@ -11,7 +11,7 @@ use crate::text::Unmasked;
 
 #[derive(Debug)]
 pub enum Payload {
-    Look(Subject),
+    Look(Box<Subject>),
     Sweep,
     /// The event is about a drift detection or a StackSet's operation that is still running.
     Nothing,
@@ -56,6 +56,6 @@ impl Payload {
             }
             other => bail!("cfn-medic does not handle events of type {other:?}"),
         };
-        Ok(Self::Look(subject))
+        Ok(Self::Look(Box::new(subject)))
     }
 }

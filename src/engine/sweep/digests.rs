@@ -119,11 +119,11 @@ async fn send_with_reminder(
 ) -> Result<Sent> {
     let now = ports.now();
     let people: TopicSet = ports.topics().into_iter().filter(|topic| topic.is_read_by_people()).collect();
-    let queued = change_each(ports, blocked, |_, case| case.outbox.queue_reminder(&people, now)).await;
+    let reminders_saved = change_each(ports, blocked, |_, case| case.outbox.queue_reminder(&people, now)).await;
     digests.amend(ports, |digests| digests.record_reminder(now)).await?;
     let queues = Survey::read(ports, context).await?.digest_work.queues;
-    let sent = send(run, ports, &queues.due(false)).await;
-    Ok(Sent { result: sent.result.and(queued), ..sent })
+    let Sent { failed, result } = send(run, ports, &queues.due(false)).await;
+    Ok(Sent { failed, result: result.and(reminders_saved) })
 }
 
 /// What a team's topic does not take goes into the default topic's digest. One topic's failure does not stop another.

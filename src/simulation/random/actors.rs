@@ -177,7 +177,7 @@ impl Scenario {
                 // A sweep cannot recover a lost event about drift or a StackSet, so an operator always redrives such an
                 // event.
                 let is_redriven = !matches!(event, Subject::Stack(_));
-                if !self.invoke(self.world.invoke(event)).await && (is_redriven || chance(60)) {
+                if !self.invoke(Box::pin(self.world.invoke(event))).await && (is_redriven || chance(60)) {
                     self.in_transit.borrow_mut().push((self.world.now() + TimeDelta::minutes(1), event.clone()));
                 }
             };

@@ -214,7 +214,9 @@ async fn run(seed: u64) -> Tally {
     stacks.hanging.iter().for_each(|id| scenario.check_hang(id));
     stacks.new.iter().for_each(|id| scenario.check_failed_create(id));
     stacks.drifting.iter().for_each(|id| scenario.check_drift(id));
-    operations.iter().for_each(|id| scenario.check_stack_set(id));
+    for id in &operations {
+        scenario.check_stack_set(id);
+    }
     for id in &all_stacks {
         scenario.check_pages(id);
         scenario.check_closings(id);

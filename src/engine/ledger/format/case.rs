@@ -31,6 +31,7 @@ stored_enum!(StoredHold for Hold {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "these are stored fields, which cannot be regrouped")]
 pub struct StoredCase {
     seen: Option<StoredState>,
     seen_at: Option<Time>,
