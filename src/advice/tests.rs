@@ -233,7 +233,7 @@ async fn the_list_of_every_command_is_current() {
         let id = world.fail_operation("baseline", &[(2, "Rate exceeded")]);
         let set = world.operations.borrow()[0].set.clone();
         let set = StackSet { is_service_managed: is_in_organization, is_delegated: is_in_organization, ..set };
-        let mut diagnosis = examine_stack_set(&world, set, &id).await.unwrap();
+        let mut diagnosis = world.in_own_process(examine_stack_set(&world, set, &id)).await.unwrap();
         diagnosis.operation.action = action;
         steps.extend([for_stack_set(&diagnosis), for_unread_stack_set(&id)].concat());
     }

@@ -252,7 +252,7 @@ async fn a_deleted_stack_leaves_the_ledger_within_days() {
         world.delete(id);
     }
     let deleted = world.now();
-    while !world.items.borrow().is_empty() {
+    while world.items.borrow().keys().any(|key| key.contains(":stack/")) {
         assert!(world.now() - deleted < TimeDelta::days(5));
         world.wait(60, 60).await;
     }
