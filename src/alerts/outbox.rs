@@ -18,7 +18,8 @@ pub struct Outbox {
     pub latest: Option<(DigestLine, Time)>,
     /// The topics that are to get the latest alert in a digest.
     pub queued: Option<Queued>,
-    /// This is apart from `queued`, so that an alert that waits for one broken topic cannot delay the others' reminder.
+    /// The topics that are to get the weekly reminder. It is stored separately, so that an alert which is stuck on one
+    /// topic does not delay it.
     pub reminder: Option<Queued>,
     /// The incidents whose readers are waiting to hear how they end, oldest first.
     pub open_incidents: Vec<IncidentId>,
@@ -72,9 +73,9 @@ impl Outbox {
         !self.open_incidents.is_empty() || self.pages.any_open()
     }
 
-    /// True if something is still to be sent once an incident or a mute ends.
-    pub fn is_waiting(&self) -> bool {
-        self.is_open() || self.awaits_unmute
+    /// True if something is still to be sent in a digest, or once an incident or a mute ends.
+    pub fn has_follow_up(&self) -> bool {
+        self.queued.is_some() || self.is_open() || self.awaits_unmute
     }
 
     pub fn knows(&self, alert: &Alert) -> bool {
@@ -102,7 +103,7 @@ impl Outbox {
         let Some(position) = self.sent.iter().position(is_about_it) else { return false };
         // The queue belongs to the latest alert.
         let is_queued = |topic| position == 0 && self.queued.as_ref().is_some_and(|it| it.topics.contains(topic));
-        // A partial alert cannot say what is watched for.
+        // A partial alert does not say that cfn-medic will continue the rollback, so it does not count.
         let SentAlert { handled, partial, .. } = &self.sent[position];
         handled.difference(partial).any(|topic| topic.is_read_by_people() && !is_queued(topic))
     }
@@ -129,7 +130,7 @@ impl Outbox {
         }
     }
 
-    /// A warning can be a repeat only if it closes no incident, and nothing but another warning was sent before it.
+    /// True if no incident is open, and the last alert, if there was any, was a `needs-human` warning.
     pub fn next_could_be_a_repeat(&self) -> bool {
         let last = self.sent.first().zip(self.latest.as_ref());
         !self.is_open()

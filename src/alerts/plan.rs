@@ -2,7 +2,7 @@
 
 use super::{Audience, Destinations, OpenPage, Outbox, Outgoing};
 use crate::assess::{Alert, MAX_CLOCK_SKEW};
-use crate::model::Time;
+use crate::model::{Status, Time};
 use crate::report::{Labels, Topic};
 
 /// What one look at a subject found, as far as alerts go.
@@ -91,9 +91,12 @@ impl Plan {
 }
 
 impl PastFailure {
-    /// If an alert has been recorded since the failure, the ledger was working then, and so it has any page too.
+    /// If an alert about the incident has been recorded since the failure, the ledger was working, and has any page too.
     fn was_recorded_in(&self, outbox: &Outbox) -> bool {
-        matches!((self.time, &outbox.latest), (Some(failed), Some((_, alerted))) if *alerted + MAX_CLOCK_SKEW >= failed)
+        let (Some(failed), Some((line, alerted))) = (self.time, &outbox.latest) else { return false };
+        // A delete is an incident of its own, and a look at it does not see the failed rollback before it.
+        let is_about_a_delete = matches!(line.status.of_stack(), Some(Status::DeleteInProgress | Status::DeleteFailed));
+        *alerted + MAX_CLOCK_SKEW >= failed && !is_about_a_delete
     }
 }
 

@@ -95,7 +95,7 @@ impl Alert {
             since,
         };
         if kind == Kind::NeedsHuman && !alert.is_critical() && !alert.is_partial && !assessment.is_quiet {
-            alert.fingerprint = diagnosis.leading_failure().map(|leading| fingerprint(stack.status(), leading));
+            alert.fingerprint = fingerprint(stack.status(), diagnosis);
         }
         Some(alert)
     }

@@ -2,7 +2,7 @@
 
 use super::memory::MAX_CLOCK_SKEW;
 use super::{Caller, Inputs, Memory};
-use crate::model::{OperationId, StackId, Time, stable_hash};
+use crate::model::{OperationId, Stack, StackId, Time, stable_hash};
 
 /// The `incident` field of a report.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +39,10 @@ impl TrackedIncident {
             (Some(opened), None) => opened.time <= tracked.first_seen + MAX_CLOCK_SKEW,
             (None, _) => {
                 let state = stack.state();
-                let is_unchanged = earlier.seen.as_ref().is_some_and(|seen| !state.has_changed_from(&seen.state));
+                // An event is trusted only if it is later than the last look, so it announces a change.
+                let is_new_event = matches!(stack, Stack::Announced(event) if event.time.is_some());
+                let is_same_state = earlier.seen.as_ref().is_some_and(|seen| !state.has_changed_from(&seen.state));
+                let is_unchanged = is_same_state && !is_new_event;
                 let has_begun_anew = state.began.is_some_and(|began| began > tracked.first_seen + MAX_CLOCK_SKEW);
                 (earlier.was_broken() || is_unchanged) && !has_begun_anew
             }

@@ -183,6 +183,10 @@ async fn carry_out(
 
     // Release.
     let receipt = delivered.as_ref().map(|delivered| &delivered.receipt);
+    if plan.purpose != Purpose::CurrentAlert && receipt.is_some_and(|receipt| receipt.handled().is_empty()) {
+        // No topic took the `resolved` report. Its retry backs off, and whatever is to follow it has to wait.
+        sighting.look_again = None;
+    }
     case.amend(ports, |case| case.release(run.lease(), receipt, sighting.look_again, ports.now())).await?;
     if let Some(delivered) = delivered {
         delivered.finish(ports).await?;
@@ -205,7 +209,12 @@ async fn read_again_later(
     log_failed_look_up("the stack", &error);
     let now = ports.now();
     let reread = Reread::after(memory.note_unreadable(now), error.is_transient(), now);
-    match save(ports, case, |case| case.record_look(memory, Some(reread.at), now)).await? {
+    let record = |case: &mut Case| {
+        case.record_look(memory, Some(reread.at), now);
+        // The case is due anyway, and the end of a mute must not make every sweep retry it.
+        case.outbox.awaits_unmute = false;
+    };
+    match save(ports, case, record).await? {
         Round::Over(_) if reread.is_overdue => Err(anyhow!(error).context(StillUnreadable)),
         round => Ok(round),
     }

@@ -26,11 +26,10 @@ impl Record for Case {
     type Body = StoredCase;
 
     fn lifetime(&self) -> TimeDelta {
-        let awaits_digest = self.outbox.queued.is_some() && !self.is_closed();
         if self.outbox.has_reported_drift() {
             // A quarterly drift detection must still find the same drift remembered.
             TimeDelta::days(100)
-        } else if self.memory.was_broken() || awaits_digest || self.due.is_some() || self.outbox.is_waiting() {
+        } else if self.memory.was_broken() || self.due.is_some() || self.outbox.has_follow_up() {
             // The sweep renews these for as long as the stack stays broken.
             TimeDelta::days(35)
         } else {
@@ -68,7 +67,11 @@ impl Case {
 
     /// True if the subject has no incident, nothing is left to do, and nobody is waiting to hear about it.
     pub fn is_closed(&self) -> bool {
-        self.memory.seen.is_none() && self.due.is_none() && !self.outbox.is_open() && !self.memory.was_lost
+        self.memory.seen.is_none()
+            && self.due.is_none()
+            && !self.outbox.is_open()
+            && !self.outbox.awaits_unmute
+            && !self.memory.was_lost
     }
 
     /// Records a look that found nothing to do now.

@@ -59,7 +59,8 @@ fn among(statuses: &[&Event], stack: &StackId, memory: &Memory, now: Time) -> Op
     let position = statuses.iter().position(|event| event.stack_status.is_some_and(Status::is_critical))?;
     let (failure, time) = (statuses[position], statuses[position].time.known()?);
     let is_current = position == 0;
-    // A continue needs the ledger, so a failure that cfn-medic continued was not missed.
+    // A failure that cfn-medic continued was transient, and those are almost never paged. An OK after every such
+    // rescue would only be noise.
     let was_continued_by_us = memory.attempts.iter().any(|attempt| attempt.answers == failure.id);
     if is_current || was_continued_by_us || now - time > MAX_AGE {
         return None;

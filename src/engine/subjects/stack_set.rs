@@ -47,6 +47,7 @@ impl StackSetSubject {
                     return Observation::Unreadable { memory: memory.into(), error };
                 }
                 log_failed_look_up("the StackSet", &error);
+                memory.was_lost = false;
                 if !gives_up {
                     look_again = Some(reread.at);
                 }

@@ -60,8 +60,7 @@ impl<'a> Selection<'a> {
             }
             self.without_case.remove(id);
         }
-        // A subject that cannot be read is due at a time of its own, so that it backs off.
-        let was_unmuted = case.outbox.awaits_unmute && !audience.is_muted && case.memory.unreadable_since.is_none();
+        let was_unmuted = case.outbox.awaits_unmute && !audience.is_muted;
         if was_unmuted || case.is_due(self.now) {
             return self.add(subject, case);
         }

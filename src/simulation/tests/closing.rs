@@ -280,3 +280,38 @@ async fn no_ok_is_sent_for_a_stack_that_never_needed_a_person() {
         assert!(page_states(&world, None).is_empty(), "{blockers:?}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_alert_about_a_failed_delete_does_not_hide_a_page_that_was_sent_without_the_ledger() {
+    let world = world();
+    world.outage(&["ledger"]);
+    let shop = world.blocked("shop", &[MISSING]);
+    world.deliver(&shop).await.unwrap();
+    world.outage(&[]);
+    world.start(&shop, DeleteInProgress);
+    world.fail(&shop, &in_own_stack(&[FULL]), DeleteInProgress, DeleteFailed);
+    world.deliver(&shop).await.unwrap();
+    world.delete(&shop);
+    world.deliver(&shop).await.unwrap();
+    assert_eq!(page_states(&world, None), ["ALARM", "OK"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_incident_from_before_an_upgrade_keeps_its_id_through_a_look_that_reads_no_events() {
+    let world = world();
+    let shop = world.blocked("shop", &[THROTTLED]);
+    world.deliver(&shop).await.unwrap();
+    for item in world.items.borrow_mut().values_mut().filter(|item| item.key.starts_with("stack#")) {
+        let mut body: Value = serde_json::from_str(&item.body).unwrap();
+        body.as_object_mut().unwrap().remove("incident");
+        item.body = body.to_string();
+    }
+    world.outage(&["DescribeStackEvents"]);
+    world.wait(4, 2).await;
+    world.outage(&[]);
+    world.wait(2, 2).await;
+    world.end_rollback(&shop, &[]);
+    world.wait(4, 2).await;
+    assert_eq!(world.report_labels(), ["recovering", "recovered"]);
+    assert_eq!(world.reports()[0]["incident"], world.reports()[1]["incident"]);
+}

@@ -114,3 +114,14 @@ async fn another_message_from_the_same_resource_is_no_repeat() {
     }
     assert_eq!(mail_and_chat_counts(&world), [2, 2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_second_resource_that_fails_too_is_no_repeat() {
+    let world = world();
+    let dev = world.root("dev");
+    roll_back(&world, &dev, INVALID).await;
+    world.fail_update(&dev, &in_own_stack(&[INVALID, MISSING]));
+    world.end_rollback(&dev, &[]);
+    world.deliver(&dev).await.unwrap();
+    assert_eq!(mail_and_chat_counts(&world), [2, 2]);
+}

@@ -133,3 +133,28 @@ async fn a_success_whose_stack_set_is_gone_leaves_no_trace() {
     world.invoke(&event).await.unwrap();
     assert_eq!((world.report_labels().len(), world.items.borrow().len()), (0, 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_long_mute_loses_neither_an_unreadable_operation_nor_a_queued_one() {
+    let world = world();
+    world.policy.borrow_mut().quiet = vec![glob::Pattern::new("quiet").unwrap()];
+    deliver(&world, &world.fail_operation("quiet", &[(1, NO_ROLE)])).await;
+    world.set_pauses(&[("*", world.now() + chrono::TimeDelta::days(5), true)]);
+    let gone = world.fail_operation("gone", &[]);
+    world.operations.borrow_mut().pop();
+    deliver(&world, &gone).await;
+    world.wait(6 * DAY, 120).await;
+    assert_eq!(kinds(&world, Topic::Text), ["stack-set", "digest"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn sweeps_stop_reading_an_operation_that_is_gone_even_if_its_case_was_damaged() {
+    let world = world();
+    deliver(&world, &world.fail_operation("baseline", &[(1, NO_ROLE)])).await;
+    world.operations.take();
+    world.items.borrow_mut().values_mut().for_each(|item| item.body = "{".into());
+    world.wait(2 * DAY, 30).await;
+    world.calls.take();
+    world.wait(60, 30).await;
+    assert_eq!(world.calls.take().get("DescribeStackSet"), None);
+}

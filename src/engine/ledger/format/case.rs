@@ -130,12 +130,16 @@ impl From<StoredCase> for Case {
         let attempts = stored.attempts.into_iter().map(|StoredAttempt { answers, at }| Attempt { answers, at });
         let predates_incidents = stored.open.is_none();
         let StoredOpen { incidents, alarms, expected, ok_failing_since } = stored.open.unwrap_or_default();
-        let unread_incident = incidents.iter().find(|open| !open.known).zip(stored.examined).map(|(open, examined)| {
-            TrackedIncident { id: IncidentId(open.id.clone()), opening_event: None, first_seen: examined }
+        // An earlier version did not track the current incident, but its id is that of the last one that was opened.
+        let predates_tracking = stored.incident.is_none();
+        let last_opened = incidents.last().zip(stored.examined).map(|(open, examined)| TrackedIncident {
+            id: IncidentId(open.id.clone()),
+            opening_event: None,
+            first_seen: examined,
         });
         let memory = Memory {
             seen,
-            incident: stored.incident.map(Into::into).or(unread_incident),
+            incident: stored.incident.map(Into::into).or(last_opened),
             unreadable_since: stored.unreadable_since,
             attempts: attempts.collect(),
             held: stored.held.map(Into::into),
@@ -154,7 +158,7 @@ impl From<StoredCase> for Case {
         let last_incident = incidents.last().map_or("unknown", |open| &open.id).to_owned();
         let usual_labels = Labels::of_failed_rollback(IncidentId(last_incident), memory.team.clone());
         let pages = |stored: Vec<StoredPage>| stored.into_iter().map(|page| page.into_page(&usual_labels)).collect();
-        let outbox = Outbox {
+        let mut outbox = Outbox {
             sent: each(stored.notices),
             latest: stored.last_report.map(Into::into).zip(stored.last_report_at),
             queued: stored.queued.map(Into::into),
@@ -163,6 +167,10 @@ impl From<StoredCase> for Case {
             pages: Pages { open: pages(alarms), expected: pages(expected), ok_failing_since },
             awaits_unmute: stored.muted,
         };
+        if predates_tracking && let Some((line, _)) = &mut outbox.latest {
+            // That version's digest lines did not say that a fix is watched for. One that is still queued now will.
+            line.is_watched |= memory.held.as_ref().is_some_and(|held| held.watched_until > stored.examined);
+        }
         let lease = lease(stored.lease, stored.lease_owner);
         Self { memory, outbox, due, examined: stored.examined, lease, missed_event: stored.missed_event }
     }
