@@ -12,7 +12,7 @@ use crate::report::{Address, DigestLine, DigestReason, TopicSet};
 const BACKLOG_WAIT: TimeDelta = TimeDelta::hours(1);
 /// The first quiet stack waits this long for others, so that their digest comes at most hourly.
 const QUIET_WAIT: TimeDelta = TimeDelta::hours(1);
-/// After this long an alert stays in its digest, so that a broken topic does not have the stack read at every sweep.
+/// After this long, sweeps stop trying to send the full alert in place of a one-line digest. Each try reads the stack.
 const SEND_ALONE_WITHIN: TimeDelta = TimeDelta::minutes(30);
 /// A sweep has no time to record more entries than this as sent. The rest go with the next sweep.
 const MAX_ENTRIES_PER_TOPIC: usize = 2_000;

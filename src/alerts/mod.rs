@@ -18,7 +18,7 @@ pub use digests::{DigestEntry, DigestQueues};
 pub use outbox::{Outbox, Queued, Receipt, SentAlert};
 pub use outgoing::{Destinations, Outgoing};
 pub use pages::{OpenPage, Pages, pagers};
-pub use plan::{Condition, PastFailure, Plan, Purpose, awaits_closing};
+pub use plan::{Condition, PastFailure, Plan, Purpose, needs_resolved_or_ok};
 pub use rate_limit::RateLimit;
 pub use repeats::Repeats;
 pub use route::{DropReason, Route};

@@ -161,7 +161,7 @@ impl Outbox {
         if outgoing.alert.opens_incident() {
             self.open(&outgoing.alert.incident);
         }
-        if outgoing.pages() {
+        if outgoing.will_page() {
             self.pages.expected = OpenPage::unconfirmed(&Labels::of(&outgoing.alert, outgoing.audience.team.clone()));
         }
     }

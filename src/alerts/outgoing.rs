@@ -75,7 +75,7 @@ impl Outgoing {
         is_newly_held || [self.to_send(), self.to_digest(), self.to_drop()].iter().any(|topics| !topics.is_empty())
     }
 
-    pub fn pages(&self) -> bool {
+    pub fn will_page(&self) -> bool {
         self.to_send().contains(&Topic::Page)
     }
 

@@ -101,7 +101,7 @@ impl PastFailure {
 }
 
 /// True if anything would have to be sent if the stack turned out to be healthy.
-pub fn awaits_closing(outbox: &Outbox, destinations: &Destinations, now: Time) -> bool {
+pub fn needs_resolved_or_ok(outbox: &Outbox, destinations: &Destinations, now: Time) -> bool {
     let healthy = Condition { is_resolved: true, ..Condition::default() };
     Plan::new(&healthy, &Audience::default(), outbox, destinations, now).has_work()
 }

@@ -1,7 +1,7 @@
 //! The function's one action: continuing a root stack's rollback.
 
 use super::run::RESERVE_FOR_ALERT;
-use super::subjects::{Details, Sighting};
+use super::subjects::{Details, SubjectState};
 use super::{Run, log};
 use crate::assess::{Answer, Caller};
 use crate::model::StackId;
@@ -11,18 +11,18 @@ use crate::ports::{Continued, ErrorKind, Rollbacks, with_timeout};
 const TRIES: usize = 3;
 
 /// Makes the attempt that the assessment calls for, and assesses the stack again with CloudFormation's answer.
-pub async fn continue_rollback(run: &Run<'_>, rollbacks: &impl Rollbacks, sighting: Sighting) -> Sighting {
-    let Some(token) = sighting.continue_token().map(str::to_owned) else { return sighting };
-    let Details::Failed(mut failed) = sighting.details else { return sighting };
+pub async fn continue_rollback(run: &Run<'_>, rollbacks: &impl Rollbacks, state: SubjectState) -> SubjectState {
+    let Some(token) = state.continue_token().map(str::to_owned) else { return state };
+    let Details::Failed(mut failed) = state.details else { return state };
     let examination = &failed.examination;
     let answer = call(run, rollbacks, examination.stack.id(), &token).await;
     if answer == Answer::Started {
         log::attempt(examination.stack.id(), &examination.diagnosis, &failed.assessment);
     }
-    // The first assessment would not have called for a continue if a hold had been left unannounced.
+    // The first assessment chose to continue, so any hold had already been announced.
     let caller = Caller::Function { memory: &failed.earlier_memory, has_announced_hold: true };
     failed.assessment = examination.assess(caller, run.policy, Some(&answer));
-    failed.into_sighting()
+    failed.into_state()
 }
 
 async fn call(run: &Run<'_>, rollbacks: &impl Rollbacks, stack: &StackId, token: &str) -> Answer {

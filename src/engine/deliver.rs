@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::ledger::{Case, MAX_RACES, Stored, rate_limit_key, repeats_key};
 use super::past_statuses::past_statuses;
 use super::run::RESERVE_FOR_ALERT;
-use super::subjects::Sighting;
+use super::subjects::SubjectState;
 use super::{Run, log, log_failed_look_up, publish};
 use crate::alerts::{OpenPage, Outbox, Outgoing, RateLimit, Receipt, Repeats};
 use crate::assess::Alert;
@@ -28,10 +28,10 @@ pub async fn deliver(
     run: &Run<'_>,
     ports: &impl Ports,
     outbox: &Outbox,
-    sighting: &mut Sighting,
+    state: &mut SubjectState,
     mut outgoing: Outgoing,
 ) -> Delivered {
-    let (stack, alert, team) = (sighting.stack().clone(), outgoing.alert.clone(), outgoing.audience.team.clone());
+    let (stack, alert, team) = (state.stack().clone(), outgoing.alert.clone(), outgoing.audience.team.clone());
     let repeats = load_repeats(ports, &stack, &outgoing).await;
     let same_failure = match &repeats {
         Some(repeats) if outbox.next_could_be_a_repeat() => find_repeat(run, ports, &stack, repeats, &alert).await,
@@ -46,7 +46,7 @@ pub async fn deliver(
 
     let to_send = outgoing.to_send();
     let is_read_now = to_send.iter().any(|topic| topic.readers() != Readers::Programs);
-    let mut report = sighting.report(run, ports, &outgoing, is_read_now).await;
+    let mut report = state.report(run, ports, &outgoing, is_read_now).await;
     if let Some((count, since)) = repeats.as_ref().and_then(|repeats| repeats.dropped(&alert)) {
         report.add_repeat_count(count, since);
     }
@@ -76,8 +76,8 @@ pub async fn deliver(
 }
 
 impl Delivered {
-    /// Updates the count of repeats, and returns the error of any topic that failed. The count comes last, so that an
-    /// alert that was lost cannot silence the next one.
+    /// Updates the count of repeats, and returns the error of any topic that failed. The count is recorded last.
+    /// Otherwise an alert that was never sent could make the next one look like a repeat.
     pub async fn finish(self, ledger: &(impl Store + Clock)) -> Result<()> {
         let Receipt { alert, sent, queued, .. } = &self.receipt;
         let reached: TopicSet = sent.union(queued).copied().filter(|topic| topic.is_read_by_people()).collect();
@@ -148,9 +148,9 @@ pub async fn clear_pages(
     run: &Run<'_>,
     ports: &impl Ports,
     case: &mut Stored<Case>,
-    sighting: &Sighting,
+    state: &SubjectState,
 ) -> Result<()> {
-    let Some(stack) = sighting.resolved_stack() else { return Ok(()) };
+    let Some(stack) = state.resolved_stack() else { return Ok(()) };
     let failures = publish::oks(run, ports, stack, &case.outbox.pages.open).await;
     let refused: Vec<OpenPage> = failures.iter().map(|(page, _)| page.clone()).collect();
     case.amend(ports, |case| case.record_oks(run.lease(), &refused, ports.now())).await?;

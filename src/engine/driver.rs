@@ -11,7 +11,7 @@ use tracing::{Instrument, info_span};
 
 use super::deliver::{clear_pages, deliver};
 use super::ledger::{Case, Stored, case_key};
-use super::subjects::{Observation, Sighting, Subject};
+use super::subjects::{Observation, Subject, SubjectState};
 use super::{Run, act, log_failed_look_up, without_ledger};
 use crate::alerts::{Plan, Purpose};
 use crate::assess::{Memory, Reread};
@@ -67,7 +67,7 @@ async fn in_rounds(run: &Run<'_>, ports: &impl Ports, subject: &Subject) -> Resu
     }
     if subject.is_from_an_event() {
         // The run that holds the case may have read the subject before this event.
-        Stored::change(ports, &case_key(&subject.id()), |case: &mut Case| case.miss_event(ports.now())).await?;
+        Stored::change(ports, &case_key(&subject.id()), |case: &mut Case| case.note_missed_event(ports.now())).await?;
     }
     Ok(Outcome::LookAgain)
 }
@@ -83,12 +83,12 @@ async fn round(run: &Run<'_>, ports: &impl Ports, subject: &Subject, is_last: bo
     }
 
     // Observe.
-    let mut sighting = match subject.observe(run, ports, &case, is_last).await {
-        Observation::Found(sighting) => *sighting,
-        Observation::NothingWrong if case.is_closed() => return Ok(Round::Over(Outcome::Done)),
-        Observation::NothingWrong => return save(ports, case, |case| case.close(ports.now())).await,
-        Observation::Forget if *case == Case::default() => return Ok(Round::Over(Outcome::Done)),
-        Observation::Forget => return save(ports, case, |case| *case = Case::default()).await,
+    let mut state = match subject.observe(run, ports, &case, is_last).await {
+        Observation::Found(state) => *state,
+        Observation::NothingToReport if case.is_closed() => return Ok(Round::Over(Outcome::Done)),
+        Observation::NothingToReport => return save(ports, case, |case| case.close(ports.now())).await,
+        Observation::ResetCase if *case == Case::default() => return Ok(Round::Over(Outcome::Done)),
+        Observation::ResetCase => return save(ports, case, |case| *case = Case::default()).await,
         Observation::Unreadable { memory, error } => return read_again_later(ports, case, *memory, error).await,
         Observation::Lagging => return Ok(Round::StartOver),
         // Recording nothing keeps the subject at the front of the next sweep.
@@ -96,26 +96,26 @@ async fn round(run: &Run<'_>, ports: &impl Ports, subject: &Subject, is_last: bo
     };
 
     // Plan.
-    let plan = make_plan(run, ports, &case, &sighting);
+    let plan = make_plan(run, ports, &case, &state);
     let purpose = plan.purpose;
     match purpose {
         Purpose::ResolveFirst => {
             // The next round sees the subject afresh, so this one must not record what it saw.
-            sighting.memory = case.memory.clone();
-            sighting.look_again = Some(ports.now());
+            state.memory = case.memory.clone();
+            state.look_again = Some(ports.now());
         }
         // Each open incident gets a `resolved` report of its own, one at each look.
-        Purpose::Resolve if case.outbox.open_incidents.len() > 1 => sighting.look_again = Some(ports.now()),
+        Purpose::Resolve if case.outbox.open_incidents.len() > 1 => state.look_again = Some(ports.now()),
         Purpose::Resolve | Purpose::CurrentAlert => {}
     }
-    let has_work = plan.has_work() || sighting.continue_token().is_some();
+    let has_work = plan.has_work() || state.continue_token().is_some();
 
     // Claim.
     let record = |case: &mut Case| {
         if has_work {
-            case.claim(sighting.memory.clone(), run.lease(), ports.now());
+            case.claim(state.memory.clone(), run.lease(), ports.now());
         } else {
-            case.record_look(sighting.memory.clone(), sighting.look_again, ports.now());
+            case.record_look(state.memory.clone(), state.look_again, ports.now());
         }
         case.outbox.prepare(&plan);
     };
@@ -123,26 +123,26 @@ async fn round(run: &Run<'_>, ports: &impl Ports, subject: &Subject, is_last: bo
         Ok(true) => {}
         Ok(false) => return Ok(Round::StartOver),
         Err(error) if subject.is_from_an_event() && (plan.has_alert_to_deliver() || plan.clears_pages) => {
-            return without_ledger::send(run, ports, sighting, error).await.map(Round::Over);
+            return without_ledger::send(run, ports, state, error).await.map(Round::Over);
         }
         Err(error) => return Err(error),
     }
     if !has_work {
-        sighting.log_decision();
-        return match sighting.overdue_gap() {
+        state.log_decision();
+        return match state.overdue_gap() {
             Some(gap) => Err(anyhow!("{gap}").context(StillUnreadable)),
-            None => Ok(Round::Over(Outcome::of(sighting.look_again))),
+            None => Ok(Round::Over(Outcome::of(state.look_again))),
         };
     }
 
-    let outcome = carry_out(run, ports, case, sighting, plan).await?;
+    let outcome = carry_out(run, ports, case, state, plan).await?;
     Ok(if purpose == Purpose::ResolveFirst { Round::StartOver } else { Round::Over(outcome) })
 }
 
-fn make_plan(run: &Run<'_>, ports: &impl Ports, case: &Case, sighting: &Sighting) -> Plan {
+fn make_plan(run: &Run<'_>, ports: &impl Ports, case: &Case, state: &SubjectState) -> Plan {
     let (now, destinations) = (ports.now(), run.destinations(ports));
-    let audience = sighting.audience(run, now);
-    let mut plan = Plan::new(&sighting.condition, &audience, &case.outbox, &destinations, now);
+    let audience = state.audience(run, now);
+    let mut plan = Plan::new(&state.condition, &audience, &case.outbox, &destinations, now);
     if plan.purpose != Purpose::CurrentAlert
         && let Some(resolved) = &mut plan.outgoing
     {
@@ -157,27 +157,27 @@ async fn carry_out(
     run: &Run<'_>,
     ports: &impl Ports,
     mut case: Stored<Case>,
-    mut sighting: Sighting,
+    mut state: SubjectState,
     mut plan: Plan,
 ) -> Result<Outcome> {
-    if sighting.continue_token().is_some() {
-        sighting = act::continue_rollback(run, ports, sighting).await;
-        plan = make_plan(run, ports, &case, &sighting);
+    if state.continue_token().is_some() {
+        state = act::continue_rollback(run, ports, state).await;
+        plan = make_plan(run, ports, &case, &state);
         // If the call was refused, the ledger must have that hold before anyone hears of it.
         let record_answer = |case: &mut Case| {
             if case.is_held_by(run.lease()) {
-                case.memory = sighting.memory.clone();
+                case.memory = state.memory.clone();
             }
             case.outbox.prepare(&plan);
         };
         case.amend(ports, record_answer).await?;
     }
     if plan.purpose == Purpose::CurrentAlert {
-        sighting.log_decision();
+        state.log_decision();
     }
-    let cleared = if plan.clears_pages { clear_pages(run, ports, &mut case, &sighting).await } else { Ok(()) };
+    let cleared = if plan.clears_pages { clear_pages(run, ports, &mut case, &state).await } else { Ok(()) };
     let delivered = match plan.outgoing {
-        Some(outgoing) if outgoing.has_work() => Some(deliver(run, ports, &case.outbox, &mut sighting, outgoing).await),
+        Some(outgoing) if outgoing.has_work() => Some(deliver(run, ports, &case.outbox, &mut state, outgoing).await),
         _ => None,
     };
 
@@ -185,13 +185,13 @@ async fn carry_out(
     let receipt = delivered.as_ref().map(|delivered| &delivered.receipt);
     if plan.purpose != Purpose::CurrentAlert && receipt.is_some_and(|receipt| receipt.handled().is_empty()) {
         // No topic took the `resolved` report. Its retry backs off, and whatever is to follow it has to wait.
-        sighting.look_again = None;
+        state.look_again = None;
     }
-    case.amend(ports, |case| case.release(run.lease(), receipt, sighting.look_again, ports.now())).await?;
+    case.amend(ports, |case| case.release(run.lease(), receipt, state.look_again, ports.now())).await?;
     if let Some(delivered) = delivered {
         delivered.finish(ports).await?;
     }
-    cleared.map(|()| Outcome::of(sighting.look_again))
+    cleared.map(|()| Outcome::of(state.look_again))
 }
 
 async fn save(ports: &impl Ports, mut case: Stored<Case>, change: impl FnOnce(&mut Case)) -> Result<Round> {

@@ -9,7 +9,7 @@ use anyhow::{Error, Result};
 
 use super::deliver::take_slots;
 use super::ledger::Case;
-use super::subjects::{Details, Observation, Sighting, Subject};
+use super::subjects::{Details, Observation, Subject, SubjectState};
 use super::{Outcome, Run, log, publish};
 use crate::alerts::{Outbox, Outgoing, Plan};
 use crate::assess::{Alert, Caller};
@@ -24,42 +24,42 @@ pub async fn after_failed_load(run: &Run<'_>, ports: &impl Ports, subject: &Subj
         return Err(error);
     }
     match subject.observe(run, ports, &Case::default(), true).await {
-        Observation::Found(sighting) => send(run, ports, *sighting, error).await,
-        Observation::NothingWrong => Ok(Outcome::Done),
+        Observation::Found(state) => send(run, ports, *state, error).await,
+        Observation::NothingToReport => Ok(Outcome::Done),
         _ => Err(error),
     }
 }
 
 /// Sends what cannot wait for the ledger, which failed with `error`.
-pub async fn send(run: &Run<'_>, ports: &impl Ports, sighting: Sighting, error: Error) -> Result<Outcome> {
-    let Some(stack) = sighting.resolved_stack() else { return send_alert(run, ports, sighting, error).await };
-    let (audience, destinations) = (sighting.audience(run, ports.now()), run.destinations(ports));
-    let plan = Plan::new(&sighting.condition, &audience, &Outbox::default(), &destinations, ports.now());
+pub async fn send(run: &Run<'_>, ports: &impl Ports, state: SubjectState, error: Error) -> Result<Outcome> {
+    let Some(stack) = state.resolved_stack() else { return send_alert(run, ports, state, error).await };
+    let (audience, destinations) = (state.audience(run, ports.now()), run.destinations(ports));
+    let plan = Plan::new(&state.condition, &audience, &Outbox::default(), &destinations, ports.now());
     publish::oks(run, ports, stack, &plan.unrecorded_pages).await;
     Err(error)
 }
 
-async fn send_alert(run: &Run<'_>, ports: &impl Ports, sighting: Sighting, error: Error) -> Result<Outcome> {
-    let Details::Failed(mut failed) = sighting.details else { return Err(error) };
+async fn send_alert(run: &Run<'_>, ports: &impl Ports, state: SubjectState, error: Error) -> Result<Outcome> {
+    let Details::Failed(mut failed) = state.details else { return Err(error) };
     failed.assessment = failed.examination.assess(Caller::FunctionWithoutLedger, run.policy, None);
-    let mut sighting = failed.into_sighting();
-    let Some(alert) = sighting.condition.alert.clone().filter(Alert::is_critical) else { return Err(error) };
+    let mut state = failed.into_state();
+    let Some(alert) = state.condition.alert.clone().filter(Alert::is_critical) else { return Err(error) };
 
-    let (stack, team, now) = (sighting.stack().clone(), sighting.memory.team.clone(), ports.now());
-    let audience = sighting.audience(run, now);
+    let (stack, team, now) = (state.stack().clone(), state.memory.team.clone(), ports.now());
+    let audience = state.audience(run, now);
     // With no case there is no digest to queue an old failure in, so it is sent like a new one.
     let outgoing = Outgoing::new(alert.clone(), audience, &Outbox::default(), &run.destinations(ports), now);
     let mut topics = &outgoing.to_send() | &outgoing.to_digest();
     let people: TopicSet = topics.iter().copied().filter(|topic| topic.is_read_by_people()).collect();
     match take_slots(ports, &people, team.as_ref(), &stack, &alert).await {
-        Ok(granted) if granted.is_empty() && !outgoing.pages() => return Err(error),
+        Ok(granted) if granted.is_empty() && !outgoing.will_page() => return Err(error),
         Ok(granted) => topics = &(&topics - &people) | &granted,
         // The whole ledger is down, and not just this case.
         Err(_) => tokio::time::sleep(MAX_DELAY.min(run.read_budget()).mul_f64(fastrand::f64())).await,
     }
     log::warning(&error);
-    sighting.log_decision();
-    let mut report = sighting.report(run, ports, &outgoing, true).await;
+    state.log_decision();
+    let mut report = state.report(run, ports, &outgoing, true).await;
     report.set_delivery(Delivery::Unrecorded);
     let default_slots =
         async |refused: &TopicSet| take_slots(ports, refused, None, &stack, &alert).await.unwrap_or(refused.clone());

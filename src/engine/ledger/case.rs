@@ -111,7 +111,7 @@ impl Case {
         self.lease = None;
     }
 
-    pub fn miss_event(&mut self, now: Time) {
+    pub fn note_missed_event(&mut self, now: Time) {
         self.missed_event = true;
         if !self.is_leased(now) {
             self.due = Some(now);

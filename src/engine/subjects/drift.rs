@@ -1,6 +1,6 @@
 //! What a drift detection found. Each set of drifted properties is reported once.
 
-use super::{Details, Observation, Sighting, read_pauses};
+use super::{Details, Observation, SubjectState, read_pauses};
 use crate::alerts::Condition;
 use crate::assess::{Alert, IncidentId, Kind, Memory};
 use crate::engine::ledger::Case;
@@ -25,16 +25,16 @@ impl DriftSubject {
     pub(super) async fn observe(&self, run: &Run<'_>, ports: &impl Ports, case: &Case) -> Observation {
         if self.event_says_in_sync == Some(true) && *case == Case::default() {
             // The stack never had drift, so there is nothing to read or to forget.
-            return Observation::Forget;
+            return Observation::ResetCase;
         }
         let drifted = match with_timeout(run.read_budget(), self.read(run, ports)).await {
             Ok(Some(drifted)) => drifted,
-            Ok(None) => return Observation::Forget,
+            Ok(None) => return Observation::ResetCase,
             Err(error) => return Observation::Unreadable { memory: case.memory.clone().into(), error },
         };
         let team = drifted.root.described().and_then(|root| run.policy.team_of(&root.tags));
         let incident = IncidentId::of(&self.stack, None);
-        Observation::Found(Box::new(Sighting {
+        Observation::Found(Box::new(SubjectState {
             root: drifted.root.id().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),
             condition: Condition {

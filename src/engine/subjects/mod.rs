@@ -32,11 +32,11 @@ pub enum Subject {
 
 /// The result of reading a subject.
 pub enum Observation {
-    Found(Box<Sighting>),
+    Found(Box<SubjectState>),
     /// The subject has no incident, or is not ours to report, and nobody is waiting to hear about it.
-    NothingWrong,
+    NothingToReport,
     /// The subject is in order again, and the same trouble would be news if it came back.
-    Forget,
+    ResetCase,
     /// It could not be read, and what is known of it does not justify an alert. The case is to keep `memory`.
     Unreadable {
         memory: Box<Memory>,
@@ -49,7 +49,7 @@ pub enum Observation {
 }
 
 /// A subject that may call for an alert, in the terms that all subjects share.
-pub struct Sighting {
+pub struct SubjectState {
     /// Mutes and the `Quiet` setting go by this stack's name.
     pub root: StackId,
     /// This is empty if the pauses could not be read, so that nothing is muted and no alert is lost.
@@ -111,7 +111,7 @@ impl Subject {
     }
 }
 
-impl Sighting {
+impl SubjectState {
     pub fn audience(&self, run: &Run<'_>, now: Time) -> Audience {
         Audience::of(&self.root, self.memory.team.clone(), run.policy, &self.pauses, now)
     }

@@ -1,8 +1,8 @@
 //! A stack that has failed, hangs, or has just become healthy again.
 
 use super::nested::if_stuck_by_itself;
-use super::{Details, Observation, Sighting, past_failure, read_pauses};
-use crate::alerts::{Condition, PastFailure, awaits_closing};
+use super::{Details, Observation, SubjectState, past_failure, read_pauses};
+use crate::alerts::{Condition, PastFailure, needs_resolved_or_ok};
 use crate::assess::{Assessment, Caller, Memory};
 use crate::engine::ledger::Case;
 use crate::engine::run::RESERVE_FOR_ALERT;
@@ -77,7 +77,7 @@ impl StackSubject {
         let mut examination = match self.read(run, ports, case).await {
             StackRead::Incident(examination) => *examination,
             StackRead::HealthyOrDeleted(stack) => return self.observe_healthy(run, ports, case, stack).await,
-            StackRead::NotOurs => return Observation::NothingWrong,
+            StackRead::NotOurs => return Observation::NothingToReport,
             StackRead::Failed(error) => {
                 let mut memory = case.memory.clone();
                 if let Self::Event(event) = self
@@ -113,7 +113,7 @@ impl StackSubject {
         let caller = Caller::Function { memory: &case.memory, has_announced_hold };
         let assessment = examination.probe_and_assess(ports, caller, run.policy).await;
         let failed = FailedStack { examination, assessment, earlier_memory: case.memory.clone(), past_failure };
-        Observation::Found(Box::new(Box::new(failed).into_sighting()))
+        Observation::Found(Box::new(Box::new(failed).into_state()))
     }
 
     /// Returns the root stack, as far as it is known without a description.
@@ -210,8 +210,8 @@ impl StackSubject {
             _ => None,
         };
         let past_failure = past_failure.or_else(|| past_failure::if_case_was_lost(self.id(), &with_team));
-        if past_failure.is_none() && !awaits_closing(&case.outbox, &run.destinations(ports), ports.now()) {
-            return Observation::NothingWrong;
+        if past_failure.is_none() && !needs_resolved_or_ok(&case.outbox, &run.destinations(ports), ports.now()) {
+            return Observation::NothingToReport;
         }
         let status = described.as_ref().map_or(Status::DeleteComplete, |stack| stack.state.status);
         let stack = match confirm_healthy(run, ports, self.id(), described).await {
@@ -222,7 +222,7 @@ impl StackSubject {
             }
         };
         memory.note_no_incident();
-        Observation::Found(Box::new(Sighting {
+        Observation::Found(Box::new(SubjectState {
             root: stack.root_id().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),
             condition: Condition { is_resolved: true, past_failure, ..Condition::default() },
@@ -254,9 +254,9 @@ async fn confirm_healthy(
 }
 
 impl FailedStack {
-    pub fn into_sighting(self: Box<Self>) -> Sighting {
+    pub fn into_state(self: Box<Self>) -> SubjectState {
         let Self { examination, assessment, past_failure, .. } = &*self;
-        Sighting {
+        SubjectState {
             root: assessment.memory.root.as_ref().unwrap_or(examination.stack.id()).clone(),
             pauses: examination.pauses.clone().unwrap_or_default(),
             condition: Condition {

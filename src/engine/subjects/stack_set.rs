@@ -1,6 +1,6 @@
 //! An operation of a StackSet. It is reported once if it failed, or if any instance did, even within its tolerance.
 
-use super::{Details, Observation, Sighting, read_pauses};
+use super::{Details, Observation, SubjectState, read_pauses};
 use crate::alerts::Condition;
 use crate::assess::{Alert, IncidentId, Kind, Memory, OLD_AFTER, Reread};
 use crate::diagnosis::SetDiagnosis;
@@ -24,14 +24,14 @@ impl StackSetSubject {
     pub(super) async fn observe(&self, run: &Run<'_>, ports: &impl Ports, case: &Case) -> Observation {
         let id = &self.operation;
         if run.policy.ignores(id.set()) {
-            return Observation::NothingWrong;
+            return Observation::NothingToReport;
         }
         let (now, mut memory, mut look_again) = (ports.now(), case.memory.clone(), None);
         if let Some(status) = self.event_status {
             memory.may_have_succeeded = status != OperationStatus::Failed;
         }
         let report = match with_timeout(run.read_budget(), read(ports, id, memory.may_have_succeeded)).await {
-            Ok(None) => return Observation::NothingWrong,
+            Ok(None) => return Observation::NothingToReport,
             Ok(Some(diagnosis)) => {
                 memory = Memory { team: run.policy.team_of(&diagnosis.set.tags), ..Memory::default() };
                 Report::of_stack_set(&diagnosis, now)
@@ -41,7 +41,7 @@ impl StackSetSubject {
                 let reread = Reread::after(since, error.is_transient(), now);
                 let gives_up = now - since >= OLD_AFTER;
                 if memory.may_have_succeeded && gives_up {
-                    return Observation::NothingWrong;
+                    return Observation::NothingToReport;
                 }
                 if memory.may_have_succeeded || (error.is_transient() && !reread.is_overdue) {
                     return Observation::Unreadable { memory: memory.into(), error };
@@ -55,7 +55,7 @@ impl StackSetSubject {
             }
         };
         let alert = Alert::new(Kind::StackSet, id.id().to_owned(), IncidentId::of_operation(id));
-        Observation::Found(Box::new(Sighting {
+        Observation::Found(Box::new(SubjectState {
             root: id.set().clone(),
             pauses: read_pauses(ports).await.unwrap_or_default(),
             condition: Condition {
