@@ -4,6 +4,7 @@ Test code is exempt: it may use the simulation from anywhere.
 """
 
 import re
+from collections import Counter
 
 import pytest
 from harness.account import PROJECT
@@ -53,6 +54,13 @@ def test_each_module_keeps_to_its_layer():
     checked = [name for name in paths if not name.startswith(("bin/", "lib.rs")) and not TEST_ONLY.search(name)]
     assert {name.removesuffix(".rs").split("/")[0] for name in checked} == set(DEPTH)
     assert {name: found for name in checked if (found := violations(name, paths[name].read_text()))} == {}
+
+
+def test_no_two_types_have_the_same_name():
+    source = "\n".join(path.read_text() for path in PROJECT.glob("src/**/*.rs"))
+    names = re.findall(r"^\s*(?:pub\S* )?(?:struct|enum|trait) (\w+)|^(?:pub\S* )?type (\w+)", source, re.MULTILINE)
+    counts = Counter("".join(name) for name in names)
+    assert counts and [name for name, count in counts.items() if count > 1] == []
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ impl Audience {
     }
 }
 
-/// Only a pattern that matches the root stack mutes it. One that happens to match a nested stack must not cost an alert.
+/// Only a pattern that matches the root stack mutes it. A chance match with a nested stack must not cost an alert.
 fn is_muted(root: &StackId, pauses: &[Pause], now: Time) -> bool {
     pauses.iter().any(|pause| pause.mutes && now < pause.until && pause.matches(&[root.name()]))
 }

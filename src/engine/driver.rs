@@ -152,7 +152,7 @@ fn make_plan(run: &Run<'_>, ports: &impl Ports, case: &Case, state: &SubjectStat
     plan
 }
 
-/// Continues the rollback, clears the pages and delivers the alert, as far as each is called for. Then releases the case.
+/// Continues the rollback, clears the pages and delivers the alert, where the plan says so. Then releases the case.
 async fn carry_out(
     run: &Run<'_>,
     ports: &impl Ports,

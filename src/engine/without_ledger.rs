@@ -1,7 +1,7 @@
 //! What is still done for a stack's event when its case cannot be read or written.
 //!
-//! Nothing is continued, and only a critical alert or its OK is sent. A sweep sends nothing, as it would repeat itself every two
-//! minutes. Whatever is not done ends in an error, so that Lambda retries the event and then raises an alarm.
+//! Nothing is continued, and only a critical alert or its OK is sent. A sweep sends nothing, as it would repeat itself
+//! every two minutes. Whatever is not done ends in an error, so that Lambda retries the event and then raises an alarm.
 
 use std::time::Duration;
 

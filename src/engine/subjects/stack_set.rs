@@ -70,7 +70,7 @@ impl StackSetSubject {
     }
 }
 
-/// Returns `None` if there is nothing to report. `may_have_succeeded` means that no event has called the operation failed.
+/// Returns `None` if there is nothing to report. `may_have_succeeded` means that no event has called it failed.
 async fn read(sets: &impl StackSets, id: &OperationId, may_have_succeeded: bool) -> CallResult<Option<SetDiagnosis>> {
     let set = match sets.stack_set(id.set().region(), id.set().unique_name()).await? {
         Some(set) => set,

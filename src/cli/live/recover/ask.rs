@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use dialoguer::Input;
 
-use super::plan::{Choices, Plan};
+use super::plan::{Choices, RecoveryPlan};
 use crate::assess::Move;
 use crate::cli::output;
 use crate::text::listed;
@@ -17,7 +17,7 @@ pub fn which_move(choices: &Choices) -> Result<Option<Move>> {
 }
 
 /// Asks which blockers to skip or retain, and adds them to the plan. If only one is eligible, it asks nothing.
-pub fn which_names(choices: &Choices, plan: &mut Plan) -> Result<()> {
+pub fn which_names(choices: &Choices, plan: &mut RecoveryPlan) -> Result<()> {
     let eligible: Vec<String> = choices.eligible(plan.chosen).into_iter().collect();
     plan.names = choices.suggested(plan.chosen);
     if eligible.len() > 1 {

@@ -8,7 +8,7 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ask::confirm;
-use plan::{Choices, Plan};
+use plan::{Choices, RecoveryPlan};
 
 use super::check::{BLIND_SPOT, check_drift, concern_blocks, detect_drift, family};
 use super::session::{Session, Target};
@@ -103,7 +103,7 @@ fn choose<'a>(
     named: Option<Move>,
     options: &'a RecoverOptions,
     is_interactive: bool,
-) -> Result<Option<Plan<'a>>> {
+) -> Result<Option<RecoveryPlan<'a>>> {
     let chosen = match named {
         Some(chosen) => chosen,
         None if is_interactive && !choices.moves().is_empty() => match ask::which_move(&choices)? {
@@ -123,7 +123,7 @@ fn choose<'a>(
 async fn conclude(
     session: &Session,
     id: &StackId,
-    plan: &Plan<'_>,
+    plan: &RecoveryPlan<'_>,
     status: Status,
     is_interactive: bool,
 ) -> Result<Found> {

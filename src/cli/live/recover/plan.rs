@@ -21,7 +21,7 @@ pub struct Choices<'a> {
     pub assessment: &'a Assessment,
 }
 
-pub struct Plan<'a> {
+pub struct RecoveryPlan<'a> {
     choices: Choices<'a>,
     pub chosen: Move,
     /// The resources to skip or to retain, in the form that CloudFormation expects.
@@ -120,14 +120,14 @@ impl<'a> Choices<'a> {
         }
     }
 
-    pub fn plan(self, chosen: Move, role: Option<&'a str>) -> Result<Plan<'a>> {
+    pub fn plan(self, chosen: Move, role: Option<&'a str>) -> Result<RecoveryPlan<'a>> {
         ensure!(
             !(matches!(chosen, Move::Delete | Move::Retain) && self.stack.termination_protected),
             "{} has termination protection, which refuses any delete. If it is meant to go, turn that off first.",
             self.stack.id
         );
         ensure!(chosen != Move::Cancel || role.is_none(), "a cancel cannot take --role-arn.");
-        Ok(Plan { choices: self, chosen, names: BTreeSet::new(), role })
+        Ok(RecoveryPlan { choices: self, chosen, names: BTreeSet::new(), role })
     }
 
     /// Returns the move's line in the menu.
@@ -158,7 +158,7 @@ fn flag(chosen: Move) -> &'static str {
     }
 }
 
-impl Plan<'_> {
+impl RecoveryPlan<'_> {
     pub fn verb(&self) -> &'static str {
         if self.chosen == Move::Retain { "retain" } else { "skip" }
     }
