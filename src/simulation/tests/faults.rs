@@ -293,3 +293,17 @@ async fn an_event_that_says_a_stack_is_deleted_stops_the_partial_alert_about_its
     world.wait(30, 2).await;
     assert_eq!(world.report_labels(), [""; 0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_after_our_continue_is_new_even_if_the_listing_cannot_show_that() {
+    let world = world();
+    world.misbehaviour.borrow_mut().has_sparse_listings = true;
+    let shop = world.blocked("shop", &[EXPIRED]);
+    world.deliver(&shop).await.unwrap();
+    world.end_rollback(&shop, &in_own_stack(&[MISSING]));
+    world.outage(&["DescribeStack"]);
+    world.wait(2, 2).await;
+    world.outage(&ALL_OF_CLOUDFORMATION);
+    world.wait(12, 2).await;
+    assert_eq!(world.report_labels(), ["recovering", "incomplete-history"]);
+}
