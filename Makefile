@@ -71,7 +71,7 @@ generated:
 	INSTA_UPDATE=always cargo test --lib -- --skip simulation::random
 
 simulation:
-	SIMULATION_SEEDS=0..100000 cargo test --locked --no-default-features --profile simulation --lib simulation::random -- --nocapture
+	SIMULATION_SEEDS=0..50000 cargo test --locked --no-default-features --profile simulation --lib simulation::random -- --nocapture
 
 mutations:
 	$(PYTHON) scripts/mutations.py

@@ -38,7 +38,7 @@ pub struct Alert {
     /// Identifies the failure, so that a repeat of it can be recognized. It is set only for a warning whose repeats may
     /// be dropped.
     pub fingerprint: Option<String>,
-    /// True if part of the incident could not be read. Whoever gets this partial alert is sent the full one later.
+    /// True if its report lacks something that may be known later. Whoever gets it is then sent the full alert.
     pub is_partial: bool,
     /// When the trouble began. It is set only for an alert that stops being urgent with age.
     pub since: Option<Time>,
@@ -83,6 +83,8 @@ impl Alert {
             Situation::Stuck { since } => (Kind::Stuck, Some(since)),
             Situation::Recovered => (Kind::Recovered, None),
         };
+        // If a probe could not answer, the report cannot say what is watched for. The one that can must follow it.
+        let cannot_name_the_fix = assessment.watch.as_ref().is_some_and(|watch| watch.fixes.is_empty());
         let mut alert = Self {
             kind,
             key: key(kind, assessment, inputs),
@@ -91,7 +93,7 @@ impl Alert {
             cause: diagnosis.leading_failure().map(Failure::cause),
             closes_incident: assessment.is_resolved,
             fingerprint: None,
-            is_partial: kind != Kind::Recovering && diagnosis.may_be_partial(),
+            is_partial: kind != Kind::Recovering && (diagnosis.may_be_partial() || cannot_name_the_fix),
             since,
         };
         if kind == Kind::NeedsHuman && !alert.is_critical() && !alert.is_partial && !assessment.is_quiet {

@@ -261,3 +261,24 @@ async fn a_fix_is_acted_on_only_once_a_digest_has_said_that_it_would_be() {
     assert_eq!(world.continues(), 1);
     assert!(world.sent(Topic::Text)[0].body.contains("cfn-medic will continue it"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_alert_that_could_not_name_the_watched_fix_is_followed_by_one_that_does() {
+    let world = world();
+    world.policy.borrow_mut().after_fix = Mode::Act;
+    let shop = world.blocked("shop", &[DENIED, UNSTEADY]);
+    world.set_readiness(&shop, DENIED, NotYet);
+    world.set_readiness(&shop, UNSTEADY, Ready);
+    world.outage(&["Publish"]);
+    world.deliver(&shop).await.ok();
+    world.outage(&[]);
+    world.set_readiness(&shop, UNSTEADY, CannotTell);
+    world.wait(2, 2).await;
+    world.set_readiness(&shop, DENIED, Ready);
+    world.set_readiness(&shop, UNSTEADY, Ready);
+    world.wait(2, 2).await;
+    let names_the_fix = world.reports().into_iter().map(|report| report["decision"]["waiting_for"].is_string());
+    assert_eq!((names_the_fix.collect::<Vec<_>>(), world.continues()), (vec![false, true], 0));
+    world.wait(2, 2).await;
+    assert_eq!(world.continues(), 1);
+}
