@@ -55,7 +55,6 @@ impl RateLimit {
 #[test]
 fn lesser_alerts_leave_room_for_critical_ones_and_each_topic_has_its_own_slots() {
     use crate::assess::{IncidentId, Kind, Severity};
-    use crate::simulation::script::{REGIONS, stack_id};
 
     let mut limit = RateLimit::default();
     let mut gets_a_slot = |n: usize, topic, minute| {
@@ -64,7 +63,9 @@ fn lesser_alerts_leave_room_for_critical_ones_and_each_topic_has_its_own_slots()
             ..Alert::new(Kind::NeedsHuman, n.to_string(), IncidentId(String::new()))
         };
         let now = Time::default() + TimeDelta::minutes(minute);
-        !limit.take_slots(&[topic].into(), &stack_id(&format!("shop{n}"), REGIONS[0]), &alert, now).is_empty()
+        !limit
+            .take_slots(&[topic].into(), &StackId::without_arn(&format!("shop{n}"), "eu-west-1"), &alert, now)
+            .is_empty()
     };
     assert_eq!((0..20).filter(|&n| gets_a_slot(n, Topic::Text, 0)).collect::<Vec<_>>(), [0, 1, 2, 3, 4, 10, 11, 12]);
     assert!(gets_a_slot(0, Topic::Text, 0), "a retry keeps its slot");

@@ -1,5 +1,7 @@
 //! Finds a failed rollback that a stack has since left, so that a page which was sent without the ledger gets its OK.
 
+use std::cell::Cell;
+
 use chrono::TimeDelta;
 
 use crate::alerts::PastFailure;
@@ -11,7 +13,7 @@ use crate::ports::{Clock, Events, with_timeout};
 use crate::report::Labels;
 
 /// An EventBridge event's time, and that of the stack event which it announces, differ by less than this.
-const ANNOUNCED_WITHIN: TimeDelta = TimeDelta::minutes(1);
+const ANNOUNCED_WITHIN: TimeDelta = TimeDelta::seconds(2);
 /// A healthy stack's case expires after three days, and with it the record that a page was cleared.
 const MAX_AGE: TimeDelta = TimeDelta::days(3);
 
@@ -46,12 +48,20 @@ pub async fn before_event(
     event: &AnnouncedStack,
     memory: &Memory,
 ) -> Option<PastFailure> {
-    let before_event = event.time.unwrap_or(ports.now()) - ANNOUNCED_WITHIN;
-    let was_healthy =
-        |past: &Event| past.time < before_event && past.stack_status.is_some_and(|status| !status.refuses_deployment());
-    let statuses = with_timeout(run.read_budget(), past_statuses(ports, &event.id, was_healthy)).await;
+    let (now, has_passed_the_event) = (ports.now(), Cell::new(false));
+    let announced_by = event.time.unwrap_or(now) + ANNOUNCED_WITHIN;
+    // Reading stops at the last time that the stack was healthy before the event.
+    let is_too_old = |past: &Event| {
+        let was_healthy_before =
+            has_passed_the_event.get() && past.stack_status.is_some_and(|it| !it.refuses_deployment());
+        if past.stack_status == Some(event.status) && past.time <= announced_by {
+            has_passed_the_event.set(true);
+        }
+        was_healthy_before || past.time < now - MAX_AGE
+    };
+    let statuses = with_timeout(run.read_budget(), past_statuses(ports, &event.id, is_too_old)).await;
     let statuses = statuses.inspect_err(|error| log_failed_look_up("whether a page is still open", error)).ok()?;
-    among(&statuses.iter().collect::<Vec<_>>(), &event.id, memory, ports.now())
+    among(&statuses.iter().collect::<Vec<_>>(), &event.id, memory, now)
 }
 
 /// `statuses` are the stack's own events, newest first.
