@@ -1,6 +1,7 @@
 //! Identifies a stack or a StackSet, by its ARN where that is known.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -10,7 +11,10 @@ use serde::{Deserialize, Serialize, Serializer};
 /// reader of a command to fill in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(try_from = "String")]
-pub struct StackId(Identity);
+pub struct StackId(
+    // Every failure holds its stack's id, so the id is shared to keep a large incident small.
+    Arc<Identity>,
+);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Identity {
@@ -54,31 +58,31 @@ impl StackId {
     fn of_kind(kind: &str, arn: String) -> Option<Self> {
         let parts: Vec<&str> = arn.splitn(9, [':', '/']).collect();
         let has_shape = matches!(parts[..], ["arn", _, "cloudformation", _, _, found, _, _] if found == kind);
-        (has_shape && parts.into_iter().all(is_plain)).then_some(Self(Identity::Arn(arn)))
+        (has_shape && parts.into_iter().all(is_plain)).then(|| Self(Arc::new(Identity::Arn(arn))))
     }
 
     /// Creates an id that has no ARN. A name or a region that is empty or invalid counts as unknown.
     pub fn without_arn(name: &str, region: &str) -> Self {
         let checked = |part: &str| is_plain(part).then(|| part.to_owned());
-        Self(Identity::NoArn { name: checked(name), region: checked(region) })
+        Self(Arc::new(Identity::NoArn { name: checked(name), region: checked(region) }))
     }
 
     pub fn known_arn(&self) -> Option<&str> {
-        match &self.0 {
+        match &*self.0 {
             Identity::Arn(arn) => Some(arn),
             Identity::NoArn { .. } => None,
         }
     }
 
     pub fn known_name(&self) -> Option<&str> {
-        match &self.0 {
+        match &*self.0 {
             Identity::Arn(_) => self.part_of_arn(6),
             Identity::NoArn { name, .. } => name.as_deref(),
         }
     }
 
     pub fn known_region(&self) -> Option<&str> {
-        match &self.0 {
+        match &*self.0 {
             Identity::Arn(_) => self.part_of_arn(3),
             Identity::NoArn { region, .. } => region.as_deref(),
         }
