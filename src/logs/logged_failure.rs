@@ -25,6 +25,7 @@ pub struct LoggedFailure {
 }
 
 /// The stack and the CDK construct that a failed resource belongs to.
+#[derive(Default)]
 struct Origin {
     /// The nested stack that holds the resource, or `None` if the root stack holds it.
     nested_in: Option<StackId>,
@@ -101,7 +102,8 @@ impl LoggedFailure {
     pub fn complete_diagnosis(&self, diagnosis: &mut Diagnosis) {
         let Diagnosis { failures, blockers, abandoned, gaps, .. } = diagnosis;
         for failure in failures.iter_mut().chain(blockers).chain(abandoned) {
-            let Some(Origin { nested_in, construct }) = self.origins.get(&failure.resource.time) else { continue };
+            let in_root = Origin::default();
+            let Origin { nested_in, construct } = self.origins.get(&failure.resource.time).unwrap_or(&in_root);
             failure.resource.construct.clone_from(construct);
             // To skip a resource, a command needs the name of the resource's stack and the whole logical id.
             failure.skippable &= nested_in.is_none() && failure.resource.logical_id.chars().all(char::is_alphanumeric);
@@ -126,7 +128,11 @@ impl LoggedFailure {
         if row.is_failure() {
             let construct =
                 Some(&row.construct).filter(|path| !path.is_empty() && **path != row.id).map(|path| Masked::new(path));
-            self.origins.insert(self.next_time(), Origin { nested_in: owners.nested_stack_of(&row), construct });
+            let origin = Origin { nested_in: owners.nested_stack_of(&row), construct };
+            // Most origins say nothing, and a huge log would need a lot of memory to keep them.
+            if origin.nested_in.is_some() || origin.construct.is_some() {
+                self.origins.insert(self.next_time(), origin);
+            }
         }
         let raw = RawEvent {
             logical_resource_id: Some(row.id),
