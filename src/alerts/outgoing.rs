@@ -16,8 +16,10 @@ pub struct Destinations {
     pub in_place_of_digest: TopicSet,
 }
 
-/// Whether a topic has had the same failure, or is over its rate limit, is kept in other ledger items. Until the driver
-/// has read those and added their answers here, the routes assume that neither is so.
+/// An alert, and the state of each topic that it could go to.
+///
+/// Repeats and rate limits are kept in other ledger items. Until the driver has read those and noted their answers
+/// here, the routes assume that the alert is no repeat and that every topic has a free slot.
 #[derive(Clone, Debug)]
 pub struct Outgoing {
     pub alert: Alert,

@@ -91,7 +91,7 @@ impl Plan {
 }
 
 impl PastFailure {
-    /// If an alert about the incident has been recorded since the failure, the ledger was working, and has any page too.
+    /// True if an alert has been recorded since the failure. The ledger was working then, so it recorded any page too.
     fn was_recorded_in(&self, outbox: &Outbox) -> bool {
         let (Some(failed), Some((line, alerted))) = (self.time, &outbox.latest) else { return false };
         // A delete is an incident of its own, and a look at it does not see the failed rollback before it.

@@ -35,7 +35,7 @@ pub enum Observation {
     Found(Box<SubjectState>),
     /// The subject has no incident, or is not ours to report, and nobody is waiting to hear about it.
     NothingToReport,
-    /// The subject is in order again, and the same trouble would be news if it came back.
+    /// The drift is gone. Its case is emptied, so that the same drift is reported again if it comes back.
     ResetCase,
     /// It could not be read, and what is known of it does not justify an alert. The case is to keep `memory`.
     Unreadable {

@@ -22,7 +22,7 @@ pub fn may_end_a_failure(event: &AnnouncedStack) -> bool {
     matches!(event.status, Status::UpdateRollbackComplete | Status::DeleteComplete)
 }
 
-/// A damaged case may have held a page, whatever the events show.
+/// Assumes a past failure if the case was damaged, because the lost record may have had an open page.
 pub fn if_case_was_lost(stack: &StackId, memory: &Memory) -> Option<PastFailure> {
     let labels = || Labels::of_failed_rollback(IncidentId::of(stack, None), memory.team.clone());
     memory.was_lost.then(|| PastFailure { time: None, labels: labels() })

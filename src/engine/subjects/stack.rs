@@ -11,7 +11,7 @@ use crate::model::{AnnouncedStack, DescribedStack, Gap, ListedStack, Stack, Stac
 use crate::ports::{CallError, CallResult, ErrorKind, Events, Evidence, Ports, Stacks, with_timeout};
 use crate::report::{Report, Voice, Writer};
 
-/// A stack, and the reason for looking at it. What the reason says of the stack is used only if `DescribeStacks` fails.
+/// A stack, and what prompted the look at it. An event's or a listing's status is used only if `DescribeStacks` fails.
 #[derive(Clone, Debug)]
 pub enum StackSubject {
     Event(AnnouncedStack),
@@ -152,7 +152,7 @@ impl StackSubject {
         let is_broken = described.state.status.refuses_deployment();
         let has_incident = match described.root {
             None if !is_ignored => Stack::Described(described.clone()).has_incident(),
-            // Of a nested or ignored stack, only the end of an open incident is reported while it accepts deployments.
+            // A nested or ignored stack counts as healthy whenever it accepts deployments, even after a rollback.
             _ => is_broken,
         };
         if !has_incident {
@@ -175,7 +175,7 @@ impl StackSubject {
         StackRead::Incident(Box::new(Examination::live(ports, Stack::Described(described), run.reading()).await))
     }
 
-    /// Returns the stack as far as there is evidence that it is broken now. A guess could page about a healthy stack.
+    /// Returns the stack only if there is evidence that it is broken now. A guess could page about a healthy stack.
     fn without_description(&self, memory: &Memory, now: Time) -> Option<Stack> {
         let stack = match self {
             Self::Event(event) if memory.can_trust_event(event, now) => Stack::Announced(event.clone()),
