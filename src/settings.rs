@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use glob::Pattern;
 
-use crate::assess::{LogDetail, Mode, Policy};
+use crate::assess::{Mode, Policy};
 use crate::model::StackId;
 use crate::report::{Address, Topic};
+use crate::services::LogDetail;
 
 /// This leaves room for a team's name within SNS's limit on the length of a topic's name.
 const MAX_PREFIX: usize = 100;

@@ -30,7 +30,7 @@ pub use incident::{IncidentId, TrackedIncident};
 pub use memory::{Held, MAX_CLOCK_SKEW, Memory, NotYet, Seen};
 pub use moves::Move;
 pub use pause::Pause;
-pub use policy::{LogDetail, MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, owner_of_stack_set, remediation};
+pub use policy::{MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, owner_of_stack_set, remediation};
 use readiness::BlockerState;
 pub use reread::{Reread, back_off};
 pub use severity::Severity;

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::catalogue::Cause;
 use crate::data;
 use crate::model::{StackId, Team};
+use crate::services::LogDetail;
 use crate::text::Unmasked;
 
 pub const MAX_ATTEMPTS: usize = 3;
@@ -79,14 +80,6 @@ impl Hangs {
 pub enum Mode {
     Act,
     Notify,
-}
-
-/// How much of a custom resource handler's log a report may quote.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LogDetail {
-    RecognizedErrors,
-    /// The lines are masked, but a secret that has no label and no known shape gets through.
-    WholeLines,
 }
 
 #[derive(Clone, Debug)]

@@ -4,9 +4,11 @@ pub mod cloudtrail;
 pub mod ecs;
 pub mod iam;
 mod lambda;
-pub mod log_errors;
+mod log_errors;
+pub mod log_summary;
 
 pub use lambda::log_group;
+pub use log_summary::LogDetail;
 
 use crate::diagnosis::Failure;
 use crate::model::stable_hash;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 
-use crate::assess::{Caller, LogDetail, Policy};
+use crate::assess::{Caller, Policy};
 use crate::aws::{self, Aws};
 use crate::cli::args::{AwsOptions, OwnStackOption};
 use crate::cli::examine::{Examined, READ_LIMITS};
@@ -13,6 +13,7 @@ use crate::cli::output::say;
 use crate::engine::{Examination, attach_evidence, attach_hidden_errors, describe};
 use crate::model::{DescribedStack, Gap, Stack, StackId, Status};
 use crate::ports::{CallResult, Stacks};
+use crate::services::LogDetail;
 use crate::settings::environment;
 
 const REREADS: usize = 2;

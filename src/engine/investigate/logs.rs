@@ -1,28 +1,17 @@
-//! Reads a custom resource handler's log, and reports the errors that it recognizes or, on request, whole lines.
+//! Reads a custom resource handler's log.
 
 use std::ops::Range;
 
 use chrono::TimeDelta;
 
-use crate::assess::LogDetail;
 use crate::diagnosis::Resource;
 use crate::model::Time;
 use crate::ports::{CallResult, Evidence};
-use crate::services::log_errors;
-use crate::text::{Masked, Unmasked, counted};
+use crate::services::{LogDetail, log_summary};
+use crate::text::Unmasked;
 
-const MAX_LINES: usize = 5;
 /// Allows for the difference between Lambda's clock and CloudFormation's.
 const MARGIN: TimeDelta = TimeDelta::seconds(30);
-const ERROR_WORDS: [&str; 8] = ["error", "exception", "traceback", "timed out", "timeout", "fail", "denied", "fatal"];
-const LAMBDA_PLATFORM_PREFIXES: [&str; 4] = ["START ", "END ", "REPORT ", "INIT_START "];
-const RESPONSE_HOST: &str = "cloudformation-custom-resource-response";
-const UNREACHABLE: [&str; 4] = ["max retries exceeded", "timed out", "etimedout", "enotfound"];
-const NO_REPLY: &str = "the handler could not connect to S3 to send its answer";
-/// Words that mark a logged request or reply. Such lines are never quoted, because they hold the response URL and the
-/// resource's properties.
-const REQUEST_DUMP: [&str; 5] =
-    ["responseurl", RESPONSE_HOST, "resourceproperties", "x-amz-signature", "logicalresourceid"];
 
 pub async fn evidence(
     sources: &impl Evidence,
@@ -36,87 +25,5 @@ pub async fn evidence(
         return Ok(vec![format!("{group} has nothing from that time: the handler did not run, or logs elsewhere.")]);
     }
     let lines: Vec<&str> = lines.iter().map(Unmasked::expose).collect();
-    Ok(match detail {
-        LogDetail::RecognizedErrors => recognized_errors(&lines),
-        LogDetail::WholeLines => whole_lines(&lines),
-    })
-}
-
-/// Returns the last few distinct errors, in the order of the log.
-fn recognized_errors(lines: &[&str]) -> Vec<String> {
-    let errors_in =
-        |line: &&str| if is_failed_reply(line) { vec![NO_REPLY.into()] } else { log_errors::recognize(line) };
-    let mut errors: Vec<String> = Vec::new();
-    for error in lines.iter().rev().flat_map(|line| errors_in(line).into_iter().rev()) {
-        if !errors.contains(&error) {
-            errors.insert(0, error);
-        }
-        if errors.len() == MAX_LINES {
-            break;
-        }
-    }
-    if errors.is_empty() {
-        let length = counted(lines.len(), "line");
-        return vec![format!("Its log has {length} from that time, with no error that cfn-medic recognizes.")];
-    }
-    errors.iter().map(|error| format!("Its log shows: {error}.")).collect()
-}
-
-/// Returns the last few lines that mention an error or, if none does, the last few lines that the handler wrote.
-fn whole_lines(lines: &[&str]) -> Vec<String> {
-    let mut chosen: Vec<usize> = (0..lines.len()).collect();
-    if has_request_over_several_lines(lines) {
-        // Log streams are interleaved, so any continuation line could be part of the request. All are dropped.
-        chosen.retain(|&at| !is_continuation(lines[at]));
-    }
-    chosen.retain(|&at| is_failed_reply(lines[at]) || !mentions(lines[at], &REQUEST_DUMP));
-    let mentions_error = |&at: &usize| is_failed_reply(lines[at]) || mentions(lines[at], &ERROR_WORDS);
-    if chosen.iter().any(mentions_error) {
-        chosen.retain(mentions_error);
-    } else {
-        chosen.retain(|&at| !LAMBDA_PLATFORM_PREFIXES.iter().any(|prefix| lines[at].starts_with(prefix)));
-    }
-    chosen.dedup_by_key(|at| lines[*at]);
-    // A label such as `password:` at the end of a line masks the start of the next line. The prefix is removed so that
-    // the message is masked, and not its timestamp.
-    let messages: Vec<&str> = lines.iter().map(|line| without_lambdas_prefix(line)).collect();
-    let quote = |&at: &usize| {
-        // The error for a reply that cannot be sent holds the response URL, so it is paraphrased and not quoted.
-        if is_failed_reply(lines[at]) {
-            format!("Its log shows: {NO_REPLY}.")
-        } else {
-            format!("Log: {}", Masked::line_of(&messages, at))
-        }
-    };
-    chosen[chosen.len().saturating_sub(MAX_LINES)..].iter().map(quote).collect()
-}
-
-/// Removes the prefix that Lambda's runtimes put before a message: the time, the request id and the level, each
-/// followed by a tab.
-fn without_lambdas_prefix(line: &str) -> &str {
-    let fields: Vec<&str> = line.splitn(4, '\t').collect();
-    match fields[..] {
-        [first, second, _, message] if [first, second].iter().any(|field| field.parse::<Time>().is_ok()) => message,
-        _ => line,
-    }
-}
-
-fn is_failed_reply(line: &str) -> bool {
-    line.contains(RESPONSE_HOST) && mentions(line, &UNREACHABLE)
-}
-
-fn mentions(line: &str, words: &[&str]) -> bool {
-    let line = line.to_lowercase();
-    words.iter().any(|word| line.contains(word))
-}
-
-/// True if a request was pretty-printed into the log. Each of its lines is then a separate log event, and most of them
-/// have no word that marks them as part of the request.
-fn has_request_over_several_lines(lines: &[&str]) -> bool {
-    let is_request = |line: &&str| mentions(line, &REQUEST_DUMP) && !is_failed_reply(line);
-    lines.windows(2).any(|pair| is_continuation(pair[1]) && pair.iter().any(is_request))
-}
-
-fn is_continuation(line: &str) -> bool {
-    line.starts_with([' ', '\t', '"', '\'', '}', ']']) || ["{", "["].contains(&line.trim_end())
+    Ok(log_summary::summarize(&lines, detail))
 }

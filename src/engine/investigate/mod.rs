@@ -20,14 +20,13 @@ pub use hidden::attach_hidden_errors;
 use schemas::Schemas;
 use tokio::time::{Instant, timeout};
 
-use crate::assess::LogDetail;
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Resource};
 use crate::engine::log_failed_look_up;
 use crate::model::{Stack, Time};
 use crate::ports::{CallResult, Evidence, with_timeout};
 use crate::services::iam::Permission;
-use crate::services::{ecs, log_group};
+use crate::services::{LogDetail, ecs, log_group};
 use crate::text::{Masked, Unmasked};
 
 /// The timeout for all sources together, since they are read concurrently.
