@@ -29,7 +29,7 @@ LAYERS = [
 ]
 DEPTH = {module: depth for depth, row in enumerate(LAYERS) for module in row}
 IMPURE = r"\b(tokio|tracing|fastrand|async|std::(env|fs|io|net|process))\b|(Utc|Instant|SystemTime)::now"
-TEST_ONLY = re.compile(r"tests\.rs$|/tests/|/random/|script\.rs$|pages\.rs$")
+TEST_ONLY = re.compile(r"tests\.rs$|/tests/|/random/|script\.rs$|workloads\.rs$|pages\.rs$")
 
 
 def violations(path, source):

@@ -37,6 +37,10 @@ pub fn diagnose_live(stack: &Stack) -> Step {
     )
 }
 
+pub fn watch(stack: &Stack) -> Step {
+    cfn_medic(Step::read_only("Follow the operation. On a terminal, this also quotes the log."), stack, "watch")
+}
+
 /// Returns the step that pauses cfn-medic for this stack. Returns `None` on the command line, which does not know where
 /// cfn-medic is deployed.
 pub fn pause(stack: &Stack, policy: &Policy) -> Option<Step> {

@@ -25,6 +25,7 @@ pub struct ByResource {
     pub unsure: Vec<Recipe>,
     pub retried: Vec<Recipe>,
     pub waiting: Vec<Recipe>,
+    pub doomed: Vec<Recipe>,
 }
 
 pub static BY_RESOURCE: LazyLock<ByResource> = LazyLock::new(|| data::parsed!("src/advice/resources.toml"));
@@ -148,8 +149,7 @@ pub fn for_retried(stack: &Stack, blocker: &Failure) -> Vec<Step> {
 
 pub fn for_waiting(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let mut types = HashSet::new();
-    let waiting =
-        diagnosis.wait.iter().flat_map(|wait| &wait.on).filter(|resource| types.insert(&resource.resource_type));
+    let waiting = diagnosis.waiting_on().iter().filter(|resource| types.insert(&resource.resource_type));
     let steps = waiting.take(MAX_FIXED).flat_map(|resource| {
         let when = When::of(&resource.status, stack.status().is_rolling_back());
         recipe::steps(&BY_RESOURCE.waiting, &Variables::of_resource(stack, resource), when)

@@ -4,6 +4,7 @@ mod aftermath;
 mod commands;
 #[cfg(test)]
 mod denial_tests;
+mod doom;
 mod drift;
 mod findings;
 mod fixes;
@@ -28,7 +29,8 @@ mod variables;
 use std::collections::HashSet;
 
 pub use aftermath::{for_abandoned, for_skipped};
-pub use commands::{DEFAULT_DEPLOYMENT, diagnose_live, pause, recover};
+pub use commands::{DEFAULT_DEPLOYMENT, diagnose_live, pause, recover, watch};
+pub use doom::for_doom;
 pub use drift::for_drift;
 pub use reason::for_reason;
 pub use rollback::while_recovering;
@@ -91,6 +93,11 @@ pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Ve
         Setback::Unfinished => {}
     }
     defer_to_owner(stack, without_duplicates(steps))
+}
+
+/// Returns the fixes for a failure whose operation is still running. What the stack will accept next is not known yet.
+pub fn while_running(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
+    defer_to_owner(stack, fixes::for_failures(stack, diagnosis.first_failure(), false))
 }
 
 pub fn for_hang(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {

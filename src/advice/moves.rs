@@ -113,7 +113,10 @@ pub fn for_nested_stack(stack: &Stack) -> Step {
 /// Returns the steps up to and including the next deployment, for a stack that accepts one.
 pub fn deploy_again(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let text = match diagnosis.first_failure() {
-        Some(failure) if failure.is_transient() || failure.cause() == Cause::UserCancelled => "Deploy again.",
+        Some(failure) if failure.is_transient() => "Deploy again.",
+        Some(failure) if failure.cause() == Cause::UserCancelled => {
+            "Once whatever it was cancelled for is dealt with, deploy again."
+        }
         _ => "When that is fixed, deploy again.",
     };
     let deploy = tools::deploy(text, stack, diagnosis);
@@ -146,7 +149,7 @@ fn leave_blockers_behind(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
 
 pub fn while_stuck(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     let mut steps = Vec::new();
-    if diagnosis.wait.as_ref().is_none_or(|wait| wait.on.is_empty()) {
+    if diagnosis.waiting_on().is_empty() {
         steps.push(read_events(stack));
         steps.push(Step::safe(
             "If no resource is in progress in this stack or its nested stacks, the fault is in CloudFormation. Check the AWS \
@@ -154,13 +157,17 @@ pub fn while_stuck(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
         ));
     }
     if stack.status().is_cleanup() {
-        steps.push(Step::safe(
-            "A cleanup cannot be cancelled. CloudFormation tries three times, and then leaves the \
-             resource behind and finishes. Freeing the resource ends it sooner.",
-        ));
+        steps.push(about_cleanup());
     }
     if Move::Cancel.is_allowed_in(stack.status()) {
         steps.push(make(Move::Cancel, "If it will not finish, cancel the update.", stack, &[]));
     }
     steps
+}
+
+pub fn about_cleanup() -> Step {
+    Step::safe(
+        "A cleanup cannot be cancelled. CloudFormation tries three times, and then leaves the resource behind and \
+         finishes. Freeing the resource ends it sooner.",
+    )
 }

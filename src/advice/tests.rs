@@ -35,8 +35,14 @@ const NAMES: [(&str, &str); 15] = [
 ];
 
 fn recipes() -> impl Iterator<Item = &'static Recipe> {
-    let by_resource =
-        [&BY_RESOURCE.failed, &BY_RESOURCE.hidden, &BY_RESOURCE.unsure, &BY_RESOURCE.retried, &BY_RESOURCE.waiting];
+    let by_resource = [
+        &BY_RESOURCE.failed,
+        &BY_RESOURCE.hidden,
+        &BY_RESOURCE.unsure,
+        &BY_RESOURCE.retried,
+        &BY_RESOURCE.waiting,
+        &BY_RESOURCE.doomed,
+    ];
     catalogue()
         .iter()
         .map(|entry| &entry.fixes)
@@ -299,6 +305,7 @@ async fn the_list_of_every_command_is_current() {
 fn every_name_in_a_recipe_is_one_that_something_sets() {
     let setters = [
         include_str!("variables.rs"),
+        include_str!("doom.rs"),
         include_str!("findings.rs"),
         include_str!("fixes.rs"),
         include_str!("../services/ecs.rs"),

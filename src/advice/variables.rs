@@ -8,7 +8,7 @@ use super::commands::FAILED_EVENTS;
 use super::replacement::AtStake;
 use crate::catalogue::{Facts, handler_author, stated_rule, states_a_rule};
 use crate::diagnosis::{Failure, Resource};
-use crate::model::{Stack, Time, has_generated_name};
+use crate::model::{Stack, Time, Tool, has_generated_name};
 use crate::services::{cloudtrail, ecs, iam, log_group};
 use crate::text::{Masked, Unmasked};
 
@@ -89,8 +89,9 @@ impl Variables {
         self.set_flag("has_evidence", !resource.evidence.is_empty());
         self.set_some("physical_id", physical_id);
         self.set_some("deployer", stack.role());
-        let service_token = resource.handler.as_ref().map(Unmasked::expose);
+        let service_token = resource.handler.as_ref().map(|handler| handler.token.expose());
         self.set_some("handler", service_token.filter(|token| token.contains(":function:")));
+        self.set_flag("is_cdk_app", stack.tool().is_some_and(Tool::has_constructs));
         self.set_some("log_group", log_group(resource, reason));
         for (name, value) in ecs::Service::of(resource, reason).iter().flat_map(ecs::Service::variables) {
             self.set(name, value);

@@ -5,7 +5,6 @@ use serde::Serialize;
 use super::fingerprint::fingerprint;
 use super::{Assessment, Decision, Hold, IncidentId, Inputs, Severity, Situation};
 use crate::catalogue::Cause;
-use crate::diagnosis::Failure;
 use crate::model::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -90,7 +89,7 @@ impl Alert {
             key: key(kind, assessment, inputs),
             incident: assessment.incident.clone(),
             severity: Severity::of_stack(assessment, stack, diagnosis),
-            cause: diagnosis.leading_failure().map(Failure::cause),
+            cause: diagnosis.leading_cause(),
             closes_incident: assessment.is_resolved,
             fingerprint: None,
             is_partial: kind != Kind::Recovering && (diagnosis.may_be_partial() || cannot_name_the_fix),

@@ -34,7 +34,7 @@ pub use policy::{MAX_ATTEMPTS, Mode, Owner, Policy, minutes, owner_of, owner_of_
 use readiness::BlockerState;
 pub use reread::{Reread, back_off};
 pub use severity::Severity;
-pub use situation::{OLD_AFTER, ROLLBACK_STARTS_WITHIN, Situation, is_evidently_fine, is_too_young_to_hang};
+pub use situation::{OLD_AFTER, ROLLBACK_STARTS_WITHIN, Situation, is_evidently_fine, is_too_young_to_judge};
 pub use watch::{Fix, Watch};
 pub use way_out::{BlockerNeeds, Need, Refusal, WayOut};
 

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::decision::decide;
-use super::{Attempts, Caller, Decision, Inputs, Memory, remediation, watch};
+use super::{Attempts, Caller, Decision, Inputs, Memory, Policy, remediation, watch};
 use crate::diagnosis::{Diagnosis, Resource};
 use crate::model::{State, Status, Time};
 
@@ -12,6 +12,9 @@ pub const OLD_AFTER: TimeDelta = TimeDelta::days(1);
 /// Early validation logs `CREATE_FAILED` shortly before it rolls back. That status is taken as final only after this
 /// long.
 pub const ROLLBACK_STARTS_WITHIN: TimeDelta = TimeDelta::minutes(2);
+
+/// Nothing can show that an operation is doomed before it has run for this long.
+const EARLIEST_DOOM: TimeDelta = TimeDelta::minutes(1);
 
 /// The overall condition of a root stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +25,7 @@ pub enum Situation {
         look_again: Time,
         our_attempt: Option<usize>,
     },
+    /// An operation has hung, or is doomed.
     Stuck {
         since: Time,
     },
@@ -58,7 +62,10 @@ impl Situation {
     }
 
     fn of_running(inputs: &Inputs, attempts: Attempts) -> Self {
-        let &Inputs { stack, diagnosis, now, .. } = inputs;
+        let &Inputs { stack, diagnosis, policy, now, .. } = inputs;
+        if let Some((resource, _)) = diagnosis.doomed() {
+            return Self::Stuck { since: resource.began.known().unwrap_or(now) };
+        }
         let since =
             diagnosis.wait.as_ref().and_then(|wait| wait.quiet_since.known()).or(diagnosis.since(stack)).unwrap_or(now);
         let stuck_at = since + remediation().hangs.stuck_after(may_be_slow(diagnosis));
@@ -68,7 +75,9 @@ impl Situation {
         // If a run was killed just after it continued the rollback, this run must still send the alert about that.
         let is_ours =
             stack.status() == Status::UpdateRollbackInProgress && attempts.ours > 0 && attempts.by_others == 0;
-        Self::Running { look_again: stuck_at, our_attempt: is_ours.then_some(attempts.ours) }
+        // Signs of doom can show at any time, and no event announces them.
+        let look_again = if policy.gathers_evidence { now } else { stuck_at };
+        Self::Running { look_again, our_attempt: is_ours.then_some(attempts.ours) }
     }
 }
 
@@ -87,10 +96,13 @@ fn may_be_slow(diagnosis: &Diagnosis) -> bool {
 }
 
 /// True if a listing alone shows that the stack is fine, so that it need not be read.
-pub fn is_evidently_fine(state: &State, now: Time) -> bool {
-    is_too_young_to_hang(state, now) || (state.status.is_clean_rollback() && state.is_older_than(OLD_AFTER, now))
+pub fn is_evidently_fine(state: &State, policy: &Policy, now: Time) -> bool {
+    is_too_young_to_judge(state, policy, now)
+        || (state.status.is_clean_rollback() && state.is_older_than(OLD_AFTER, now))
 }
 
-pub fn is_too_young_to_hang(state: &State, now: Time) -> bool {
-    state.status.is_running() && state.began.is_some_and(|began| now - began < remediation().hangs.stuck_after(false))
+/// True if an operation is running, and can be neither doomed nor hung yet. Only evidence can show doom.
+pub fn is_too_young_to_judge(state: &State, policy: &Policy, now: Time) -> bool {
+    let min_age = if policy.gathers_evidence { EARLIEST_DOOM } else { remediation().hangs.stuck_after(false) };
+    state.status.is_running() && state.began.is_some_and(|began| now - began < min_age)
 }

@@ -1,5 +1,7 @@
 //! Implements the `Evidence` port, which reads logs, CloudTrail and other services for the details of a failure.
 
+use std::ops::Range;
+
 use aws_sdk_cloudformation::types::{EventFilter, EventType, RegistryType, StackResource};
 use aws_sdk_cloudtrail::primitives::DateTime;
 use aws_sdk_cloudtrail::types::{LookupAttribute, LookupAttributeKey};
@@ -9,17 +11,21 @@ use super::cloudformation::says;
 use super::{Aws, failed, page, time};
 use crate::diagnosis::Simulated;
 use crate::model::{Event, Schema, StackId, Time};
-use crate::ports::{CallError, CallResult, ErrorKind, Evidence, OwnedResource, TrailEvent, all_pages};
-use crate::services::ecs;
+use crate::ports::{CallError, CallResult, ErrorKind, Evidence, LogLocation, OwnedResource, TrailEvent, all_pages};
 use crate::services::iam::Permission;
-use crate::text::{Masked, Unmasked};
+use crate::services::{LogEvent, ecs};
+use crate::text::Masked;
 
 /// The most result pages of a log that are read. Each can hold up to 1 MB, or be empty although more follow.
 const MAX_LOG_PAGES: usize = 3;
 
 impl Evidence for Aws {
-    async fn ecs_service(&self, service: &ecs::Service, since: Time) -> CallResult<Vec<String>> {
-        Box::pin(self.ecs_evidence(service, since)).await
+    async fn ecs_service(&self, service: &ecs::Service) -> CallResult<Option<ecs::ServiceState>> {
+        Box::pin(self.describe_service(service)).await
+    }
+
+    async fn stopped_tasks(&self, service: &ecs::Service, most: usize) -> CallResult<Vec<ecs::StoppedTask>> {
+        Box::pin(self.describe_stopped_tasks(service, most)).await
     }
 
     async fn schema(&self, region: &str, resource_type: &str) -> CallResult<Schema> {
@@ -53,20 +59,25 @@ impl Evidence for Aws {
         resources.ok_or_else(|| CallError::new(ErrorKind::Refused, "DescribeStackResources gave an incomplete answer"))
     }
 
-    async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> CallResult<Vec<Unmasked>> {
-        let request = self
-            .client(region, "FilterLogEvents", aws_sdk_cloudwatchlogs::Client::new)
-            .await
-            .filter_log_events()
-            .log_group_name(group);
-        let mut pages =
-            request.start_time(from.timestamp_millis()).end_time(to.timestamp_millis()).into_paginator().send();
-        let mut lines = Vec::new();
+    async fn log_events(&self, log: LogLocation<'_>, period: Range<Time>) -> CallResult<Vec<LogEvent>> {
+        let (mut events, mut next) = (Vec::new(), None);
         for _ in 0..MAX_LOG_PAGES {
-            let Some(page) = pages.try_next().await.map_err(failed("FilterLogEvents"))? else { break };
-            lines.extend(page.events.into_iter().flatten().filter_map(|event| event.message).map(Unmasked::from));
+            let logs = self.client(log.region, "FilterLogEvents", aws_sdk_cloudwatchlogs::Client::new).await;
+            let request = logs.filter_log_events().log_group_name(log.group).set_next_token(next);
+            let request = request.set_log_stream_names(log.stream.map(|stream| vec![stream.to_owned()]));
+            let request = request.start_time(period.start.timestamp_millis()).end_time(period.end.timestamp_millis());
+            let page = request.send().await.map_err(failed("FilterLogEvents"))?;
+            events.extend(page.events.into_iter().flatten().map(|event| LogEvent {
+                time: event.timestamp.and_then(Time::from_timestamp_millis).unwrap_or_default(),
+                stream: event.log_stream_name.unwrap_or_default(),
+                text: event.message.unwrap_or_default().into(),
+            }));
+            next = page.next_token;
+            if next.is_none() {
+                break;
+            }
         }
-        Ok(lines)
+        Ok(events)
     }
 
     async fn trail(&self, region: &str, resource_name: &str, until: Time) -> CallResult<Vec<TrailEvent>> {

@@ -6,7 +6,7 @@ use crate::model::{Event, EventTime, Status, Tree};
 
 #[derive(Clone, Debug)]
 pub struct Wait {
-    /// The deepest resources that are still in progress.
+    /// The deepest resources that are still in progress. Any that are doomed come first.
     pub on: Vec<Resource>,
     /// The time of the last event anywhere in the tree.
     pub quiet_since: EventTime,

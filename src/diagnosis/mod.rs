@@ -2,6 +2,7 @@
 //! that `gather` read.
 
 mod changes;
+mod doom;
 mod failure;
 mod hang;
 mod lag;
@@ -16,6 +17,7 @@ mod walk;
 
 use std::collections::{BTreeSet, HashSet};
 
+pub use doom::Doom;
 pub use failure::Failure;
 pub use hang::Wait;
 pub use looked_up::{HiddenError, LookedUp, NameOwner, Simulated};
@@ -120,6 +122,11 @@ pub struct Diagnosis {
 impl Diagnosis {
     pub fn first_failure(&self) -> Option<&Failure> {
         self.failures.first()
+    }
+
+    /// Returns the deepest resources that are still in progress.
+    pub fn waiting_on(&self) -> &[Resource] {
+        self.wait.as_ref().map_or(&[], |wait| &wait.on)
     }
 
     /// True if a resource has failed but the operation has not yet begun to roll back.

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::model::{Event, EventTime, Schema, StackId, Time};
+use super::Doom;
+use crate::model::{Event, EventTime, Handler, Schema, StackId, Time};
 use crate::text::{Masked, Unmasked};
 
 /// A resource at one moment of an incident.
@@ -21,11 +22,15 @@ pub struct Resource {
     /// The time at which CloudFormation began this create, update or delete of the resource.
     pub began: EventTime,
     pub time: EventTime,
-    /// A custom resource's `ServiceToken`.
-    pub handler: Option<Unmasked>,
+    /// It is set only for a custom resource.
+    pub handler: Option<Box<Handler>>,
+    /// The log group that the handler's function is configured with, if that was looked up.
+    pub log_group: Option<Masked>,
     /// True for the copy that a replacement, or its rollback, was to delete. The logical id stands for the other copy.
     pub is_spare_copy: bool,
     pub evidence: Vec<Masked>,
+    /// Set for a resource in progress that will not succeed unless someone steps in. `evidence` then says why.
+    pub doom: Option<Box<Doom>>,
     /// The schema of the resource's type, if it was looked up.
     pub schema: Option<Rc<Schema>>,
 }
@@ -44,8 +49,10 @@ impl Resource {
             began: event.time,
             time: event.time,
             handler: event.handler.clone(),
+            log_group: None,
             is_spare_copy: false,
             evidence: Vec::new(),
+            doom: None,
             schema: None,
         }
     }

@@ -85,8 +85,10 @@ fn failure(id: &OperationId, operation: &Operation, text: &Unmasked) -> Failure 
         began: operation.began.into(),
         time: operation.ended.unwrap_or(operation.began).into(),
         handler: None,
+        log_group: None,
         is_spare_copy: false,
         evidence: Vec::new(),
+        doom: None,
         schema: None,
     };
     Failure::new(resource, reason, judgement)

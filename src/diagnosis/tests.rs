@@ -233,7 +233,9 @@ async fn a_hang_names_the_deepest_resource_and_allows_for_slow_types() {
         let wait = examination.diagnosis.wait.as_ref().unwrap();
         assert_eq!(wait.on.iter().map(Resource::skip_name).collect::<Vec<_>>(), ["shop-Data.Slow"]);
         let look_again = world.now() + chrono::TimeDelta::minutes(minutes);
-        let assessment = examination.assess(Caller::CommandLine, &Policy::default(), None);
+        // With evidence, the next look would come at once, to check for doom.
+        let policy = Policy { gathers_evidence: false, ..Policy::default() };
+        let assessment = examination.assess(Caller::CommandLine, &policy, None);
         assert_eq!(assessment.situation, Situation::Running { look_again, our_attempt: None });
     }
 }

@@ -7,7 +7,7 @@ use super::changes::Changes;
 use super::{Failure, Resource, Skipped};
 use crate::catalogue::{Cause, Judgement, judge};
 use crate::model::{Event, EventTime, History, MAX_DEPTH, NESTED_STACK, SKIPPED, StackId, Status, Tree};
-use crate::text::{Masked, Unmasked, listed};
+use crate::text::{Masked, listed};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -188,18 +188,16 @@ impl<'a> StackNode<'a> {
 
     /// Returns the resource as it was at `event`. A field that `event` lacks is taken from `resource_events`.
     pub fn resource(&self, event: &Event, resource_events: &[&Event]) -> Resource {
-        let known = |field: fn(&Event) -> &Option<Unmasked>| {
-            field(event).clone().or_else(|| resource_events.iter().rev().find_map(|event| field(event).clone()))
-        };
+        let best_first = || [&event].into_iter().chain(resource_events.iter().rev());
         let hooks = resource_events.iter().filter_map(|event| event.hook_refusal());
         let signals = resource_events.iter().filter_map(|event| event.failure_signal());
         let mut evidence: Vec<Masked> = hooks.chain(signals).collect();
         evidence.dedup();
         Resource {
             path: self.path.clone(),
-            physical_id: known(|event| &event.physical_id),
+            physical_id: best_first().find_map(|event| event.physical_id.clone()),
             began: resource_events.first().map_or(event.time, |first| first.time),
-            handler: known(|event| &event.handler),
+            handler: best_first().find_map(|event| event.handler.clone()),
             is_spare_copy: event.status.starts_with("DELETE_") && self.was_updated(&event.logical_id),
             evidence,
             ..Resource::at(self.id, event)

@@ -20,7 +20,7 @@ pub fn decision(stack: &Stack, diagnosis: &Diagnosis, assessment: &Assessment) {
         status = %stack.status(),
         action = %assessment.action(),
         hold = assessment.held().map(|held| display(held.hold)),
-        cause = diagnosis.leading_failure().map(|failure| display(failure.cause())),
+        cause = diagnosis.leading_cause().map(display),
     );
 }
 

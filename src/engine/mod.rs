@@ -20,7 +20,9 @@ pub use driver::StillUnreadable;
 pub use driver::{Outcome, reconcile};
 pub use examine::{Examination, describe};
 pub use gather::{MAX_EVENTS, ReadLimits};
-pub use investigate::{EVIDENCE_BUDGET, attach_evidence, attach_hidden_errors};
+pub use investigate::{
+    EVIDENCE_BUDGET, attach_container_logs, attach_doom, attach_evidence, attach_hidden_errors, attach_log_groups,
+};
 pub use ledger::{Damaged, Pauses, Stored};
 pub use log::log_failed_look_up;
 pub use run::Run;

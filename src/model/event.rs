@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{EventTime, Properties, StackId, Status, Time};
+use super::{EventTime, Handler, Properties, StackId, Status, Time};
 use crate::text::{Masked, Unmasked};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
@@ -89,8 +89,8 @@ pub struct Event {
     pub stack_status: Option<Status>,
     /// A Hook that refused the change.
     pub hook: Option<Box<Hook>>,
-    /// A custom resource's `ServiceToken`.
-    pub handler: Option<Unmasked>,
+    /// It is set only for a custom resource.
+    pub handler: Option<Box<Handler>>,
     /// The resource's properties. They are kept only for a failed create, and for an update or its rollback.
     pub properties: Option<Properties>,
 }
@@ -133,7 +133,11 @@ impl Event {
             } else {
                 None
             },
-            handler: if is_custom_resource(&resource_type) { json.and_then(service_token) } else { None },
+            handler: if is_custom_resource(&resource_type) {
+                json.and_then(Handler::in_properties).map(Box::new)
+            } else {
+                None
+            },
             reason: present(raw.resource_status_reason).map(Unmasked::from),
             token: present(raw.client_request_token),
             operation: present(raw.operation_id),
@@ -244,13 +248,4 @@ impl Event {
     pub fn blames_child(&self) -> bool {
         self.resource_type == NESTED_STACK && self.reason().contains(EMBEDDED_STACK)
     }
-}
-
-fn service_token(properties: &str) -> Option<Unmasked> {
-    #[derive(Deserialize)]
-    struct WithServiceToken {
-        #[serde(rename = "ServiceToken")]
-        service_token: String,
-    }
-    serde_json::from_str(properties).ok().map(|properties: WithServiceToken| properties.service_token.into())
 }

@@ -4,6 +4,7 @@ mod change_set;
 mod drift;
 mod event;
 mod event_time;
+mod handler;
 mod incident;
 mod properties;
 mod recording;
@@ -22,6 +23,7 @@ pub use event::{
     is_custom_resource,
 };
 pub use event_time::EventTime;
+pub use handler::Handler;
 pub use incident::{Gap, History, IncidentCutter, MAX_DEPTH, Tree};
 pub use properties::Properties;
 pub use recording::Recording;

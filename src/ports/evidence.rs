@@ -1,10 +1,12 @@
 //! Defines the ports that read other services, for what a person would otherwise look up.
 
+use std::ops::Range;
+
 use super::CallResult;
 use crate::diagnosis::Simulated;
 use crate::model::{Event, Schema, StackId, Time};
 use crate::services::iam::Permission;
-use crate::services::{Probe, Readiness, ecs};
+use crate::services::{LogEvent, Probe, Readiness, ecs};
 use crate::text::{Masked, Unmasked};
 
 /// Asks a blocker's own service, or IAM, whether a retry could work. The answers affect cfn-medic's decision.
@@ -12,12 +14,15 @@ pub trait Probes {
     async fn readiness(&self, probe: &Probe) -> CallResult<Readiness>;
 }
 
-/// Reads other services for evidence. The answers appear in the report, and never affect the decision.
+/// Reads other services for evidence. The answers appear in the report, and can show that an operation is doomed. They
+/// never decide whether a rollback is continued.
 pub trait Evidence {
-    /// Returns sentences that say why the service's tasks stop, and what state the service is in.
-    async fn ecs_service(&self, service: &ecs::Service, since: Time) -> CallResult<Vec<String>>;
-    /// Returns the lines that were logged between the two times, oldest first.
-    async fn log_lines(&self, region: &str, group: &str, from: Time, to: Time) -> CallResult<Vec<Unmasked>>;
+    /// Returns `None` if ECS knows no such service.
+    async fn ecs_service(&self, service: &ecs::Service) -> CallResult<Option<ecs::ServiceState>>;
+    /// Returns up to `most` of the service's stopped tasks, from any of its deployments.
+    async fn stopped_tasks(&self, service: &ecs::Service, most: usize) -> CallResult<Vec<ecs::StoppedTask>>;
+    /// Returns what was logged in the period, oldest first. A long log is cut short.
+    async fn log_events(&self, log: LogLocation<'_>, period: Range<Time>) -> CallResult<Vec<LogEvent>>;
     /// Returns the CloudTrail events that name the resource, newest first.
     async fn trail(&self, region: &str, resource_name: &str, until: Time) -> CallResult<Vec<TrailEvent>>;
     async fn schema(&self, region: &str, resource_type: &str) -> CallResult<Schema>;
@@ -32,6 +37,29 @@ pub trait Evidence {
     async fn validation_errors(&self, stack: &StackId, operation: Option<&str>) -> CallResult<Vec<Event>>;
     /// Returns the `aws:cdk:path` in the resource's metadata.
     async fn construct_path(&self, stack: &StackId, logical_id: &str) -> CallResult<Option<Masked>>;
+}
+
+#[derive(Clone, Copy)]
+pub struct LogLocation<'a> {
+    pub region: &'a str,
+    pub group: &'a str,
+    /// `None` stands for every stream of the group.
+    pub stream: Option<&'a str>,
+}
+
+/// Reads where functions and containers log. Only the command line uses this, because the same calls also return their
+/// environment variables.
+pub trait LogSettings {
+    async fn function_log_group(&self, region: &str, function: &str) -> CallResult<Option<Masked>>;
+    /// Returns the settings of each container in the task definition that logs to CloudWatch.
+    async fn container_logs(&self, region: &str, task_definition: &str) -> CallResult<Vec<ContainerLog>>;
+}
+
+pub struct ContainerLog {
+    pub container: String,
+    pub region: String,
+    pub group: String,
+    pub stream_prefix: String,
 }
 
 /// Searches CloudTrail for calls that failed. Only the command line uses this, because a call takes some minutes to

@@ -9,7 +9,9 @@ mod stacks;
 mod templates;
 
 pub use call::{CallError, CallResult, ErrorKind, ResultPage, all_pages, with_timeout};
-pub use evidence::{Evidence, FailedCall, FailedCalls, OwnedResource, Probes, TrailEvent};
+pub use evidence::{
+    ContainerLog, Evidence, FailedCall, FailedCalls, LogLocation, LogSettings, OwnedResource, Probes, TrailEvent,
+};
 pub use own::{Clock, Item, Store, Topics};
 pub use rate_limits::RateLimits;
 pub use stacks::{Continued, Events, Rollbacks, StackSets, Stacks};

@@ -7,7 +7,7 @@ use crate::assess::{Action, Assessment, Attempts, Decision, IncidentId, Kind, Po
 use crate::catalogue::Cause;
 use crate::diagnosis::{Diagnosis, Failure, Setback};
 use crate::model::{AnyStatus, Drift, Gap, Stack, Status, Time};
-use crate::text::{counted, format_duration, format_time, joined, listed, shorten};
+use crate::text::{counted, format_time, joined, listed, shorten};
 
 /// A stack has at most 500 resources, and no channel has room for a longer list.
 pub(super) const MAX_LISTED: usize = 500;
@@ -143,31 +143,6 @@ impl Writer<'_> {
         report
     }
 
-    fn stuck(&self, since: Time) -> Report {
-        let consequence = format!(
-            "Nothing has happened in it for {}, and nobody can deploy to it meanwhile.",
-            format_duration(self.now - since)
-        );
-        let mut report = self.waiting(Kind::Stuck, "is stuck", &consequence);
-        report.since = Some(since);
-        report.decision.action = Action::Alert;
-        report.decision.explanation = "cfn-medic does not interrupt an operation that is running.".into();
-        report.steps = advice::for_hang(self.stack, self.diagnosis);
-        report
-    }
-
-    fn running(&self) -> Report {
-        let (state, consequence) = if self.diagnosis.has_failed_while_running(self.stack) {
-            (
-                "has failed, and is still in progress",
-                "A resource has failed, and CloudFormation is waiting for the others.",
-            )
-        } else {
-            ("is in progress", "It has not been idle for long enough to count as stuck.")
-        };
-        self.waiting(Kind::Running, state, consequence)
-    }
-
     fn healthy(&self) -> Report {
         let mut report = self.base(Kind::Healthy, "is healthy", NEEDS_NOTHING);
         if self.stack.status() == Status::ReviewInProgress {
@@ -191,16 +166,6 @@ impl Writer<'_> {
         report.extra = Some(Extra::Drifted { drifted: drifted.to_vec(), drifted_count: drifted.len() });
         report.steps = advice::for_drift(self.stack, root, drifted.iter().any(|drift| drift.deleted));
         report.link = console::stack_tab(self.stack.id(), "drifts");
-        report
-    }
-
-    fn waiting(&self, kind: Kind, state: &str, consequence: &str) -> Report {
-        let on = self.diagnosis.wait.as_ref().map_or(&[][..], |wait| &wait.on);
-        let mut report = self.base(kind, state, consequence);
-        let waiting_on: Vec<ReportedResource> = on.iter().take(MAX_LISTED).map(ReportedResource::from).collect();
-        let resource = waiting_on.first().map(|first| format!(", waiting on {}", first.logical_id)).unwrap_or_default();
-        report.title = shorten(&format!("{state}{resource}"), MAX_TITLE);
-        report.extra = Some(Extra::Waiting { waiting_on, waiting_count: on.len() });
         report
     }
 

@@ -13,6 +13,7 @@ mod labels;
 mod layout;
 mod render;
 mod resolved;
+mod running;
 mod setback;
 mod stack_set;
 mod status_wording;
@@ -60,6 +61,8 @@ pub struct Report {
     /// finds the others too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setback: Option<Setback>,
+    /// True in a `stuck` report about an operation that will not succeed unless someone steps in.
+    pub doomed: bool,
     /// The cause that the reader has to deal with first.
     pub cause: Option<Cause>,
     /// The way out that the steps advise first.
@@ -164,6 +167,7 @@ impl Report {
             since: None,
             stack,
             setback: None,
+            doomed: false,
             cause: None,
             way_out: None,
             first_failure: None,

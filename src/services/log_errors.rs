@@ -30,11 +30,12 @@ const fn known(keywords: &'static [&'static str], pattern: &'static str, words: 
     KnownError { keywords, pattern, words, compiled: OnceLock::new() }
 }
 
-static KNOWN_ERRORS: [KnownError; 16] = [
+static KNOWN_ERRORS: [KnownError; 17] = [
     // These errors come from Lambda's runtime.
     known(&["timed out"], r"Task timed out after (?<time>\d{1,3}\.\d\d) seconds", "Task timed out after $time seconds"),
     known(&["Status: timeout"], r"^REPORT .*Status: timeout", "the handler timed out"),
     known(&["Status: timeout"], r"^INIT_REPORT .*Status: timeout", "the handler timed out while it was starting"),
+    known(&["platform.report"], r#""platform\.report".*"status": ?"timeout""#, "the handler timed out"),
     known(&["Runtime exited"], r"Runtime exited with(?: error|out providing)", "the runtime exited before it answered"),
     known(&["Runtime."], r"\bRuntime\.(?<name>\w+)", "Lambda's error Runtime.$name"),
     known(&["No module named"], r"No module named '(?<module>[^']+)'", "No module named '$module'"),
@@ -152,13 +153,14 @@ mod tests {
     use crate::simulation::script::seeded;
 
     /// Pairs of a log line and the errors that are reported for it. `@@` stands for a secret.
-    const EXAMPLES: [(&str, &str); 25] = [
+    const EXAMPLES: [(&str, &str); 26] = [
         ("2026-03-02T03:00:00.000Z 0d6f Task timed out after 3.01 seconds", "Task timed out after 3.01 seconds"),
         ("REPORT RequestId: 0d6f\tDuration: 3000.00 ms\tStatus: timeout", "the handler timed out"),
         (
             "INIT_REPORT Init Duration: 9999 ms\tPhase: init\tStatus: timeout",
             "the handler timed out while it was starting",
         ),
+        (r#"{"type":"platform.report","record":{"requestId":"0d6f","status":"timeout"}}"#, "the handler timed out"),
         ("RequestId: 0d6f Error: Runtime exited with error: signal: killed", "the runtime exited before it answered"),
         (
             "REPORT RequestId: 0d6f\tStatus: error\tError Type: Runtime.OutOfMemory",

@@ -2,7 +2,7 @@
 
 use super::log_errors;
 use crate::model::Time;
-use crate::text::{Masked, counted};
+use crate::text::{Masked, Unmasked, counted};
 
 const MAX_LINES: usize = 5;
 const ERROR_WORDS: [&str; 8] = ["error", "exception", "traceback", "timed out", "timeout", "fail", "denied", "fatal"];
@@ -15,7 +15,15 @@ const NO_REPLY: &str = "the handler could not connect to S3 to send its answer";
 const REQUEST_DUMP: [&str; 5] =
     ["responseurl", RESPONSE_HOST, "resourceproperties", "x-amz-signature", "logicalresourceid"];
 
-/// How much of a custom resource handler's log a report may quote.
+/// One event of CloudWatch Logs.
+#[derive(Clone, Debug)]
+pub struct LogEvent {
+    pub time: Time,
+    pub stream: String,
+    pub text: Unmasked,
+}
+
+/// How much of a handler's or a container's log a report may quote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LogDetail {
     RecognizedErrors,
@@ -23,11 +31,17 @@ pub enum LogDetail {
     WholeLines,
 }
 
-pub fn summarize(lines: &[&str], detail: LogDetail) -> Vec<String> {
+pub fn summarize<'a>(events: impl IntoIterator<Item = &'a LogEvent>, detail: LogDetail) -> Vec<String> {
+    let lines: Vec<&str> = events.into_iter().map(|event| event.text.expose()).collect();
     match detail {
-        LogDetail::RecognizedErrors => recognized_errors(lines),
-        LogDetail::WholeLines => whole_lines(lines),
+        LogDetail::RecognizedErrors => recognized_errors(&lines),
+        LogDetail::WholeLines => whole_lines(&lines),
     }
+}
+
+/// True if the line has a custom resource's response URL, with the signature that makes it usable.
+pub fn has_response_url(line: &str) -> bool {
+    line.contains(RESPONSE_HOST) && line.contains("Signature=")
 }
 
 /// Returns the last few distinct errors, in the order of the log.

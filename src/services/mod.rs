@@ -1,14 +1,15 @@
 //! What is known about the services behind particular resource types, one file each.
 
 pub mod cloudtrail;
+pub mod doom;
 pub mod ecs;
 pub mod iam;
-mod lambda;
+pub mod lambda;
 mod log_errors;
 pub mod log_summary;
 
 pub use lambda::log_group;
-pub use log_summary::LogDetail;
+pub use log_summary::{LogDetail, LogEvent};
 
 use crate::diagnosis::Failure;
 use crate::model::stable_hash;

@@ -11,6 +11,8 @@ pub mod script;
 pub mod stack_sets;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+pub mod workloads;
 mod world;
 
 pub use replay::{Line, replay};

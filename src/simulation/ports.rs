@@ -1,6 +1,6 @@
 //! Implements each port on `World`. Every call is subject to the world's `Misbehaviour`.
 
-use std::ops::Bound;
+use std::ops::{Bound, Range};
 use std::time::Duration;
 
 use chrono::{SubsecRound, TimeDelta};
@@ -15,13 +15,13 @@ use crate::model::{
     Time,
 };
 use crate::ports::{
-    CallError, CallResult, Clock, Continued, ErrorKind, Events, Evidence, Item, OwnedResource, Probes, ResultPage,
-    Rollbacks, StackSets, Stacks, Store, Topics, TrailEvent,
+    CallError, CallResult, Clock, Continued, ErrorKind, Events, Evidence, Item, LogLocation, OwnedResource, Probes,
+    ResultPage, Rollbacks, StackSets, Stacks, Store, Topics, TrailEvent,
 };
 use crate::report::{Address, Message, Topic, TopicSet};
 use crate::services::iam::Permission;
-use crate::services::{Probe, Readiness, ecs};
-use crate::text::{Masked, Unmasked};
+use crate::services::{LogEvent, Probe, Readiness, ecs};
+use crate::text::Masked;
 
 /// The number of items in one result page.
 const RESULT_PAGE_SIZE: usize = 100;
@@ -306,14 +306,32 @@ impl Probes for World {
     }
 }
 
-/// Every lookup fails, because a recording holds only stack events.
+/// A recording holds only stack events, so a look-up fails unless a test has scripted its answer.
 impl Evidence for World {
-    async fn ecs_service(&self, _: &ecs::Service, _: Time) -> CallResult<Vec<String>> {
-        self.call("evidence", "", not_recorded).await
+    async fn ecs_service(&self, service: &ecs::Service) -> CallResult<Option<ecs::ServiceState>> {
+        let answer = || match self.services.borrow().get(&service.name) {
+            Some(_) if self.draw_bad_answer() => Ok(None),
+            Some(simulated) => Ok(Some(simulated.state.clone())),
+            None => not_recorded(),
+        };
+        self.call("evidence", "", answer).await
     }
 
-    async fn log_lines(&self, _: &str, _: &str, _: Time, _: Time) -> CallResult<Vec<Unmasked>> {
-        self.call("evidence", "", not_recorded).await
+    async fn stopped_tasks(&self, service: &ecs::Service, most: usize) -> CallResult<Vec<ecs::StoppedTask>> {
+        let answer = || match self.services.borrow().get(&service.name) {
+            Some(simulated) => Ok(simulated.stopped.iter().take(most).cloned().collect()),
+            None => not_recorded(),
+        };
+        self.call("evidence", "", answer).await
+    }
+
+    async fn log_events(&self, log: LogLocation<'_>, period: Range<Time>) -> CallResult<Vec<LogEvent>> {
+        let is_wanted = |event: &&LogEvent| period.contains(&event.time) && event.time <= self.now();
+        let answer = || match self.logs.borrow().get(log.group) {
+            Some(events) => Ok(events.iter().filter(is_wanted).cloned().collect()),
+            None => not_recorded(),
+        };
+        self.call("evidence", "", answer).await
     }
 
     async fn trail(&self, _: &str, _: &str, _: Time) -> CallResult<Vec<TrailEvent>> {

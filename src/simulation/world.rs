@@ -16,7 +16,8 @@ use crate::model::{
 };
 use crate::ports::{Clock, ErrorKind, Item, RateLimits};
 use crate::report::{Address, Message};
-use crate::services::Readiness;
+use crate::services::ecs::{ServiceState, StoppedTask};
+use crate::services::{LogEvent, Readiness};
 use crate::text::Masked;
 
 /// The function's timeout, as set in `template.yaml`.
@@ -69,6 +70,11 @@ pub struct SimulatedOperation {
     pub failed: Vec<FailedInstance>,
 }
 
+pub struct SimulatedService {
+    pub state: ServiceState,
+    pub stopped: Vec<StoppedTask>,
+}
+
 pub struct World {
     epoch: Time,
     started: Instant,
@@ -81,6 +87,10 @@ pub struct World {
     /// What the probes answer, by physical id, ECS service name or role ARN. A probe of anything else gets no definite
     /// answer.
     pub readiness: RefCell<BTreeMap<String, Readiness>>,
+    /// The ECS services, by name.
+    pub services: RefCell<BTreeMap<String, SimulatedService>>,
+    /// The events of each log group. An event shows only once its time has come.
+    pub logs: RefCell<BTreeMap<String, Vec<LogEvent>>>,
     #[cfg_attr(not(test), expect(dead_code, reason = "a replay is given its policy as an argument"))]
     pub policy: RefCell<Policy>,
     /// The client request tokens of the continues that CloudFormation has accepted.
@@ -91,33 +101,22 @@ pub struct World {
 
 impl World {
     pub fn new(epoch: Time) -> Self {
-        let (
-            stacks,
-            operations,
-            items,
-            happenings,
-            calls,
-            misbehaviour,
-            readiness,
-            policy,
-            tokens,
-            processes_started,
-            buckets,
-        ) = Default::default();
         Self {
             epoch,
             started: Instant::now(),
-            stacks,
-            operations,
-            items,
-            happenings,
-            calls,
-            misbehaviour,
-            readiness,
-            policy,
-            tokens,
-            processes_started,
-            buckets,
+            stacks: RefCell::default(),
+            operations: RefCell::default(),
+            items: RefCell::default(),
+            happenings: RefCell::default(),
+            calls: RefCell::default(),
+            misbehaviour: RefCell::default(),
+            readiness: RefCell::default(),
+            services: RefCell::default(),
+            logs: RefCell::default(),
+            policy: RefCell::default(),
+            tokens: RefCell::default(),
+            processes_started: Cell::default(),
+            buckets: RefCell::default(),
         }
     }
 

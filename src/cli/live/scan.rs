@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 
 use super::session::Session;
 use super::several::Several;
-use crate::assess::{Kind, Severity, is_evidently_fine};
+use crate::assess::{Kind, Policy, Severity, is_evidently_fine};
 use crate::cli::args::{AwsOptions, Format};
 use crate::cli::examine::Examined;
 use crate::cli::{Found, output};
@@ -32,7 +32,7 @@ pub async fn run(options: &AwsOptions, format: Format) -> Result<Found> {
     let listings = join_all(regions.iter().map(|region| session.aws.list(region, &statuses))).await;
     for (region, listing) in regions.iter().zip(listings) {
         match listing {
-            Ok(stacks) => suspects.extend(worth_reading(&stacks, now)),
+            Ok(stacks) => suspects.extend(worth_reading(&stacks, &session.policy, now)),
             Err(error) => scanned.errors.push(anyhow!(error).context(format!("{region} was not scanned"))),
         }
     }
@@ -59,12 +59,12 @@ pub async fn run(options: &AwsOptions, format: Format) -> Result<Found> {
 
 /// Returns the stacks that the listing does not show to be fine. A nested stack is included only if it would block its
 /// root stack's next update, and the root stack's status does not show that.
-fn worth_reading(listed: &[ListedStack], now: Time) -> Vec<StackId> {
+fn worth_reading(listed: &[ListedStack], policy: &Policy, now: Time) -> Vec<StackId> {
     let busy_or_failed: HashSet<&StackId> =
         listed.iter().filter(|stack| stack.state.status.refuses_deployment()).map(|stack| &stack.id).collect();
     let is_worth_reading = |stack: &&ListedStack| {
         let is_hidden_by_root = |root| stack.state.status.blocks_its_root() && !busy_or_failed.contains(root);
-        stack.root.as_ref().is_none_or(is_hidden_by_root) && !is_evidently_fine(&stack.state, now)
+        stack.root.as_ref().is_none_or(is_hidden_by_root) && !is_evidently_fine(&stack.state, policy, now)
     };
     listed.iter().filter(is_worth_reading).map(|stack| stack.id.clone()).collect()
 }

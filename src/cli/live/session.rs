@@ -10,7 +10,9 @@ use crate::aws::{self, Aws};
 use crate::cli::args::{AwsOptions, OwnStackOption};
 use crate::cli::examine::{Examined, READ_LIMITS};
 use crate::cli::output::say;
-use crate::engine::{Examination, attach_evidence, attach_hidden_errors, describe};
+use crate::engine::{
+    Examination, attach_container_logs, attach_doom, attach_evidence, attach_hidden_errors, attach_log_groups, describe,
+};
 use crate::model::{DescribedStack, Gap, Stack, StackId, Status};
 use crate::ports::{CallResult, Stacks};
 use crate::services::LogDetail;
@@ -112,6 +114,7 @@ impl Session {
             tokio::time::sleep(Duration::from_secs(1)).await;
             examination = Examination::live(&self.aws, Stack::Described(self.reread(&id).await?), READ_LIMITS).await;
         }
+        self.look_for_doom(&mut examination).await;
         let assessment = examination.probe_and_assess(&self.aws, Caller::CommandLine, &self.policy).await;
         if with_evidence {
             self.gather_evidence(&mut examination).await;
@@ -130,9 +133,18 @@ impl Session {
         Ok(listed.into_iter().find(|stack| stack.root.as_ref() == Some(&root.id)).map(|stack| stack.id))
     }
 
+    pub async fn look_for_doom(&self, Examination { diagnosis, time, .. }: &mut Examination) {
+        if self.policy.gathers_evidence && diagnosis.wait.is_some() {
+            attach_log_groups(&self.aws, diagnosis, LOOK_UP_BUDGET).await;
+            attach_doom(&self.aws, diagnosis, *time, LOOK_UP_BUDGET, self.policy.log_detail).await;
+        }
+    }
+
     pub async fn gather_evidence(&self, Examination { stack, diagnosis, time, .. }: &mut Examination) {
         if self.policy.gathers_evidence {
+            attach_log_groups(&self.aws, diagnosis, LOOK_UP_BUDGET).await;
             attach_evidence(&self.aws, stack, diagnosis, *time, LOOK_UP_BUDGET, self.policy.log_detail).await;
+            attach_container_logs(&self.aws, diagnosis, LOOK_UP_BUDGET, self.policy.log_detail).await;
             attach_hidden_errors(&self.aws, stack, diagnosis, LOOK_UP_BUDGET).await;
         }
     }

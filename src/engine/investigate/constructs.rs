@@ -27,7 +27,7 @@ impl Constructs {
             .take(MAX_EXAMINED)
             .chain(diagnosis.first_failure())
             .map(|failure| &failure.resource);
-        let waiting = diagnosis.wait.iter().flat_map(|wait| &wait.on).take(MAX_EXAMINED);
+        let waiting = diagnosis.waiting_on().iter().take(MAX_EXAMINED);
         let resources = failed.chain(waiting).filter(|resource| !resource.is_the_stack_itself());
         Self(resources.map(|resource| (key(resource), None)).collect())
     }

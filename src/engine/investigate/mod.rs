@@ -1,12 +1,15 @@
 //! Gathers the evidence that a person would otherwise look up. The alert is still sent if a source fails or is slow.
 
 mod constructs;
+mod doom;
 mod exports;
 mod hidden;
+mod log_settings;
 mod logs;
 mod names;
 mod permissions;
 mod schemas;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod trail;
@@ -15,8 +18,10 @@ mod validation;
 use std::time::Duration;
 
 use constructs::Constructs;
+pub use doom::attach_doom;
 use futures_util::future::join_all;
 pub use hidden::attach_hidden_errors;
+pub use log_settings::{attach_container_logs, attach_log_groups};
 use schemas::Schemas;
 use tokio::time::{Instant, timeout};
 
@@ -26,7 +31,7 @@ use crate::engine::log_failed_look_up;
 use crate::model::{Stack, Time};
 use crate::ports::{CallResult, Evidence, with_timeout};
 use crate::services::iam::Permission;
-use crate::services::{LogDetail, ecs, log_group};
+use crate::services::{LogDetail, ecs};
 use crate::text::{Masked, Unmasked};
 
 /// The timeout for all sources together, since they are read concurrently.
@@ -65,7 +70,9 @@ pub async fn attach_evidence(
         let outcome = with_timeout(budget, about_failure(sources, schemas, stack, failure, log_detail)).await;
         log_if_failed(&failure.resource, outcome);
     });
-    let waiting = wait.iter_mut().flat_map(|wait| &mut wait.on).take(MAX_EXAMINED).map(|resource| async move {
+    // A doomed resource already has its evidence, which leaves out other deployments' tasks and other requests' errors.
+    let waiting = wait.iter_mut().flat_map(|wait| &mut wait.on).take(MAX_EXAMINED);
+    let waiting = waiting.filter(|resource| resource.doom.is_none()).map(|resource| async move {
         let lines =
             with_timeout(budget, about_resource(sources, resource, &Unmasked::default(), now, log_detail)).await;
         let outcome = lines.map(|lines| add_evidence(resource, &lines));
@@ -135,11 +142,8 @@ async fn about_resource(
     log_detail: LogDetail,
 ) -> CallResult<Vec<String>> {
     let Some(began) = resource.began.known() else { return Ok(Vec::new()) };
-    if let Some(service) = ecs::Service::of(resource, reason) {
-        sources.ecs_service(&service, began).await
-    } else if let Some(group) = log_group(resource, reason) {
-        logs::evidence(sources, resource, &group, began..until, log_detail).await
-    } else {
-        Ok(Vec::new())
+    match ecs::Service::of(resource, reason) {
+        Some(service) => tasks::evidence(sources, &service, began).await,
+        None => logs::evidence(sources, resource, reason, began..until, log_detail).await,
     }
 }

@@ -1,13 +1,16 @@
 //! Tests the gathering of evidence against fake sources.
 
+use std::ops::Range;
+
 use serde_json::json;
 
 use super::*;
 use crate::diagnosis::{NameOwner, Simulated};
 use crate::model::{Event, RawEvent, Schema, StackId, Status};
-use crate::ports::{CallError, Clock, ErrorKind, FailedCall, FailedCalls, OwnedResource, TrailEvent};
+use crate::ports::{CallError, Clock, ErrorKind, FailedCall, FailedCalls, LogLocation, OwnedResource, TrailEvent};
+use crate::services::LogEvent;
 use crate::simulation::script::*;
-use crate::text::{Masked, Unmasked};
+use crate::text::Masked;
 
 /// Fake sources of evidence. CloudTrail and `DescribeType` never answer unless their fields are set, and listing
 /// importers is always denied.
@@ -23,12 +26,17 @@ struct FakeEvidence {
 }
 
 impl Evidence for FakeEvidence {
-    async fn ecs_service(&self, _: &ecs::Service, _: Time) -> CallResult<Vec<String>> {
-        Ok(vec!["2 tasks stopped: token=a1b2".into()])
+    async fn ecs_service(&self, _: &ecs::Service) -> CallResult<Option<ecs::ServiceState>> {
+        Err(CallError::new(ErrorKind::Refused, "denied"))
     }
 
-    async fn log_lines(&self, _: &str, group: &str, _: Time, _: Time) -> CallResult<Vec<Unmasked>> {
-        Ok(self.log.iter().filter(|_| group == "/aws/lambda/seed").map(|&line| line.into()).collect())
+    async fn stopped_tasks(&self, _: &ecs::Service, _: usize) -> CallResult<Vec<ecs::StoppedTask>> {
+        Ok(vec![ecs::StoppedTask { reason: Masked::new("token=a1b2"), ..ecs::StoppedTask::default() }; 2])
+    }
+
+    async fn log_events(&self, log: LogLocation<'_>, period: Range<Time>) -> CallResult<Vec<LogEvent>> {
+        let event = |&line: &&str| LogEvent { time: period.start, stream: String::new(), text: line.into() };
+        Ok(self.log.iter().filter(|_| log.group == "/aws/lambda/seed").map(event).collect())
     }
 
     async fn trail(&self, _: &str, _: &str, until: Time) -> CallResult<Vec<TrailEvent>> {

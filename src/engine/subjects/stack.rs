@@ -1,15 +1,20 @@
 //! A stack that has failed, hangs, or has just become healthy again.
 
+use std::time::Duration;
+
 use super::nested::if_stuck_by_itself;
 use super::{Details, Observation, SubjectState, past_failure, read_pauses};
 use crate::alerts::{Condition, PastFailure, needs_resolved_or_ok};
 use crate::assess::{Assessment, Caller, Memory};
 use crate::engine::ledger::Case;
 use crate::engine::run::RESERVE_FOR_ALERT;
-use crate::engine::{EVIDENCE_BUDGET, Examination, Run, attach_evidence, describe};
+use crate::engine::{EVIDENCE_BUDGET, Examination, Run, attach_doom, attach_evidence, describe};
 use crate::model::{AnnouncedStack, DescribedStack, Gap, ListedStack, Stack, StackId, Status, Time};
 use crate::ports::{CallError, CallResult, ErrorKind, Events, Evidence, Ports, Stacks, with_timeout};
 use crate::report::{Report, Voice, Writer};
+
+/// How long the signs of doom may take to read. An ECS service needs three calls, one after another.
+const DOOM_BUDGET: Duration = Duration::from_secs(6);
 
 /// A stack, and what prompted the look at it. An event's or a listing's status is used only if `DescribeStacks` fails.
 #[derive(Clone, Debug)]
@@ -96,6 +101,10 @@ impl StackSubject {
         }
         if !is_last_round && gaps.iter().any(|gap| matches!(gap, Gap::Lagging(_))) {
             return Observation::Lagging;
+        }
+        if run.policy.gathers_evidence {
+            let Examination { diagnosis, time, .. } = &mut examination;
+            attach_doom(ports, diagnosis, *time, DOOM_BUDGET.min(run.read_budget()), run.policy.log_detail).await;
         }
         let mut memory = case.memory.clone();
         memory.note_audience(&examination.stack, run.policy);

@@ -1,4 +1,5 @@
-//! The sweep runs every two minutes. It makes up for lost events, ends waits, finds hangs and sends digests.
+//! The sweep runs every two minutes. It makes up for lost events, ends waits, finds operations that hang or are
+//! doomed, and sends digests.
 //!
 //! With nothing to do, it lists each region and scans the ledger, and reads no stack.
 

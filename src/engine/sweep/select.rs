@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::listing::Listing;
 use crate::alerts::{Audience, SubjectId};
-use crate::assess::{OLD_AFTER, Reread, is_evidently_fine, is_too_young_to_hang};
+use crate::assess::{OLD_AFTER, Policy, Reread, is_evidently_fine, is_too_young_to_judge};
 use crate::engine::Subject;
 use crate::engine::ledger::Case;
 use crate::model::{ListedStack, StackId, State, Status, Time};
@@ -27,12 +27,16 @@ enum Rank {
     Unreadable(Time),
     /// Last examined at this time. A sweep that is short of time then leaves out different subjects each time.
     Examined(Option<Time>),
+    /// An operation is running, and was last examined at this time. Many deployments at once must not delay the alert
+    /// about a stack that has failed.
+    Running(Option<Time>),
     /// Nothing is known to be wrong, but the case may be out of date.
     Check,
 }
 
 pub struct Selection<'a> {
     listing: &'a Listing,
+    policy: &'a Policy,
     now: Time,
     ranked: Vec<(Rank, SubjectId)>,
     /// The listed stacks that have no case, or only a closed one.
@@ -41,9 +45,9 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(listing: &'a Listing, now: Time) -> Self {
+    pub fn new(listing: &'a Listing, policy: &'a Policy, now: Time) -> Self {
         let without_case = listing.stacks().map(|stack| &stack.id).collect();
-        Self { listing, now, ranked: Vec::new(), without_case, checks: 0 }
+        Self { listing, policy, now, ranked: Vec::new(), without_case, checks: 0 }
     }
 
     /// Nothing can be done for a subject whose case a later version wrote.
@@ -84,7 +88,7 @@ impl<'a> Selection<'a> {
         let could_hide_a_change = listed.status == Status::UpdateRollbackFailed
             && listed.operation.is_none()
             && seen.is_some_and(|seen| seen.operation.is_some());
-        if has_changed && !is_too_young_to_hang(listed, self.now) {
+        if has_changed && !is_too_young_to_judge(listed, self.policy, self.now) {
             self.add(subject, case);
         } else if could_hide_a_change && self.is_time_to_check(case) {
             self.add_check(subject);
@@ -110,8 +114,10 @@ impl<'a> Selection<'a> {
     }
 
     fn add(&mut self, subject: &SubjectId, case: &Case) {
+        let is_running = self.listing.get(subject.stack()).is_some_and(|stack| stack.state.status.is_running());
         let rank = match case.memory.unreadable_since {
             Some(since) if !Reread::after(since, true, self.now).is_overdue => Rank::Unreadable(since),
+            _ if is_running && !case.outbox.is_open() => Rank::Running(case.examined()),
             _ => Rank::Examined(case.examined()),
         };
         self.ranked.push((rank, subject.clone()));
@@ -126,11 +132,12 @@ impl<'a> Selection<'a> {
 
     /// Returns each region's subjects, in the order in which to read them.
     pub fn by_region(self) -> BTreeMap<String, Vec<Subject>> {
-        let Self { listing, now, mut ranked, without_case, .. } = self;
+        let Self { listing, policy, now, mut ranked, without_case, .. } = self;
         for stack in listing.stacks() {
-            if without_case.contains(&stack.id) && !is_evidently_fine(&stack.state, now) {
+            if without_case.contains(&stack.id) && !is_evidently_fine(&stack.state, policy, now) {
                 let examined = stack.state.is_older_than(OLD_AFTER, now).then(|| now - BACKLOG_YIELDS_AFTER);
-                ranked.push((Rank::Examined(examined), SubjectId::Stack(stack.id.clone())));
+                let rank = if stack.state.status.is_running() { Rank::Running(None) } else { Rank::Examined(examined) };
+                ranked.push((rank, SubjectId::Stack(stack.id.clone())));
             }
         }
         // Subjects of equal rank are shuffled, so that one which always fails cannot keep the others waiting.

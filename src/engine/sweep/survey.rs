@@ -29,7 +29,7 @@ impl<'a> Survey<'a> {
     pub async fn read(ports: &(impl Store + Topics + Clock), context: SweepContext<'a>) -> Result<Self> {
         let now = ports.now();
         let mut survey = Self {
-            selection: Selection::new(context.listing, now),
+            selection: Selection::new(context.listing, context.policy, now),
             digest_work: DigestWork::new(ports.topics(), now),
             unreadable_items: Vec::new(),
         };

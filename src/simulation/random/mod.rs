@@ -5,6 +5,7 @@ mod actors;
 mod checks;
 mod closings;
 mod conditions;
+mod doom;
 mod fixes;
 mod noise;
 mod other_failures;
@@ -130,6 +131,8 @@ struct ScenarioStacks {
     /// These stacks all break within a few minutes, which causes a storm of alerts.
     storm: Vec<StackId>,
     hanging: Vec<StackId>,
+    doomed: Vec<StackId>,
+    slow: Vec<StackId>,
     new: Vec<StackId>,
     drifting: Vec<StackId>,
     stack_sets: Vec<&'static str>,
@@ -143,6 +146,8 @@ impl ScenarioStacks {
             failing_updates: add("app", fastrand::usize(1..=3)),
             storm: add("crowd", if chance(8) { 12 } else { 0 }),
             hanging: add("hang", chance(20).into()),
+            doomed: add("doomed", chance(20).into()),
+            slow: add("slow", chance(40).into()),
             new: add("new", chance(20).into()),
             drifting: add("drift", chance(20).into()),
             stack_sets: if chance(20) { vec!["baseline"] } else { Vec::new() },
@@ -170,7 +175,8 @@ impl ScenarioStacks {
     }
 
     fn all(&self) -> Vec<StackId> {
-        [&self.failing_updates[..], &self.storm, &self.hanging, &self.new, &self.drifting].concat()
+        [&self.failing_updates[..], &self.storm, &self.hanging, &self.doomed, &self.slow, &self.new, &self.drifting]
+            .concat()
     }
 }
 
@@ -189,6 +195,8 @@ async fn run(seed: u64) -> Tally {
         join_all(stacks.stack_sets.iter().map(|name| scenario.fail_stack_set(name))),
         join_all(stacks.failing_updates.iter().map(|id| scenario.fail_updates(id))),
         join_all(stacks.hanging.iter().map(|id| scenario.hang(id))),
+        join_all(stacks.doomed.iter().map(|id| scenario.deploy_doomed(id))),
+        join_all(stacks.slow.iter().map(|id| scenario.deploy_slowly(id))),
         join_all(stacks.new.iter().map(|id| scenario.fail_to_create(id))),
         join_all(stacks.drifting.iter().map(|id| scenario.drift(id))),
         scenario.break_at_once(&stacks.storm),
@@ -212,6 +220,8 @@ async fn run(seed: u64) -> Tally {
     scenario.check_pauses();
     stacks.failing_updates.iter().chain(&stacks.storm).for_each(|id| scenario.check_alerted(id));
     stacks.hanging.iter().for_each(|id| scenario.check_hang(id));
+    stacks.doomed.iter().for_each(|id| scenario.check_doomed(id));
+    stacks.slow.iter().for_each(|id| scenario.check_slow(id));
     stacks.new.iter().for_each(|id| scenario.check_failed_create(id));
     stacks.drifting.iter().for_each(|id| scenario.check_drift(id));
     for id in &operations {

@@ -96,7 +96,7 @@ impl Scenario {
 
     /// Asserts that each working topic got a report about the stack that `is_the_report` accepts, or a digest that
     /// names the stack.
-    fn assert_reported_on_each_topic(&self, id: &StackId, since: Time, is_the_report: impl Fn(&Published) -> bool) {
+    pub fn assert_reported_on_each_topic(&self, id: &StackId, since: Time, is_the_report: impl Fn(&Published) -> bool) {
         for topic in self.working_topics() {
             let was_reported = self.published(topic).iter().any(|sent| {
                 sent.at >= since && sent.is_about(id) && (sent.attribute("kind") == "digest" || is_the_report(sent))

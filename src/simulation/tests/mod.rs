@@ -1,6 +1,7 @@
 //! Tests `reconcile` and the sweep, one scripted situation at a time.
 
 mod closing;
+mod doom;
 mod faults;
 mod limits;
 mod nested;
