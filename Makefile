@@ -85,6 +85,7 @@ test-package: dist
 	scripts/check-glibc .aws-sam/build/*/bootstrap
 
 test-emulator: test-package .venv/dev/installed .venv/emulator/installed
+	cargo build --locked --all-targets
 	$(SEALED) $(VENV)/pytest tests/on_emulator.py
 
 .venv/%/installed: requirements-%.txt

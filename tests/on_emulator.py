@@ -12,7 +12,7 @@ import time
 
 import pytest
 from botocore.exceptions import WaiterError
-from harness.account import PROJECT
+from harness.account import PROJECT, TARGET
 from harness.emulator import Emulator
 from harness.stacks import REGION
 
@@ -203,3 +203,21 @@ def test_another_regions_events_can_be_forwarded(emulator):
     rule = physical_id(emulator, "forward", "Forward", OTHER_REGION)
     (target,) = emulator.client("events", OTHER_REGION).list_targets_by_rule(Rule=rule)["Targets"]
     assert target["Arn"].startswith(f"arn:aws:events:{REGION}:")
+
+
+def test_run_explains_a_failure_of_the_real_sam_cli_and_leaves_a_success_alone(emulator, tmp_path):
+    template = {"Transform": "AWS::Serverless-2016-10-31", "Resources": {"Jobs": {"Type": "AWS::SQS::Queue"}}}
+    sam = ["sam", "deploy", "--stack-name", "wrapped", "--resolve-s3", "--no-confirm-changeset"]
+
+    def deploy():
+        (tmp_path / "template.json").write_text(json.dumps(template))
+        command = [TARGET / "debug/cfn-medic", "run", "--", *sam]
+        return subprocess.run(command, cwd=tmp_path, env=emulator.environment, capture_output=True, text=True)
+
+    worked = deploy()
+    assert worked.returncode == 0 and "Successfully created" in worked.stdout and "cfn-medic" not in worked.stderr
+    token = f"arn:aws:lambda:{REGION}:000000000000:function:absent"
+    template["Resources"]["Seed"] = {"Type": "Custom::Seed", "Properties": {"ServiceToken": token}}
+    failed = deploy()
+    assert failed.returncode == 1 and "wrapped was rolled back" in failed.stderr, failed.stderr
+    assert "Seed (Custom::Seed)" in failed.stderr.partition("Why the update failed")[2]

@@ -202,7 +202,7 @@ def test_every_call_is_granted_and_every_grant_is_used(account):
     # CloudFormation makes this call on behalf of a delegated administrator.
     granted.remove("organizations:ListDelegatedAdministrators")
     assert {name for name, _ in account.calls} == granted
-    of_the_command_line = ("operator", "inspect", "deployment", "change_sets")
+    of_the_command_line = ("operator", "inspect", "deployment", "change_sets", "identity", "log_settings")
     adapters = [path for path in (PROJECT / "src/aws").rglob("*.rs") if path.stem not in of_the_command_line]
     in_the_code = {name for path in adapters for name in re.findall(r'failed\("(\w+)"\)', path.read_text())}
     assert in_the_code == {action.partition(":")[2] for action in granted}
@@ -214,5 +214,5 @@ def test_the_calls_that_only_an_operator_may_make_are_not_linked_into_the_functi
 
     in_function, in_cli = symbols("cfn-medic-lambda"), symbols("cfn-medic")
     assert "cfn_medic::engine" in in_function
-    for name in ("cfn_medic::aws::operator", "cfn_medic::cli", "DeleteStackFluentBuilder"):
+    for name in ("cfn_medic::aws::operator", "cfn_medic::cli", "DeleteStackFluentBuilder", "aws_sdk_lambda"):
         assert (name in in_function, name in in_cli) == (False, True), name

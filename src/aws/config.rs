@@ -11,6 +11,7 @@ use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_smithy_runtime_api::client::http::SharedHttpClient;
 
 use super::{Aws, http};
+use crate::ports::RateLimits;
 use crate::settings::TopicArns;
 
 fn loader(http: SharedHttpClient) -> ConfigLoader {
@@ -48,4 +49,14 @@ pub async fn for_operator(profile: Option<&str>, region: Option<&str>) -> Option
         config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(profile_only)).build();
     }
     Some((Aws::new(config, String::new(), TopicArns::default()), region.to_string()))
+}
+
+impl Aws {
+    /// Returns a connection that makes at most two calls a second, for a command that runs beside a deployment.
+    pub fn at_watchers_pace(self) -> Self {
+        // The SDK's retries do not wait for the limiter, so they are fewer and back off for longer.
+        let retries = RetryConfig::standard().with_max_attempts(3).with_initial_backoff(Duration::from_secs(2));
+        let config = self.config.into_builder().retry_config(retries).build();
+        Self { limits: RateLimits::for_watcher(), ..Self::new(config, self.table, self.topics) }
+    }
 }

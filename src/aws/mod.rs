@@ -10,6 +10,7 @@ mod error;
 mod evidence;
 mod failed_calls;
 mod http;
+mod identity;
 mod inspect;
 mod log_settings;
 mod operator;

@@ -1,5 +1,6 @@
 //! Defines the commands and their options. The doc comments on them are the `--help` text.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
@@ -18,6 +19,8 @@ Examples:
   cfn-medic diagnose shop
   cfn-medic recover shop
   cfn-medic check shop --change-set release-42
+  cfn-medic watch shop
+  cfn-medic run -- cdk deploy --all
 
 Exit status: 0 all is well, 1 a problem was found, 2 the command could not do its job.";
 
@@ -43,7 +46,7 @@ pub struct AwsOptions {
     /// A profile from the AWS configuration files
     #[arg(long, global = true)]
     pub profile: Option<String>,
-    /// Quote whole lines of a custom resource handler's log, which can hold secrets. This is the default on a terminal
+    /// Quote whole lines of a handler's or a container's log, which can hold secrets. This is the default on a terminal
     #[arg(long, global = true)]
     pub log_lines: bool,
 }
@@ -69,7 +72,15 @@ pub enum Command {
   cfn-medic diagnose --from deploy.log
   aws cloudformation describe-stack-events --stack-name shop --output json | cfn-medic diagnose --from -")]
     Diagnose(DiagnoseOptions),
-    /// List every root stack that is blocked, failed or hung, worst first. Changes nothing
+    /// Follow running deployments, say early if one is doomed, and then diagnose them
+    #[command(after_help = "Examples:\n  cfn-medic watch shop\n  cfn-medic watch 'Prod-*' --cancel-doomed")]
+    Watch(WatchOptions),
+    /// Run a deployment, say early if it is doomed, and explain its failure. Exits with the command's own status
+    #[command(after_help = "Examples:
+  cfn-medic run -- cdk deploy --all
+  cfn-medic run --markdown --stacks 'Prod-*' --cancel-doomed -- sam deploy")]
+    Run(RunOptions),
+    /// List every root stack that is blocked, failed, hung or doomed, worst first. Changes nothing
     #[command(after_help = "Examples:\n  cfn-medic scan\n  cfn-medic scan --region us-east-1,eu-west-1 --json")]
     Scan(Format),
     /// Recover a stuck stack with your own permissions. On a terminal, it offers the moves that CloudFormation allows
@@ -157,6 +168,34 @@ pub struct DiagnoseOptions {
     pub from: Vec<PathBuf>,
     #[command(flatten)]
     pub format: Format,
+}
+
+#[derive(Args)]
+pub struct WatchOptions {
+    /// Names, ARNs or patterns such as 'Prod-*'. For a nested stack, its root stack is watched
+    #[arg(value_name = "STACK", required = true)]
+    pub stacks: Vec<String>,
+    /// Cancel an update that is doomed, without asking
+    #[arg(long)]
+    pub cancel_doomed: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// Watch and diagnose only the root stacks with these names or patterns, such as 'Prod-*'
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',', value_parser = pattern)]
+    pub stacks: Vec<Pattern>,
+    /// Cancel an update that is doomed. This needs --stacks, because someone else's deployment may have started too
+    #[arg(long, requires = "stacks")]
+    pub cancel_doomed: bool,
+    /// Also append the diagnosis to the job's summary, if GitHub Actions has one
+    #[arg(long)]
+    pub markdown: bool,
+    /// The command that deploys, and its arguments. Put -- before it
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
 }
 
 #[derive(Args)]

@@ -31,7 +31,7 @@ pub async fn from_files(paths: &[PathBuf], format: Format) -> Result<Found> {
     show(&examined, format)
 }
 
-fn from_log(Input { name, text }: &Input, policy: &Policy) -> Result<Examined> {
+pub fn from_log(Input { name, text }: &Input, policy: &Policy) -> Result<Examined> {
     let conclusion = logs::read(text).map_err(|why| {
         anyhow!(
             "could not tell from {name} how the deployment went: {why}. \

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::Found;
 use crate::assess::{Assessment, Caller, Kind, Policy, Situation};
-use crate::diagnosis::{Setback, diagnose_change_set};
+use crate::diagnosis::{Resource, Setback, diagnose_change_set};
 use crate::engine::{Examination, ReadLimits};
 use crate::model::{Event, Gap, History, Stack, StackId, Status, Tree};
 use crate::report::{Report, Voice, Writer};
@@ -68,6 +68,14 @@ impl Examined {
         }
     }
 
+    /// Rewrites the report on a cancelled update, so that it gives the doom as the cause, and not the cancel.
+    pub fn blame_cancel_on(&mut self, doomed: &Resource, policy: &Policy) {
+        if self.report.setback.is_none() && self.examination.diagnosis.blame_cancel_on(doomed) {
+            let notes = std::mem::take(&mut self.report.notes);
+            self.report = Report { notes, ..writer(&self.examination, policy).report(&self.assessment) };
+        }
+    }
+
     /// Fails if no failure was found but some check could not be made, because "healthy" would then be a guess.
     pub fn if_conclusive(self) -> Result<Self> {
         if self.found() == Found::Nothing && !self.unchecked.is_empty() {
@@ -93,7 +101,7 @@ impl Examined {
     }
 }
 
-fn writer<'a>(examination: &'a Examination, policy: &'a Policy) -> Writer<'a> {
+pub fn writer<'a>(examination: &'a Examination, policy: &'a Policy) -> Writer<'a> {
     let Examination { stack, diagnosis, time, .. } = examination;
     Writer { stack, diagnosis, policy, voice: Voice::Would, now: *time }
 }

@@ -5,6 +5,7 @@ mod deletes;
 mod diagnose;
 mod examine;
 mod explain;
+mod figure;
 mod input;
 #[cfg(feature = "aws")]
 mod live;
@@ -66,6 +67,11 @@ async fn run(cli: Cli) -> Result<Found> {
             None => live::diagnose(&cli.aws, &options).await,
         },
         #[cfg(feature = "aws")]
+        Command::Watch(options) => live::watch(&cli.aws, &options).await,
+        // The process ends here, because shutting the runtime down could wait for a name look-up that hangs.
+        #[cfg(feature = "aws")]
+        Command::Run(options) => std::process::exit(Box::pin(live::run(&cli.aws, &options)).await),
+        #[cfg(feature = "aws")]
         Command::Scan(format) => live::scan(&cli.aws, format).await,
         #[cfg(feature = "aws")]
         Command::Recover(options) => live::recover(&cli.aws, &options).await,
@@ -79,6 +85,8 @@ async fn run(cli: Cli) -> Result<Found> {
         Command::History { since, json, deployment } => live::history(&cli.aws, &deployment, since, json).await,
         #[cfg(not(feature = "aws"))]
         Command::Diagnose(_)
+        | Command::Watch(_)
+        | Command::Run(_)
         | Command::Scan(_)
         | Command::Recover(_)
         | Command::Check(_)

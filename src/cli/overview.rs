@@ -1,11 +1,10 @@
 //! Lays out a report for a screen, adding a tree of the failing resources and a short timeline.
 
-use std::collections::BTreeMap;
-
 use super::examine::Examined;
+use super::figure::TreeFigure;
 use crate::engine::Examination;
 use crate::model::{Event, Time};
-use crate::report::{Block, Detail, Report, ReportedResource};
+use crate::report::{Block, Detail, Report};
 use crate::text::Masked;
 
 const MAX_LEAVES: usize = 20;
@@ -28,42 +27,16 @@ pub fn heading(report: &Report) -> Block {
     Block::Heading(format!("[{}] {}", report.severity, report.headline()))
 }
 
-#[derive(Default)]
-struct Node {
-    roles: Vec<String>,
-    children: BTreeMap<String, Node>,
-}
-
 fn tree(report: &Report) -> Vec<String> {
     let first = report.first_failure.iter().map(|first| (&first.resource, format!("failed first: {}", first.cause)));
     let blockers = report.blockers.iter().map(|blocker| (&blocker.resource, format!("blocks: {}", blocker.cause)));
-    let mut root = Node::default();
-    for (resource, role) in first
-        .chain(blockers)
-        .chain(report.waiting_on().iter().map(|resource| (resource, "in progress".to_owned())))
-        .take(MAX_LEAVES)
-    {
-        let leaf = ReportedResource { path: Vec::new(), construct: None, ..resource.clone() }.label();
-        resource
-            .path
-            .iter()
-            .map(Masked::to_string)
-            .chain([leaf])
-            .fold(&mut root, |node, name| node.children.entry(name).or_default())
-            .roles
-            .push(role);
+    let waiting = report.waiting_on().iter().map(|resource| (resource, "in progress".to_owned()));
+    let mut figure = TreeFigure::default();
+    for (resource, role) in first.chain(blockers).chain(waiting).take(MAX_LEAVES) {
+        figure.add(resource, role);
     }
-    let mut lines = vec![report.stack.id.name().to_owned()];
-    draw(&root, "", &mut lines);
-    lines
-}
-
-fn draw(node: &Node, indent: &str, lines: &mut Vec<String>) {
-    for (nth, (name, child)) in node.children.iter().enumerate() {
-        let (branch, below) = if nth + 1 == node.children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-        lines.push(format!("{indent}{branch}{name}  {}", child.roles.join("; ")).trim_end().to_owned());
-        draw(child, &format!("{indent}{below}"), lines);
-    }
+    let lines = figure.rows().into_iter().map(|(branch, roles)| format!("{branch}  {roles}").trim_end().to_owned());
+    [report.stack.id.name().to_owned()].into_iter().chain(lines).collect()
 }
 
 /// Lists the root stack's status changes and the real failures. If there are too many, the middle is left out.

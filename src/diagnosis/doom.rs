@@ -26,13 +26,13 @@ impl Diagnosis {
     }
 
     /// Makes a resource that was seen to be doomed the first failure of an update that someone then cancelled. The
-    /// events show only the cancel.
-    pub fn blame_cancel_on(&mut self, doomed: &Resource) {
-        let (Some(first), Some(doom)) = (self.failures.first_mut(), &doomed.doom) else { return };
-        if first.cause() == Cause::UserCancelled {
-            let reason = format!("The update was cancelled after it was found doomed: {}.", doom.headline);
-            let resource = Resource { time: first.resource.time, ..doomed.clone() };
-            *first = Failure::new(resource, reason.into(), Judgement::of(doom.cause));
-        }
+    /// events show only the cancel. Returns false, and changes nothing, if the update was not cancelled.
+    pub fn blame_cancel_on(&mut self, doomed: &Resource) -> bool {
+        let cancel = self.failures.first_mut().filter(|first| first.cause() == Cause::UserCancelled);
+        let (Some(cancel), Some(doom)) = (cancel, &doomed.doom) else { return false };
+        let reason = format!("The update was cancelled after it was found doomed: {}.", doom.headline);
+        let resource = Resource { time: cancel.resource.time, ..doomed.clone() };
+        *cancel = Failure::new(resource, reason.into(), Judgement::of(doom.cause));
+        true
     }
 }

@@ -72,6 +72,11 @@ impl Resource {
         }
     }
 
+    /// True if both stand for the same create, update or delete of the same resource.
+    pub fn is_same_wait(&self, other: &Self) -> bool {
+        (&self.stack, &self.logical_id, self.began) == (&other.stack, &other.logical_id, other.began)
+    }
+
     /// True if this is the stack itself. When no resource failed, the stack's own event is reported as the failure.
     pub fn is_the_stack_itself(&self) -> bool {
         self.physical_id.as_ref().is_some_and(|id| id.expose() == self.stack.arn())

@@ -135,6 +135,13 @@ impl Serialize for StackId {
     }
 }
 
+/// Gives the ARN, which CloudFormation accepts wherever it accepts a name.
+impl AsRef<str> for StackId {
+    fn as_ref(&self) -> &str {
+        self.arn()
+    }
+}
+
 impl fmt::Display for StackId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())

@@ -68,6 +68,11 @@ impl Status {
         Self::ALL.iter().copied().filter(|status| status.is_swept()).collect()
     }
 
+    /// Returns the statuses in which an operation is running.
+    pub fn running() -> Vec<Self> {
+        Self::ALL.iter().copied().filter(|status| status.is_running()).collect()
+    }
+
     pub fn is_swept(self) -> bool {
         self.refuses_deployment() || self.is_clean_rollback()
     }

@@ -34,13 +34,22 @@ const LOW_QUOTA_CALLS: [&str; 8] = [
 /// A rate limiter behind a lock, which serves callers in the order in which they arrived.
 type Limiter = Mutex<RateLimiter<NotKeyed, InMemoryState, TokioClock, NoOpMiddleware<Duration>>>;
 
-/// One limiter for each region and call.
 #[derive(Default)]
-pub struct RateLimits(RefCell<HashMap<(String, &'static str), Rc<Limiter>>>);
+pub struct RateLimits {
+    /// One limiter for each region and call.
+    by_call: RefCell<HashMap<(String, &'static str), Rc<Limiter>>>,
+    /// If this is set, every call waits for it instead.
+    overall: Option<Rc<Limiter>>,
+}
 
 impl RateLimits {
+    /// Returns limits that allow two calls a second in all, whatever their service and region.
+    pub fn for_watcher() -> Self {
+        Self { overall: Some(new_limiter(LOW_QUOTA)), ..Self::default() }
+    }
+
     pub async fn wait(&self, region: &str, call: &'static str) {
-        let limiter = self.limiter(region, call);
+        let limiter = self.overall.clone().unwrap_or_else(|| self.limiter(region, call));
         let limiter = limiter.lock().await;
         while let Err(refusal) = limiter.check() {
             sleep(refusal.wait_time_from(limiter.clock().now())).await;
@@ -49,9 +58,12 @@ impl RateLimits {
 
     fn limiter(&self, region: &str, call: &'static str) -> Rc<Limiter> {
         let quota = if LOW_QUOTA_CALLS.contains(&call) { LOW_QUOTA } else { DEFAULT_QUOTA };
-        let new = || Rc::new(Mutex::new(RateLimiter::direct_with_clock(quota, TokioClock(Instant::now()))));
-        self.0.borrow_mut().entry((region.to_owned(), call)).or_insert_with(new).clone()
+        self.by_call.borrow_mut().entry((region.to_owned(), call)).or_insert_with(|| new_limiter(quota)).clone()
     }
+}
+
+fn new_limiter(quota: Quota) -> Rc<Limiter> {
+    Rc::new(Mutex::new(RateLimiter::direct_with_clock(quota, TokioClock(Instant::now()))))
 }
 
 /// A clock that follows Tokio's time, so that the simulation's virtual time drives the limiter.

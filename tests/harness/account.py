@@ -83,6 +83,7 @@ class Account:
         # The handlers that override the fakes, by action. A handler raises a Refusal to answer with an error.
         self.canned: dict[str, Callable[[Fields], Fields]] = {}
         self.calls: list[tuple[str, Fields]] = []
+        self.call_times: list[tuple[float, str]] = []
         self.throttled = 0
         # The token bucket of each action: how many tokens were left, and when. It is None while rate limits are off.
         self._buckets: dict[str, tuple[float, float]] | None = None
@@ -114,6 +115,17 @@ class Account:
         command = [str(TARGET / "debug/cfn-medic"), *map(str, arguments)]
         return subprocess.run(command, env=self.environment, input=stdin, capture_output=True, text=True, timeout=60)
 
+    def start(self, *arguments: object, build: str = "debug") -> subprocess.Popen[str]:
+        """Starts the command line with a pipe for each of its three streams."""
+        command, pipe = [str(TARGET / build / "cfn-medic"), *map(str, arguments)], subprocess.PIPE
+        return subprocess.Popen(command, env=self.environment, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
+
+    def wait_for(self, action: str, count: int = 1) -> None:
+        give_up = time.monotonic() + 60
+        while len(self.requests(action)) < count:
+            assert time.monotonic() < give_up, f"{action} was not called {count} times"
+            time.sleep(0.02)
+
     def receive(self, topic: str) -> list[Fields]:
         """Returns what the topic's subscriber has been sent since the last call."""
         found = moto("sqs").receive_message(QueueUrl=self._inboxes[topic], MaxNumberOfMessages=10)
@@ -142,10 +154,15 @@ class Account:
 
     def _answer(self, path: str, headers: Headers, body: bytes) -> Reply:
         service = headers["authorization"].split("/")[3]
-        is_json = "json" in headers["content-type"]
-        request = json.loads(body) if is_json else dict(parse_qsl(body.decode()))
-        action = headers.get("x-amz-target", path).split(".")[-1] if is_json else request["Action"]
+        is_json = service == "lambda" or "json" in headers["content-type"]
+        request: Fields
+        if service == "lambda":
+            action, request = "GetFunctionConfiguration", {"FunctionName": path.split("/")[3]}
+        else:
+            request = json.loads(body) if is_json else dict(parse_qsl(body.decode()))
+            action = headers.get("x-amz-target", path).split(".")[-1] if is_json else request["Action"]
         self.calls.append((f"{service}:{action}", request))
+        self.call_times.append((time.monotonic(), f"{service}:{action}"))
         if service in ("dynamodb", "sns") and action not in self.canned:
             # moto's conditional writes are not atomic.
             with self._one_at_a_time:

@@ -64,6 +64,11 @@ class Stack:
         self.status = status
         self.log(self.name, NESTED, status, reason, PhysicalResourceId=self.arn, **more)
 
+    def begin(self, status: str = "UPDATE_IN_PROGRESS", minutes_ago: float = 0) -> "Stack":
+        self.began = self.clock = datetime.now(UTC) - timedelta(minutes=minutes_ago)
+        self.enter(status, "User Initiated")
+        return self
+
     def fail(self, faults: list[Fault], ends: str, **more: object) -> None:
         for logical_id, kind, reason in faults:
             self.log(logical_id, kind, "DELETE_FAILED" if ends == "DELETE_FAILED" else "UPDATE_FAILED", reason, **more)
@@ -143,6 +148,13 @@ class CloudFormation:
 
     def ListChangeSets(self, request: Fields) -> Fields:
         return {"Summaries": self.find(request).change_sets}
+
+    def CancelUpdateStack(self, request: Fields) -> Fields:
+        """The rollback ends at once."""
+        stack = self.find(request)
+        stack.enter("UPDATE_ROLLBACK_IN_PROGRESS", "User Initiated")
+        stack.enter("UPDATE_ROLLBACK_COMPLETE")
+        return {}
 
     def ContinueUpdateRollback(self, request: Fields) -> Fields:
         stack = self.find(request)

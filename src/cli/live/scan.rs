@@ -38,7 +38,7 @@ pub async fn run(options: &AwsOptions, format: Format) -> Result<Found> {
     }
     let examine_if_problem =
         async |id: &StackId| Ok(Some(session.examine_anew(id, format.json).await?).filter(needs_attention));
-    scanned.read(&suspects, examine_if_problem).await;
+    scanned.read(&session, &suspects, examine_if_problem).await;
 
     let reports = scanned.reports();
     if format.json {

@@ -21,12 +21,16 @@ use crate::settings::environment;
 const REREADS: usize = 2;
 /// This is longer than the function's budget, because a person can wait longer for evidence than an alert may.
 const LOOK_UP_BUDGET: Duration = Duration::from_secs(9);
+/// A watcher's look-ups wait in one queue, so they need longer.
+const WATCHERS_LOOK_UP_BUDGET: Duration = Duration::from_secs(20);
 
 pub struct Session {
     pub aws: Aws,
     pub region: String,
     /// This is read from the `MEDIC_*` variables, so that "what the function would do" can match a deployed function.
     pub policy: Policy,
+    /// True if the session makes at most two calls a second, because it runs beside a deployment.
+    pub is_watcher: bool,
 }
 
 /// The root stack that a name leads to.
@@ -49,7 +53,7 @@ impl Session {
                 }
                 None => "no region is set: pass --region, or set AWS_REGION.".to_owned(),
             })?;
-        Ok(Self { aws, region, policy })
+        Ok(Self { aws, region, policy, is_watcher: false })
     }
 
     /// Opens a session for one stack or StackSet. If `name` is an ARN, its region is used.
@@ -57,6 +61,21 @@ impl Session {
         ensure!(options.region.len() <= 1, "only scan takes more than one region.");
         let id = StackId::parse(name).or_else(|| StackId::of_stack_set(name));
         Self::open(options, id.as_ref().map(StackId::region).or(options.region.first().map(String::as_str))).await
+    }
+
+    /// Opens a session for names, ARNs and patterns. An ARN has its own region, which must not be applied to a plain name
+    /// beside it.
+    pub async fn for_stacks(options: &AwsOptions, names: &[String]) -> Result<Self> {
+        let first = names.iter().min_by_key(|name| StackId::parse(name).is_some());
+        Self::for_stack(options, first.map_or("", String::as_str)).await
+    }
+
+    pub fn into_watcher(self) -> Self {
+        Self { aws: self.aws.at_watchers_pace(), is_watcher: true, ..self }
+    }
+
+    fn look_up_budget(&self) -> Duration {
+        if self.is_watcher { WATCHERS_LOOK_UP_BUDGET } else { LOOK_UP_BUDGET }
     }
 
     /// Finds the stack with this name or ARN, and its root stack. Returns `None` if there is no such stack.
@@ -134,18 +153,20 @@ impl Session {
     }
 
     pub async fn look_for_doom(&self, Examination { diagnosis, time, .. }: &mut Examination) {
+        let budget = self.look_up_budget();
         if self.policy.gathers_evidence && diagnosis.wait.is_some() {
-            attach_log_groups(&self.aws, diagnosis, LOOK_UP_BUDGET).await;
-            attach_doom(&self.aws, diagnosis, *time, LOOK_UP_BUDGET, self.policy.log_detail).await;
+            attach_log_groups(&self.aws, diagnosis, budget).await;
+            attach_doom(&self.aws, diagnosis, *time, budget, self.policy.log_detail).await;
         }
     }
 
     pub async fn gather_evidence(&self, Examination { stack, diagnosis, time, .. }: &mut Examination) {
+        let budget = self.look_up_budget();
         if self.policy.gathers_evidence {
-            attach_log_groups(&self.aws, diagnosis, LOOK_UP_BUDGET).await;
-            attach_evidence(&self.aws, stack, diagnosis, *time, LOOK_UP_BUDGET, self.policy.log_detail).await;
-            attach_container_logs(&self.aws, diagnosis, LOOK_UP_BUDGET, self.policy.log_detail).await;
-            attach_hidden_errors(&self.aws, stack, diagnosis, LOOK_UP_BUDGET).await;
+            attach_log_groups(&self.aws, diagnosis, budget).await;
+            attach_evidence(&self.aws, stack, diagnosis, *time, budget, self.policy.log_detail).await;
+            attach_container_logs(&self.aws, diagnosis, budget, self.policy.log_detail).await;
+            attach_hidden_errors(&self.aws, stack, diagnosis, budget).await;
         }
     }
 
@@ -156,6 +177,6 @@ impl Session {
 
 /// True if the output goes to a person's own terminal. Some CI services also run jobs on a terminal, and keep the
 /// output for anyone to read, but most of them set `CI`.
-fn is_read_by_one_person() -> bool {
-    std::io::stdout().is_terminal() && std::env::var_os("CI").is_none()
+pub fn is_read_by_one_person() -> bool {
+    std::io::stdout().is_terminal() && std::io::stderr().is_terminal() && std::env::var_os("CI").is_none()
 }

@@ -6,6 +6,7 @@ use anyhow::{Error, Result};
 use futures_util::{StreamExt, stream};
 
 use super::progress::progress;
+use super::session::Session;
 use crate::cli::args::AwsOptions;
 use crate::cli::examine::Examined;
 use crate::cli::{Found, explain_error, output};
@@ -24,16 +25,24 @@ pub struct Several {
 }
 
 impl Several {
-    /// Runs `problem_of` on each stack and keeps the results. It must return `None` for a stack with no problem.
-    pub async fn read(&mut self, stacks: &[StackId], problem_of: impl AsyncFn(&StackId) -> Result<Option<Examined>>) {
+    /// Runs `problem_of` on each name or ARN, and keeps the results. It must return `None` for a stack with no problem.
+    pub async fn read<Name: AsRef<str>>(
+        &mut self,
+        session: &Session,
+        stacks: &[Name],
+        problem_of: impl AsyncFn(&Name) -> Result<Option<Examined>>,
+    ) {
         let bar = progress("Reading stacks", stacks.len());
-        let read = async |id: &StackId| {
-            bar.set_message(id.to_string());
-            let result = problem_of(id).await;
+        let read = async |stack: &Name| {
+            let name = StackId::parse(stack.as_ref()).map_or_else(|| stack.as_ref().to_owned(), |id| id.to_string());
+            bar.set_message(name.clone());
+            let result = problem_of(stack).await;
             bar.inc(1);
-            result.map_err(|error| error.context(format!("{id} was not diagnosed")))
+            result.map_err(|error| error.context(format!("{name} was not diagnosed")))
         };
-        for result in stream::iter(stacks).map(read).buffer_unordered(STACKS_AT_ONCE).collect::<Vec<_>>().await {
+        // At the pace of a watcher, stacks that were read together would make each other's look-ups time out.
+        let at_once = if session.is_watcher { 1 } else { STACKS_AT_ONCE };
+        for result in stream::iter(stacks).map(read).buffer_unordered(at_once).collect::<Vec<_>>().await {
             match result {
                 Ok(Some(problem)) => self.problems.push(problem),
                 Ok(None) => {}
@@ -44,6 +53,8 @@ impl Several {
         self.problems.sort_by_cached_key(|Examined { report, .. }| {
             (Reverse(urgency(report)), Reverse(report.since), report.stack.id.clone())
         });
+        // Several names can lead to one root stack.
+        self.problems.dedup_by(|a, b| a.report.stack.id == b.report.stack.id);
     }
 
     pub fn reports(&self) -> Vec<&Report> {

@@ -11,7 +11,7 @@ use crate::ports::{Clock, StackSets};
 use crate::report::{Detail, Report};
 
 pub async fn run(options: &AwsOptions, name: &str, format: Format) -> Result<Found> {
-    let Session { aws, region, policy } = Session::for_stack(options, name).await?;
+    let Session { aws, region, policy, .. } = Session::for_stack(options, name).await?;
     let by_arn = StackId::of_stack_set(name);
     let set = aws.stack_set(&region, by_arn.as_ref().map_or(name, StackId::unique_name)).await?.with_context(|| {
         format!(

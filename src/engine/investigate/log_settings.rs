@@ -35,7 +35,7 @@ pub async fn attach_log_groups(settings: &impl LogSettings, diagnosis: &mut Diag
             let group = group.inspect_err(|error| log_failed_look_up("a handler's log group", error));
             groups.insert(function.to_owned(), group.unwrap_or_default());
         }
-        resource.log_group = groups[function].clone();
+        resource.log_group.clone_from(&groups[function]);
     }
 }
 

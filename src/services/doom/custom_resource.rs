@@ -148,7 +148,9 @@ fn tries_by_request(log: &[LogEvent]) -> BTreeMap<String, Vec<Try<'_>>> {
             unfinished.events = since_report;
         }
     }
-    requests.values_mut().for_each(|tries| tries.sort_by_key(|one| one.started));
+    for tries in requests.values_mut() {
+        tries.sort_by_key(|one| one.started);
+    }
     requests
 }
 

@@ -77,7 +77,7 @@ async fn it_takes_as_many_failed_tasks_as_would_trip_the_breaker() {
 async fn only_an_idle_deployment_that_this_operation_started_is_doomed() {
     let (resource, state, now) = rollout().await;
     let rollout = Rollout::of(&resource, now).unwrap();
-    let changes: [fn(&mut ServiceState); 6] = [
+    let edits: [fn(&mut ServiceState); 6] = [
         |state| state.deployments[0].running = 1,
         |state| state.deployments[0].desired = 0,
         |state| state.deployments[0].created = state.deployments[1].created,
@@ -85,10 +85,10 @@ async fn only_an_idle_deployment_that_this_operation_started_is_doomed() {
         |state| state.deployments[0].is_primary = false,
         |state| state.active = false,
     ];
-    for (nth, change) in changes.into_iter().enumerate() {
+    for (nth, edit) in edits.into_iter().enumerate() {
         let mut changed = state.clone();
-        change(&mut changed);
-        assert!(rollout.signs(&changed, stopped(9, CRASHED)).is_none(), "change {nth}");
+        edit(&mut changed);
+        assert!(rollout.signs(&changed, stopped(9, CRASHED)).is_none(), "edit {nth}");
     }
     let of_the_old_version = vec![stopped_task(OLD_DEPLOYMENT, CRASHED.0, CRASHED.1); 9];
     assert!(rollout.signs(&state, [of_the_old_version, stopped(2, CRASHED)].concat()).is_none());

@@ -34,9 +34,9 @@ impl Scenario {
     pub async fn deploy_slowly(&self, id: &StackId) {
         self.begin_deployment(id).await;
         if chance(50) {
-            self.roll_out_slowly(id)
+            self.roll_out_slowly(id);
         } else {
-            self.handle_slowly(id)
+            self.handle_slowly(id);
         }
         advance_seconds(fastrand::u64(300..1_740)).await;
         self.world.mark(id, Status::UpdateComplete, None, None);

@@ -11,7 +11,9 @@ use crate::simulation::workloads::*;
 
 fn with_crashing_tasks(world: &World, name: &str, statuses: &[Status]) -> StackId {
     let id = world.root(name);
-    statuses.iter().for_each(|&status| world.start(&id, status));
+    for &status in statuses {
+        world.start(&id, status);
+    }
     world.roll_out(&id, 2);
     world.crash_tasks(&id, NEW_DEPLOYMENT, 3);
     id

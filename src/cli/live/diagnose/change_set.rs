@@ -4,14 +4,22 @@ use anyhow::{Result, ensure};
 
 use super::Inquiry;
 use crate::cli::examine::Examined;
-use crate::model::{DescribedStack, Event, MAX_DEPTH, REFUSED, Stack, Status};
+use crate::model::{ChangeSetSummary, DescribedStack, Event, MAX_DEPTH, REFUSED, Stack, Status};
+use crate::ports::CallResult;
+
+/// The answer to a look-up of a stack's latest change set.
+pub type LatestChangeSet = CallResult<Option<ChangeSetSummary>>;
 
 impl Inquiry {
     /// Examines the stack's latest change set. Returns `None` unless it failed and nothing has been deployed since.
-    pub(super) async fn refused_deployment(&self, stack: &DescribedStack) -> Result<Option<Examined>> {
+    pub async fn refused_deployment(
+        &self,
+        stack: &DescribedStack,
+        latest: LatestChangeSet,
+    ) -> Result<Option<Examined>> {
         let aws = &self.session.aws;
         let last_deployed = if stack.state.status == Status::ReviewInProgress { None } else { stack.state.began };
-        let latest = aws.latest_change_set(&stack.id).await?;
+        let latest = latest?;
         let is_first_deployment =
             stack.state.status == Status::ReviewInProgress && stack.state.began >= Some(self.earliest());
         ensure!(

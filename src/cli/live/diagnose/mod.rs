@@ -7,17 +7,20 @@ mod skipped;
 mod wait;
 
 use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
+use change_set::LatestChangeSet;
+pub use select::parse_pattern;
 use tokio::time::Instant;
 
 use super::session::Session;
 use super::several::Several;
 use crate::assess::{Kind, OLD_AFTER};
-use crate::cli::args::{AwsOptions, DiagnoseOptions};
+use crate::cli::args::{AwsOptions, DiagnoseOptions, Format};
 use crate::cli::examine::{Examined, READ_LIMITS};
 use crate::cli::{Found, deletes, diagnose, output, overview};
-use crate::diagnosis::Setback;
+use crate::diagnosis::{Resource, Setback};
 use crate::engine::Examination;
 use crate::model::{DescribedStack, Stack, StackId, Status, Time, Tree};
 use crate::ports::Clock;
@@ -25,12 +28,14 @@ use crate::report::Block;
 use crate::settings::is_pattern;
 use crate::text::{Masked, counted, format_time};
 
-/// The options and the cached reads of one run of `diagnose`.
-struct Inquiry {
-    session: Session,
+/// The options and the cached reads of one diagnosis. `watch` and `run` end with one too.
+pub struct Inquiry {
+    pub session: Session,
     /// The nested stacks that the user named, as pairs of root stack and nested stack.
     named_children: RefCell<Vec<(StackId, StackId)>>,
     listings: nested::Listings,
+    /// The resource that doomed each root stack's update, if one was seen while the update ran.
+    pub doomed: RefCell<BTreeMap<StackId, Resource>>,
     /// The time before which `--since` leaves failures out.
     cutoff: Option<Time>,
     /// The time at which `--wait` gives up.
@@ -38,26 +43,42 @@ struct Inquiry {
 }
 
 pub async fn run(aws: &AwsOptions, options: &DiagnoseOptions) -> Result<Found> {
-    let names = &options.stacks;
-    // The session's region comes from a plain name if there is one. An ARN has its own region, which must not be
-    // applied to the plain names beside it.
-    let first = names.iter().min_by_key(|name| StackId::parse(name).is_some());
-    let session = Session::for_stack(aws, first.map_or("", String::as_str)).await?;
+    let session = Session::for_stacks(aws, &options.stacks).await?;
     let now = session.aws.now();
     let inquiry = Inquiry {
-        session,
-        named_children: RefCell::default(),
-        listings: nested::Listings::default(),
         cutoff: options.since.map(|since| now.checked_sub_signed(since).unwrap_or_default()),
         wait_until: options.wait.then(|| Instant::now() + wait::WAIT_TIMEOUT),
+        ..Inquiry::new(session)
     };
-    match &names[..] {
-        [name] if !is_pattern(name) => diagnose::show(&inquiry.diagnose_one(name).await?, options.format),
-        _ => inquiry.diagnose_several(aws, options).await,
-    }
+    inquiry.diagnose(aws, &options.stacks, options.format).await
 }
 
 impl Inquiry {
+    pub fn new(session: Session) -> Self {
+        Self {
+            session,
+            named_children: RefCell::default(),
+            listings: nested::Listings::default(),
+            doomed: RefCell::default(),
+            cutoff: None,
+            wait_until: None,
+        }
+    }
+
+    /// Diagnoses the stacks that the names and patterns lead to, and prints the result.
+    pub async fn diagnose(&self, aws: &AwsOptions, names: &[String], format: Format) -> Result<Found> {
+        match names {
+            [name] if !is_pattern(name) => diagnose::show(&self.diagnose_one(name).await?, format),
+            _ => self.diagnose_several(aws, names, format).await,
+        }
+    }
+
+    /// Returns the nested stacks of this root stack that the user named.
+    pub fn named_below(&self, root: &StackId) -> Vec<StackId> {
+        let named = self.named_children.borrow();
+        named.iter().filter(|(its_root, _)| its_root == root).map(|(_, child)| child.clone()).collect()
+    }
+
     async fn diagnose_one(&self, name: &str) -> Result<Examined> {
         let stack = self.find(name).await?;
         let was_found_among_the_deleted = stack.state.status == Status::DeleteComplete && stack.id.name() == name;
@@ -67,11 +88,16 @@ impl Inquiry {
         Ok(examined)
     }
 
-    async fn diagnose_several(&self, aws: &AwsOptions, options: &DiagnoseOptions) -> Result<Found> {
+    async fn diagnose_several(&self, aws: &AwsOptions, names: &[String], format: Format) -> Result<Found> {
         let mut several = Several::default();
-        let stacks = self.select(&options.stacks, &mut several.errors).await;
-        let problem_of = async |id: &StackId| {
-            let examined = self.examine(self.session.reread(id).await?).await?;
+        let names = self.expand_patterns(names, &mut several.errors).await;
+        let roots = RefCell::new(BTreeSet::new());
+        // Each name is looked up only when its turn comes, so that one description serves to find and to examine it.
+        let problem_of = async |name: &String| {
+            let stack = self.find(name).await?;
+            let id = stack.id.clone();
+            roots.borrow_mut().insert(id.clone());
+            let examined = self.examine(stack).await?;
             if examined.found() == Found::Problem {
                 return Ok(Some(examined));
             }
@@ -81,12 +107,13 @@ impl Inquiry {
             examined.report.notes.iter().for_each(|note| output::say(&format!("{id}: {note}")));
             Ok(None)
         };
-        several.read(&stacks, problem_of).await;
+        several.read(&self.session, &names, problem_of).await;
         let mut blocks: Vec<Block> = several.problems.iter().flat_map(overview::layout).collect();
         if several.all_is_well() {
-            blocks.push(Block::Paragraph(format!("No failure was found in {}.", counted(stacks.len(), "stack"))));
+            blocks
+                .push(Block::Paragraph(format!("No failure was found in {}.", counted(roots.borrow().len(), "stack"))));
         }
-        output::print_as(options.format, &several.reports(), &blocks)?;
+        output::print_as(format, &several.reports(), &blocks)?;
         several.finish(aws)
     }
 
@@ -96,16 +123,19 @@ impl Inquiry {
     }
 
     /// Examines a root stack. Fails if no failure was found but something that could hide one was unreadable.
-    async fn examine(&self, stack: DescribedStack) -> Result<Examined> {
-        let stack = self.wait_until_at_rest(stack).await?;
+    pub async fn examine(&self, stack: DescribedStack) -> Result<Examined> {
+        let (stack, latest_change_set) = self.wait_until_at_rest(stack).await?;
         let status = stack.state.status;
         let mut examined = if status.is_deleted_or_deleting() {
             self.examine_deleted(stack).await?
         } else if status.refuses_deployment() {
             self.session.examine(stack, true).await?
         } else {
-            self.examine_at_rest(stack).await?
+            self.examine_at_rest(stack, latest_change_set).await?
         };
+        if let Some(doomed) = self.doomed.borrow().get(examined.examination.stack.id()) {
+            examined.blame_cancel_on(doomed, &self.session.policy);
+        }
         if self.wait_until.is_some() && examined.report.kind == Kind::Running {
             examined.unchecked.push("It is still running, and --wait has run out of time.".to_owned());
         }
@@ -135,7 +165,11 @@ impl Inquiry {
 
     /// Examines a stack whose status accepts deployments. That status can hide three failures: a failed nested stack, a
     /// failed change set and a cancelled delete.
-    async fn examine_at_rest(&self, stack: DescribedStack) -> Result<Examined> {
+    async fn examine_at_rest(
+        &self,
+        stack: DescribedStack,
+        latest_change_set: Option<LatestChangeSet>,
+    ) -> Result<Examined> {
         let aws = &self.session.aws;
         let mut unchecked = Vec::new();
         let statuses = deletes::latest_statuses(aws, &stack.id).await.unwrap_or_else(|error| {
@@ -147,7 +181,11 @@ impl Inquiry {
             Ok(None) => {}
             Err(error) => unchecked.push(format!("Its nested stacks could not be checked: {}.", Masked::error(&error))),
         }
-        let refused = self.refused_deployment(&stack).await.unwrap_or_else(|error| {
+        let latest_change_set = match latest_change_set {
+            Some(already_read) => already_read,
+            None => aws.latest_change_set(&stack.id).await,
+        };
+        let refused = self.refused_deployment(&stack, latest_change_set).await.unwrap_or_else(|error| {
             unchecked.push(format!("Its latest change set could not be read: {}.", Masked::error(&error)));
             None
         });

@@ -25,9 +25,8 @@ impl Inquiry {
         // other is left over from an operation of the root stack, whose own report covers it.
         let failed_independently =
             |state: &State| state.status.blocks_its_root() || (at_rest_since.is_some() && state.began > at_rest_since);
-        let named = self.named_children.borrow().clone();
-        for (_, id) in named.iter().filter(|(its_root, _)| its_root == root) {
-            let child = self.wait_until_at_rest(self.session.reread(id).await?).await?;
+        for id in &self.named_below(root) {
+            let (child, _) = self.wait_until_at_rest(self.session.reread(id).await?).await?;
             if let Some(cancelled) = self.cancelled_delete_of(&child).await? {
                 return Ok(Some(cancelled));
             }
@@ -43,7 +42,7 @@ impl Inquiry {
         // The oldest operation sorts first, which puts a parent before its children. Its report covers them too.
         children.sort_by_key(|child| (!child.state.status.blocks_its_root(), child.state.began));
         for ListedStack { id, .. } in &children {
-            let child = self.wait_until_at_rest(self.session.reread(id).await?).await?;
+            let (child, _) = self.wait_until_at_rest(self.session.reread(id).await?).await?;
             // A listing can be out of date, so the root stack may have changed this stack again since it was listed.
             if !failed_independently(&child.state) {
                 continue;

@@ -6,35 +6,46 @@ use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
 use super::Inquiry;
+use super::change_set::LatestChangeSet;
 use crate::assess::ROLLBACK_STARTS_WITHIN;
 use crate::cli::deletes::latest_statuses;
+use crate::cli::live::follow::is_transient;
 use crate::cli::output::say;
 use crate::model::{ChangeSetStatus, DescribedStack};
-use crate::ports::{CallError, Clock};
+use crate::ports::Clock;
 
 /// The longest that `--wait` waits, for all the stacks together.
 pub const WAIT_TIMEOUT: Duration = Duration::from_hours(1);
 const POLL: Duration = Duration::from_secs(2);
 
 impl Inquiry {
-    pub(super) async fn wait_until_at_rest(&self, mut stack: DescribedStack) -> Result<DescribedStack> {
-        let Some(deadline) = self.wait_until else { return Ok(stack) };
+    /// Also returns the stack's latest change set, if the wait has read it.
+    pub(super) async fn wait_until_at_rest(
+        &self,
+        mut stack: DescribedStack,
+    ) -> Result<(DescribedStack, Option<LatestChangeSet>)> {
+        let Some(deadline) = self.wait_until else { return Ok((stack, None)) };
         let mut announced = None;
-        while self.is_busy(&stack).await {
+        loop {
+            if !stack.state.status.is_running() && !self.is_about_to_roll_back(&stack).await {
+                let latest = self.session.aws.latest_change_set(&stack.id).await;
+                if !matches!(&latest, Ok(Some(latest)) if latest.status == ChangeSetStatus::Creating) {
+                    return Ok((stack, Some(latest)));
+                }
+            }
             if Instant::now() >= deadline {
                 say(&format!("{} has not come to rest in an hour, so this is how it stands.", stack.id));
-                break;
+                return Ok((stack, None));
             }
             if announced.replace(stack.state.status) != Some(stack.state.status) {
                 say(&format!("Waiting for {}, which is in {}.", stack.id, stack.state.status));
             }
             sleep(POLL).await;
             match self.session.reread(&stack.id).await {
-                Err(error) if error.downcast_ref().is_some_and(CallError::is_transient) => {}
+                Err(error) if is_transient(&error) => {}
                 latest => stack = latest?,
             }
         }
-        Ok(stack)
     }
 
     /// True if the stack is in `CREATE_FAILED` or `UPDATE_FAILED` only briefly, before its rollback starts. A stack
@@ -51,14 +62,5 @@ impl Inquiry {
             }),
             Err(error) => error.is_transient(),
         }
-    }
-
-    async fn is_busy(&self, stack: &DescribedStack) -> bool {
-        stack.state.status.is_running()
-            || self.is_about_to_roll_back(stack).await
-            || matches!(
-                self.session.aws.latest_change_set(&stack.id).await,
-                Ok(Some(latest)) if latest.status == ChangeSetStatus::Creating
-            )
     }
 }

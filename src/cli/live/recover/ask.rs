@@ -55,5 +55,9 @@ fn pick(lines: &[String], prompt: &str, most: usize) -> Result<Vec<usize>> {
 pub fn confirm(question: &str) -> Result<bool> {
     output::say("");
     let answer = Input::<String>::new().with_prompt(format!("{question} [y/N]")).allow_empty(true).interact_text();
-    Ok(matches!(answer.context("the question was not answered")?.trim().to_lowercase().as_str(), "y" | "yes"))
+    Ok(is_yes(&answer.context("the question was not answered")?))
+}
+
+pub fn is_yes(answer: &str) -> bool {
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }

@@ -9,6 +9,7 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ask::confirm;
+pub use ask::is_yes;
 use plan::{Choices, RecoveryPlan};
 use serde_json::json;
 
