@@ -79,6 +79,7 @@ mutations:
 bench: .venv/dev/installed
 	cargo build --locked --release --bin cfn-medic-lambda
 	cargo build --locked --profile simulation --no-default-features
+	cargo build --locked --all-targets
 	PYTHONPATH=tests $(SEALED) $(VENV)/python bench/run.py
 
 test-package: dist

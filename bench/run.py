@@ -11,6 +11,7 @@ from statistics import median
 
 import trustme
 from botocore.httpsession import get_cert_path
+from deployments import sweep_over_running_deployments, waiting_for_many_stacks, watchers
 from harness.account import SWEEP, Account
 from harness.function import Invocation, invoke
 from harness.stacks import DENIED, INVALID, Stack
@@ -125,5 +126,8 @@ if __name__ == "__main__":
     calls()
     large_ledger()
     many_stuck_stacks()
+    sweep_over_running_deployments()
+    watchers()
+    waiting_for_many_stacks()
     large_logs()
     sys.exit(bool(misses))

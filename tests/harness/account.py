@@ -115,9 +115,9 @@ class Account:
         command = [str(TARGET / "debug/cfn-medic"), *map(str, arguments)]
         return subprocess.run(command, env=self.environment, input=stdin, capture_output=True, text=True, timeout=60)
 
-    def start(self, *arguments: object, build: str = "debug") -> subprocess.Popen[str]:
+    def start(self, *arguments: object) -> subprocess.Popen[str]:
         """Starts the command line with a pipe for each of its three streams."""
-        command, pipe = [str(TARGET / build / "cfn-medic"), *map(str, arguments)], subprocess.PIPE
+        command, pipe = [str(TARGET / "debug/cfn-medic"), *map(str, arguments)], subprocess.PIPE
         return subprocess.Popen(command, env=self.environment, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
 
     def wait_for(self, action: str, count: int = 1) -> None:

@@ -179,7 +179,10 @@ impl Inquiry {
         match self.nested_failure(&stack.id, statuses.first().and_then(|latest| latest.time.known())).await {
             Ok(Some(examined)) => return Ok(examined),
             Ok(None) => {}
-            Err(error) => unchecked.push(format!("Its nested stacks could not be checked: {}.", Masked::error(&error))),
+            Err(error) => {
+                let why = Masked::error(&error);
+                unchecked.push(format!("Its nested stacks could not be checked: {}.", why.trim_end_matches('.')));
+            }
         }
         let latest_change_set = match latest_change_set {
             Some(already_read) => already_read,

@@ -18,7 +18,7 @@ use crate::diagnosis::Resource;
 use crate::engine::Examination;
 use crate::model::{DescribedStack, Gap, Stack, StackId, Status, Time, Tree};
 use crate::ports::{CallError, Clock};
-use crate::report::{Block, Detail};
+use crate::report::{Block, Detail, ReportedDecision};
 use crate::text::Masked;
 
 /// The signs of doom take minutes to build up, and each check takes several of a watcher's few calls.
@@ -112,7 +112,9 @@ impl<'a> Follower<'a> {
             self.inquiry.doomed.borrow_mut().insert(self.stack.id.clone(), with_evidence.clone());
         }
         let assessment = self.examination.assess(Caller::CommandLine, &session.policy, None);
-        let report = writer(&self.examination, &session.policy).report(&assessment);
+        let mut report = writer(&self.examination, &session.policy).report(&assessment);
+        // The function's decision never to interrupt an operation would read oddly beside the offer of a cancel.
+        report.decision = ReportedDecision::none();
         Some([overview::heading(&report)].into_iter().chain(report.layout(Detail::FULL)).collect())
     }
 

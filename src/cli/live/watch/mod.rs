@@ -87,9 +87,7 @@ async fn watch(inquiry: &Inquiry, view: &RefCell<View>, options: &WatchOptions) 
         watcher.follow_named(root).await?;
     }
     watcher.follow_to_the_end().await.context("stopped watching")?;
-    if !watcher.has_followed_any {
-        view.borrow_mut().print("No operation is running.");
-    }
+    view.borrow_mut().print(if watcher.has_followed_any { "" } else { "No operation is running.\n" });
     Ok(names)
 }
 
