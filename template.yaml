@@ -105,9 +105,9 @@ Parameters:
     AllowedValues: ["on", "off"]
     Description: >-
       With on, alerts give ECS stop reasons, the errors in a custom resource's log, CloudTrail deletions and an export's
-      importers. It also lets cfn-medic ask whether a service, database, cache or table has settled, and which
-      permissions a role lacks. With off, the role can do none of that, and a rollback that waits on an ECS service goes
-      to a person.
+      importers. It also lets cfn-medic report a doomed deployment early, and ask whether a service, database, cache or
+      table has settled, and which permissions a role lacks. With off, the role can do none of that, and a rollback that
+      waits on an ECS service goes to a person.
   LogLines:
     Type: String
     Default: "off"

@@ -27,7 +27,7 @@ exit(9)
 
 def deploy(account, happens, *flags, prints="deploying", status=7):
     """Runs a command that waits while `happens` is called, and returns its exit status and standard error."""
-    run = account.start("run", *flags, "--", "sh", "-c", f"echo {prints}; read line; exit {status}")
+    run = account.start("run", *flags, "--", "sh", "-c", f"echo '{prints}'; read line; exit {status}")
     assert run.stdout.readline() == f"{prints}\n"
     happens()
     output, errors = run.communicate("\n")
@@ -194,3 +194,49 @@ def test_ctrl_c_that_ends_the_command_ends_cfn_medic_in_the_same_way(account):
     terminal = Terminal(account, "run", "--", "sh", "-c", "echo ready; exec sleep 100")
     terminal.answer("ready", "\x03")
     assert terminal.process.wait() == -signal.SIGINT
+
+
+def test_a_failure_from_before_is_not_blamed_although_its_stack_changes(account):
+    """The command deletes one failed stack, and updates the root of another. A third is someone else's create."""
+    failed, root = account.stack("failed").begin("CREATE_IN_PROGRESS", 50), account.stack("root", minutes_ago=100)
+    failed.fail([INVALID], "ROLLBACK_IN_PROGRESS")
+    failed.enter("ROLLBACK_COMPLETE")
+    account.stack("root-Data", root, minutes_ago=100).block(DENIED)
+    theirs = account.stack("theirs").begin("CREATE_IN_PROGRESS", 5)
+
+    def change_each():
+        account.wait_for("ListStacks")
+        failed.begin("DELETE_IN_PROGRESS")
+        root.begin().enter("UPDATE_COMPLETE")
+        theirs.began = theirs.clock = datetime.now(UTC)
+        theirs.fail([INVALID], "ROLLBACK_IN_PROGRESS")
+        account.wait_for("DescribeStackEvents")
+        failed.enter("DELETE_COMPLETE")
+        theirs.enter("ROLLBACK_COMPLETE")
+
+    assert deploy(account, change_each).strip() == "The command failed, and cfn-medic found no failed deployment."
+
+
+def test_a_failure_in_the_output_comes_before_that_of_a_stack_that_it_does_not_name(account):
+    errors = deploy(account, lambda: fail(account.stack("theirs")), prints=FAILED_LOG)
+    assert errors.index("already-exists") < errors.index("theirs was rolled back") < errors.index("--stacks")
+
+
+def test_nothing_is_lost_in_a_non_blocking_pipe_whose_reader_is_slow(account):
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    command = [CLI, "run", "--", sys.executable, "-c", f"print('x' * 1_000_000); print('{FAILED_LOG}'); exit(1)"]
+    run = subprocess.Popen(command, env=account.environment, stdout=writer, stderr=writer)
+    os.close(writer)
+    account.wait_for("ListStacks")
+    with open(reader) as output:
+        assert (len(output.readline()), "already-exists" in output.read(), run.wait()) == (1_000_001, True, 1)
+
+
+def test_the_status_is_kept_even_if_the_parent_ignores_its_children(account):
+    def ignore_children():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    assert (
+        subprocess.run([CLI, "run", "--", "true"], env=account.environment, preexec_fn=ignore_children).returncode == 0
+    )

@@ -166,3 +166,47 @@ def test_the_offer_is_withdrawn_when_the_deployment_recovers(account):
     stack.enter("UPDATE_COMPLETE")
     terminal.until("is healthy")
     assert not account.requests("CancelUpdateStack")
+
+
+def test_a_refused_look_for_doom_is_announced_once(account):
+    stack = Services(account).roll_out(account.stack("shop").begin(minutes_ago=2))
+    del account.canned["DescribeServices"]
+    watch = account.start("watch", "shop")
+    assert any("cannot tell whether Web is doomed: DescribeServices failed" in line for line in watch.stdout)
+    stack.enter("UPDATE_COMPLETE")
+    assert "cannot tell" not in watch.stdout.read() and watch.wait() == 0
+
+
+def test_an_operation_that_begins_between_two_looks_is_shown_and_not_cancelled(account):
+    services, stack = Services(account), account.stack("shop").begin(minutes_ago=2)
+    watch = account.start("watch", "shop", "--cancel-doomed")
+    watch.stdout.readline()
+    stack.enter("UPDATE_COMPLETE")
+    services.roll_out(stack.begin())
+    assert [watch.stdout.readline().split()[-1] for _ in range(2)] == ["UPDATE_COMPLETE", "UPDATE_IN_PROGRESS"]
+    assert any("has a doomed" in line for line in watch.stdout)
+    account.wait_for("DescribeStackEvents", len(account.requests("DescribeStackEvents")) + 1)
+    stack.enter("UPDATE_COMPLETE")
+    watch.communicate()
+    assert not account.requests("CancelUpdateStack")
+
+
+def test_a_cancel_is_not_blamed_on_a_doom_that_the_update_got_past(account):
+    stack = Services(account).roll_out(account.stack("shop").begin(minutes_ago=2))
+    watch = account.start("watch", "shop", "--json")
+    assert any("has a doomed" in line for line in watch.stderr)
+    stack.log("Web", "AWS::ECS::Service", "UPDATE_COMPLETE")
+    assert any("UPDATE_COMPLETE" in line for line in watch.stderr)
+    account.cloudformation.CancelUpdateStack({"StackName": "shop"})
+    assert json.loads(watch.communicate()[0])["cause"] == "user-cancelled"
+
+
+def test_what_was_typed_before_the_offer_does_not_answer_it(account):
+    stack = Services(account).roll_out(account.stack("shop").begin(minutes_ago=2))
+    terminal = Terminal(account, "watch", "shop")
+    terminal.answer("", "y\n")
+    terminal.until("[y/N]")
+    account.wait_for("DescribeStackEvents", len(account.requests("DescribeStackEvents")) + 2)
+    stack.enter("UPDATE_COMPLETE")
+    terminal.until("is healthy")
+    assert not account.requests("CancelUpdateStack")

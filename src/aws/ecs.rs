@@ -61,6 +61,7 @@ fn deployment(found: &sdk::Deployment) -> ServiceDeployment {
         created: found.created_at().map(time),
         desired: found.desired_count,
         running: found.running_count,
+        counted_failures: found.failed_tasks.try_into().unwrap_or_default(),
     }
 }
 
@@ -81,6 +82,7 @@ fn stopped_task(task: &sdk::Task) -> Option<StoppedTask> {
         arn: task.task_arn().unwrap_or_default().to_owned(),
         definition: task.task_definition_arn().unwrap_or_default().to_owned(),
         deployment: task.started_by().unwrap_or_default().to_owned(),
+        created: task.created_at().map(time),
         stopped: task.stopped_at().map(time),
         stop_code: task.stop_code().map(ToString::to_string).unwrap_or_default(),
         reason: Masked::new(task.stopped_reason()?),

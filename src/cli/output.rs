@@ -1,8 +1,10 @@
 //! Prints results to standard output, and everything else to standard error. Colour is dropped in a pipe or when
 //! `NO_COLOR` is set.
 
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
+use std::time::Duration;
 
+use anstream::AutoStream;
 use anyhow::{Context, Result};
 use serde::Serialize;
 use tracing::Level;
@@ -24,7 +26,32 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Prints a line to standard error.
 pub fn say(text: &str) {
-    let _ = writeln!(anstream::stderr(), "{text}");
+    let mut line = AutoStream::new(Vec::new(), AutoStream::choice(&io::stderr()));
+    let _ = writeln!(line, "{text}").and_then(|()| Patient(io::stderr()).write_all(&line.into_inner()));
+}
+
+/// A writer that waits for room. Node.js and some CI runners leave a shared pipe in non-blocking mode.
+pub struct Patient<W>(pub W);
+
+impl<W: Write> Patient<W> {
+    fn retry<T>(&mut self, mut attempt: impl FnMut(&mut W) -> io::Result<T>) -> io::Result<T> {
+        loop {
+            match attempt(&mut self.0) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => std::thread::sleep(Duration::from_millis(1)),
+                result => return result,
+            }
+        }
+    }
+}
+
+impl<W: Write> Write for Patient<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.retry(|writer| writer.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.retry(Write::flush)
+    }
 }
 
 pub fn log_verbosely() {

@@ -10,6 +10,9 @@ pub struct Wait {
     pub on: Vec<Resource>,
     /// The time of the last event anywhere in the tree.
     pub quiet_since: EventTime,
+    pub is_rollback: bool,
+    /// Says which resource could not be checked for doom, and why, if a look-up was refused.
+    pub doom_check_refusal: Option<String>,
 }
 
 pub fn wait(tree: &Tree, root: &StackNode) -> Option<Wait> {
@@ -17,7 +20,8 @@ pub fn wait(tree: &Tree, root: &StackNode) -> Option<Wait> {
         tree.histories.values().filter_map(|history| history.events.last()).map(|event| event.time).max()?;
     let mut on = in_progress(root, &Visited::default());
     on.sort_by_key(|resource| (std::cmp::Reverse(resource.path.len()), resource.time));
-    Some(Wait { on, quiet_since })
+    let is_rollback = root.history.status().is_some_and(Status::is_rolling_back);
+    Some(Wait { on, quiet_since, is_rollback, doom_check_refusal: None })
 }
 
 fn in_progress<'a>(node: &StackNode<'a>, visited: &Visited<'a>) -> Vec<Resource> {

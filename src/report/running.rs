@@ -70,6 +70,7 @@ impl Writer<'_> {
         let waiting_on: Vec<ReportedResource> = on.iter().take(MAX_LISTED).map(ReportedResource::from).collect();
         let resource = waiting_on.first().map(|first| format!(", waiting on {}", first.logical_id)).unwrap_or_default();
         report.title = shorten(&format!("{state}{resource}"), MAX_TITLE);
+        report.notes.extend(self.diagnosis.wait.iter().filter_map(|wait| wait.doom_check_refusal.clone()));
         report.extra = Some(Extra::Waiting { waiting_on, waiting_count: on.len() });
         report
     }

@@ -42,6 +42,8 @@ pub struct ServiceDeployment {
     pub created: Option<Time>,
     pub desired: i32,
     pub running: i32,
+    /// The failed tasks that ECS counts towards the circuit breaker.
+    pub counted_failures: usize,
 }
 
 /// How many failed tasks trip a circuit breaker.
@@ -59,6 +61,7 @@ pub struct StoppedTask {
     pub definition: String,
     /// The id of the service's deployment that started the task.
     pub deployment: String,
+    pub created: Option<Time>,
     pub stopped: Option<Time>,
     pub stop_code: String,
     pub reason: Masked,

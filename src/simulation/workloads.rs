@@ -18,7 +18,9 @@ pub const PYTHON_CRASH: &str = "[ERROR] KeyError: 'swordfish'\nTraceback (most r
 
 pub fn stopped_task(deployment: &str, stop_code: &str, reason: &str) -> StoppedTask {
     let (deployment, stop_code) = (deployment.to_owned(), stop_code.to_owned());
-    StoppedTask { deployment, stop_code, reason: Masked::new(reason), ..StoppedTask::default() }
+    // Each task stops as it starts, so each could be the replacement of another.
+    let (created, stopped) = (Some(Time::UNIX_EPOCH), Some(Time::UNIX_EPOCH));
+    StoppedTask { deployment, created, stopped, stop_code, reason: Masked::new(reason), ..StoppedTask::default() }
 }
 
 /// Returns the log of one run of a handler. `report` is the end of its `REPORT` line.
@@ -54,6 +56,7 @@ impl World {
             created: Some(self.now()),
             desired,
             running: 0,
+            counted_failures: 0,
         };
         let state = ServiceState {
             active: true,

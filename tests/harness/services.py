@@ -47,6 +47,7 @@ class Services:
             "startedBy": "new",
             "stopCode": "EssentialContainerExited",
             "stoppedReason": "Essential container in task exited",
-            "stoppedAt": time.time(),
+            "createdAt": time.time() - 1 + int(arn[-1]) / 4,
+            "stoppedAt": time.time() - 0.9 + int(arn[-1]) / 4,
             "containers": [{"name": "sidecar", "exitCode": 0}, {"name": "web", "exitCode": 1}],
         }

@@ -16,6 +16,7 @@ use crate::text::Unmasked;
 /// The most resources of one operation that one look checks. A healthy one soon finishes, and makes room for the next.
 pub const MAX_SUSPECTS: usize = 10;
 /// This many more stopped tasks are read than would doom a service, because the list has earlier deployments' too.
+/// With the usual threshold of 3, that fills one page.
 const SPARE_TASKS: usize = 97;
 
 /// Marks each resource in progress that is doomed, and puts those first. A look-up that fails marks nothing.
@@ -29,28 +30,39 @@ pub async fn attach_doom(
     let Some(wait) = &mut diagnosis.wait else { return };
     let mut suspects: Vec<_> = wait.on.iter_mut().filter(|resource| Suspect::of(resource, now).is_some()).collect();
     suspects.sort_by_key(|resource| resource.began);
+    let is_rollback = wait.is_rollback;
     let checks = suspects.into_iter().take(MAX_SUSPECTS).map(async |resource| {
-        let Some(suspect) = Suspect::of(resource, now) else { return };
-        match with_timeout(budget, read_signs(sources, suspect, log_detail)).await {
-            Ok(Some(Signs { doom, evidence })) => {
+        let suspect = Suspect::of(resource, now)?;
+        match with_timeout(budget, read_signs(sources, suspect, is_rollback, log_detail)).await {
+            Ok(signs) => {
+                let Signs { doom, evidence } = signs?;
                 add_evidence(resource, &evidence);
                 resource.doom = Some(Box::new(doom));
+                None
             }
-            Ok(None) => {}
-            Err(error) => log_failed_look_up(format_args!("whether {} is doomed", resource.logical_id), &error),
+            Err(error) => {
+                let id = &resource.logical_id;
+                log_failed_look_up(format_args!("whether {id} is doomed"), &error);
+                (!error.is_transient()).then(|| format!("cfn-medic cannot tell whether {id} is doomed: {error}"))
+            }
         }
     });
-    join_all(checks).await;
+    wait.doom_check_refusal = join_all(checks).await.into_iter().flatten().next();
     wait.on.sort_by_key(|resource| resource.doom.is_none());
 }
 
-async fn read_signs(sources: &impl Evidence, suspect: Suspect<'_>, detail: LogDetail) -> CallResult<Option<Signs>> {
+async fn read_signs(
+    sources: &impl Evidence,
+    suspect: Suspect<'_>,
+    is_rollback: bool,
+    detail: LogDetail,
+) -> CallResult<Option<Signs>> {
     match suspect {
         Suspect::EcsService(rollout) => {
             let Some(state) = sources.ecs_service(&rollout.service).await? else { return Ok(None) };
             let Some(threshold) = rollout.threshold(&state) else { return Ok(None) };
             let stopped = sources.stopped_tasks(&rollout.service, threshold + SPARE_TASKS).await?;
-            Ok(rollout.signs(&state, stopped))
+            Ok(rollout.signs(&state, stopped, is_rollback))
         }
         Suspect::CustomResource(request) => {
             let log = logs::handler_log(sources, request.resource, &Unmasked::default(), request.period()).await?;

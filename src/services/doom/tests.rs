@@ -36,6 +36,12 @@ async fn only_a_task_that_failed_by_its_own_fault_counts() {
         (CRASHED.0, CRASHED.1, true),
         ("TaskFailedToStart", "CannotPullContainerError: image manifest not found", true),
         ("TaskFailedToStart", "ResourceInitializationError: unable to pull secrets or registry auth", true),
+        (
+            "TaskFailedToStart",
+            "ResourceInitializationError: not authorized to perform: ssm:Get on resource: arn:a",
+            true,
+        ),
+        ("TaskFailedToStart", "CannotPullContainerError: 1.dkr.ecr.example/quota-api:v2: not found", true),
         ("ServiceSchedulerInitiated", "Task failed ELB health checks in (target-group web)", true),
         ("ServiceSchedulerInitiated", "Task failed container health checks", true),
         ("TaskFailedToStart", "Capacity is unavailable at this time. Please try again later", false),
@@ -44,12 +50,13 @@ async fn only_a_task_that_failed_by_its_own_fault_counts() {
         ("TaskFailedToStart", "Unexpected EC2 error: InsufficientFreeAddressesInSubnet", false),
         ("TaskFailedToStart", "Timeout waiting for network interface provisioning to complete.", false),
         ("TaskFailedToStart", "CannotPullContainerError: toomanyrequests: Rate exceeded", false),
+        ("TaskFailedToStart", "CannotPullContainerError: 429 Too Many Requests: you have reached your limit", false),
         ("ServiceSchedulerInitiated", "Scaling activity initiated by (deployment ecs-svc/2)", false),
         ("SpotInterruption", "Your Spot Task was interrupted.", false),
         ("UserInitiated", "Task stopped by user", false),
         ("", "Something new", false),
     ] {
-        let signs = Rollout::of(&resource, now).unwrap().signs(&state, stopped(3, (code, reason)));
+        let signs = Rollout::of(&resource, now).unwrap().signs(&state, stopped(3, (code, reason)), false);
         assert_eq!(signs.is_some(), counts, "{reason}");
     }
 }
@@ -68,9 +75,23 @@ async fn it_takes_as_many_failed_tasks_as_would_trip_the_breaker() {
         (1_000, Some(UnboundedPercent(30)), 300),
     ] {
         (state.deployments[0].desired, state.breaker) = (desired, breaker);
-        let is_doomed = |count| Rollout::of(&resource, now).unwrap().signs(&state, stopped(count, CRASHED)).is_some();
+        let is_doomed =
+            |count| Rollout::of(&resource, now).unwrap().signs(&state, stopped(count, CRASHED), false).is_some();
         assert_eq!((is_doomed(needed - 1), is_doomed(needed)), (false, true), "{desired} {breaker:?}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn tasks_that_were_launched_together_must_be_followed_by_another_failure() {
+    let (resource, state, now) = rollout().await;
+    let task = |created, stopped| StoppedTask {
+        created: Some(now + TimeDelta::seconds(created)),
+        stopped: Some(now + TimeDelta::seconds(stopped)),
+        ..stopped_task(NEW_DEPLOYMENT, CRASHED.0, CRASHED.1)
+    };
+    let is_doomed = |tasks| Rollout::of(&resource, now).unwrap().signs(&state, tasks, false).is_some();
+    assert!(!is_doomed(vec![task(0, 30), task(1, 31), task(2, 32), task(3, 33)]));
+    assert!(is_doomed(vec![task(0, 30), task(1, 31), task(35, 65)]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -88,10 +109,10 @@ async fn only_an_idle_deployment_that_this_operation_started_is_doomed() {
     for (nth, edit) in edits.into_iter().enumerate() {
         let mut changed = state.clone();
         edit(&mut changed);
-        assert!(rollout.signs(&changed, stopped(9, CRASHED)).is_none(), "edit {nth}");
+        assert!(rollout.signs(&changed, stopped(9, CRASHED), false).is_none(), "edit {nth}");
     }
     let of_the_old_version = vec![stopped_task(OLD_DEPLOYMENT, CRASHED.0, CRASHED.1); 9];
-    assert!(rollout.signs(&state, [of_the_old_version, stopped(2, CRASHED)].concat()).is_none());
+    assert!(rollout.signs(&state, [of_the_old_version, stopped(2, CRASHED)].concat(), false).is_none());
     assert!(Rollout::of(&Resource { status: Masked::name("DELETE_IN_PROGRESS"), ..resource }, now).is_none());
 }
 
@@ -99,7 +120,7 @@ async fn only_an_idle_deployment_that_this_operation_started_is_doomed() {
 async fn the_outlook_says_what_serves_and_what_would_end_the_wait() {
     let (resource, mut state, now) = rollout().await;
     let doom = |resource: &Resource, state: &ServiceState, now| {
-        Rollout::of(resource, now).unwrap().signs(state, stopped(3, CRASHED)).unwrap().doom
+        Rollout::of(resource, now).unwrap().signs(state, stopped(3, CRASHED), false).unwrap().doom
     };
     let serving = doom(&resource, &state, now);
     assert_eq!(
@@ -110,12 +131,17 @@ async fn the_outlook_says_what_serves_and_what_would_end_the_wait() {
     assert!(!serving.can_end_wait);
     assert!(doom(&resource, &state, now + TimeDelta::hours(4)).outlook.ends_with("longer than the usual 3 hours."));
 
+    let in_rollback = Rollout::of(&resource, now).unwrap().signs(&state, stopped(3, CRASHED), true).unwrap().doom;
+    assert!(in_rollback.outlook.starts_with("An earlier deployment, which may be the one that failed"));
+
     state.deployments.truncate(1);
     state.breaker = Some(BreakerThreshold::DEFAULT);
+    assert!(doom(&resource, &state, now).outlook.ends_with("3 hours in all."), "ECS has not counted these failures");
+    state.deployments[0].counted_failures = 3;
     let down = doom(&resource, &state, now);
     assert!(down.can_end_wait && down.outlook.contains("is down. Its circuit breaker should end"), "{down:?}");
     state.created = Some(now);
-    assert!(doom(&resource, &state, now).outlook.starts_with("It is to replace another service"));
+    assert!(doom(&resource, &state, now).outlook.starts_with("This update replaces the service"));
     let new = Resource { status: Masked::name("CREATE_IN_PROGRESS"), ..resource };
     assert!(doom(&new, &state, now).outlook.starts_with("The service is new"));
 }

@@ -14,7 +14,7 @@ use crate::assess::{Caller, MAX_CLOCK_SKEW, Move, ROLLBACK_STARTS_WITHIN, owner_
 use crate::aws::{Aws, Operator};
 use crate::cli::examine::{READ_LIMITS, writer};
 use crate::cli::overview;
-use crate::diagnosis::Resource;
+use crate::diagnosis::{Diagnosis, Resource};
 use crate::engine::Examination;
 use crate::model::{DescribedStack, Gap, Stack, StackId, Status, Time, Tree};
 use crate::ports::{CallError, Clock};
@@ -30,13 +30,16 @@ pub struct Follower<'a> {
     pub events: KnownEvents<'a, Aws>,
     /// Events from before this time are an earlier operation's.
     pub since: Option<Time>,
+    /// The id of the event that began the operation that was running at the first look.
+    opening_event: Option<String>,
     /// What the last look showed.
     pub examination: Examination,
     next_doom_check: Instant,
     /// The resource that the last check found doomed, for as long as the operation waits for it.
     doomed: Option<Resource>,
     announced_dooms: Vec<Resource>,
-    is_cancel_settled: bool,
+    has_announced_refusal: bool,
+    is_cancel_decided: bool,
 }
 
 impl<'a> Follower<'a> {
@@ -48,10 +51,12 @@ impl<'a> Follower<'a> {
             since: stack.state.began.map(|began| began - MAX_CLOCK_SKEW),
             examination: Examination::of(Stack::Described(stack.clone()), Tree::default(), aws.now()),
             stack,
+            opening_event: None,
             next_doom_check: Instant::now(),
             doomed: None,
             announced_dooms: Vec::new(),
-            is_cancel_settled: false,
+            has_announced_refusal: false,
+            is_cancel_decided: false,
         }
     }
 
@@ -76,9 +81,30 @@ impl<'a> Follower<'a> {
             examination = Examination::of(Stack::Described(self.stack.clone()), examination.tree, session.aws.now());
         }
         self.examination = examination;
-        let waiting_on = self.examination.diagnosis.waiting_on();
-        self.doomed.take_if(|doomed| !waiting_on.iter().any(|resource| resource.is_same_wait(doomed)));
+        self.note_operation();
+        self.forget_ended_doom();
         Ok(())
+    }
+
+    fn note_operation(&mut self) {
+        // Events that lag can still end with the previous operation.
+        let Diagnosis { opened: Some(opened), reached: Some(_), .. } = &self.examination.diagnosis else { return };
+        // A description can give the time of a create's rollback, and not that of the create.
+        self.since = self.since.map(|since| since.min(opened.time));
+        if self.opening_event.get_or_insert_with(|| opened.id.clone()) != &opened.id {
+            // Another operation has begun since the last look. It may be someone else's, so it is only watched.
+            self.is_cancel_decided = true;
+        }
+    }
+
+    fn forget_ended_doom(&mut self) {
+        let diagnosis = &self.examination.diagnosis;
+        let has_ended = |doomed: &Resource| !diagnosis.waiting_on().iter().any(|it| it.is_same_wait(doomed));
+        self.doomed.take_if(|doomed| has_ended(doomed));
+        // If the update has got past the resource, a later cancel must not be blamed on it.
+        if self.stack.state.status == Status::UpdateInProgress && diagnosis.gaps.is_empty() {
+            self.inquiry.doomed.borrow_mut().retain(|id, doomed| *id != self.stack.id || !has_ended(doomed));
+        }
     }
 
     pub fn is_over(&self) -> bool {
@@ -91,7 +117,8 @@ impl<'a> Follower<'a> {
         self.doomed.as_ref()
     }
 
-    /// Looks for doom, if it is time to. Returns the report about a doom that has not been announced yet.
+    /// Looks for doom, if it is time to. Returns what is to be announced: the report about a new doom or, once, that
+    /// a look-up was refused.
     pub async fn check_for_doom(&mut self) -> Option<Vec<Block>> {
         if Instant::now() < self.next_doom_check || self.examination.diagnosis.waiting_on().is_empty() {
             return None;
@@ -100,7 +127,11 @@ impl<'a> Follower<'a> {
         session.look_for_doom(&mut self.examination).await;
         self.next_doom_check = Instant::now() + DOOM_CHECK_EVERY;
         self.doomed = self.examination.diagnosis.doomed().map(|(resource, _)| resource.clone());
-        let doomed = self.doomed.as_ref()?;
+        let Some(doomed) = &self.doomed else {
+            let refusal = self.examination.diagnosis.wait.as_ref()?.doom_check_refusal.clone()?;
+            let is_news = !std::mem::replace(&mut self.has_announced_refusal, true);
+            return is_news.then(|| vec![Block::Paragraph(refusal)]);
+        };
         if self.announced_dooms.iter().any(|announced| announced.is_same_wait(doomed)) {
             return None;
         }
@@ -118,18 +149,18 @@ impl<'a> Follower<'a> {
         Some([overview::heading(&report)].into_iter().chain(report.layout(Detail::FULL)).collect())
     }
 
-    /// True for a doomed update of a root stack that belongs to no other service, until it is cancelled or spared.
+    /// True for a doomed update of a root stack that belongs to no other service, until it is cancelled or declined.
     pub fn can_cancel(&self) -> bool {
         let is_ours_to_change = self.stack.root.is_none() && owner_of(&self.stack.id).is_none();
         self.doomed.is_some()
             && Move::Cancel.is_offered_for(&self.stack)
             && is_ours_to_change
-            && !self.is_cancel_settled
+            && !self.is_cancel_decided
     }
 
     /// Records that the user wants the update to go on.
-    pub fn spare(&mut self) {
-        self.is_cancel_settled = true;
+    pub fn decline_cancel(&mut self) {
+        self.is_cancel_decided = true;
     }
 
     /// Cancels the doomed update, and returns a sentence that says what came of that. After a transient error,
@@ -140,7 +171,7 @@ impl<'a> Follower<'a> {
             Ok(true) => format!("Cancelled the update of {id}. CloudFormation now rolls it back."),
             Ok(false) => format!("{id} has moved on, so it was not cancelled."),
             Err(error) => {
-                self.is_cancel_settled = !is_transient(&error);
+                self.is_cancel_decided = !is_transient(&error);
                 format!("The update of {id} could not be cancelled: {}", Masked::error(&error))
             }
         }
@@ -150,12 +181,12 @@ impl<'a> Follower<'a> {
         let session = &self.inquiry.session;
         let latest = session.reread(&self.stack.id).await?;
         if latest.state.has_changed_from(&self.stack.state) {
-            // The operation that is running now may be another one, whose doom has to be seen afresh.
-            (self.stack, self.doomed) = (latest, None);
+            self.stack = latest;
+            self.is_cancel_decided = true;
             return Ok(false);
         }
         Operator(&session.aws).make(Move::Cancel, &latest, &BTreeSet::new(), None).await?;
-        self.is_cancel_settled = true;
+        self.is_cancel_decided = true;
         Ok(true)
     }
 }

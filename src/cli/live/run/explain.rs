@@ -1,6 +1,7 @@
 //! Works out why a command failed: from the stacks that changed while it ran, from a change set that failed, or else from
 //! its output.
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
@@ -28,6 +29,8 @@ const MAX_OTHER_SEARCHES: usize = 10;
 #[derive(Default)]
 pub struct Explanation {
     pub several: Several,
+    /// True if the problems are in stacks that neither the command nor `--stacks` names.
+    pub may_be_someone_elses: bool,
     pub notes: Vec<String>,
 }
 
@@ -38,7 +41,7 @@ impl Observer<'_> {
         let statuses: Vec<Status> = Status::known().filter(|&status| status != Status::DeleteComplete).collect();
         let mut stacks = self.list(&statuses).await?;
         stacks.sort_by_key(|stack| Reverse(stack.state.began));
-        let mut changed = self.seen.borrow().clone();
+        let mut changed: BTreeSet<StackId> = self.seen.borrow().keys().cloned().collect();
         changed.extend(stacks.iter().filter(|it| self.is_since_start(it.state.began)).map(|it| it.id.clone()));
         Ok((stacks, changed))
     }
@@ -73,11 +76,7 @@ impl Observer<'_> {
                 self.search_change_sets(&to_search, max_searches, explanation).await;
             }
             if !explanation.several.problems.is_empty() {
-                if !are_named {
-                    let note = "This failed while the command ran. If others deploy here too, name your own stacks with \
-                                --stacks.";
-                    explanation.notes.push(note.to_owned());
-                }
+                explanation.may_be_someone_elses = !are_named;
                 break;
             }
         }
@@ -86,18 +85,25 @@ impl Observer<'_> {
 
     async fn examine_changed(&self, ids: Vec<StackId>, explanation: &mut Explanation) {
         let wait_until = Instant::now() + ROLLBACK_WAIT;
-        let still_running = std::cell::RefCell::new(Vec::new());
+        let still_running = RefCell::new(Vec::new());
         let problem_of = async |id: &StackId| {
             let examined = self.inquiry.examine(self.after_rollback(id, wait_until).await?).await?;
             if matches!(examined.report.kind, Kind::Running | Kind::Stuck) {
                 still_running.borrow_mut().push(id.clone());
             }
-            Ok((examined.found() == Found::Problem).then_some(examined))
+            // A stack that changed can still show an older failure, as when the command deleted a failed stack.
+            let opened = examined.examination.diagnosis.opened.as_ref();
+            let is_of_this_run = opened.is_none_or(|opened| self.is_of_this_run(id, opened.time));
+            Ok((is_of_this_run && examined.found() == Found::Problem).then_some(examined))
         };
         explanation.several.read(&self.inquiry.session, &ids, problem_of).await;
         let still_running = still_running.into_inner();
         if !still_running.is_empty() {
-            explanation.notes.push(still_running_note(&still_running));
+            let note = format!(
+                "CloudFormation is still at work on {}, which cfn-medic watch can follow.",
+                listed(still_running)
+            );
+            explanation.notes.push(note);
         }
     }
 
@@ -124,14 +130,8 @@ impl Observer<'_> {
         };
         explanation.several.read(session, &ids[..ids.len().min(limit)], problem_of).await;
         if ids.len() > limit && explanation.several.problems.is_empty() {
-            let unsearched = counted(ids.len() - limit, "stack");
-            explanation.notes.push(format!(
-                "It left {unsearched} unsearched for a failed change set. --stacks says which to search."
-            ));
+            let note = format!("Only {limit} of {} were checked for a failed change set.", counted(ids.len(), "stack"));
+            explanation.notes.push(note);
         }
     }
-}
-
-pub fn still_running_note(ids: &[StackId]) -> String {
-    format!("CloudFormation is still at work on {}. cfn-medic watch follows that.", listed(ids))
 }

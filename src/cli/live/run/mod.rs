@@ -29,7 +29,7 @@ use crate::cli::{Found, diagnose, explain_error, overview};
 use crate::model::Time;
 use crate::report::{Block, Form};
 use crate::settings::environment;
-use crate::text::{Masked, joined};
+use crate::text::{Masked, joined, listed};
 
 const EXIT_POLL: Duration = Duration::from_millis(25);
 /// A command that ends this soon after a signal was stopped on purpose, and nobody wants to wait for a diagnosis.
@@ -119,6 +119,7 @@ impl<'a> CommandRun<'a> {
         if let Err(error) = self.relays.attach(&mut command) {
             say(&format!("cfn-medic cannot read the command's output: {error}"));
         }
+        signals::keep_exit_statuses();
         // Whoever sees the command's first output may send a signal, so that output waits until signals are caught.
         let _held = self.relays.hold();
         Ok((command.spawn()?, Signals::catch()))
@@ -168,7 +169,7 @@ impl<'a> CommandRun<'a> {
             Ok(outcome) => outcome,
             Err(_) => Err(anyhow::anyhow!("it ran out of time")),
         };
-        let Explanation { mut several, mut notes } = explanation;
+        let Explanation { mut several, may_be_someone_elses, mut notes } = explanation;
         several.errors.extend(outcome.err());
         notes.extend(
             several
@@ -178,10 +179,17 @@ impl<'a> CommandRun<'a> {
         );
         notes.dedup();
 
-        if several.problems.is_empty() {
+        if may_be_someone_elses {
+            let names = listed(several.problems.iter().map(|problem| &problem.report.stack.id));
+            notes.push(format!(
+                "The command does not name {names}, which failed while it ran. If others deploy here too, name your \
+                 own stacks with --stacks."
+            ));
+        }
+        if several.problems.is_empty() || may_be_someone_elses {
             let log = Input { name: "the command's output".to_owned(), text: output };
             let from_log = diagnose::from_log(&log, &environment().policy().unwrap_or_default());
-            several.problems.extend(from_log.ok().filter(|examined| examined.found() == Found::Problem));
+            several.problems.splice(..0, from_log.ok().filter(|examined| examined.found() == Found::Problem));
         }
         if several.problems.is_empty() {
             notes.insert(0, "The command failed, and cfn-medic found no failed deployment.".to_owned());

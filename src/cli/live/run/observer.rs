@@ -1,7 +1,7 @@
 //! Notices the operations that start while a command runs, and watches them for doom.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,6 +9,7 @@ use chrono::SubsecRound;
 use glob::Pattern;
 use tokio::time::{Instant, sleep_until};
 
+use crate::assess::MAX_CLOCK_SKEW;
 use crate::cli::live::diagnose::Inquiry;
 use crate::cli::live::follow::{Follower, is_transient};
 use crate::cli::output::say;
@@ -24,8 +25,8 @@ pub struct Observer<'a> {
     started: Time,
     /// Only the root stacks that one of these matches count, unless there are none.
     patterns: &'a [Pattern],
-    /// The stacks whose operations have been seen to start.
-    pub seen: RefCell<BTreeSet<StackId>>,
+    /// The stacks whose operations have been seen to start, each with that time by CloudFormation's clock.
+    pub seen: RefCell<BTreeMap<StackId, Option<Time>>>,
 }
 
 impl<'a> Observer<'a> {
@@ -36,6 +37,12 @@ impl<'a> Observer<'a> {
 
     pub fn is_since_start(&self, time: Option<Time>) -> bool {
         time >= Some(self.started)
+    }
+
+    /// True if a deployment of this stack that began at `time` began while the command ran.
+    pub fn is_of_this_run(&self, stack: &StackId, time: Time) -> bool {
+        let seen_to_start = self.seen.borrow().get(stack).copied().flatten();
+        time >= self.started || seen_to_start.is_some_and(|start| time >= start - MAX_CLOCK_SKEW)
     }
 
     pub fn is_limited_by_patterns(&self) -> bool {
@@ -88,11 +95,16 @@ impl<'a> Observer<'a> {
         let operations = || running.iter().map(|stack| (stack.id.clone(), stack.state.began));
         let earlier =
             earlier.get_or_insert_with(|| operations().filter(|(_, began)| !self.is_since_start(*began)).collect());
-        for (id, _) in operations().filter(|operation| !earlier.contains(operation)) {
-            self.seen.borrow_mut().insert(id.clone());
-            if followers.iter().all(|follower| *follower.id() != id)
+        // The rollback of a create changes the stack's time, although it is no new operation.
+        let is_earlier = |ListedStack { id, state, .. }: &ListedStack| {
+            let is_undoing = state.status.is_rolling_back();
+            earlier.iter().any(|(earlier_id, began)| earlier_id == id && (*began == state.began || is_undoing))
+        };
+        for ListedStack { id, state, .. } in running.iter().filter(|stack| !is_earlier(stack)) {
+            self.seen.borrow_mut().entry(id.clone()).or_insert(state.began);
+            if followers.iter().all(|follower| follower.id() != id)
                 // A policy can allow the listing of every stack, and the reading of only the pipeline's own.
-                && let Ok(stack) = self.inquiry.session.reread(&id).await
+                && let Ok(stack) = self.inquiry.session.reread(id).await
             {
                 followers.push(Follower::new(&self.inquiry, stack));
             }

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use same_file::Handle;
 
+use crate::cli::output::{Patient, say};
+
 /// This much of the output is kept. A deployment fails at the end of its log.
 const MAX_KEPT: usize = 8 << 20;
 const CHUNK: usize = 64 << 10;
@@ -80,6 +82,7 @@ impl Relays {
 
 fn pass_on(mut source: PipeReader, mut destination: impl Write, kept: &Mutex<VecDeque<u8>>, is_writing: &AtomicBool) {
     let (mut buffer, mut unkept) = (vec![0; CHUNK], Vec::new());
+    let mut has_lost_output = false;
     loop {
         let chunk = match source.read(&mut buffer) {
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
@@ -92,11 +95,16 @@ fn pass_on(mut source: PipeReader, mut destination: impl Write, kept: &Mutex<Vec
         let whole_lines = unkept.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
         let length = if unkept.len() > CHUNK { unkept.len() } else { whole_lines };
         keep(kept, unkept.drain(..length));
-        let written = destination.write_all(chunk).and_then(|()| destination.flush());
+        let written = Patient(&mut destination).write_all(chunk).and_then(|()| Patient(&mut destination).flush());
         is_writing.store(false, Relaxed);
-        // If the reader has gone, the command is to find that out as it would have. No other error may stop it.
-        if written.is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-            break;
+        match written {
+            // If the reader has gone, the command is to find that out as it would have. No other error may stop it.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
+            Err(error) if !has_lost_output => {
+                has_lost_output = true;
+                say(&format!("cfn-medic cannot pass on the command's output: {error}"));
+            }
+            _ => {}
         }
     }
     if !unkept.is_empty() {

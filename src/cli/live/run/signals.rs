@@ -1,9 +1,8 @@
-//! Passes signals on to a command, and ends cfn-medic as the command ended. This is the only code that differs between
-//! Unix and Windows.
+//! Passes signals on to a command, and ends cfn-medic as the command ended.
 
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-pub use platform::{Signal, exit_status};
+pub use platform::{Signal, exit_status, keep_exit_statuses};
 
 /// The signals that cfn-medic gets, which no longer end it.
 pub struct Signals(UnboundedReceiver<Signal>);
@@ -31,9 +30,10 @@ mod platform {
     use std::io;
     use std::os::unix::process::ExitStatusExt;
     use std::process::{Child, ExitStatus};
+    use std::sync::Arc;
 
     use rustix::process::{Pid, kill_process};
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     use signal_hook::iterator::SignalsInfo;
     use signal_hook::iterator::exfiltrator::WithOrigin;
     use signal_hook::low_level::emulate_default_handler;
@@ -43,6 +43,11 @@ mod platform {
     pub struct Signal {
         number: i32,
         is_from_keyboard: bool,
+    }
+
+    /// If `SIGCHLD` was inherited as ignored, the system would discard the command's exit status. Any handler undoes that.
+    pub fn keep_exit_statuses() {
+        let _ = signal_hook::flag::register(SIGCHLD, Arc::default());
     }
 
     pub fn send_each_to(sender: UnboundedSender<Signal>) -> io::Result<()> {
@@ -90,6 +95,8 @@ mod platform {
 
     #[derive(Clone, Copy)]
     pub struct Signal;
+
+    pub fn keep_exit_statuses() {}
 
     pub fn send_each_to(sender: UnboundedSender<Signal>) -> io::Result<()> {
         tokio::spawn(async move { while tokio::signal::ctrl_c().await.is_ok() && sender.send(Signal).is_ok() {} });

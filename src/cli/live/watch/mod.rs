@@ -180,7 +180,7 @@ impl Watcher<'_> {
                 let outcome = offered.cancel().await;
                 self.view.borrow_mut().print(&outcome);
             }
-            (Some(offered), Some(false)) => offered.spare(),
+            (Some(offered), Some(false)) => offered.decline_cancel(),
             (None, _) => {}
         }
         let mut view = self.view.borrow_mut();

@@ -71,38 +71,44 @@ impl Progress {
                 |it: &Resource| it.stack == *id && it.logical_id == event.logical_id && it.began <= event.time;
             diagnosis.waiting_on().iter().any(is_this_wait)
         };
-        let mut events: Vec<(&StackId, String, &Event)> = Vec::new();
+        let mut events: Vec<(&StackId, String, Event)> = Vec::new();
         for (id, path) in paths(tree, stack.id()) {
-            for event in &tree.histories[id].events {
-                let is_new =
-                    follower.since.is_none_or(|since| event.time >= since) && self.seen_events.insert(event.id.clone());
+            for event in self.new_events(follower, id) {
                 // A parent logs each status of a nested stack again.
                 let is_duplicate = event.stack_status.is_some() && id != stack.id();
-                let matters_now = event.stack_status.is_some() || event.is_leaf_failure() || is_waited_on(id, event);
-                if is_new && !is_duplicate && (matters_now || !is_first_look) {
+                let matters_now = event.stack_status.is_some() || event.is_leaf_failure() || is_waited_on(id, &event);
+                if !is_duplicate && (matters_now || !is_first_look) {
                     events.push((id, path.clone(), event));
                 }
             }
         }
-        events
-            .sort_by_key(|(.., event)| (event.time, event.stack_status.is_some_and(|status| !status.opens_incident())));
+        events.sort_by_key(|(.., event)| event.time);
         // The events can lag behind the description that ended the operation.
-        let ending = Event::of_stack(stack.id(), *time, stack.status().name(), None);
         if follower.is_over() {
-            events.push((stack.id(), stack.id().to_string(), &ending));
+            let ending = Event::of_stack(stack.id(), *time, stack.status().name(), None);
+            events.push((stack.id(), stack.id().to_string(), ending));
         }
 
         let mut lines = Vec::new();
         for (id, path, event) in events {
             let shown = self.shown_statuses.insert((id.clone(), event.logical_id.clone()), event.status.clone());
             if shown.as_ref() != Some(&event.status) {
-                lines.push(change_line(follower, id, &path, event));
+                lines.push(change_line(follower, id, &path, &event));
             }
         }
         let lasting_gaps = diagnosis.gaps.iter().filter(|gap| !gap.is_transient()).map(Gap::to_string);
         let new_gaps = lasting_gaps.filter(|gap| self.shown_gaps.insert(gap.clone()));
         lines.extend(new_gaps.map(|text| ChangeLine { text, stays_on_screen: true }));
         lines
+    }
+
+    /// Returns the stack's events that are new since the last look, oldest first. They include the end of an operation
+    /// that another has already followed.
+    fn new_events(&mut self, follower: &Follower, stack: &StackId) -> Vec<Event> {
+        let is_recent = |event: &&Event| follower.since.is_none_or(|since| event.time >= since);
+        follower.events.with(stack, |events| {
+            events.iter().rev().filter(is_recent).filter(|it| self.seen_events.insert(it.id.clone())).cloned().collect()
+        })
     }
 }
 

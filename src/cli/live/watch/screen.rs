@@ -84,6 +84,9 @@ impl Screen {
 }
 
 fn read_standard_input() -> Receiver<String> {
+    // Something that was typed before the question must not answer it.
+    #[cfg(unix)]
+    let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
     let (sender, receiver) = channel();
     std::thread::spawn(move || std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
     receiver
