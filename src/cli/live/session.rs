@@ -63,8 +63,8 @@ impl Session {
         Self::open(options, id.as_ref().map(StackId::region).or(options.region.first().map(String::as_str))).await
     }
 
-    /// Opens a session for names, ARNs and patterns. An ARN has its own region, which must not be applied to a plain name
-    /// beside it.
+    /// Opens a session for names, ARNs and patterns. An ARN has its own region, which must not be applied to a plain
+    /// name beside it.
     pub async fn for_stacks(options: &AwsOptions, names: &[String]) -> Result<Self> {
         let first = names.iter().min_by_key(|name| StackId::parse(name).is_some());
         Self::for_stack(options, first.map_or("", String::as_str)).await

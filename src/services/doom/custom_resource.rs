@@ -24,8 +24,8 @@ const EARLIEST_THIRD_TRY: TimeDelta = TimeDelta::minutes(2);
 const FIRST_TRY_WITHIN: TimeDelta = TimeDelta::minutes(2);
 /// The log is read from this much earlier, so that the retry of an earlier request is not taken for a first try.
 const LOOK_BACK: TimeDelta = TimeDelta::minutes(4);
-/// Lambda or its runtime writes one of these when a try fails. They are needed because a `REPORT` line has no status for
-/// an exception that the handler did not catch.
+/// Lambda or its runtime writes one of these when a try fails. They are needed because a `REPORT` line has no status
+/// for an exception that the handler did not catch.
 const FAILURE_MARKS: [&str; 6] = [
     " Task timed out after ",
     " Error: Runtime exited ",

@@ -1,5 +1,5 @@
-//! Works out why a command failed: from the stacks that changed while it ran, from a change set that failed, or else from
-//! its output.
+//! Works out why a command failed: from the stacks that changed while it ran, from a change set that failed, or else
+//! from its output.
 
 use std::cell::RefCell;
 use std::cmp::Reverse;

@@ -45,7 +45,8 @@ mod platform {
         is_from_keyboard: bool,
     }
 
-    /// If `SIGCHLD` was inherited as ignored, the system would discard the command's exit status. Any handler undoes that.
+    /// If `SIGCHLD` was inherited as ignored, the system would discard the command's exit status. Any handler undoes
+    /// that.
     pub fn keep_exit_statuses() {
         let _ = signal_hook::flag::register(SIGCHLD, Arc::default());
     }

@@ -1,4 +1,5 @@
-//! Turns the looks at one operation into what `watch` shows: the changes since the last look, and what is still running.
+//! Turns the looks at one operation into what `watch` shows: the changes since the last look, and what is still
+//! running.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
