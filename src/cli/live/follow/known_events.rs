@@ -92,15 +92,15 @@ mod tests {
         let id = world.root("shop");
         let known = KnownEvents::new(&world);
         let ids = |events: CallResult<Vec<Event>>| events.unwrap().into_iter().map(|it| it.id).collect::<Vec<_>>();
-        for (new_events, calls) in [(250, 3), (0, 1), (99, 1), (150, 2)] {
-            (0..new_events).for_each(|_| world.resource(&id, MISSING, "UPDATE_IN_PROGRESS"));
-            let expected = ids(world.in_own_process(all_pages(async |next| world.events(&id, next).await)).await);
-            world.calls.take();
-            assert_eq!(
-                ids(world.in_own_process(all_pages(async |next| known.events(&id, next).await)).await),
-                expected
-            );
-            assert_eq!(world.calls.take()["DescribeStackEvents"], calls);
-        }
+        let read_repeatedly = async {
+            for (new_events, calls) in [(250, 3), (0, 1), (99, 1), (150, 2)] {
+                (0..new_events).for_each(|_| world.resource(&id, MISSING, "UPDATE_IN_PROGRESS"));
+                let expected = ids(all_pages(async |next| world.events(&id, next).await).await);
+                world.calls.take();
+                assert_eq!(ids(all_pages(async |next| known.events(&id, next).await).await), expected);
+                assert_eq!(world.calls.take()["DescribeStackEvents"], calls);
+            }
+        };
+        world.in_own_process(read_repeatedly).await;
     }
 }
