@@ -10,7 +10,7 @@ use crate::engine::log_failed_look_up;
 use crate::model::Time;
 use crate::ports::{CallResult, Evidence, with_timeout};
 use crate::services::LogDetail;
-use crate::services::doom::{Signs, Suspect};
+use crate::services::doom::{DoomSigns, Suspect};
 use crate::text::Unmasked;
 
 /// The most resources of one operation that one look checks. A healthy one soon finishes, and makes room for the next.
@@ -35,7 +35,7 @@ pub async fn attach_doom(
         let suspect = Suspect::of(resource, now)?;
         match with_timeout(budget, read_signs(sources, suspect, is_rollback, log_detail)).await {
             Ok(signs) => {
-                let Signs { doom, evidence } = signs?;
+                let DoomSigns { doom, evidence } = signs?;
                 add_evidence(resource, &evidence);
                 resource.doom = Some(Box::new(doom));
                 None
@@ -56,7 +56,7 @@ async fn read_signs(
     suspect: Suspect<'_>,
     is_rollback: bool,
     detail: LogDetail,
-) -> CallResult<Option<Signs>> {
+) -> CallResult<Option<DoomSigns>> {
     match suspect {
         Suspect::EcsService(rollout) => {
             let Some(state) = sources.ecs_service(&rollout.service).await? else { return Ok(None) };

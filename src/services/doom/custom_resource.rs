@@ -10,7 +10,7 @@ use std::ops::Range;
 use chrono::TimeDelta;
 use serde_json::Value;
 
-use super::{CLOCK_SKEW, Signs, rest_of_wait};
+use super::{CLOCK_SKEW, DoomSigns, rest_of_wait};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Doom, Resource};
 use crate::model::{Handler, Time};
@@ -71,7 +71,7 @@ impl<'a> Request<'a> {
         self.began - LOOK_BACK..self.now + CLOCK_SKEW
     }
 
-    pub fn signs(&self, log: &[LogEvent], detail: LogDetail) -> Option<Signs> {
+    pub fn signs(&self, log: &[LogEvent], detail: LogDetail) -> Option<DoomSigns> {
         let mut requests: Vec<Vec<Try>> = tries_by_request(log).into_values().collect();
         requests.retain(|tries| self.could_be_this_request(tries));
         let has_failed_for_good =
@@ -86,7 +86,7 @@ impl<'a> Request<'a> {
             outlook: format!("Lambda will not try again. {}", rest_of_wait(self.began, self.handler.timeout, self.now)),
             can_end_wait: lines(tries).any(has_response_url),
         };
-        Some(Signs { doom, evidence: summarize(tries.last()?.events.iter().copied(), detail) })
+        Some(DoomSigns { doom, evidence: summarize(tries.last()?.events.iter().copied(), detail) })
     }
 
     /// True if the first try started just after CloudFormation's request, and the handler did not log that it was

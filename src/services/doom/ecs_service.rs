@@ -6,7 +6,7 @@
 
 use chrono::TimeDelta;
 
-use super::{CLOCK_SKEW, Signs, rest_of_wait};
+use super::{CLOCK_SKEW, DoomSigns, rest_of_wait};
 use crate::catalogue::Cause;
 use crate::diagnosis::{Doom, Resource};
 use crate::model::Time;
@@ -59,7 +59,7 @@ impl<'a> Rollout<'a> {
         Some(BreakerThreshold::DEFAULT.tasks(desired).max(configured))
     }
 
-    pub fn signs(&self, state: &ServiceState, mut stopped: Vec<StoppedTask>, is_rollback: bool) -> Option<Signs> {
+    pub fn signs(&self, state: &ServiceState, mut stopped: Vec<StoppedTask>, is_rollback: bool) -> Option<DoomSigns> {
         let deployment = self.idle_deployment(state)?;
         stopped.retain(|task| task.deployment == deployment.id && has_failed(task));
         if stopped.len() < self.threshold(state)? || !has_failed_again(&stopped) {
@@ -82,7 +82,7 @@ impl<'a> Rollout<'a> {
         };
         let mut evidence = stop_reasons(stopped);
         evidence.push(format!("The new deployment runs 0 of {}.", tasks(deployment.desired)));
-        Some(Signs { doom, evidence })
+        Some(DoomSigns { doom, evidence })
     }
 
     /// Returns the deployment that this create or update started, if it should run tasks and runs none.

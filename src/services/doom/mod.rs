@@ -18,7 +18,7 @@ const CLOCK_SKEW: TimeDelta = TimeDelta::seconds(5);
 
 /// A doom, with the lines of evidence that show it.
 #[derive(Debug)]
-pub struct Signs {
+pub struct DoomSigns {
     pub doom: Doom,
     pub evidence: Vec<String>,
 }

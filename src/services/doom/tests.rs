@@ -155,7 +155,7 @@ async fn request(properties: serde_json::Value) -> (Resource, Time) {
     (world.diagnosis(&id).await.waiting_on()[0].clone(), world.now())
 }
 
-fn signs(resource: &Resource, began: Time, log: &[Vec<LogEvent>]) -> Option<super::Signs> {
+fn signs(resource: &Resource, began: Time, log: &[Vec<LogEvent>]) -> Option<super::DoomSigns> {
     let mut log = log.concat();
     log.sort_by_key(|event| event.time);
     Request::of(resource, began + TimeDelta::minutes(9))?.signs(&log, LogDetail::RecognizedErrors)

@@ -1,8 +1,26 @@
 //! Passes signals on to a command, and ends cfn-medic as the command ended.
 
+use std::process::Child;
+
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-pub use platform::{Signal, exit_status, keep_exit_statuses};
+pub use platform::{exit_status, keep_exit_statuses};
+
+#[derive(Clone, Copy)]
+pub struct Signal {
+    number: i32,
+    is_from_keyboard: bool,
+}
+
+impl Signal {
+    pub fn pass_on(self, command: &Child) {
+        // The terminal has already sent Ctrl-C to the command, and some tools take a second one as an order to quit
+        // without cleaning up.
+        if !self.is_from_keyboard {
+            platform::kill(command, self.number);
+        }
+    }
+}
 
 /// The signals that cfn-medic gets, which no longer end it.
 pub struct Signals(UnboundedReceiver<Signal>);
@@ -39,11 +57,7 @@ mod platform {
     use signal_hook::low_level::emulate_default_handler;
     use tokio::sync::mpsc::UnboundedSender;
 
-    #[derive(Clone, Copy)]
-    pub struct Signal {
-        number: i32,
-        is_from_keyboard: bool,
-    }
+    use super::Signal;
 
     /// If `SIGCHLD` was inherited as ignored, the system would discard the command's exit status. Any handler undoes
     /// that.
@@ -63,16 +77,10 @@ mod platform {
         Ok(())
     }
 
-    impl Signal {
-        pub fn pass_on(self, command: &Child) {
-            // The terminal has already sent Ctrl-C to the command, and some tools take a second one as an order to quit
-            // without cleaning up.
-            if !self.is_from_keyboard
-                && let Some(signal) = rustix::process::Signal::from_named_raw(self.number)
-            {
-                // This fails only if the command has just ended.
-                let _ = kill_process(Pid::from_child(command), signal);
-            }
+    pub fn kill(command: &Child, number: i32) {
+        if let Some(signal) = rustix::process::Signal::from_named_raw(number) {
+            // This fails only if the command has just ended.
+            let _ = kill_process(Pid::from_child(command), signal);
         }
     }
 
@@ -94,20 +102,19 @@ mod platform {
 
     use tokio::sync::mpsc::UnboundedSender;
 
-    #[derive(Clone, Copy)]
-    pub struct Signal;
+    use super::Signal;
+
+    const CTRL_C: Signal = Signal { number: 2, is_from_keyboard: true };
 
     pub fn keep_exit_statuses() {}
 
     pub fn send_each_to(sender: UnboundedSender<Signal>) -> io::Result<()> {
-        tokio::spawn(async move { while tokio::signal::ctrl_c().await.is_ok() && sender.send(Signal).is_ok() {} });
+        tokio::spawn(async move { while tokio::signal::ctrl_c().await.is_ok() && sender.send(CTRL_C).is_ok() {} });
         Ok(())
     }
 
-    impl Signal {
-        /// The console sends Ctrl-C to the command itself.
-        pub fn pass_on(self, _: &Child) {}
-    }
+    /// Only Ctrl-C is caught here, and the console sends that to the command itself.
+    pub fn kill(_: &Child, _: i32) {}
 
     pub fn exit_status(status: ExitStatus, _: Option<Signal>) -> i32 {
         status.code().unwrap_or(1)
