@@ -22,7 +22,8 @@ pub(crate) use parsed;
 #[derive(Debug, Deserialize)]
 #[serde(transparent, bound = "")]
 pub struct LazyList<T> {
-    json: Option<Box<RawValue>>,
+    #[serde(borrow)]
+    json: Option<&'static RawValue>,
     #[serde(skip)]
     parsed: OnceLock<Vec<T>>,
 }
@@ -38,6 +39,6 @@ impl<T: DeserializeOwned> Deref for LazyList<T> {
 
     fn deref(&self) -> &Vec<T> {
         let parse = |json: &RawValue| serde_json::from_str(json.get()).expect("the list is compiled in and tested");
-        self.parsed.get_or_init(|| self.json.as_deref().map(parse).unwrap_or_default())
+        self.parsed.get_or_init(|| self.json.map(parse).unwrap_or_default())
     }
 }

@@ -16,7 +16,7 @@ use crate::data::{self, LazyList};
 const AWS_DOCS: &str = "https://docs.aws.amazon.com/";
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, bound = "'de: 'static")]
 pub struct Problem {
     #[cfg_attr(not(test), expect(dead_code, reason = "the generated page reads it"))]
     #[serde(skip)]
@@ -68,7 +68,7 @@ impl Problem {
 
 /// One file in `problems/`.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, bound = "'de: 'static")]
 struct ServiceFile {
     name: String,
     problem: Vec<Problem>,
