@@ -169,6 +169,9 @@ impl Outbox {
     /// Returns when to retry the topics that failed, if any did.
     pub fn record(&mut self, receipt: &Receipt, now: Time) -> Option<Time> {
         let (alert, handled) = (&receipt.alert, receipt.handled());
+        if !self.is_latest(alert) {
+            self.forget_queued_topics();
+        }
         let earlier = self.find(alert).cloned();
         if earlier.is_none() {
             self.latest = None;
@@ -225,6 +228,14 @@ impl Outbox {
             self.open_incidents.push(incident.clone());
             // If the incident was wrongly reported as resolved, its real end must be reported again.
             self.sent.retain(|sent| sent.kind != Kind::Resolved || sent.key != incident.0);
+        }
+    }
+
+    /// Call this when another alert becomes the latest. A digest names only the latest, so the topics that were waiting
+    /// for the one before will not get it, and need it again if it comes back.
+    fn forget_queued_topics(&mut self) {
+        if let (Some(replaced), Some(queued)) = (self.sent.first_mut(), &self.queued) {
+            replaced.handled = &replaced.handled - &queued.topics;
         }
     }
 

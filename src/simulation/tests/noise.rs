@@ -85,6 +85,23 @@ async fn a_quiet_stack_is_recovered_never_pages_and_is_mentioned_hourly_even_if_
 }
 
 #[tokio::test(start_paused = true)]
+async fn drift_that_lost_its_place_in_a_digest_is_reported_if_it_comes_back() {
+    for (detections, named) in [(&["Api", "Jobs", "Api"][..], "Api"), (&["Api", "Jobs", "Api", "Jobs"], "Jobs")] {
+        let world = world();
+        world.policy.borrow_mut().quiet = vec![glob::Pattern::new("dev").unwrap()];
+        let dev = world.root("dev");
+        for logical_id in detections {
+            world.edit(&dev, |dev| dev.drifts = vec![Drift::new(logical_id, INVALID.1, false, ["/A"])]);
+            world.deliver_drift(&dev).await.unwrap();
+        }
+        world.wait(180, 2).await;
+        assert_eq!(kinds(&world, Topic::Text), ["digest"]);
+        assert!(world.sent(Topic::Text)[0].body.contains(&format!("has drifted: {named}")));
+        assert_eq!(world.reports().len(), 2);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_failure_after_a_successful_deployment_is_no_repeat() {
     let world = world();
     let dev = world.root("dev");
