@@ -19,6 +19,8 @@ pub(crate) use parsed;
 
 /// A list that stays as JSON until it is first read, which saves time on a cold start. A mistake in the list shows only
 /// then, so the tests must read every such list.
+///
+/// It borrows the JSON from the binary, so a type that holds one needs `#[serde(bound = "'de: 'static")]`.
 #[derive(Debug, Deserialize)]
 #[serde(transparent, bound = "")]
 pub struct LazyList<T> {

@@ -231,8 +231,8 @@ impl Outbox {
         }
     }
 
-    /// Call this when another alert becomes the latest. A digest names only the latest, so the topics that were waiting
-    /// for the one before will not get it, and need it again if it comes back.
+    /// Call this before another alert replaces the latest one. A digest names only the latest alert, so the queued
+    /// topics will never get the replaced one. They must get it if it comes back, as drift can.
     fn forget_queued_topics(&mut self) {
         if let (Some(replaced), Some(queued)) = (self.sent.first_mut(), &self.queued) {
             replaced.handled = &replaced.handled - &queued.topics;

@@ -112,7 +112,7 @@ impl Move {
             }
             (Self::RollBack, _) => "This deletes what the update created, and the whole stack if it was never stable.",
             (Self::Cancel, _) => {
-                "This rolls back everything that the update has changed, and can get stuck on the same resource."
+                "The cancel rolls back everything that the update has changed, and can get stuck on the same resource."
             }
         }
     }
