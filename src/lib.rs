@@ -26,6 +26,7 @@ mod services;
 mod settings;
 mod simulation;
 mod source;
+mod template;
 mod text;
 
 use std::process::ExitCode;

@@ -22,7 +22,7 @@ LAYERS = [
     ["assess"],
     ["services"],
     ["diagnosis"],
-    ["catalogue"],
+    ["catalogue", "template"],
     ["model"],
     ["text"],
     ["data"],

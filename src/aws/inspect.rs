@@ -6,10 +6,11 @@ use aws_sdk_cloudformation::types::{
 
 use super::stack_sets::call_as;
 use super::{Aws, failed, page, time};
-use crate::model::{Event, NESTED_STACK, OperationId, RawEvent, SKIPPED, StackId, StackSet, says_nothing_would_change};
-use crate::ports::{
-    CallError, CallResult, Change, ChangeSet, Disposal, Effect, ErrorKind, Inspector, ListedResource, all_pages,
+use crate::model::{
+    Change, ChangeSet, Disposal, Effect, Event, NESTED_STACK, OperationId, RawEvent, SKIPPED, StackId, StackSet,
+    says_nothing_would_change,
 };
+use crate::ports::{CallError, CallResult, ErrorKind, Inspector, ListedResource, all_pages};
 use crate::text::Masked;
 
 impl Inspector for Aws {

@@ -16,7 +16,6 @@ mod rule;
 mod runner;
 mod saved;
 mod simulate;
-mod yaml;
 
 use std::process::ExitCode;
 

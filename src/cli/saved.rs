@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::input::{HOW_TO_SAVE, Input};
-use super::yaml;
 use crate::model::{Event, RawEvent, Recording, StackId};
 use crate::ports::{CallError, CallResult, ErrorKind, Events, ResultPage};
 use crate::text::Masked;
+use crate::text::yaml;
 
 /// The most lines that may come before the events, such as a few words, a code fence and a shell prompt in pasted text.
 /// An input with more is read as a log.

@@ -6,6 +6,7 @@ mod event;
 mod event_time;
 mod handler;
 mod incident;
+mod owned;
 mod properties;
 mod recording;
 mod schema;
@@ -17,7 +18,9 @@ mod status;
 mod team;
 mod tool;
 
-pub use change_set::{ChangeSetStatus, ChangeSetSummary, says_nothing_would_change};
+pub use change_set::{
+    Change, ChangeSet, ChangeSetStatus, ChangeSetSummary, Disposal, Effect, says_nothing_would_change,
+};
 pub use drift::{Drift, drift_fingerprint};
 pub use event::{
     EMBEDDED_STACK, Event, NESTED_STACK, REFUSED, RawEvent, SKIPPED, VALIDATION_PATH, is_cancellation,
@@ -26,6 +29,7 @@ pub use event::{
 pub use event_time::EventTime;
 pub use handler::Handler;
 pub use incident::{Gap, History, IncidentCutter, MAX_DEPTH, Tree};
+pub use owned::OwnedResource;
 pub use properties::Properties;
 pub use recording::Recording;
 pub use schema::{Replacement, Schema};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::CallResult;
 use crate::diagnosis::Simulated;
-use crate::model::{Event, Schema, StackId, Time};
+use crate::model::{Event, OwnedResource, Schema, StackId, Time};
 use crate::services::iam::Permission;
 use crate::services::{LogEvent, Probe, Readiness, ecs};
 use crate::text::{Masked, Unmasked};
@@ -89,13 +89,4 @@ pub struct TrailEvent {
     pub time: Time,
     pub user: Option<Masked>,
     pub succeeded: bool,
-}
-
-/// A resource as its stack records it.
-pub struct OwnedResource {
-    pub stack: StackId,
-    pub logical_id: Masked,
-    pub physical_id: Unmasked,
-    pub resource_type: Masked,
-    pub status: Masked,
 }

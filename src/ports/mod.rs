@@ -9,13 +9,11 @@ mod stacks;
 mod templates;
 
 pub use call::{CallError, CallResult, ErrorKind, ResultPage, all_pages, with_timeout};
-pub use evidence::{
-    ContainerLog, Evidence, FailedCall, FailedCalls, LogLocation, LogSettings, OwnedResource, Probes, TrailEvent,
-};
+pub use evidence::{ContainerLog, Evidence, FailedCall, FailedCalls, LogLocation, LogSettings, Probes, TrailEvent};
 pub use own::{Clock, Item, Store, Topics};
 pub use rate_limits::RateLimits;
 pub use stacks::{Continued, Events, Rollbacks, StackSets, Stacks};
-pub use templates::{Change, ChangeSet, Disposal, Effect, Inspector, ListedResource};
+pub use templates::{Inspector, ListedResource};
 
 /// Every port that the function uses.
 pub trait Ports: Stacks + StackSets + Events + Probes + Evidence + Rollbacks + Store + Topics + Clock {}

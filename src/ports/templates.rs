@@ -1,9 +1,7 @@
 //! Defines the port through which `check` reads templates, resources, exports and change sets.
 
-use std::collections::BTreeSet;
-
 use super::CallResult;
-use crate::model::{Event, StackId};
+use crate::model::{ChangeSet, Event, StackId};
 use crate::text::Masked;
 
 pub trait Inspector {
@@ -23,39 +21,4 @@ pub struct ListedResource {
     pub child: Option<StackId>,
     /// The resource's latest event, if that says that a rollback skipped it.
     pub skip: Option<Event>,
-}
-
-pub struct ChangeSet {
-    pub stack: StackId,
-    pub changes: Vec<Change>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Change {
-    pub logical_id: Masked,
-    pub resource_type: Masked,
-    pub effect: Effect,
-    /// The properties that need, or may need, a replacement.
-    pub forced_by: BTreeSet<Masked>,
-    /// What happens to the old resource, if the change set says.
-    pub disposal: Option<Disposal>,
-    pub child: Option<StackId>,
-    pub child_change_set: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    Added,
-    Modified,
-    MaybeReplaced,
-    Replaced,
-    Removed,
-}
-
-/// What a `DeletionPolicy` or an `UpdateReplacePolicy` asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Disposal {
-    Delete,
-    Retain,
-    Snapshot,
 }

@@ -11,12 +11,12 @@ use super::world::{PROCESS, SimulatedStack};
 use super::{Happening, World};
 use crate::diagnosis::Simulated;
 use crate::model::{
-    DescribedStack, Drift, Event, FailedInstance, ListedStack, Operation, Schema, StackId, StackSet, State, Status,
-    Time,
+    DescribedStack, Drift, Event, FailedInstance, ListedStack, Operation, OwnedResource, Schema, StackId, StackSet,
+    State, Status, Time,
 };
 use crate::ports::{
-    CallError, CallResult, Clock, Continued, ErrorKind, Events, Evidence, Item, LogLocation, OwnedResource, Probes,
-    ResultPage, Rollbacks, StackSets, Stacks, Store, Topics, TrailEvent,
+    CallError, CallResult, Clock, Continued, ErrorKind, Events, Evidence, Item, LogLocation, Probes, ResultPage,
+    Rollbacks, StackSets, Stacks, Store, Topics, TrailEvent,
 };
 use crate::report::{Address, Message, Topic, TopicSet};
 use crate::services::iam::Permission;

@@ -1,4 +1,5 @@
-//! Masks secrets in text from AWS or users before it is shown, and formats counts, lists and times in English.
+//! Masks secrets in text from AWS or users before it is shown, parses untrusted YAML, and formats counts, lists and
+//! times in English.
 
 mod labelled;
 mod labels;
@@ -9,6 +10,7 @@ mod shapes;
 mod tests;
 mod values;
 mod words;
+pub mod yaml;
 
 pub use labelled::mentions_a_secret;
 pub use masked::{Masked, REDACTED, Unmasked};

@@ -2,7 +2,8 @@
 
 use super::schemas::Schemas;
 use crate::diagnosis::{Failure, NameOwner};
-use crate::ports::{CallResult, Evidence, OwnedResource};
+use crate::model::OwnedResource;
+use crate::ports::{CallResult, Evidence};
 use crate::text::Masked;
 
 /// A stack still lists a resource in one of these statuses, but does not own one by that name.

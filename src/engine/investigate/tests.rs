@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::*;
 use crate::diagnosis::{NameOwner, Simulated};
-use crate::model::{Event, RawEvent, Schema, StackId, Status};
-use crate::ports::{CallError, Clock, ErrorKind, FailedCall, FailedCalls, LogLocation, OwnedResource, TrailEvent};
+use crate::model::{Event, OwnedResource, RawEvent, Schema, StackId, Status};
+use crate::ports::{CallError, Clock, ErrorKind, FailedCall, FailedCalls, LogLocation, TrailEvent};
 use crate::services::LogEvent;
 use crate::simulation::script::*;
 use crate::text::Masked;

@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, VecDeque};
 use anyhow::{Result, ensure};
 
 use super::data::Deployed;
-use super::family::Member;
-use super::template::{DELETION_POLICY, REPLACEMENT_POLICY, Template};
+use super::family::{Member, read_template};
 use super::{Code, Concern, nested};
-use crate::model::{NESTED_STACK, StackId};
-use crate::ports::{Change, ChangeSet, Effect, Inspector};
+use crate::model::{Change, ChangeSet, Effect, NESTED_STACK, StackId};
+use crate::ports::Inspector;
+use crate::template::{DELETION_POLICY, REPLACEMENT_POLICY, Template};
 use crate::text::listed;
 
 pub async fn check_change_set(inspector: &impl Inspector, root: &StackId, name: &str) -> Result<Vec<Concern>> {
@@ -24,7 +24,7 @@ pub async fn check_change_set(inspector: &impl Inspector, root: &StackId, name: 
         // An unreadable template counts as having no retention policies, so the check errs towards failing.
         let template = async |change_set| {
             if at_risk {
-                Template::read(inspector, &stack.id, change_set).await.unwrap_or_default()
+                read_template(inspector, &stack.id, change_set).await.unwrap_or_default()
             } else {
                 Template::default()
             }

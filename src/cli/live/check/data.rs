@@ -1,8 +1,8 @@
 //! Decides whether a deployed resource holds data, and whether a policy would keep that data.
 
-use super::template::Declared;
 use crate::catalogue::DATA_TYPES;
-use crate::ports::{Disposal, Effect};
+use crate::model::{Disposal, Effect};
+use crate::template::Declared;
 
 /// A resource as it is deployed now. The data at risk depends on this, and not on what would replace it.
 #[derive(Clone, Copy)]

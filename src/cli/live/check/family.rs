@@ -45,3 +45,11 @@ pub async fn family_with_resources(
 pub async fn family(inspector: &impl Inspector, root: &StackId) -> CallResult<Vec<Member>> {
     Ok(family_with_resources(inspector, Member::root(root)).await?.into_iter().map(|(member, _)| member).collect())
 }
+
+pub async fn read_template(
+    inspector: &impl Inspector,
+    stack: &StackId,
+    change_set: Option<&str>,
+) -> anyhow::Result<crate::template::Template> {
+    crate::template::Template::parse(&inspector.template(stack, change_set).await?)
+}

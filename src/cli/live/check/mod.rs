@@ -7,7 +7,6 @@ mod detect;
 mod family;
 mod nested;
 mod standing;
-mod template;
 #[cfg(test)]
 mod tests;
 

@@ -6,11 +6,11 @@ use anyhow::{Context, Result};
 
 use super::concern::Level;
 use super::data::Deployed;
-use super::family::{Member, family_with_resources};
-use super::template::{DELETION_POLICY, Template};
+use super::family::{Member, family_with_resources, read_template};
 use super::{Code, Concern};
-use crate::model::NESTED_STACK;
-use crate::ports::{Change, Inspector};
+use crate::model::{Change, NESTED_STACK};
+use crate::ports::Inspector;
+use crate::template::DELETION_POLICY;
 use crate::text::{Masked, joined, listed};
 
 /// A resource of the nested stack, or of a stack below it.
@@ -96,7 +96,7 @@ async fn contents(inspector: &impl Inspector, parent: &Member, change: &Change) 
     for (stack, listed) in
         family_with_resources(inspector, Member { id, path: parent.path_to(&change.logical_id) }).await?
     {
-        let template = Template::read(inspector, &stack.id, None).await?;
+        let template = read_template(inspector, &stack.id, None).await?;
         // The template and the listing are merged, so that a resource is found even if one of them leaves it out.
         let mut types: BTreeMap<&str, &str> =
             template.resources().map(|(logical_id, declared)| (logical_id, declared.resource_type())).collect();

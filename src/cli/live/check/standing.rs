@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::data::Deployed;
-use super::family::{Member, family};
-use super::template::{DELETION_POLICY, Declared, REPLACEMENT_POLICY, Template};
+use super::family::{Member, family, read_template};
 use super::{Code, Concern};
-use crate::model::{DescribedStack, Drift, StackId, Status, is_custom_resource};
-use crate::ports::{Disposal, Evidence, Inspector, Stacks};
+use crate::model::{DescribedStack, Disposal, Drift, StackId, Status, is_custom_resource};
+use crate::ports::{Evidence, Inspector, Stacks};
+use crate::template::{DELETION_POLICY, Declared, REPLACEMENT_POLICY, Template};
 use crate::text::listed;
 
 /// Checks a root stack and its nested stacks. Anything that cannot be read becomes a warning, so that it is never
@@ -26,7 +26,7 @@ pub async fn check_stack(account: &(impl Inspector + Stacks + Evidence), root: &
         vec![top.clone()]
     });
     for stack in &family {
-        let template = Template::read(account, &stack.id, None).await;
+        let template = read_template(account, &stack.id, None).await;
         concerns.extend(
             template
                 .map_or_else(|error| unchecked(stack, "resources", error), |template| check_template(stack, &template)),

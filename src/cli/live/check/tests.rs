@@ -1,11 +1,11 @@
 //! Tests `check` against fake templates and change sets.
 
 use super::standing::check_template;
-use super::template::Template;
 use super::*;
-use crate::model::{NESTED_STACK, StackId};
-use crate::ports::{CallError, CallResult, Change, ChangeSet, Disposal, Effect, ErrorKind, Inspector, ListedResource};
+use crate::model::{Change, ChangeSet, Disposal, Effect, NESTED_STACK, StackId};
+use crate::ports::{CallError, CallResult, ErrorKind, Inspector, ListedResource};
 use crate::simulation::script::{REGIONS, stack_id};
+use crate::template::Template;
 use crate::text::{Masked, joined};
 
 const TABLE: &str = "AWS::DynamoDB::Table";

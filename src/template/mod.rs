@@ -6,9 +6,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cli::yaml;
-use crate::model::StackId;
-use crate::ports::{Disposal, Inspector};
+use crate::model::Disposal;
+use crate::text::yaml;
 
 pub const DELETION_POLICY: &str = "DeletionPolicy";
 pub const REPLACEMENT_POLICY: &str = "UpdateReplacePolicy";
@@ -33,10 +32,6 @@ impl Template {
         let text = text.trim_start_matches('\u{feff}');
         // YAML parsers refuse some valid JSON, such as escaped surrogate pairs.
         serde_json::from_str(text).or_else(|_| yaml::parse(text)).context("the template cannot be parsed")
-    }
-
-    pub async fn read(inspector: &impl Inspector, stack: &StackId, change_set: Option<&str>) -> Result<Self> {
-        Self::parse(&inspector.template(stack, change_set).await?)
     }
 
     pub fn resources(&self) -> impl Iterator<Item = (&str, Declared<'_>)> {
