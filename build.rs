@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// The files that `data::parsed!` can load. It can also load each of the two folders, as a list.
-const FILES: [&str; 7] = [
+const FILES: [&str; 8] = [
     "policies/handlers.toml",
     "policies/holds-data.toml",
     "policies/remediation.toml",
     "policies/retry.toml",
     "src/advice/resources.toml",
     "src/catalogue/one-way.toml",
+    "src/forecast/inverses.toml",
     "src/logs/sentences.toml",
 ];
 const CAUSES: &str = "src/catalogue/causes";

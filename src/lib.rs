@@ -16,6 +16,7 @@ mod cli;
 mod data;
 mod diagnosis;
 mod engine;
+mod forecast;
 #[cfg(feature = "aws")]
 mod function;
 mod logs;

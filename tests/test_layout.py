@@ -17,7 +17,7 @@ LAYERS = [
     ["engine"],
     ["ports"],
     ["alerts"],
-    ["report", "logs"],
+    ["report", "logs", "forecast"],
     ["advice"],
     ["assess"],
     ["services"],

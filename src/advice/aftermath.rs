@@ -10,19 +10,21 @@ use crate::text::{Masked, Unmasked, listed};
 
 /// Returns the steps that make the first few skipped resources and the template agree again.
 pub fn for_skipped(stack: &Stack, skipped: &[Skipped]) -> Vec<Step> {
-    let step = |Skipped { resource, blocker }: &Skipped| {
-        let advice = blocker.as_ref().map_or_else(|| make_them_agree(resource, &[]), |blocker| realign(stack, blocker));
-        advice.with_opening(format!(
+    let step = |skipped: &Skipped| {
+        realign_skipped(stack, skipped).with_opening(format!(
             "A rollback skipped {}, so deal with it before the next deployment.",
-            resource.logical_id
+            skipped.resource.logical_id
         ))
     };
     skipped.iter().take(MAX_FIXED).map(step).collect()
 }
 
+pub fn realign_skipped(stack: &Stack, Skipped { resource, blocker }: &Skipped) -> Step {
+    blocker.as_ref().map_or_else(|| make_them_agree(resource, &[]), |blocker| realign(stack, blocker))
+}
+
 /// Returns the step that says how a blocker differs from its template once it is skipped, and what to do about that.
 pub fn realign(stack: &Stack, blocker: &Failure) -> Step {
-    let id = &blocker.resource.logical_id;
     if let Some(change) = blocker.one_way()
         && let Some(step) = recipe::fill(&change.realign, &Variables::of_resource(stack, &blocker.resource))
     {
@@ -33,12 +35,17 @@ pub fn realign(stack: &Stack, blocker: &Failure) -> Step {
         return step.with_opening(format!("{}{properties}", change.stays));
     }
     if blocker.missing() == Some(Missing::Itself) {
-        return Step::safe(format!(
-            "The stack still records {id}, which no longer exists. Create it again with the same name and the same \
-             properties, or take it out of the template."
-        ));
+        return for_deleted(&blocker.resource.logical_id);
     }
     make_them_agree(&blocker.resource, &blocker.changed)
+}
+
+/// Returns the step for a resource that was deleted outside CloudFormation.
+pub fn for_deleted(id: &Masked) -> Step {
+    Step::safe(format!(
+        "The stack still records {id}, which no longer exists. Create it again with the same name and the same \
+         properties, or take it out of the template."
+    ))
 }
 
 fn make_them_agree(resource: &Resource, changed: &[Masked]) -> Step {

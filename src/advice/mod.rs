@@ -28,7 +28,7 @@ mod variables;
 
 use std::collections::HashSet;
 
-pub use aftermath::{for_abandoned, for_skipped};
+pub use aftermath::{for_abandoned, for_deleted, for_skipped, realign_skipped};
 pub use commands::{DEFAULT_DEPLOYMENT, diagnose_live, pause, recover, watch};
 pub use doom::for_doom;
 pub use drift::for_drift;
@@ -40,7 +40,7 @@ pub use variables::Variables;
 
 use crate::assess::{Assessment, Owner, owner_of};
 use crate::catalogue::Risk;
-use crate::diagnosis::{Diagnosis, Setback};
+use crate::diagnosis::{Diagnosis, Failure, Setback};
 use crate::model::{Stack, Status};
 use crate::text::Masked;
 
@@ -98,6 +98,11 @@ pub fn for_setback(stack: &Stack, diagnosis: &Diagnosis, setback: Setback) -> Ve
 /// Returns the fixes for a failure whose operation is still running. What the stack will accept next is not known yet.
 pub fn while_running(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {
     defer_to_owner(stack, fixes::for_failures(stack, diagnosis.first_failure(), false))
+}
+
+/// Returns the fixes for a failure that a change set would end in, which are those that its diagnosis would give.
+pub fn for_foreseen(stack: &Stack, failure: &Failure) -> Vec<Step> {
+    without_duplicates(fixes::for_failures(stack, [failure], false))
 }
 
 pub fn for_hang(stack: &Stack, diagnosis: &Diagnosis) -> Vec<Step> {

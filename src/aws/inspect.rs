@@ -1,14 +1,12 @@
-//! Makes the reads that only the command line needs: templates, nested stacks, change sets and a StackSet's operations.
+//! Makes the reads that only the command line needs: templates, resources, exports and a StackSet's operations.
 
-use aws_sdk_cloudformation::types::{
-    self as sdk, ChangeAction, ChangeSetStatus, PolicyAction, Replacement, RequiresRecreation, TemplateStage,
-};
+use aws_sdk_cloudformation::types::{self as sdk, TemplateStage};
 
 use super::stack_sets::call_as;
 use super::{Aws, failed, page, time};
 use crate::model::{
-    Change, ChangeSet, Disposal, Effect, Event, NESTED_STACK, OperationId, RawEvent, SKIPPED, StackId, StackSet,
-    says_nothing_would_change,
+    ChangeSet, Event, Export, NESTED_STACK, OperationId, OwnedResource, ParameterValue, RawEvent, SKIPPED, StackId,
+    StackInputs, StackSet,
 };
 use crate::ports::{CallError, CallResult, ErrorKind, Inspector, ListedResource, all_pages};
 use crate::text::Masked;
@@ -30,6 +28,13 @@ impl Inspector for Aws {
             .unwrap_or_default())
     }
 
+    async fn inputs(&self, stack: &StackId) -> CallResult<StackInputs> {
+        let request = self.cloudformation(stack.region(), "DescribeStacks").await.describe_stacks();
+        let output = request.stack_name(stack.arn()).send().await.map_err(failed("DescribeStacks"))?;
+        let found = output.stacks().first().map(|found| inputs(found.parameters(), found.tags()));
+        found.ok_or_else(|| CallError::new(ErrorKind::Unanswered, "DescribeStacks answered with no stack"))
+    }
+
     async fn resources(&self, stack: &StackId) -> CallResult<Vec<ListedResource>> {
         let resource = |found: &sdk::StackResourceSummary| {
             let resource_type = Masked::name(found.resource_type().unwrap_or_default());
@@ -45,9 +50,18 @@ impl Inspector for Aws {
                 };
                 Event::new(stack, found.last_updated_timestamp().map(time).unwrap_or_default(), raw)
             };
+            let logical_id = Masked::name(found.logical_resource_id().unwrap_or_default());
+            let owned = |physical_id: &str| OwnedResource {
+                stack: stack.clone(),
+                logical_id: logical_id.clone(),
+                physical_id: physical_id.into(),
+                resource_type: resource_type.clone(),
+                status: Masked::name(found.resource_status().map_or("", sdk::ResourceStatus::as_str)),
+            };
             ListedResource {
+                owned: found.physical_resource_id().map(owned),
                 skip: found.resource_status_reason().is_some_and(|reason| reason.starts_with(SKIPPED)).then(skip),
-                logical_id: Masked::name(found.logical_resource_id().unwrap_or_default()),
+                logical_id,
                 child: if is_nested_stack { found.physical_resource_id().and_then(StackId::parse) } else { None },
                 resource_type,
             }
@@ -61,9 +75,11 @@ impl Inspector for Aws {
         .await
     }
 
-    async fn exports(&self, region: &str) -> CallResult<Vec<(StackId, Masked)>> {
-        let export =
-            |found: &sdk::Export| Some((StackId::parse(found.exporting_stack_id()?)?, Masked::new(found.name()?)));
+    async fn exports(&self, region: &str) -> CallResult<Vec<Export>> {
+        let export = |found: &sdk::Export| {
+            let stack = StackId::parse(found.exporting_stack_id()?)?;
+            Some(Export { stack, name: found.name()?.into(), value: found.value().unwrap_or_default().into() })
+        };
         all_pages(async |next| {
             let request = self.cloudformation(region, "ListExports").await.list_exports().set_next_token(next);
             let output = request.send().await.map_err(failed("ListExports"))?;
@@ -73,70 +89,31 @@ impl Inspector for Aws {
     }
 
     async fn change_set(&self, stack: &StackId, name: &str) -> CallResult<ChangeSet> {
-        // A nested change set is named by its ARN and belongs to another stack, so no stack name is sent with it.
-        let owner = if name.starts_with("arn:") { None } else { Some(stack.arn().to_owned()) };
-        let mut changes = Vec::new();
-        let mut next = None;
-        loop {
-            let client = self.cloudformation(stack.region(), "DescribeChangeSet").await;
-            let request = client.describe_change_set().change_set_name(name).set_stack_name(owner.clone());
-            let page = request.set_next_token(next).send().await.map_err(failed("DescribeChangeSet"))?;
-            let reason = page.status_reason().unwrap_or_default();
-            if page.status() != Some(&ChangeSetStatus::CreateComplete) && !says_nothing_would_change(reason) {
-                let status = page.status().map_or("not ready", ChangeSetStatus::as_str);
-                return Err(CallError::new(
-                    ErrorKind::Refused,
-                    &format!("change set {name} is {status}, so it cannot be checked. {reason}"),
-                ));
-            }
-            changes.extend(page.changes().iter().filter_map(sdk::Change::resource_change).map(change));
-            next = page.next_token.filter(|token| !token.is_empty());
-            if next.is_none() {
-                return Ok(ChangeSet {
-                    stack: page.stack_id.as_deref().and_then(StackId::parse).unwrap_or_else(|| stack.clone()),
-                    changes,
-                });
-            }
-        }
+        self.describe_change_set(stack, name).await
     }
 }
 
-fn change(change: &sdk::ResourceChange) -> Change {
-    let targets = change.details().iter().filter_map(sdk::ResourceChangeDetail::target);
-    let forcing: Vec<_> = targets
-        .filter(|target| {
-            matches!(target.requires_recreation(), Some(RequiresRecreation::Always | RequiresRecreation::Conditionally))
-        })
-        .collect();
-    let effect = match (change.action(), change.replacement()) {
-        (Some(ChangeAction::Remove), _) => Effect::Removed,
-        (Some(ChangeAction::Add | ChangeAction::Import), _) => Effect::Added,
-        (_, Some(Replacement::True)) => Effect::Replaced,
-        (Some(ChangeAction::Modify), Some(Replacement::False)) => Effect::Modified,
-        (Some(ChangeAction::Modify | ChangeAction::SyncWithActual), None | Some(Replacement::False))
-            if forcing.is_empty() =>
-        {
-            Effect::Modified
-        }
-        // The replacement is conditional, or this version does not know the value. Either way it may happen.
-        _ => Effect::MaybeReplaced,
+pub(super) fn inputs(parameters: &[sdk::Parameter], tags: &[sdk::Tag]) -> StackInputs {
+    let parameter = |found: &sdk::Parameter| {
+        let (given, resolved) = (found.parameter_value().map(Into::into), found.resolved_value().map(Into::into));
+        Some((found.parameter_key()?.to_owned(), ParameterValue { given, resolved }))
     };
-    Change {
-        logical_id: Masked::name(change.logical_resource_id().unwrap_or_default()),
-        resource_type: Masked::name(change.resource_type().unwrap_or_default()),
-        effect,
-        forced_by: forcing.iter().filter_map(|target| target.name().map(Masked::name)).collect(),
-        disposal: change.policy_action().map(|action| match action {
-            PolicyAction::Retain | PolicyAction::ReplaceAndRetain => Disposal::Retain,
-            PolicyAction::Snapshot | PolicyAction::ReplaceAndSnapshot => Disposal::Snapshot,
-            _ => Disposal::Delete,
-        }),
-        child: change.physical_resource_id().and_then(StackId::parse),
-        child_change_set: change.change_set_id().map(str::to_owned),
+    StackInputs {
+        parameters: parameters.iter().filter_map(parameter).collect(),
+        tag_keys: tags.iter().filter_map(|tag| tag.key.clone()).collect(),
     }
 }
 
 impl Aws {
+    /// Returns `None` if the stack has no policy.
+    pub async fn stack_policy(&self, stack: &StackId) -> CallResult<Option<serde_json::Value>> {
+        let request = self.cloudformation(stack.region(), "GetStackPolicy").await.get_stack_policy();
+        let output = request.stack_name(stack.arn()).send().await.map_err(failed("GetStackPolicy"))?;
+        let Some(text) = output.stack_policy_body().filter(|text| !text.trim().is_empty()) else { return Ok(None) };
+        serde_json::from_str(text)
+            .map_err(|_| CallError::new(ErrorKind::Refused, "GetStackPolicy gave a policy that cannot be read"))
+    }
+
     /// Returns the StackSet's newest operation, not counting drift detections.
     pub async fn latest_operation(&self, set: &StackSet) -> CallResult<Option<OperationId>> {
         let operations = all_pages(async |next| {

@@ -25,9 +25,7 @@ pub use entry::{CauseEntry, catalogue};
 pub use facts::Facts;
 pub use handlers::handler_author;
 pub use judge::{Judgement, judge};
-#[cfg(test)]
-pub use one_way::one_way_changes;
-pub use one_way::{OneWay, one_way};
+pub use one_way::{OneWay, one_way, one_way_changes};
 pub use problem::Problem;
 #[cfg(test)]
 pub use problem::problems;

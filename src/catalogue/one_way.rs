@@ -1,7 +1,9 @@
 //! Recognizes changes that a rollback cannot undo. `one-way.toml` lists them, and its header explains each field.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use chrono::NaiveDate;
 use serde::Deserialize;
 
 use super::words::Words;
@@ -20,8 +22,30 @@ pub struct OneWay {
     pub why: String,
     pub stays: String,
     pub realign: Recipe,
+    /// This field and the next give the path of a property for each resource type.
+    #[serde(default)]
+    pub grows: BTreeMap<String, String>,
+    #[serde(default)]
+    pub gains: BTreeMap<String, String>,
+    pub retired: Option<Retired>,
     #[cfg_attr(not(test), allow(dead_code, reason = "the tests and the generated page read them"))]
     pub examples: Vec<(String, String)>,
+}
+
+/// The values of a property that AWS stops accepting.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Retired {
+    #[serde(rename = "type")]
+    pub resource_type: String,
+    pub property: String,
+    since: BTreeMap<NaiveDate, Vec<String>>,
+}
+
+impl Retired {
+    pub fn includes(&self, value: &str, today: NaiveDate) -> bool {
+        self.since.range(..=today).any(|(_, values)| values.iter().any(|retired| retired == value))
+    }
 }
 
 /// There is only one copy of each entry, so entries are compared by address.

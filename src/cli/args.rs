@@ -102,9 +102,10 @@ pub enum Command {
   cfn-medic recover old-shop --retain Logs
   cfn-medic recover new-shop --delete --yes")]
     Recover(RecoverOptions),
-    /// Find what would lose data or block the next deployment. Changes no resource
+    /// Find what would make the next deployment fail, lose data or stick in its rollback. Changes no resource
     #[command(after_help = "Examples:
   cfn-medic check shop --change-set release-42
+  cfn-medic check 'Prod-*' --change-set cdk-deploy-change-set
   cfn-medic check shop --detect-drift --strict
   cfn-medic check shop --change-set release-42 --allow data-loss:Cache --deny starts-empty")]
     Check(CheckOptions),
@@ -243,9 +244,10 @@ pub struct PauseOptions {
 
 #[derive(Args)]
 pub struct CheckOptions {
-    /// A name or an ARN. For a nested stack, its root stack is checked
-    pub stack: String,
-    /// Also check what this change set would replace or remove
+    /// Names, ARNs or quoted patterns, such as 'Prod-*'. For a nested stack, its root stack is checked
+    #[arg(required = true, value_name = "STACK")]
+    pub stacks: Vec<String>,
+    /// Also check whether this change set would fail, lose data or be unable to roll back
     #[arg(long, value_name = "NAME")]
     pub change_set: Option<String>,
     /// Run drift detection first, nested stacks included. It takes minutes, and needs permission to read every resource

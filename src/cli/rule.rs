@@ -24,6 +24,16 @@ pub enum Code {
     NoServiceRole,
     NotChecked,
     NoStack,
+    Refused,
+    NameTaken,
+    FixedName,
+    ExportMissing,
+    ExportInUse,
+    IndexChanges,
+    StackPolicy,
+    CannotRollBack,
+    SkippedResource,
+    AwsWarning,
 }
 
 #[derive(Clone)]

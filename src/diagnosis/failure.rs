@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 
 use super::{HiddenError, LookedUp, Resource};
 use crate::catalogue::{Cause, Facts, Judgement, OneWay, Reason, judge, one_way, stated_time};
-use crate::model::{NESTED_STACK, Properties, REFUSED, Time, is_custom_resource};
+use crate::model::{
+    Change, Effect, Event, EventTime, NESTED_STACK, Properties, REFUSED, RawEvent, StackId, Time, is_custom_resource,
+};
 use crate::text::{Masked, Unmasked};
 
 #[derive(Clone, Debug)]
@@ -40,6 +42,22 @@ impl Failure {
             message: OnceCell::new(),
             facts: OnceCell::new(),
         }
+    }
+
+    /// Returns the failure that a change would end in, if CloudFormation gave this reason.
+    pub fn foreseen(stack: &StackId, change: &Change, reason: &str) -> Self {
+        let status = if change.effect == Effect::Added { "CREATE_FAILED" } else { "UPDATE_FAILED" };
+        let raw = RawEvent {
+            logical_resource_id: Some(change.logical_id.to_string()),
+            physical_resource_id: change.physical_id.as_ref().map(|id| id.expose().to_owned()),
+            resource_type: Some(change.resource_type.to_string()),
+            resource_status: Some(status.to_owned()),
+            ..RawEvent::default()
+        };
+        let resource = Resource::at(stack, &Event::new(stack, EventTime::Unknown { position: 0 }, raw));
+        // The reason is CloudFormation's own, so it is not judged as the words of a custom resource's handler.
+        let resource_type = Some(&*change.resource_type).filter(|name| !is_custom_resource(name));
+        Self::new(resource, reason.into(), judge(&reason.into(), resource_type))
     }
 
     /// Returns the failure with its reason replaced by the error that CloudTrail shows, if one was found.

@@ -22,6 +22,7 @@ pub use examine::{Examination, describe};
 pub use gather::{MAX_EVENTS, ReadLimits};
 pub use investigate::{
     EVIDENCE_BUDGET, attach_container_logs, attach_doom, attach_evidence, attach_hidden_errors, attach_log_groups,
+    stack_to_deploy,
 };
 pub use ledger::{Damaged, Pauses, Stored};
 pub use log::log_failed_look_up;

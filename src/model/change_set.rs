@@ -1,6 +1,6 @@
 //! A change set: its changes, and whether it failed before the deployment began.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{StackId, Time};
 use crate::text::{Masked, Unmasked};
@@ -12,6 +12,7 @@ pub fn says_nothing_would_change(reason: &str) -> bool {
     openings.iter().any(|words| reason.trim_start().starts_with(words))
 }
 
+#[derive(Clone)]
 pub struct ChangeSetSummary {
     pub arn: String,
     pub stack: StackId,
@@ -40,26 +41,85 @@ impl ChangeSetSummary {
 }
 
 pub struct ChangeSet {
-    pub stack: StackId,
+    pub summary: ChangeSetSummary,
     pub changes: Vec<Change>,
+    pub inputs: StackInputs,
+    /// True if the change set is drift-aware, so that it starts from the live resources and not from the deployed
+    /// template.
+    pub reverts_drift: bool,
+}
+
+/// What a stack has, or a change set would give it, besides a template.
+#[derive(Default)]
+pub struct StackInputs {
+    pub parameters: BTreeMap<String, ParameterValue>,
+    pub tag_keys: BTreeSet<String>,
+}
+
+pub struct ParameterValue {
+    pub given: Option<Unmasked>,
+    /// The value that Systems Manager held, for a parameter whose type reads it from there.
+    pub resolved: Option<Unmasked>,
+}
+
+/// A finding of CloudFormation's own validation that does not stop the change set.
+pub struct ValidationWarning {
+    pub logical_id: Option<Masked>,
+    pub resource_type: Masked,
+    pub reason: Unmasked,
 }
 
 #[derive(Clone, Debug)]
 pub struct Change {
     pub logical_id: Masked,
     pub resource_type: Masked,
+    pub physical_id: Option<Unmasked>,
     pub effect: Effect,
+    /// True if CloudFormation knows already that a property or a tag changes. It also lists a resource that only
+    /// refers to a changed one, or of which only a policy attribute changes.
+    pub is_definite: bool,
     /// The properties that need, or may need, a replacement.
     pub forced_by: BTreeSet<Masked>,
     /// What happens to the old resource, if the change set says.
     pub disposal: Option<Disposal>,
-    pub child: Option<StackId>,
     pub child_change_set: Option<String>,
+}
+
+impl Change {
+    /// Returns a definite change of which nothing more is known.
+    pub fn new(logical_id: &str, resource_type: &str, effect: Effect) -> Self {
+        Self {
+            logical_id: Masked::name(logical_id),
+            resource_type: Masked::name(resource_type),
+            physical_id: None,
+            effect,
+            is_definite: true,
+            forced_by: BTreeSet::new(),
+            disposal: None,
+            child_change_set: None,
+        }
+    }
+
+    /// Returns the id of the nested stack, if the resource is one that exists.
+    pub fn child(&self) -> Option<StackId> {
+        StackId::parse(self.physical_id.as_ref()?.expose())
+    }
+
+    /// True if the resource exists, and stays in the stack.
+    pub fn is_update(&self) -> bool {
+        matches!(self.effect, Effect::Modified | Effect::MaybeReplaced | Effect::Replaced)
+    }
+
+    /// True if the resource is updated, and is not certain to be replaced.
+    pub fn may_be_in_place(&self) -> bool {
+        matches!(self.effect, Effect::Modified | Effect::MaybeReplaced)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Added,
+    Imported,
     Modified,
     MaybeReplaced,
     Replaced,

@@ -6,6 +6,8 @@ use super::{EventTime, Handler, Properties, StackId, Status, Time};
 use crate::text::{Masked, Unmasked};
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
+/// Stands in for the resource type where a finding is about a template's output.
+pub const OUTPUT: &str = "Output";
 /// The status of a change set or a validation that failed before any resource was changed.
 pub const REFUSED: &str = "FAILED";
 pub const EMBEDDED_STACK: &str = "Embedded stack ";

@@ -19,17 +19,18 @@ mod team;
 mod tool;
 
 pub use change_set::{
-    Change, ChangeSet, ChangeSetStatus, ChangeSetSummary, Disposal, Effect, says_nothing_would_change,
+    Change, ChangeSet, ChangeSetStatus, ChangeSetSummary, Disposal, Effect, ParameterValue, StackInputs,
+    ValidationWarning, says_nothing_would_change,
 };
 pub use drift::{Drift, drift_fingerprint};
 pub use event::{
-    EMBEDDED_STACK, Event, NESTED_STACK, REFUSED, RawEvent, SKIPPED, VALIDATION_PATH, is_cancellation,
+    EMBEDDED_STACK, Event, NESTED_STACK, OUTPUT, REFUSED, RawEvent, SKIPPED, VALIDATION_PATH, is_cancellation,
     is_custom_resource, resource_named_in,
 };
 pub use event_time::EventTime;
 pub use handler::Handler;
 pub use incident::{Gap, History, IncidentCutter, MAX_DEPTH, Tree};
-pub use owned::OwnedResource;
+pub use owned::{Export, OwnedResource};
 pub use properties::Properties;
 pub use recording::Recording;
 pub use schema::{Replacement, Schema};

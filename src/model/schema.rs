@@ -68,6 +68,22 @@ impl Schema {
         self.primary_identifier.iter().filter_map(|path| path.rsplit('/').next()).map(Masked::name).collect()
     }
 
+    /// Returns the paths, such as `TableName`, of the properties that make up a resource's name. That is its whole
+    /// primary identifier. Returns `None` if a template cannot set all of it, or can change part of it in place.
+    pub fn name_paths(&self) -> Option<Vec<&str>> {
+        let is_fixed = |path: &&String| !self.is_read_only(path) && self.create_only_properties.contains(path);
+        let paths = self
+            .primary_identifier
+            .iter()
+            .map(|path| Some(path).filter(is_fixed)?.strip_prefix(PROPERTIES)?.strip_prefix('/'));
+        paths.collect::<Option<Vec<&str>>>().filter(|paths| !paths.is_empty())
+    }
+
+    /// True if the service gives each resource its id, such as an ARN, a URL or a random one.
+    pub fn has_assigned_id(&self) -> bool {
+        matches!(&self.primary_identifier[..], [only] if self.is_read_only(only))
+    }
+
     /// Says whether a change at `path`, such as `/Tags/0/Key`, replaces the resource.
     pub fn replacement(&self, path: &str) -> Replacement {
         let path = format!("{PROPERTIES}{path}");

@@ -32,6 +32,11 @@ impl CallError {
         self.kind == ErrorKind::Refused && self.detail.contains("does not exist")
     }
 
+    /// True if IAM denied the call, so that calling again for something else would only be denied too.
+    pub fn is_denial(&self) -> bool {
+        self.kind == ErrorKind::Refused && self.detail.contains("AccessDenied")
+    }
+
     /// True if the same call may work later.
     pub fn is_transient(&self) -> bool {
         matches!(self.kind, ErrorKind::Throttled | ErrorKind::Unanswered)

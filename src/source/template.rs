@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::outline::{Node, Outline, Position};
 use super::{loops, sam};
-use crate::model::NESTED_STACK;
+use crate::model::{NESTED_STACK, OUTPUT};
 
 pub struct SourceTemplate(Outline);
 
@@ -36,6 +36,9 @@ impl SourceTemplate {
     pub fn find(&self, logical_id: &str, resource_type: Option<&str>) -> Option<Declaration<'_>> {
         let root = self.root();
         let as_written = |node| Declaration { node, has_the_properties: true, globals: None };
+        if resource_type == Some(OUTPUT) {
+            return root.at(&["Outputs", logical_id]).map(as_written);
+        }
         let has_type = |node: &Node| resource_type.is_none_or(|wanted| node.text_at(&["Type"]) == Some(wanted));
         if let Some(node) = root.at(&["Resources", logical_id]).filter(has_type) {
             return Some(as_written(node));

@@ -1,8 +1,20 @@
-//! Parses the few parts of a template that `check` needs. A value that depends on a condition is treated as unknown.
+//! Parses a template as CloudFormation returns it, and answers questions about its resources as they are written.
+//! `Evaluator` works out the values that depend on parameters and conditions.
+
+mod evaluated;
+mod evaluator;
+mod intrinsic;
+mod links;
+#[cfg(test)]
+pub mod tests;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+pub use evaluated::Evaluated;
+pub use evaluator::Evaluator;
+use intrinsic::{expand_tags, function};
+pub use links::{ExportedOutput, ImportCall, ResourceReference};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -18,6 +30,14 @@ pub struct Template {
     resources: BTreeMap<String, Value>,
     #[serde(default)]
     parameters: Value,
+    #[serde(default)]
+    mappings: Value,
+    #[serde(default)]
+    conditions: Value,
+    #[serde(default)]
+    outputs: Value,
+    #[serde(default)]
+    transform: Value,
 }
 
 /// One resource's entry in a template, together with the template's parameters.
@@ -30,12 +50,31 @@ pub struct Declared<'a> {
 impl Template {
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
+        let from_yaml = || -> Result<Self> {
+            let mut template = yaml::parse(text)?;
+            expand_tags(&mut template, text);
+            Ok(serde_json::from_value(template)?)
+        };
         // YAML parsers refuse some valid JSON, such as escaped surrogate pairs.
-        serde_json::from_str(text).or_else(|_| yaml::parse(text)).context("the template cannot be parsed")
+        serde_json::from_str(text).or_else(|_| from_yaml()).context("the template cannot be parsed")
     }
 
     pub fn resources(&self) -> impl Iterator<Item = (&str, Declared<'_>)> {
         self.resources.iter().map(|(id, resource)| (id.as_str(), Declared { resource, parameters: &self.parameters }))
+    }
+
+    fn outputs(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.outputs.as_object().into_iter().flatten()
+    }
+
+    /// True if a macro has yet to run, which can rewrite the whole template or any of its entries. A macro inside one
+    /// value makes only that value unknown.
+    pub fn has_macros(&self) -> bool {
+        let is_macro = |key: &String| key.starts_with("Fn::");
+        let has_macro = |value: &Value| value.as_object().is_some_and(|fields| fields.keys().any(is_macro));
+        !self.transform.is_null()
+            || has_macro(&self.outputs)
+            || self.outputs().chain(&self.resources).any(|(key, entry)| is_macro(key) || has_macro(entry))
     }
 
     pub fn get(&self, logical_id: &str) -> Option<Declared<'_>> {
@@ -50,6 +89,16 @@ impl<'a> Declared<'a> {
 
     pub fn has(self, attribute: &str) -> bool {
         !self.resource[attribute].is_null()
+    }
+
+    /// True if both entries have the same expression for this property. The values that they give can still differ.
+    pub fn is_written_like(self, other: Self, property: &str) -> bool {
+        self.property(property) == other.property(property)
+    }
+
+    /// True if a rollback would delete the resource that its deployment created.
+    pub fn is_deleted_by_rollback(self) -> bool {
+        !self.has(DELETION_POLICY) || self.resource[DELETION_POLICY].as_str().is_some_and(|policy| policy != "Retain")
     }
 
     pub fn has_property(self, name: &str) -> bool {
@@ -103,10 +152,4 @@ impl<'a> Declared<'a> {
             _ => Disposal::Delete,
         })
     }
-}
-
-/// Returns the name and the argument of an intrinsic function, whether it is written `Fn::If` or `!If`.
-fn function(value: &Value) -> Option<(&str, &Value)> {
-    let (name, argument) = value.as_object()?.iter().next()?;
-    Some((name.trim_start_matches('!').trim_start_matches("Fn::"), argument))
 }

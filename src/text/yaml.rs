@@ -12,6 +12,9 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
         // These two options match CloudFormation. Tags such as `!Ref` must not be mistaken for plain values.
         duplicate_keys: DuplicateKeyPolicy::LastWins,
         local_tags_as_maps: true,
+        // A name can be made of parts such as `y` or `007`, which must keep their spelling.
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
         // Errors do not quote the source, because it could hold a secret.
         with_snippet: false,
     };

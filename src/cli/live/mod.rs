@@ -4,6 +4,7 @@ mod check;
 mod diagnose;
 mod follow;
 mod history;
+mod patterns;
 mod pause;
 mod progress;
 mod recover;

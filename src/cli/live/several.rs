@@ -15,7 +15,7 @@ use crate::report::Report;
 use crate::text::Masked;
 
 /// This many stacks at once are enough to reach the rate limits.
-const STACKS_AT_ONCE: usize = 3;
+pub const STACKS_AT_ONCE: usize = 3;
 
 #[derive(Default)]
 pub struct Several {
@@ -67,15 +67,21 @@ impl Several {
 
     /// Ends the command, after the problems have been printed. It fails if any stack was unreadable, so that a partial
     /// answer is not mistaken for a complete one.
-    pub fn finish(mut self, options: &AwsOptions) -> Result<Found> {
-        let Some(last) = self.errors.pop() else { return Ok(Found::problem_if(!self.problems.is_empty())) };
-        let explain = |error: &Error| explain_error(error, options.profile.as_deref());
-        // Bad credentials make every call fail with the same message, which is printed only once.
-        for text in self.errors.iter().map(explain).filter(|text| *text != explain(&last)) {
-            output::say(&format!("error: {}", Masked::new(&text)));
-        }
-        Err(last)
+    pub fn finish(self, options: &AwsOptions) -> Result<Found> {
+        fail_if_any(self.errors, options)?;
+        Ok(Found::problem_if(!self.problems.is_empty()))
     }
+}
+
+/// Prints all the errors but the last, and returns that one.
+pub fn fail_if_any(mut errors: Vec<Error>, options: &AwsOptions) -> Result<()> {
+    let Some(last) = errors.pop() else { return Ok(()) };
+    let explain = |error: &Error| explain_error(error, options.profile.as_deref());
+    // Bad credentials make every call fail with the same message, which is printed only once.
+    for text in errors.iter().map(explain).filter(|text| *text != explain(&last)) {
+        output::say(&format!("error: {}", Masked::new(&text)));
+    }
+    Err(last)
 }
 
 fn urgency(report: &Report) -> [bool; 4] {

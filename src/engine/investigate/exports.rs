@@ -16,15 +16,19 @@ pub async fn importers(sources: &impl Evidence, failure: &mut Failure) -> CallRe
     let lines: Vec<String> =
         importers.chunks(PER_LINE).map(|names| format!("Imported by: {}", joined(names, ", "))).collect();
     add_evidence(&mut failure.resource, &lines);
-    // A nested stack must be deployed through its root stack. Only a stack with a generated name can be nested.
     let mut to_deploy = Vec::new();
     for importer in importers {
-        let root = if has_generated_name(&importer) { sources.root_of(&region, &importer).await? } else { None };
-        let name = root.map_or(importer, |root| Masked::new(root.name()));
+        let name = stack_to_deploy(sources, &region, &importer).await?;
         if !to_deploy.contains(&name) {
             to_deploy.push(name);
         }
     }
     failure.looked_up_mut().importers = to_deploy;
     Ok(())
+}
+
+/// A nested stack must be deployed through its root stack. Only a stack with a generated name can be nested.
+pub async fn stack_to_deploy(sources: &impl Evidence, region: &str, name: &Masked) -> CallResult<Masked> {
+    let root = if has_generated_name(name) { sources.root_of(region, name).await? } else { None };
+    Ok(root.map_or_else(|| name.clone(), |root| Masked::new(root.name())))
 }

@@ -19,6 +19,7 @@ use std::time::Duration;
 
 use constructs::Constructs;
 pub use doom::attach_doom;
+pub use exports::stack_to_deploy;
 use futures_util::future::join_all;
 pub use hidden::attach_hidden_errors;
 pub use log_settings::{attach_container_logs, attach_log_groups};

@@ -6,20 +6,14 @@ use crate::model::OwnedResource;
 use crate::ports::{CallResult, Evidence};
 use crate::text::Masked;
 
-/// A stack still lists a resource in one of these statuses, but does not own one by that name.
-const NOT_OWNING: [&str; 3] = ["CREATE_FAILED", "DELETE_COMPLETE", "DELETE_SKIPPED"];
-
 pub async fn owner(sources: &impl Evidence, schemas: &Schemas<'_>, failure: &Failure) -> CallResult<NameOwner> {
     let resource = &failure.resource;
     let Some(name) = failure.facts().remove("taken").filter(Masked::is_unaltered) else {
         return Ok(NameOwner::NotKnown);
     };
     let listed = sources.resources_of_stack_with(resource.stack.region(), &name).await?;
-    // A resource of another type can have the same physical id.
     let has_the_name = |other: &&OwnedResource| {
-        name == other.physical_id.expose()
-            && other.resource_type == resource.resource_type
-            && !NOT_OWNING.contains(&&*other.status)
+        other.holds(&resource.resource_type, &name)
             && (&other.stack, &other.logical_id) != (&resource.stack, &resource.logical_id)
     };
     if let Some(OwnedResource { stack, logical_id, .. }) = listed.iter().find(has_the_name) {

@@ -1,64 +1,43 @@
 //! Finds the resources that a change set, or a change set nested in it, would replace or remove.
 
-use std::collections::{BTreeSet, VecDeque};
-
-use anyhow::{Result, ensure};
-
 use super::data::Deployed;
-use super::family::{Member, read_template};
+use super::family::Member;
 use super::{Code, Concern, nested};
-use crate::model::{Change, ChangeSet, Effect, NESTED_STACK, StackId};
+use crate::forecast::Proposal;
+use crate::model::{Change, Effect, NESTED_STACK};
 use crate::ports::Inspector;
-use crate::template::{DELETION_POLICY, REPLACEMENT_POLICY, Template};
+use crate::template::{DELETION_POLICY, REPLACEMENT_POLICY};
 use crate::text::listed;
 
-pub async fn check_change_set(inspector: &impl Inspector, root: &StackId, name: &str) -> Result<Vec<Concern>> {
+/// `proposals` are those of one deployment. An unreadable template counts as having no retention policies, so the check
+/// errs towards failing.
+pub async fn check_changes(inspector: &impl Inspector, proposals: &[Proposal]) -> Vec<Concern> {
     let mut concerns = Vec::new();
-    let mut seen = BTreeSet::from([name.to_owned()]);
-    let mut queue = VecDeque::from([(name.to_owned(), Vec::new())]);
-    while let Some((current, path)) = queue.pop_front() {
-        let ChangeSet { stack, changes } = inspector.change_set(root, &current).await?;
-        ensure!(current != name || stack == *root, "change set {name} belongs to stack {stack}, not to {root}");
-        let stack = Member { id: stack, path };
-        let at_risk = changes.iter().any(|change| !matches!(change.effect, Effect::Added | Effect::Modified));
-        // An unreadable template counts as having no retention policies, so the check errs towards failing.
-        let template = async |change_set| {
-            if at_risk {
-                read_template(inspector, &stack.id, change_set).await.unwrap_or_default()
-            } else {
-                Template::default()
-            }
-        };
-        let (deployed, proposed) = (template(None).await, template(Some(&current)).await);
-        for change in &changes {
-            let resource =
-                Deployed { resource_type: &change.resource_type, declared: deployed.get(&change.logical_id) };
+    for proposal in proposals {
+        let stack = Member::of(proposal);
+        for change in proposal.changes() {
+            let declared = proposal.before.template.get(&change.logical_id);
+            let resource = Deployed { resource_type: &change.resource_type, declared };
             // A removal follows the deployed template's policy. A replacement follows the proposed template's policy.
             let in_template = || match change.effect {
-                Effect::Removed => resource.declared?.disposal(DELETION_POLICY),
-                _ => proposed.get(&change.logical_id)?.disposal(REPLACEMENT_POLICY),
+                Effect::Removed => declared?.disposal(DELETION_POLICY),
+                _ => proposal.after.template.get(&change.logical_id)?.disposal(REPLACEMENT_POLICY),
             };
             let is_kept = resource.is_kept_by(change.disposal.or_else(in_template));
             concerns.extend(judge(&stack, change, resource, is_kept));
             if change.resource_type != NESTED_STACK {
                 continue;
             }
-            match (change.effect, &change.child_change_set) {
-                (Effect::Added, _) => {}
-                (Effect::Removed | Effect::Replaced, _) if is_kept => {}
-                (Effect::Removed | Effect::Replaced, _) => {
-                    concerns.extend(nested::check_deleted(inspector, &stack, change).await);
-                }
-                (Effect::Modified | Effect::MaybeReplaced, Some(child)) if seen.insert(child.clone()) => {
-                    queue.push_back((child.clone(), stack.path_to(&change.logical_id)));
-                }
-                (Effect::Modified | Effect::MaybeReplaced, _) => {
-                    concerns.push(nested::check_unlisted_changes(inspector, &stack, change).await);
-                }
+            let is_removed = matches!(change.effect, Effect::Removed | Effect::Replaced);
+            let path = stack.path_to(&change.logical_id);
+            if is_removed && !is_kept {
+                concerns.extend(nested::check_deleted(inspector, &stack, change).await);
+            } else if change.may_be_in_place() && proposals.iter().all(|child| child.path != path) {
+                concerns.push(nested::check_unlisted_changes(inspector, &stack, change).await);
             }
         }
     }
-    Ok(concerns)
+    concerns
 }
 
 fn judge(stack: &Member, change: &Change, resource: Deployed, is_kept: bool) -> Vec<Concern> {
@@ -67,7 +46,7 @@ fn judge(stack: &Member, change: &Change, resource: Deployed, is_kept: bool) -> 
         Effect::Removed => "would be removed",
         Effect::Replaced => "would be replaced",
         Effect::MaybeReplaced => "may be replaced",
-        Effect::Added | Effect::Modified => return Vec::new(),
+        Effect::Added | Effect::Imported | Effect::Modified => return Vec::new(),
     };
     let because =
         if change.forced_by.is_empty() { String::new() } else { format!(" because of {}", listed(&change.forced_by)) };

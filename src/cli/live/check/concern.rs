@@ -3,8 +3,10 @@
 use serde::Serialize;
 
 use super::family::Member;
+use crate::advice::Step;
 use crate::cli::locate::Locator;
 use crate::cli::rule::{Code, Rule};
+use crate::forecast::Forecast;
 use crate::model::{SourceLocation, StackId};
 use crate::source::Wanted;
 use crate::text::Masked;
@@ -27,17 +29,34 @@ pub struct Concern {
     pub logical_id: Option<Masked>,
     #[serde(skip)]
     pub resource_type: Option<Masked>,
+    /// The path of the property that `source` points at, if the finding is about one.
+    #[serde(skip)]
+    pub property: Option<Masked>,
     pub source: Option<SourceLocation>,
     pub text: Masked,
+    /// How to prevent what a forecast foresees. Any other finding has its fix in `text`.
+    pub steps: Vec<Step>,
     /// True if `--allow` names this finding, so that it cannot fail the check.
     pub allowed: bool,
+    /// True if a change set is being checked, and the finding is about something that it leaves alone.
+    #[serde(skip)]
+    pub is_unaffected: bool,
 }
 
 impl Concern {
     /// `resource` is the logical id and the type of the resource that the finding is about, if it is about one.
     pub fn new(code: Code, stack: &Member, resource: Option<(&str, &str)>, text: &str) -> Self {
         let level = match code {
-            Code::RefusesDeployment | Code::DataLoss | Code::NoStack => Level::Problem,
+            Code::RefusesDeployment
+            | Code::DataLoss
+            | Code::NoStack
+            | Code::Refused
+            | Code::NameTaken
+            | Code::FixedName
+            | Code::ExportMissing
+            | Code::ExportInUse
+            | Code::IndexChanges
+            | Code::StackPolicy => Level::Problem,
             Code::Replacement | Code::Removal | Code::StartsEmpty => Level::Note,
             _ => Level::Warning,
         };
@@ -48,15 +67,24 @@ impl Concern {
             path: stack.path.clone(),
             logical_id: resource.map(|(logical_id, _)| Masked::name(logical_id)),
             resource_type: resource.map(|(_, resource_type)| Masked::name(resource_type)),
+            property: None,
             source: None,
             text: Masked::new(text),
+            steps: Vec::new(),
             allowed: false,
+            is_unaffected: false,
         }
+    }
+
+    pub fn of_forecast(code: Code, stack: &Member, Forecast { about, property, text, steps }: Forecast) -> Self {
+        let resource = about.as_ref().map(|(logical_id, resource_type)| (&**logical_id, &**resource_type));
+        Self { property, steps, ..Self::new(code, stack, resource, &text) }
     }
 
     pub fn add_source(&mut self, root: &StackId, locator: &Locator, with_snippet: bool) {
         let Some(logical_id) = &self.logical_id else { return };
         let wanted = Wanted::new(root, &self.path, logical_id, self.resource_type.as_deref());
+        let wanted = Wanted { property: self.property.as_deref(), ..wanted };
         self.source = locator.locate(&wanted, with_snippet).location;
     }
 

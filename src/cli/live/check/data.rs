@@ -26,7 +26,7 @@ impl Deployed<'_> {
         match effect {
             Effect::Removed | Effect::Replaced => self.holds_data(),
             Effect::MaybeReplaced => self.holds_data() && !self.is_instance(),
-            Effect::Added | Effect::Modified => false,
+            Effect::Added | Effect::Imported | Effect::Modified => false,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Lists the stacks in a deployed tree of nested stacks.
 
+use crate::forecast::Proposal;
 use crate::model::StackId;
 use crate::ports::{CallResult, Inspector, ListedResource};
 use crate::text::Masked;
@@ -15,6 +16,10 @@ pub struct Member {
 impl Member {
     pub fn root(id: &StackId) -> Self {
         Self { id: id.clone(), path: Vec::new() }
+    }
+
+    pub fn of(proposal: &Proposal) -> Self {
+        Self { id: proposal.stack().clone(), path: proposal.path.clone() }
     }
 
     pub fn path_to(&self, logical_id: &Masked) -> Vec<Masked> {
@@ -44,12 +49,4 @@ pub async fn family_with_resources(
 /// Returns a root stack and every stack below it.
 pub async fn family(inspector: &impl Inspector, root: &StackId) -> CallResult<Vec<Member>> {
     Ok(family_with_resources(inspector, Member::root(root)).await?.into_iter().map(|(member, _)| member).collect())
-}
-
-pub async fn read_template(
-    inspector: &impl Inspector,
-    stack: &StackId,
-    change_set: Option<&str>,
-) -> anyhow::Result<crate::template::Template> {
-    crate::template::Template::parse(&inspector.template(stack, change_set).await?)
 }

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 
 use super::concern::Level;
 use super::data::Deployed;
-use super::family::{Member, family_with_resources, read_template};
+use super::family::{Member, family_with_resources};
+use super::proposals::read_template;
 use super::{Code, Concern};
 use crate::model::{Change, NESTED_STACK};
 use crate::ports::Inspector;
@@ -85,8 +86,8 @@ fn problem(parent: &Member, change: &Change, text: &str) -> Concern {
 }
 
 async fn contents(inspector: &impl Inspector, parent: &Member, change: &Change) -> Result<Vec<NestedResource>> {
-    let id = if let Some(id) = &change.child {
-        id.clone()
+    let id = if let Some(id) = change.child() {
+        id
     } else {
         let siblings = inspector.resources(&parent.id).await?;
         let listed = siblings.into_iter().find(|resource| resource.logical_id == change.logical_id);

@@ -2,17 +2,19 @@
 
 use anyhow::Result;
 
+use super::cache::CachedAccount;
 use super::data::Deployed;
-use super::family::{Member, family, read_template};
+use super::family::{Member, family};
+use super::proposals::read_template;
 use super::{Code, Concern};
-use crate::model::{DescribedStack, Disposal, Drift, StackId, Status, is_custom_resource};
-use crate::ports::{Evidence, Inspector, Stacks};
+use crate::model::{DescribedStack, Disposal, Drift, Export, StackId, Status, is_custom_resource};
+use crate::ports::Inspector;
 use crate::template::{DELETION_POLICY, Declared, REPLACEMENT_POLICY, Template};
 use crate::text::listed;
 
 /// Checks a root stack and its nested stacks. Anything that cannot be read becomes a warning, so that it is never
 /// mistaken for a pass.
-pub async fn check_stack(account: &(impl Inspector + Stacks + Evidence), root: &DescribedStack) -> Vec<Concern> {
+pub async fn check_stack(account: &CachedAccount<'_>, root: &DescribedStack) -> Vec<Concern> {
     let mut concerns = check_root(root);
     if root.state.status == Status::ReviewInProgress {
         return concerns;
@@ -31,7 +33,10 @@ pub async fn check_stack(account: &(impl Inspector + Stacks + Evidence), root: &
             template
                 .map_or_else(|error| unchecked(stack, "resources", error), |template| check_template(stack, &template)),
         );
-        concerns.extend(check_drift(account, stack).await.unwrap_or_else(|error| unchecked(stack, "drift", error)));
+        concerns.extend(match account.drifts(&stack.id).await {
+            Ok(drifts) => check_drift(stack, &drifts),
+            Err(error) => unchecked(stack, "drift", error.into()),
+        });
     }
     concerns.extend(
         check_exports(account, &root.id, &family).await.unwrap_or_else(|error| unchecked(&top, "exports", error)),
@@ -105,7 +110,7 @@ fn unprotected_data(declared: Declared) -> Option<String> {
     }
 }
 
-pub async fn check_drift(stacks: &impl Stacks, stack: &Member) -> Result<Vec<Concern>> {
+pub fn check_drift(stack: &Member, drifts: &[Drift]) -> Vec<Concern> {
     let concern = |drift: &Drift| {
         let change = if drift.deleted {
             "deleted outside CloudFormation".to_owned()
@@ -119,21 +124,20 @@ pub async fn check_drift(stacks: &impl Stacks, stack: &Member) -> Result<Vec<Con
             &format!("This {} was {change}. A rollback that touches it may fail.", drift.resource_type),
         )
     };
-    Ok(stacks.drifts(&stack.id).await?.iter().map(concern).collect())
+    drifts.iter().map(concern).collect()
 }
 
-async fn check_exports(
-    account: &(impl Inspector + Evidence),
-    root: &StackId,
-    family: &[Member],
-) -> Result<Vec<Concern>> {
+async fn check_exports(account: &CachedAccount<'_>, root: &StackId, family: &[Member]) -> Result<Vec<Concern>> {
     let mut concerns = Vec::new();
-    for (exporter, export) in account.exports(root.region()).await? {
+    for Export { stack: exporter, name, .. } in account.exports(root.region()).await? {
         let Some(stack) = family.iter().find(|member| member.id == exporter) else { continue };
-        let importers = account.importers(exporter.region(), &export).await?;
+        let importers = account.importers(exporter.region(), name.expose()).await?;
         if !importers.is_empty() {
-            let text =
-                format!("Export {export} is imported by {}, so it cannot be changed or removed.", listed(importers));
+            let text = format!(
+                "Export {} is imported by {}, so it cannot be changed or removed.",
+                name.masked(),
+                listed(importers)
+            );
             concerns.push(Concern::new(Code::ImportedExport, stack, None, &text));
         }
     }

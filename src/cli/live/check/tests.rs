@@ -1,10 +1,16 @@
 //! Tests `check` against fake templates and change sets.
 
+use super::changes::check_changes;
+use super::concern::Level;
+use super::gaps::Gaps;
+use super::proposals::read_proposals;
+use super::rules::refuse_ambiguous;
 use super::standing::check_template;
 use super::*;
-use crate::model::{Change, ChangeSet, Disposal, Effect, NESTED_STACK, StackId};
+use crate::cli::rule::Rule;
+use crate::forecast::tests::{change_set, root, stack};
+use crate::model::{Change, ChangeSet, Disposal, Effect, Export, NESTED_STACK, StackId, StackInputs};
 use crate::ports::{CallError, CallResult, ErrorKind, Inspector, ListedResource};
-use crate::simulation::script::{REGIONS, stack_id};
 use crate::template::Template;
 use crate::text::{Masked, joined};
 
@@ -45,10 +51,6 @@ struct FakeInspector {
     proposed: String,
 }
 
-fn stack(name: &str) -> StackId {
-    stack_id(name, REGIONS[0])
-}
-
 impl Inspector for FakeInspector {
     async fn template(&self, stack: &StackId, change_set: Option<&str>) -> CallResult<String> {
         let of_root = if change_set.is_some() { &self.proposed } else { &self.deployed };
@@ -59,6 +61,10 @@ impl Inspector for FakeInspector {
             .to_owned())
     }
 
+    async fn inputs(&self, _: &StackId) -> CallResult<StackInputs> {
+        Ok(StackInputs::default())
+    }
+
     async fn resources(&self, parent: &StackId) -> CallResult<Vec<ListedResource>> {
         let children = match NESTED.iter().find(|(name, ..)| *name == parent.name()) {
             Some((.., children)) => children.to_vec(),
@@ -67,6 +73,7 @@ impl Inspector for FakeInspector {
         };
         let listed = |name| ListedResource {
             skip: None,
+            owned: None,
             logical_id: Masked::name(name),
             resource_type: Masked::name(NESTED_STACK),
             child: Some(stack(name)),
@@ -74,28 +81,20 @@ impl Inspector for FakeInspector {
         Ok(children.into_iter().map(listed).collect())
     }
 
-    async fn exports(&self, _: &str) -> CallResult<Vec<(StackId, Masked)>> {
+    async fn exports(&self, _: &str) -> CallResult<Vec<Export>> {
         Ok(Vec::new())
     }
 
     async fn change_set(&self, root: &StackId, name: &str) -> CallResult<ChangeSet> {
         Ok(match name {
-            "nested" => ChangeSet { stack: stack("Tables"), changes: vec![change("Orders", TABLE, Effect::Replaced)] },
-            _ => ChangeSet { stack: root.clone(), changes: vec![self.change.clone()] },
+            "nested" => change_set(stack("Tables"), vec![change("Orders", TABLE, Effect::Replaced)]),
+            _ => change_set(root.clone(), vec![self.change.clone()]),
         })
     }
 }
 
 fn change(logical_id: &str, resource_type: &str, effect: Effect) -> Change {
-    Change {
-        logical_id: Masked::name(logical_id),
-        resource_type: Masked::name(resource_type),
-        effect,
-        forced_by: [Masked::name("KeySchema")].into(),
-        disposal: None,
-        child: None,
-        child_change_set: None,
-    }
+    Change { forced_by: [Masked::name("KeySchema")].into(), ..Change::new(logical_id, resource_type, effect) }
 }
 
 /// Writes each finding as `--allow` would name it, with `!` after a problem.
@@ -106,7 +105,9 @@ fn summary(concerns: &[Concern]) -> String {
 
 async fn findings(change: Change, deployed: &str, proposed: &str) -> String {
     let inspector = FakeInspector { change, deployed: deployed.into(), proposed: proposed.into() };
-    summary(&check_change_set(&inspector, &stack("shop"), "release").await.unwrap())
+    let change_set = inspector.change_set(&stack("shop"), "release").await.unwrap();
+    let proposals = read_proposals(&inspector, &root("shop"), "release", change_set, &Gaps::default()).await.unwrap();
+    summary(&check_changes(&inspector, &proposals).await)
 }
 
 #[tokio::test]
@@ -186,7 +187,10 @@ async fn a_nested_stack_passes_only_if_its_changes_were_read_or_it_holds_no_data
         (nested("Outer", MaybeReplaced), "replacement:/Outer not-checked:/Outer!"),
         (nested("Garbled", Modified), "not-checked:/Garbled!"),
         (nested("Unlisted", Modified), "not-checked:/Unlisted!"),
-        (Change { child: Some(stack("Denied")), ..nested("Denied", Removed) }, "removal:/Denied not-checked:/Denied!"),
+        (
+            Change { physical_id: Some(stack("Denied").arn().into()), ..nested("Denied", Removed) },
+            "removal:/Denied not-checked:/Denied!",
+        ),
         (nested("Topics", Removed), "removal:/Topics removal:Topics/News"),
         (
             nested("Outer", Removed),
@@ -253,9 +257,11 @@ fn the_most_specific_rule_wins_and_deny_wins_a_tie() {
 #[test]
 fn an_allow_rule_that_matches_several_stacks_is_refused_and_the_error_lists_exact_rules() {
     let concerns = [orders_in(&[]), orders_in(&["Data", "Eu"])];
-    let refusal = |rule: &str| refuse_ambiguous(&[rule.parse().unwrap()], &concerns).err().map(|it| it.to_string());
+    let refusal = |rule: &str| refuse_ambiguous(&[rule.parse().unwrap()], &[&concerns]).err().map(|it| it.to_string());
     assert!(refusal("starts-empty:Orders").unwrap().ends_with("starts-empty:/Orders and starts-empty:Data/Eu/Orders."));
     assert_eq!(["starts-empty", "starts-empty:/Orders", "data-loss:Orders"].map(refusal), [None, None, None]);
+    let across_roots = refuse_ambiguous(&["starts-empty:/Orders".parse().unwrap()], &[&concerns, &concerns]);
+    assert!(across_roots.unwrap_err().to_string().contains("several root stacks"));
     assert!(
         ["drift:", "drift:/", "drift:A//B", "drift:A/", "drift:A.B"].iter().all(|rule| rule.parse::<Rule>().is_err())
     );

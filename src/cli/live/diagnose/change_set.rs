@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::Inquiry;
 use crate::cli::examine::Examined;
+use crate::cli::live::session::Session;
 use crate::model::{
     ChangeSetSummary, DescribedStack, Event, MAX_DEPTH, REFUSED, RawEvent, Stack, Status, resource_named_in,
 };
@@ -19,7 +20,6 @@ impl Inquiry {
         stack: &DescribedStack,
         latest: LatestChangeSet,
     ) -> Result<Option<Examined>> {
-        let aws = &self.session.aws;
         let last_deployed = if stack.state.status == Status::ReviewInProgress { None } else { stack.state.began };
         let latest = latest?;
         let is_first_deployment =
@@ -28,10 +28,17 @@ impl Inquiry {
             latest.is_some() || !is_first_deployment,
             "it has been deleted, and the stack is still waiting for its first deployment"
         );
-        let Some(mut failed) = latest.filter(|latest| latest.has_failed() && Some(latest.created) >= last_deployed)
-        else {
+        let Some(failed) = latest.filter(|latest| latest.has_failed() && Some(latest.created) >= last_deployed) else {
             return Ok(None);
         };
+        Ok(Some(self.session.examine_refusal(stack, failed).await))
+    }
+}
+
+impl Session {
+    /// Examines a change set that has failed, or the nested one that it blames.
+    pub async fn examine_refusal(&self, stack: &DescribedStack, mut failed: ChangeSetSummary) -> Examined {
+        let aws = &self.aws;
         let mut read_error = None;
         for _ in 0..MAX_DEPTH {
             let Some(arn) = failed.failed_child() else { break };
@@ -58,11 +65,10 @@ impl Inquiry {
             errors.push(Event::new(&failed.stack, failed.created, raw));
         }
         errors.push(Event::of_stack(&failed.stack, failed.created, REFUSED, Some(reason.to_owned())));
-        let mut examined =
-            Examined::refused(Stack::Described(stack.clone()), &failed.stack, errors, &self.session.policy);
+        let mut examined = Examined::refused(Stack::Described(stack.clone()), &failed.stack, errors, &self.policy);
         if let Some(error) = read_error {
             examined.report.notes.push(format!("The change set may have more to tell: {error}"));
         }
-        Ok(Some(examined))
+        examined
     }
 }

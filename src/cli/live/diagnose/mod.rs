@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use change_set::LatestChangeSet;
-pub use select::parse_pattern;
+pub use skipped::with_incidents;
 use tokio::time::Instant;
 
 use super::session::Session;
@@ -104,7 +104,7 @@ impl Inquiry {
         format: Format,
     ) -> Result<Found> {
         let mut several = Several::default();
-        let names = self.expand_patterns(names, &mut several.errors).await;
+        let names = self.session.expand_patterns(names, Some(self.earliest()), &mut several.errors).await;
         let roots = RefCell::new(BTreeSet::new());
         // Each name is looked up only when its turn comes, so that one description serves to find and to examine it.
         let problem_of = async |name: &String| {

@@ -49,7 +49,7 @@ async fn still_skipped(account: &(impl Inspector + Events), root: &StackId) -> C
 
 /// Reads the incident behind each of `skips`. That shows which properties were not rolled back, and rules out a
 /// resource that only a stack policy stopped, for which CloudFormation logs the same words.
-async fn with_incidents(account: &impl Events, stack: &StackId, mut skips: Vec<Event>) -> Vec<Skipped> {
+pub async fn with_incidents(account: &impl Events, stack: &StackId, mut skips: Vec<Event>) -> Vec<Skipped> {
     let (mut found, mut cutter, mut next) = (Vec::new(), None, None);
     for _ in 0..MAX_PAGES {
         if skips.is_empty() {

@@ -22,6 +22,7 @@ use crate::cli::args::{AwsOptions, NamedMove, RecoverOptions};
 use crate::cli::examine::Examined;
 use crate::cli::{Found, output, overview};
 use crate::model::{Stack, StackId, Status, Tool};
+use crate::ports::Stacks;
 use crate::report::{Block, Form, ReportedStack, SCHEMA};
 use crate::text::joined;
 
@@ -192,7 +193,7 @@ async fn conclude(
 async fn show_drift(session: &Session, root: &StackId) -> Result<()> {
     let mut concerns = detect_drift(&session.aws, root).await?;
     for stack in family(&session.aws, root).await? {
-        concerns.extend(check_drift(&session.aws, &stack).await?);
+        concerns.extend(check_drift(&stack, &session.aws.drifts(&stack.id).await?));
     }
     if concerns.is_empty() {
         output::print("No drift was found.")

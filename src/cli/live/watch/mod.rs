@@ -14,8 +14,9 @@ use progress::{Progress, Snapshot};
 use tokio::time::{Instant, sleep, sleep_until};
 use view::View;
 
-use super::diagnose::{Inquiry, parse_pattern};
+use super::diagnose::Inquiry;
 use super::follow::{Follower, is_transient};
+use super::patterns::parse_pattern;
 use super::session::Session;
 use crate::cli::Found;
 use crate::cli::args::{AwsOptions, WatchOptions};

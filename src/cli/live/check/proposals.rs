@@ -1,0 +1,110 @@
+//! Reads a change set and those nested in it, each with its two templates.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+
+use super::family::Member;
+use super::gaps::Gaps;
+use crate::forecast::Proposal;
+use crate::model::{ChangeSet, ChangeSetStatus, Effect, NESTED_STACK, Stack, StackId, StackInputs, Status};
+use crate::ports::Inspector;
+use crate::template::{Evaluator, Template};
+use crate::text::Masked;
+
+const TEMPLATES: &str = "what the templates would do";
+
+pub async fn read_template(inspector: &impl Inspector, stack: &StackId, change_set: Option<&str>) -> Result<Template> {
+    Template::parse(&inspector.template(stack, change_set).await?)
+}
+
+/// A change set whose templates are still to be read.
+struct PendingChangeSet {
+    name: String,
+    change_set: ChangeSet,
+    path: Vec<Masked>,
+    creates_its_stack: bool,
+}
+
+/// Returns a proposal for the root stack, and one for each nested stack that has a change set. Parents come first.
+pub async fn read_proposals(
+    inspector: &impl Inspector,
+    root: &Stack,
+    name: &str,
+    change_set: ChangeSet,
+    gaps: &Gaps,
+) -> Result<Vec<Proposal>> {
+    let creates_its_stack = root.status() == Status::ReviewInProgress;
+    let mut level = vec![PendingChangeSet { name: name.to_owned(), change_set, path: Vec::new(), creates_its_stack }];
+    let mut seen = BTreeSet::from([name.to_owned()]);
+    let mut proposals = Vec::new();
+    while !level.is_empty() {
+        for pending in std::mem::take(&mut level) {
+            let parent = read_proposal(inspector, root, pending, gaps).await;
+            for change in parent.changes().iter().filter(|change| change.resource_type == NESTED_STACK) {
+                let creates_its_stack = change.effect == Effect::Added;
+                let Some(name) = change.child_change_set.clone() else { continue };
+                if !(creates_its_stack || change.may_be_in_place()) || !seen.insert(name.clone()) {
+                    continue;
+                }
+                let mut change_set = match read_nested(inspector, root.id(), &name).await {
+                    Ok(change_set) => change_set,
+                    // A new stack has no data to lose, so only its forecasts are missed.
+                    Err(error) if creates_its_stack => {
+                        gaps.add("a new nested stack", error);
+                        continue;
+                    }
+                    Err(error) => return Err(error),
+                };
+                parent.confirm_parameters(&change.logical_id, &mut change_set.inputs);
+                let path = Member::of(&parent).path_to(&change.logical_id);
+                level.push(PendingChangeSet { name, change_set, path, creates_its_stack });
+            }
+            proposals.push(parent);
+        }
+    }
+    Ok(proposals)
+}
+
+async fn read_nested(inspector: &impl Inspector, root: &StackId, name: &str) -> Result<ChangeSet> {
+    let change_set = inspector.change_set(root, name).await?;
+    let summary = &change_set.summary;
+    ensure!(!summary.has_failed(), "change set {name} is FAILED, so it cannot be checked. {}", summary.reason.masked());
+    Ok(change_set)
+}
+
+async fn read_proposal(inspector: &impl Inspector, root: &Stack, pending: PendingChangeSet, gaps: &Gaps) -> Proposal {
+    let PendingChangeSet { name, change_set, path, creates_its_stack } = pending;
+    let stack = &change_set.summary.stack;
+    let template = async |name| gaps.or_note(TEMPLATES, read_template(inspector, stack, name).await).map(Rc::new);
+    let deployed = async || {
+        if creates_its_stack {
+            return (Evaluator::default(), None);
+        }
+        let (template, inputs) = tokio::join!(template(None), inspector.inputs(stack));
+        let (parameters, tag_keys) = match gaps.or_note(TEMPLATES, inputs) {
+            Some(StackInputs { parameters, tag_keys }) => (parameters, Some(tag_keys)),
+            None => Default::default(),
+        };
+        let evaluator = match template {
+            // After a failure that was not rolled back, the stack's template is one that was only partly deployed.
+            Some(template) if root.status().refuses_deployment() => Evaluator::without_values(template),
+            Some(template) => Evaluator::new(template, stack, &parameters),
+            None => Evaluator::default(),
+        };
+        (evaluator, tag_keys)
+    };
+    let (before, tag_keys_before) = deployed().await;
+    let after = if change_set.summary.status == ChangeSetStatus::Failed {
+        // It failed only for holding no changes, so the stack stays as it is.
+        before.clone()
+    } else {
+        let evaluator = |template| Evaluator::new(template, stack, &change_set.inputs.parameters);
+        template(Some(&name)).await.map(evaluator).unwrap_or_default()
+    };
+    if after.template.has_macros() {
+        gaps.add(TEMPLATES, "the change set's template still has a macro to run");
+    }
+    Proposal { root: root.clone(), path, change_set, before, after, tag_keys_before }.with_definite_changes()
+}

@@ -1,0 +1,124 @@
+//! Foresees that a template imports an export that nothing exports.
+
+use std::collections::BTreeSet;
+
+use super::{Forecast, Outlook, Proposal};
+use crate::model::{Effect, Export};
+use crate::template::ImportCall;
+use crate::text::Masked;
+
+/// Returns the imports that the deployment is certain to resolve, each with its name.
+pub fn imports(proposal: &Proposal) -> Vec<(String, ImportCall<'_>)> {
+    let is_resolved = |call: &ImportCall| {
+        let is_changed = || proposal.change_to(call.logical_id).is_some_and(|it| it.effect != Effect::Removed);
+        call.is_certain && (call.is_in_output || (call.property.is_some() && is_changed()))
+    };
+    let calls = proposal.after.imports().into_iter().flatten().filter(is_resolved);
+    calls.filter_map(|call| Some((call.name.clone()?, call))).collect()
+}
+
+/// `exports` are all that the region has now, and `all` is every proposal that is being checked.
+pub fn forecast(proposal: &Proposal, exports: &[Export], all: &[&Proposal]) -> Vec<Outlook> {
+    // Each name is reported once, at its first use.
+    let mut settled: BTreeSet<String> = exports.iter().map(|export| export.name.expose().to_owned()).collect();
+    let mut missing = imports(proposal);
+    missing.retain(|(name, _)| settled.insert(name.clone()));
+    missing.iter().filter_map(|(name, call)| outlook(proposal, name, call, all)).collect()
+}
+
+fn outlook(proposal: &Proposal, name: &str, call: &ImportCall, all: &[&Proposal]) -> Option<Outlook> {
+    let shown = Masked::new(name);
+    let mut may_be_added = false;
+    for other in all {
+        may_be_added |= other.hides_changes(all);
+        if other.stack() == proposal.stack() {
+            continue;
+        }
+        let exports = other.after.exports();
+        may_be_added |= exports.as_ref().is_none_or(|exports| exports.iter().any(|export| export.name.is_none()));
+        if exports.iter().flatten().any(|export| export.name.as_deref() == Some(name)) {
+            // Within one deployment, the parent's template sets the order.
+            let (first, second) = (other.root.id(), proposal.root.id());
+            let order = format!("Deploy {first} before {second}, which imports its new export {shown}.");
+            return (first != second).then_some(Outlook::NeedsOrder(order));
+        }
+    }
+    if may_be_added {
+        return None;
+    }
+    let text =
+        format!("It imports {shown}, which no stack in this account and region exports, so the deployment would fail.");
+    let reason = format!("No export named {name} found");
+    let steps = proposal.steps(&proposal.failure_of_output(call.logical_id, &reason));
+    Some(Outlook::Fails(if call.is_in_output {
+        Forecast::of_output(call.logical_id, text, steps)
+    } else {
+        Forecast::of(proposal.change_to(call.logical_id)?, text, steps).at_property(call.property)
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::forecast::tests::{QUEUE, Scene, export, outlooks};
+    use crate::model::NESTED_STACK;
+
+    fn imports(value: &str) -> Scene {
+        Scene::of_resource(QUEUE, "", &format!("Key: {value}")).change("Main", QUEUE, Effect::Added)
+    }
+
+    fn foreseen(proposal: &Proposal, others: &[&Proposal]) -> String {
+        outlooks(forecast(proposal, &[export("net", "prod-Vpc", "x")], &[&[proposal], others].concat()))
+    }
+
+    #[test]
+    fn an_import_is_missing_only_if_it_is_certain_to_be_made() {
+        for (value, is_missing) in [
+            ("!ImportValue gone", true),
+            ("{'Fn::ImportValue': !Sub '${Stage}-gone'}", true),
+            ("!Select [0, !Split [',', !ImportValue gone]]", true),
+            ("[{Deep: !If [IsProd, !ImportValue gone, a]}]", true),
+            ("{'Fn::ImportValue': !Sub '${Stage}-Vpc'}", false),
+            ("{'Fn::ImportValue': !Sub '${Hidden}-gone'}", false),
+            ("{'Fn::ImportValue': !GetAtt Other.Name}", false),
+            ("!If [IsProd, a, !ImportValue gone]", false),
+            ("!If [IsHidden, !ImportValue gone, a]", false),
+            ("!Select [0, [a, !ImportValue gone]]", false),
+            ("{ImportValue: gone}", false),
+        ] {
+            assert_eq!(
+                foreseen(&imports(value).build(), &[]).starts_with("Main/Key: It imports"),
+                is_missing,
+                "{value}"
+            );
+        }
+        let twice = foreseen(&imports("[!ImportValue gone, !ImportValue gone]").build(), &[]);
+        assert_eq!(twice.matches("Deploy the stack that exports gone in this account and region first.").count(), 1);
+    }
+
+    #[test]
+    fn an_output_imports_only_if_its_condition_holds() {
+        let with = |condition: &str| {
+            let template = format!("Resources: {{}}\nOutputs: {{Out: {{Value: !ImportValue gone, {condition}}}}}");
+            foreseen(&Scene::new("", &template).build(), &[])
+        };
+        assert!(with("Condition: IsProd").starts_with("Out: It imports gone"));
+        assert_eq!([with("Condition: IsDev"), with("Condition: IsHidden")], ["", ""]);
+    }
+
+    #[test]
+    fn an_export_that_is_or_may_be_on_its_way_is_not_missing() {
+        let exports =
+            |name: &str| Scene::new("", &format!("Resources: {{}}\nOutputs: {{A: {{Export: {{Name: {name}}}}}}}"));
+        let importer = imports("!ImportValue new").build();
+        let beside = |scene: Scene| foreseen(&importer, &[&scene.build()]);
+        assert_eq!(beside(exports("new").of_stack("net")), "Deploy net before shop, which imports its new export new.");
+        assert_eq!(beside(exports("new").nested_as("Net")), "");
+        assert_eq!(beside(exports("!Ref Hidden").of_stack("net")), "");
+        assert_ne!(beside(exports("other").of_stack("net")), "");
+
+        let parent = imports("!ImportValue new").change("Net", NESTED_STACK, Effect::Added).build();
+        assert_eq!(foreseen(&parent, &[]), "");
+        assert_ne!(foreseen(&parent, &[&exports("other").nested_as("Net").build()]), "");
+    }
+}
