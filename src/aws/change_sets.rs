@@ -135,6 +135,11 @@ fn change(change: &sdk::ResourceChange) -> Change {
         // The replacement is conditional, or this version does not know the value. Either way it may happen.
         _ => Effect::MaybeReplaced,
     };
+    let always_forcing = |detail: &sdk::ResourceChangeDetail| {
+        let target =
+            detail.target().filter(|target| target.requires_recreation() == Some(&RequiresRecreation::Always))?;
+        if detail.evaluation() == Some(&EvaluationType::Dynamic) { None } else { target.name().map(Masked::name) }
+    };
     let is_definite = |detail: &sdk::ResourceChangeDetail| {
         let attribute = detail.target().and_then(sdk::ResourceTargetDefinition::attribute);
         detail.evaluation() == Some(&EvaluationType::Static)
@@ -147,6 +152,7 @@ fn change(change: &sdk::ResourceChange) -> Change {
         effect,
         is_definite: change.details().iter().any(is_definite),
         forced_by: forcing.iter().filter_map(|target| target.name().map(Masked::name)).collect(),
+        always_forced_by: change.details().iter().filter_map(always_forcing).collect(),
         disposal: change.policy_action().map(|action| match action {
             PolicyAction::Retain | PolicyAction::ReplaceAndRetain => Disposal::Retain,
             PolicyAction::Snapshot | PolicyAction::ReplaceAndSnapshot => Disposal::Snapshot,

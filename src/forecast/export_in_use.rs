@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::names::gets_generated_id;
-use super::{Forecast, Outlook, Proposal, SchemasByType};
+use super::names::{is_added_under_generated_name, is_replaced_under_new_id};
+use super::{Forecast, Outlook, Proposal, SchemasByType, export_missing};
 use crate::model::{Change, Effect, Export, NESTED_STACK};
 use crate::template::{Evaluated, ExportedOutput, ResourceReference};
 use crate::text::{Masked, listed};
@@ -34,6 +34,9 @@ pub struct Importer {
 pub fn altered<'a>(proposal: &'a Proposal, exports: &'a [Export], schemas: &SchemasByType) -> Vec<AlteredExport<'a>> {
     let Some(proposed) = proposal.after.exports() else { return Vec::new() };
     let deployed = proposal.before.exports().unwrap_or_default();
+    let is_live = |name: &str| exports.iter().any(|export| export.name.expose() == name);
+    // If a deployed name was worked out wrongly, an export that matches no output may still be in the template.
+    let has_wrong_name = deployed.iter().filter_map(|output| output.name.as_deref()).any(|name| !is_live(name));
     let of_export = |export: &'a Export| {
         let name = export.name.expose();
         let has_the_name = |output: &&ExportedOutput| output.name.as_deref() == Some(name);
@@ -41,6 +44,7 @@ pub fn altered<'a>(proposal: &'a Proposal, exports: &'a [Export], schemas: &Sche
         let (output, alteration) = match proposed.iter().find(has_the_name) {
             Some(new) => (Some(new), change_of_value(proposal, export, old, new, schemas)?),
             None if proposed.iter().any(|output| output.name.is_none()) => return None,
+            None if old.is_none() && has_wrong_name => return None,
             None => (old, Alteration::Removed),
         };
         Some(AlteredExport { name, proposal, output: output.map(|output| output.logical_id), alteration })
@@ -60,32 +64,64 @@ fn change_of_value<'a>(
         let differs = new.value.equals(&Evaluated::of_text(export.value.expose())) == Some(false);
         return (differs && !is_as_before).then_some(Alteration::NewValue);
     }
+    // Another kind of resource can have the id of an old one, as the attachment of a secret has the secret's. So an
+    // added resource counts only in place of a removed one of its type, which is what a new logical id amounts to.
+    let succeeds_an_old_one = |new: &Change| {
+        let mut changed = old.iter().flat_map(|old| &old.parts).filter_map(|part| proposal.change_to(part.logical_id));
+        changed.any(|old| old.effect == Effect::Removed && old.resource_type == new.resource_type)
+    };
     let new_resource = |ResourceReference { logical_id, attribute }: &ResourceReference| {
         let change = proposal.change_to(logical_id)?;
+        let schema = schemas.get(&change.resource_type)?;
         // An attribute such as `TopicArn` is a resource's own ARN, and one such as `RoleArn` may be another's.
         let is_own_arn = |name: &str| name.strip_suffix("Arn").is_some_and(|kind| change.resource_type.ends_with(kind));
-        (attribute.is_none_or(is_own_arn) && gets_generated_id(proposal, change, schemas)).then_some(change)
+        let is_new = is_replaced_under_new_id(proposal, change, schema)
+            || (is_added_under_generated_name(proposal, change, schema) && succeeds_an_old_one(change));
+        (is_new && attribute.is_none_or(is_own_arn)).then_some(change)
     };
     new.parts.iter().find_map(new_resource).map(Alteration::NewResource)
 }
 
-/// `all` is every proposal that is being checked.
-pub fn forecast(export: &AlteredExport, importers: &[Importer], all: &[&Proposal]) -> Vec<Outlook> {
-    let (letting_go, holding): (Vec<&Importer>, Vec<&Importer>) =
-        importers.iter().partition(|importer| may_stop_importing(importer, export.name, all));
+/// True unless both templates have the export with the same value, and nothing in that value may be replaced.
+pub fn may_alter(proposal: &Proposal, name: &str) -> bool {
+    let [old, new] = [&proposal.before, &proposal.after]
+        .map(|template| template.exports()?.into_iter().find(|output| output.name.as_deref() == Some(name)));
+    let may_be_replaced = |part: &ResourceReference| {
+        proposal.change_to(part.logical_id).is_some_and(|change| change.effect != Effect::Modified)
+    };
+    old.zip(new).is_none_or(|(old, new)| {
+        old.value != new.value || old.parts != new.parts || new.parts.iter().any(may_be_replaced)
+    })
+}
+
+/// `exports` are all that the region has now, and `all` is every proposal that is being checked.
+pub fn forecast(export: &AlteredExport, importers: &[Importer], exports: &[Export], all: &[&Proposal]) -> Vec<Outlook> {
+    let can_go_first = |importer: &&Importer| {
+        may_stop_importing(importer, export.name, all) && !needs_new_export(importer, export.proposal, exports, all)
+    };
+    let (may_stop, blocking): (Vec<&Importer>, Vec<&Importer>) = importers.iter().partition(can_go_first);
     let (root, shown) = (export.proposal.root.id(), Masked::new(export.name));
     let mut outlooks = Vec::new();
-    let first: BTreeSet<&Masked> = letting_go.iter().map(|it| &it.root).filter(|it| **it != root.name()).collect();
+    let first: BTreeSet<&Masked> = may_stop.iter().map(|it| &it.root).filter(|it| **it != root.name()).collect();
     if !first.is_empty() {
-        outlooks.push(Outlook::NeedsOrder(format!(
+        outlooks.push(Outlook::Note(format!(
             "Deploy {} before {root}, which can change or remove the export {shown} only once nothing imports it.",
             listed(first)
         )));
     }
-    if !holding.is_empty() {
-        outlooks.push(Outlook::Fails(failure(export, &holding)));
+    if !blocking.is_empty() {
+        outlooks.push(Outlook::Finding(failure(export, &blocking)));
     }
     outlooks
+}
+
+/// True if the importer's own change set needs an export that `exporter` has yet to add. Each of the two then waits for
+/// the other, as when an export is renamed in both at once.
+fn needs_new_export(importer: &Importer, exporter: &Proposal, exports: &[Export], all: &[&Proposal]) -> bool {
+    let mut added: BTreeSet<String> = exporter.after.exports().into_iter().flatten().filter_map(|it| it.name).collect();
+    added.retain(|name| exports.iter().all(|export| export.name.expose() != name));
+    let own = all.iter().find(|proposal| importer.name == proposal.stack().name());
+    own.is_some_and(|own| export_missing::imports(own).iter().any(|(name, _)| added.contains(name)))
 }
 
 fn may_stop_importing(importer: &Importer, name: &str, all: &[&Proposal]) -> bool {
@@ -101,8 +137,8 @@ fn may_stop_importing(importer: &Importer, name: &str, all: &[&Proposal]) -> boo
 fn failure(AlteredExport { name, proposal, output, alteration }: &AlteredExport, importers: &[&Importer]) -> Forecast {
     let (shown, names) = (Masked::new(name), listed(importers.iter().map(|importer| &importer.name)));
     let what = match alteration {
-        Alteration::Removed => format!("It removes or renames the export {shown}"),
-        Alteration::NewValue => format!("It changes the value of the export {shown}"),
+        Alteration::Removed => format!("This change set removes or renames the export {shown}"),
+        Alteration::NewValue => format!("This change set changes the value of the export {shown}"),
         Alteration::NewResource(change) => {
             format!("The new {} would change the value of the export {shown}", change.resource_type)
         }
@@ -115,7 +151,7 @@ fn failure(AlteredExport { name, proposal, output, alteration }: &AlteredExport,
     let steps = proposal.steps(&failure);
     match (alteration, output) {
         (Alteration::NewResource(change), _) => {
-            Forecast::of(change, text, steps).at_property(change.forced_by.first().map(|property| &**property))
+            Forecast::of(change, text, steps).at_property(change.always_forced_by.first().map(|property| &**property))
         }
         (_, Some(output)) => Forecast::of_output(output, text, steps),
         (_, None) => Forecast { about: None, property: None, text, steps },
@@ -137,7 +173,7 @@ mod tests {
         let exports = [export("shop", "jobs", "old"), export("other", "theirs", "old")];
         let importers = [Importer { name: Masked::new(importer), root: Masked::new(root) }];
         let all = [&[proposal], others].concat();
-        outlooks(altered(proposal, &exports, &schemas()).iter().flat_map(|it| forecast(it, &importers, &all)))
+        outlooks(altered(proposal, &exports, &schemas()).iter().flat_map(|it| forecast(it, &importers, &exports, &all)))
     }
 
     fn with_output(output: &str) -> Scene {
@@ -147,10 +183,10 @@ mod tests {
     #[test]
     fn an_export_is_altered_only_if_its_name_or_its_value_is_known_to_change() {
         for (output, expected) in [
-            ("Value: old", "Out: It removes or renames"),
-            ("Value: old, Export: {Name: renamed}", "Out: It removes or renames"),
-            ("Value: old, Export: {Name: jobs}, Condition: IsDev", "Out: It removes or renames"),
-            ("Value: !Ref Stage, Export: {Name: jobs}", "Out: It changes the value"),
+            ("Value: old", "Out: This change set removes or renames"),
+            ("Value: old, Export: {Name: renamed}", "Out: This change set removes or renames"),
+            ("Value: old, Export: {Name: jobs}, Condition: IsDev", "Out: This change set removes or renames"),
+            ("Value: !Ref Stage, Export: {Name: jobs}", "Out: This change set changes the value"),
             ("Value: old, Export: {Name: jobs}", ""),
             ("Value: !GetAtt Main.Arn, Export: {Name: jobs}", ""),
             ("Value: '{{resolve:ssm:jobs}}', Export: {Name: jobs}", ""),
@@ -187,7 +223,36 @@ mod tests {
     }
 
     #[test]
-    fn an_importer_whose_own_change_set_may_let_go_is_only_a_matter_of_order() {
+    fn a_new_name_or_a_new_logical_id_changes_the_id_too() {
+        let exports = |id: &str| format!("Outputs: {{Out: {{Value: !Ref {id}, Export: {{Name: jobs}}}}}}");
+        let template =
+            |id: &str, rest: &str| format!("Resources: {{{id}: {{Properties: {{{rest}}}}}}}\n{}", exports(id));
+        let is_problem = |scene: Scene| !foreseen(&scene.build(), "web", "web", &[]).is_empty();
+        let renamed = |name: &str| {
+            let after = template("Main", &format!("TableName: {name}"));
+            Scene::new(&template("Main", "TableName: a"), &after).replace("Main", TABLE, "TableName")
+        };
+        assert!(is_problem(renamed("b")) && !is_problem(renamed("A")));
+        let added = || Scene::new(&template("Old", ""), &template("New", "")).change("New", QUEUE, Effect::Added);
+        assert!(is_problem(added().change("Old", QUEUE, Effect::Removed)) && !is_problem(added()));
+    }
+
+    #[test]
+    fn an_export_whose_name_was_worked_out_wrongly_is_not_taken_for_removed() {
+        let both = template(QUEUE, "", "Value: old, Export: {Name: misspelt}");
+        assert_eq!(foreseen(&Scene::new(&both, &both).build(), "web", "web", &[]), "");
+    }
+
+    #[test]
+    fn an_export_is_unaffected_only_if_it_and_its_resource_stay() {
+        let same = || with_output("Value: !Ref Main, Export: {Name: jobs}");
+        assert!(!may_alter(&same().change("Main", QUEUE, Effect::Modified).build(), "jobs"));
+        assert!(may_alter(&same().change("Main", QUEUE, Effect::MaybeReplaced).build(), "jobs"));
+        assert!(may_alter(&with_output("Value: !GetAtt Main.Arn, Export: {Name: jobs}").build(), "jobs"));
+    }
+
+    #[test]
+    fn an_importer_whose_own_change_set_may_stop_importing_is_only_a_matter_of_order() {
         let removes = with_output("Value: old").build();
         let web = |value: &str| Scene::of_resource(QUEUE, "", &format!("Key: {value}"));
         let text = foreseen(&removes, "web-Api", "web", &[]);

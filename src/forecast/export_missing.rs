@@ -20,9 +20,9 @@ pub fn imports(proposal: &Proposal) -> Vec<(String, ImportCall<'_>)> {
 /// `exports` are all that the region has now, and `all` is every proposal that is being checked.
 pub fn forecast(proposal: &Proposal, exports: &[Export], all: &[&Proposal]) -> Vec<Outlook> {
     // Each name is reported once, at its first use.
-    let mut settled: BTreeSet<String> = exports.iter().map(|export| export.name.expose().to_owned()).collect();
+    let mut not_to_report: BTreeSet<String> = exports.iter().map(|export| export.name.expose().to_owned()).collect();
     let mut missing = imports(proposal);
-    missing.retain(|(name, _)| settled.insert(name.clone()));
+    missing.retain(|(name, _)| not_to_report.insert(name.clone()));
     missing.iter().filter_map(|(name, call)| outlook(proposal, name, call, all)).collect()
 }
 
@@ -40,17 +40,22 @@ fn outlook(proposal: &Proposal, name: &str, call: &ImportCall, all: &[&Proposal]
             // Within one deployment, the parent's template sets the order.
             let (first, second) = (other.root.id(), proposal.root.id());
             let order = format!("Deploy {first} before {second}, which imports its new export {shown}.");
-            return (first != second).then_some(Outlook::NeedsOrder(order));
+            return (first != second).then_some(Outlook::Note(order));
         }
     }
     if may_be_added {
-        return None;
+        let note = format!(
+            "Nothing exports {shown} yet. The deployment will fail unless a change that could not be read adds it."
+        );
+        return Some(Outlook::Note(note));
     }
-    let text =
-        format!("It imports {shown}, which no stack in this account and region exports, so the deployment would fail.");
+    let importer = if call.is_in_output { "output" } else { "resource" };
+    let text = format!(
+        "This {importer} imports {shown}, which no stack in this account and region exports, so the deployment would fail."
+    );
     let reason = format!("No export named {name} found");
     let steps = proposal.steps(&proposal.failure_of_output(call.logical_id, &reason));
-    Some(Outlook::Fails(if call.is_in_output {
+    Some(Outlook::Finding(if call.is_in_output {
         Forecast::of_output(call.logical_id, text, steps)
     } else {
         Forecast::of(proposal.change_to(call.logical_id)?, text, steps).at_property(call.property)
@@ -87,7 +92,7 @@ mod tests {
             ("{ImportValue: gone}", false),
         ] {
             assert_eq!(
-                foreseen(&imports(value).build(), &[]).starts_with("Main/Key: It imports"),
+                foreseen(&imports(value).build(), &[]).starts_with("Main/Key: This resource imports"),
                 is_missing,
                 "{value}"
             );
@@ -102,7 +107,7 @@ mod tests {
             let template = format!("Resources: {{}}\nOutputs: {{Out: {{Value: !ImportValue gone, {condition}}}}}");
             foreseen(&Scene::new("", &template).build(), &[])
         };
-        assert!(with("Condition: IsProd").starts_with("Out: It imports gone"));
+        assert!(with("Condition: IsProd").starts_with("Out: This output imports gone"));
         assert_eq!([with("Condition: IsDev"), with("Condition: IsHidden")], ["", ""]);
     }
 
@@ -114,11 +119,11 @@ mod tests {
         let beside = |scene: Scene| foreseen(&importer, &[&scene.build()]);
         assert_eq!(beside(exports("new").of_stack("net")), "Deploy net before shop, which imports its new export new.");
         assert_eq!(beside(exports("new").nested_as("Net")), "");
-        assert_eq!(beside(exports("!Ref Hidden").of_stack("net")), "");
-        assert_ne!(beside(exports("other").of_stack("net")), "");
+        assert!(beside(exports("!Ref Hidden").of_stack("net")).starts_with("Nothing exports new yet."));
+        assert!(beside(exports("other").of_stack("net")).starts_with("Main"));
 
         let parent = imports("!ImportValue new").change("Net", NESTED_STACK, Effect::Added).build();
-        assert_eq!(foreseen(&parent, &[]), "");
-        assert_ne!(foreseen(&parent, &[&exports("other").nested_as("Net").build()]), "");
+        assert!(foreseen(&parent, &[]).starts_with("Nothing exports new yet."));
+        assert!(foreseen(&parent, &[&exports("other").nested_as("Net").build()]).starts_with("Main"));
     }
 }

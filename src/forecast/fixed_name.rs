@@ -13,9 +13,9 @@ pub fn forecast(proposal: &Proposal, schemas: &SchemasByType) -> Vec<Forecast> {
             return None;
         }
         let paths = schema.name_paths()?;
-        let forcing: Vec<&Masked> = change.forced_by.iter().filter(|it| !paths.contains(&&***it)).collect();
+        let forcing: Vec<&Masked> = change.always_forced_by.iter().filter(|it| !paths.contains(&&***it)).collect();
         // If only the name's expression changed, and it gives the same name, the deployment may replace nothing.
-        if forcing.is_empty() && !change.forced_by.is_empty() {
+        if forcing.is_empty() && !change.always_forced_by.is_empty() {
             return None;
         }
         let because = if forcing.is_empty() { String::new() } else { format!(" because of {}", listed(&forcing)) };
@@ -73,7 +73,10 @@ mod tests {
         };
         assert!(foreseen(named("a")).contains("both would have the name a."));
         assert_eq!(foreseen(named("b")), "");
-        assert_eq!(foreseen(named("a").with(|change| change.forced_by = [Masked::name("TableName")].into())), "");
+        assert_eq!(
+            foreseen(named("a").with(|change| change.always_forced_by = [Masked::name("TableName")].into())),
+            ""
+        );
     }
 
     #[test]
@@ -83,6 +86,11 @@ mod tests {
         let passed_down = || scene(TABLE, "TableName: a, Key: !Ref Hidden", "TableName: a, Key: !Ref Hidden");
         assert_ne!(foreseen(passed_down()), "");
         assert_eq!(foreseen(passed_down().nested_as("Data")), "");
+        let may_force =
+            scene(TABLE, "TableName: a, Key: !Ref Hidden, Zones: 1", "TableName: a, Key: !Ref Other, Zones: 2");
+        let may_force = may_force.with(|change| change.forced_by.extend([Masked::name("Zones")]));
+        assert_eq!(foreseen(may_force.nested_as("Data")), "");
+        assert_ne!(foreseen(scene(TABLE, "TableName: a, Key: 1", "TableName: a, Key: 2").nested_as("Data")), "");
         let name = "FilterName: a, LogGroupName: b";
         assert_eq!(foreseen(scene(FILTER, &format!("{name}, Key: 1"), &format!("{name}, Key: 2"))), "");
     }

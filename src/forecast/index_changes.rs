@@ -25,7 +25,7 @@ pub fn forecast(proposal: &Proposal) -> Vec<Forecast> {
         let differences = differences.iter().filter(|(_, names)| !names.is_empty());
         let text = format!(
             "The update would fail, because DynamoDB adds or removes only one global secondary index at a time. This \
-             one {}.",
+             change set {}.",
             joined(
                 differences.map(|(verb, names)| format!("{verb} {}", listed(names.iter().map(|it| Masked::new(it))))),
                 ", and "

@@ -42,9 +42,9 @@ pub struct Forecast {
 
 /// The result of a forecast that depends on other stacks.
 pub enum Outlook {
-    Fails(Forecast),
-    /// Another change set that is being checked removes the obstacle. The text says which to deploy first.
-    NeedsOrder(String),
+    Finding(Forecast),
+    /// The outcome depends on another change. The text says how, such as which stack to deploy first.
+    Note(String),
 }
 
 impl Forecast {

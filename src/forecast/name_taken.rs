@@ -33,12 +33,11 @@ pub fn forecast(new: &NewName, found: &[OwnedResource], all: &[&Proposal]) -> Op
     let owners_proposal = all.iter().find(|other| other.stack() == stack);
     if let Some(other) = owners_proposal
         && let Some(its_change) = other.change_to(logical_id).filter(|it| it.effect != Effect::Modified)
+        && name_in(&other.after, its_change, schema).as_ref() != Some(name)
     {
         if !other.is_deployed_with(proposal) && its_change.disposal != Some(Disposal::Retain) {
             let (first, second) = (other.root.id(), proposal.root.id());
-            return Some(Outlook::NeedsOrder(format!(
-                "Deploy {first} before {second}, which takes over the name {shown}."
-            )));
+            return Some(Outlook::Note(format!("Deploy {first} before {second}, which takes over the name {shown}.")));
         }
         // The owner may give the name up in time. Any other old resource is deleted only after the update.
         if its_change.is_update() && schema.deletes_first() {
@@ -58,7 +57,7 @@ pub fn forecast(new: &NewName, found: &[OwnedResource], all: &[&Proposal]) -> Op
     let text =
         format!("Creating this {} would fail, because the name {shown} belongs to {whose}.", change.resource_type);
     let property = schema.name_paths()?.last().copied();
-    Some(Outlook::Fails(Forecast::of(change, text, proposal.steps(&failure)).at_property(property)))
+    Some(Outlook::Finding(Forecast::of(change, text, proposal.steps(&failure)).at_property(property)))
 }
 
 /// Returns the stack and the logical id of the other resource that has the name.
@@ -144,6 +143,8 @@ mod tests {
         let frees = removes().of_stack("billing").build();
         assert_eq!(foreseen(&adds, &found, &[&frees]), "Deploy billing before shop, which takes over the name events.");
         let retains = removes().with(|change| change.disposal = Some(Disposal::Retain)).of_stack("billing").build();
+        let keeps = Scene::new("", &NEW.replace("New", "Old")).change("Old", BUS, Effect::MaybeReplaced);
+        assert!(foreseen(&adds, &found, &[&keeps.of_stack("billing").build()]).contains("would fail"));
         assert!(foreseen(&adds, &found, &[&retains]).contains("would fail"));
         assert!(foreseen(&adds, &found, &[&removes().nested_as("billing").build()]).contains("would fail"));
     }

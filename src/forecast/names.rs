@@ -1,6 +1,6 @@
 //! Works out the name that a template gives a resource. A name is the whole of its type's primary identifier.
 
-use super::{Proposal, SchemasByType};
+use super::Proposal;
 use crate::model::{Change, Effect, Schema};
 use crate::template::{Evaluated, Evaluator};
 
@@ -27,13 +27,21 @@ pub fn name_property<'a>(resource_type: &str, schema: &'a Schema) -> Option<&'a 
     schema.property_names().find(is_own_name)
 }
 
-/// True if the change is certain to make a resource whose id and ARN nothing has had before.
-pub fn gets_generated_id(proposal: &Proposal, change: &Change, schemas: &SchemasByType) -> bool {
-    let Some(schema) = schemas.get(&change.resource_type) else { return false };
-    let is_created = change.effect == Effect::Added || (proposal.surely_replaces(change) && !schema.deletes_first());
-    let is_unnamed = match name_property(&change.resource_type, schema) {
-        Some(property) => proposal.after.property(&change.logical_id, property) == Evaluated::Absent,
-        None => true,
+/// True if the change is certain to give the resource another id and another ARN.
+pub fn is_replaced_under_new_id(proposal: &Proposal, change: &Change, schema: &Schema) -> bool {
+    let names = name_property(&change.resource_type, schema)
+        .map(|property| [&proposal.before, &proposal.after].map(|it| it.property(&change.logical_id, property)));
+    let gets_new_id = match names {
+        Some([Evaluated::Text(old), Evaluated::Text(new)]) => !old.eq_ignore_ascii_case(&new),
+        // A resource that is deleted first can be given the same id again.
+        Some([_, Evaluated::Absent]) | None => !schema.deletes_first(),
+        Some(_) => false,
     };
-    is_created && is_unnamed && (schema.has_assigned_id() || schema.name_is_id())
+    gets_new_id && proposal.surely_replaces(change) && (schema.has_assigned_id() || schema.name_is_id())
+}
+
+/// True if the change adds a resource for which CloudFormation generates a name.
+pub fn is_added_under_generated_name(proposal: &Proposal, change: &Change, schema: &Schema) -> bool {
+    let name = name_property(&change.resource_type, schema).map(|it| proposal.after.property(&change.logical_id, it));
+    change.effect == Effect::Added && name == Some(Evaluated::Absent)
 }

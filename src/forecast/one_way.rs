@@ -60,7 +60,7 @@ fn irreversible(
     let property = &retired.property;
     let (before, after) = values(property);
     let deployed = before.text().filter(|value| retired.includes(value, today) && change.is_definite)?;
-    let what = format!("Its deployed {property} is {deployed}");
+    let what = format!("It would deploy the {property} {deployed} again");
     if after.text().is_some_and(|value| retired.includes(value, today)) {
         let fix = format!(
             "Give {id} a supported {property} first, in a deployment by itself. Until then, its own update can fail too."

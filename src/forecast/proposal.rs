@@ -45,8 +45,7 @@ impl Proposal {
     /// for a property that also depends on another resource.
     pub fn with_definite_changes(mut self) -> Self {
         for change in self.change_set.changes.iter_mut().filter(|change| !change.is_definite) {
-            let [before, after] = [&self.before, &self.after].map(|template| template.properties(&change.logical_id));
-            change.is_definite = before.equals(&after) == Some(false);
+            change.is_definite = properties_differ(&self.before, &self.after, change);
         }
         self
     }
@@ -76,21 +75,22 @@ impl Proposal {
         self.root.id() == other.root.id()
     }
 
-    /// Returns `None` if it cannot be told whether the property keeps its value.
-    pub fn keeps(&self, change: &Change, property: &str) -> Option<bool> {
-        self.before.property(&change.logical_id, property).equals(&self.after.property(&change.logical_id, property))
+    /// True if the change set says that the resource is replaced, and the templates give no reason to doubt that. A
+    /// nested change set cannot resolve what its parent passes down, and can list such a value as changed. So there the
+    /// templates must confirm the change.
+    pub fn surely_replaces(&self, change: &Change) -> bool {
+        let really_changes = |property: &Masked| {
+            let [before, after] = [&self.before, &self.after].map(|it| it.property(&change.logical_id, property));
+            before.equals(&after).map_or(self.path.is_empty(), |is_equal| !is_equal)
+        };
+        let names_no_property = change.forced_by.is_empty() && self.path.is_empty();
+        change.effect == Effect::Replaced && (names_no_property || change.always_forced_by.iter().any(really_changes))
     }
 
-    /// True if the change set says that the resource is replaced, and the templates give no reason to doubt that.
-    pub fn surely_replaces(&self, change: &Change) -> bool {
-        let entries = self.before.template.get(&change.logical_id).zip(self.after.template.get(&change.logical_id));
-        let really_changes = |property: &Masked| match self.keeps(change, property) {
-            Some(is_kept) => !is_kept,
-            // A nested change set cannot resolve what its parent passes down, and can take that for a new value.
-            None => self.path.is_empty() || entries.is_some_and(|(old, new)| !old.is_written_like(new, property)),
-        };
-        change.effect == Effect::Replaced
-            && (change.forced_by.is_empty() || change.forced_by.iter().any(really_changes))
+    /// True if a property or a tag of the resource is certain to change. As in `surely_replaces`, the templates must
+    /// confirm what a nested change set says.
+    pub fn surely_updates(&self, change: &Change) -> bool {
+        if self.path.is_empty() { change.is_definite } else { properties_differ(&self.before, &self.after, change) }
     }
 
     /// True if it changes a stack that has no proposal among `all`, so that nothing is known of those changes.
@@ -132,6 +132,10 @@ impl Proposal {
     pub(super) fn steps(&self, failure: &Failure) -> Vec<Step> {
         advice::for_foreseen(&self.root, failure)
     }
+}
+
+fn properties_differ(before: &Evaluator, after: &Evaluator, change: &Change) -> bool {
+    before.properties(&change.logical_id).equals(&after.properties(&change.logical_id)) == Some(false)
 }
 
 #[cfg(test)]

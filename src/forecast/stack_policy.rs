@@ -10,7 +10,7 @@ const MODIFY: &str = "Update:Modify";
 const REPLACE: &str = "Update:Replace";
 const DELETE: &str = "Update:Delete";
 
-/// True if a policy could deny any of the changes. It has no say over a new resource.
+/// True if a policy could deny any of the changes. A policy never denies adding a resource.
 pub fn is_worth_reading(proposal: &Proposal) -> bool {
     proposal.changes().iter().any(|change| !possible_actions(proposal, change).is_empty())
 }
@@ -43,8 +43,8 @@ fn possible_actions(proposal: &Proposal, change: &Change) -> &'static [&'static 
     match change.effect {
         Effect::Removed => &[DELETE],
         Effect::Replaced if proposal.surely_replaces(change) => &[REPLACE],
-        Effect::Modified if change.is_definite => &[MODIFY],
-        Effect::MaybeReplaced if change.is_definite => &[MODIFY, REPLACE],
+        Effect::Modified if proposal.surely_updates(change) => &[MODIFY],
+        Effect::MaybeReplaced if proposal.surely_updates(change) => &[MODIFY, REPLACE],
         _ => &[],
     }
 }
@@ -144,6 +144,7 @@ mod tests {
             assert_eq!(text.contains("Its statement 2 denies"), is_denied, "{deny} {effect:?}: {text}");
             assert_eq!(text.contains("allow it with set-stack-policy"), is_denied);
         }
+        assert_eq!(foreseen(&format!("{{Effect: Deny, {all}}}"), jobs(Modified).nested_as("Data")), "");
         let only_refers = jobs(Modified).with(|change| change.is_definite = false);
         assert_eq!(foreseen(&format!("{{Effect: Deny, {all}}}"), only_refers), "");
     }

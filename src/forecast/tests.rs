@@ -89,8 +89,10 @@ impl Scene {
     }
 
     pub fn replace(self, logical_id: &str, resource_type: &str, forced_by: &str) -> Self {
-        self.change(logical_id, resource_type, Effect::Replaced)
-            .with(|it| it.forced_by = [Masked::name(forced_by)].into())
+        self.change(logical_id, resource_type, Effect::Replaced).with(|it| {
+            it.forced_by = [Masked::name(forced_by)].into();
+            it.always_forced_by = it.forced_by.clone();
+        })
     }
 
     /// Edits the change that was added last.
@@ -124,13 +126,13 @@ impl Scene {
 
 /// Writes each forecast as its logical id and property, its text and its steps.
 pub fn described(forecasts: impl IntoIterator<Item = Forecast>) -> String {
-    outlooks(forecasts.into_iter().map(Outlook::Fails))
+    outlooks(forecasts.into_iter().map(Outlook::Finding))
 }
 
 pub fn outlooks(outlooks: impl IntoIterator<Item = Outlook>) -> String {
     let describe = |outlook| match outlook {
-        Outlook::NeedsOrder(text) => text,
-        Outlook::Fails(Forecast { about, property, text, steps }) => {
+        Outlook::Note(text) => text,
+        Outlook::Finding(Forecast { about, property, text, steps }) => {
             let place = format!("{}{}:", about.unwrap_or_default().0, property.unwrap_or_default());
             joined([place, text].into_iter().chain(steps.into_iter().map(|step| step.text)), " ")
         }

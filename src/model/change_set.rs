@@ -80,6 +80,8 @@ pub struct Change {
     pub is_definite: bool,
     /// The properties that need, or may need, a replacement.
     pub forced_by: BTreeSet<Masked>,
+    /// Those of `forced_by` that always need a replacement, and that CloudFormation says will change.
+    pub always_forced_by: BTreeSet<Masked>,
     /// What happens to the old resource, if the change set says.
     pub disposal: Option<Disposal>,
     pub child_change_set: Option<String>,
@@ -95,6 +97,7 @@ impl Change {
             effect,
             is_definite: true,
             forced_by: BTreeSet::new(),
+            always_forced_by: BTreeSet::new(),
             disposal: None,
             child_change_set: None,
         }

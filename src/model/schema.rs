@@ -79,9 +79,9 @@ impl Schema {
         paths.collect::<Option<Vec<&str>>>().filter(|paths| !paths.is_empty())
     }
 
-    /// True if the service gives each resource its id, such as an ARN, a URL or a random one.
+    /// True if the service gives each resource its id, or a part of it, such as an ARN, a URL or a random one.
     pub fn has_assigned_id(&self) -> bool {
-        matches!(&self.primary_identifier[..], [only] if self.is_read_only(only))
+        self.primary_identifier.iter().any(|part| self.is_read_only(part))
     }
 
     /// Says whether a change at `path`, such as `/Tags/0/Key`, replaces the resource.

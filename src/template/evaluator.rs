@@ -38,13 +38,13 @@ impl Evaluator {
         let mut evaluator = Self { template, is_reliable: true, references, conditions: BTreeMap::new() };
         for _ in 0..MAX_CONDITION_DEPTH {
             let declared = evaluator.template.conditions.as_object().into_iter().flatten();
-            let open = declared.filter(|(name, _)| !evaluator.conditions.contains_key(*name));
-            let settled: Vec<(String, bool)> =
-                open.filter_map(|(name, test)| Some((name.clone(), evaluator.holds(test)?))).collect();
-            if settled.is_empty() {
+            let unknown = declared.filter(|(name, _)| !evaluator.conditions.contains_key(*name));
+            let worked_out: Vec<(String, bool)> =
+                unknown.filter_map(|(name, test)| Some((name.clone(), evaluator.holds(test)?))).collect();
+            if worked_out.is_empty() {
                 break;
             }
-            evaluator.conditions.extend(settled);
+            evaluator.conditions.extend(worked_out);
         }
         evaluator
     }

@@ -28,6 +28,7 @@ pub struct ExportedOutput<'a> {
     pub parts: Vec<ResourceReference<'a>>,
 }
 
+#[derive(PartialEq, Eq)]
 pub struct ResourceReference<'a> {
     pub logical_id: &'a str,
     /// `None` stands for `Ref`.

@@ -91,11 +91,6 @@ impl<'a> Declared<'a> {
         !self.resource[attribute].is_null()
     }
 
-    /// True if both entries have the same expression for this property. The values that they give can still differ.
-    pub fn is_written_like(self, other: Self, property: &str) -> bool {
-        self.property(property) == other.property(property)
-    }
-
     /// True if a rollback would delete the resource that its deployment created.
     pub fn is_deleted_by_rollback(self) -> bool {
         !self.has(DELETION_POLICY) || self.resource[DELETION_POLICY].as_str().is_some_and(|policy| policy != "Retain")

@@ -9,7 +9,7 @@ use crate::cli::rule::{Code, Rule};
 use crate::forecast::Forecast;
 use crate::model::{SourceLocation, StackId};
 use crate::source::Wanted;
-use crate::text::Masked;
+use crate::text::{Masked, Unmasked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,6 +32,9 @@ pub struct Concern {
     /// The path of the property that `source` points at, if the finding is about one.
     #[serde(skip)]
     pub property: Option<Masked>,
+    /// The name of the export, if the finding is about one that is deployed.
+    #[serde(skip)]
+    pub export: Option<Unmasked>,
     pub source: Option<SourceLocation>,
     pub text: Masked,
     /// How to prevent what a forecast foresees. Any other finding has its fix in `text`.
@@ -68,6 +71,7 @@ impl Concern {
             logical_id: resource.map(|(logical_id, _)| Masked::name(logical_id)),
             resource_type: resource.map(|(_, resource_type)| Masked::name(resource_type)),
             property: None,
+            export: None,
             source: None,
             text: Masked::new(text),
             steps: Vec::new(),

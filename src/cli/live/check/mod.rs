@@ -8,7 +8,6 @@ mod data;
 mod detect;
 mod family;
 mod foresee;
-mod gaps;
 mod nested;
 mod outcome;
 mod proposals;
@@ -17,6 +16,7 @@ mod stack_check;
 mod standing;
 #[cfg(test)]
 mod tests;
+mod unchecked;
 
 use std::collections::BTreeSet;
 

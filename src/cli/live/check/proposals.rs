@@ -6,14 +6,14 @@ use std::rc::Rc;
 use anyhow::{Result, ensure};
 
 use super::family::Member;
-use super::gaps::Gaps;
+use super::unchecked::UncheckedNotes;
 use crate::forecast::Proposal;
 use crate::model::{ChangeSet, ChangeSetStatus, Effect, NESTED_STACK, Stack, StackId, StackInputs, Status};
 use crate::ports::Inspector;
 use crate::template::{Evaluator, Template};
 use crate::text::Masked;
 
-const TEMPLATES: &str = "what the templates would do";
+const TEMPLATES: &str = "the names, exports, indexes and one-way changes in every template";
 
 pub async fn read_template(inspector: &impl Inspector, stack: &StackId, change_set: Option<&str>) -> Result<Template> {
     Template::parse(&inspector.template(stack, change_set).await?)
@@ -33,7 +33,7 @@ pub async fn read_proposals(
     root: &Stack,
     name: &str,
     change_set: ChangeSet,
-    gaps: &Gaps,
+    unchecked: &UncheckedNotes,
 ) -> Result<Vec<Proposal>> {
     let creates_its_stack = root.status() == Status::ReviewInProgress;
     let mut level = vec![PendingChangeSet { name: name.to_owned(), change_set, path: Vec::new(), creates_its_stack }];
@@ -41,7 +41,7 @@ pub async fn read_proposals(
     let mut proposals = Vec::new();
     while !level.is_empty() {
         for pending in std::mem::take(&mut level) {
-            let parent = read_proposal(inspector, root, pending, gaps).await;
+            let parent = read_proposal(inspector, root, pending, unchecked).await;
             for change in parent.changes().iter().filter(|change| change.resource_type == NESTED_STACK) {
                 let creates_its_stack = change.effect == Effect::Added;
                 let Some(name) = change.child_change_set.clone() else { continue };
@@ -52,7 +52,7 @@ pub async fn read_proposals(
                     Ok(change_set) => change_set,
                     // A new stack has no data to lose, so only its forecasts are missed.
                     Err(error) if creates_its_stack => {
-                        gaps.add("a new nested stack", error);
+                        unchecked.add("a new nested stack", error);
                         continue;
                     }
                     Err(error) => return Err(error),
@@ -74,16 +74,22 @@ async fn read_nested(inspector: &impl Inspector, root: &StackId, name: &str) -> 
     Ok(change_set)
 }
 
-async fn read_proposal(inspector: &impl Inspector, root: &Stack, pending: PendingChangeSet, gaps: &Gaps) -> Proposal {
+async fn read_proposal(
+    inspector: &impl Inspector,
+    root: &Stack,
+    pending: PendingChangeSet,
+    unchecked: &UncheckedNotes,
+) -> Proposal {
     let PendingChangeSet { name, change_set, path, creates_its_stack } = pending;
     let stack = &change_set.summary.stack;
-    let template = async |name| gaps.or_note(TEMPLATES, read_template(inspector, stack, name).await).map(Rc::new);
+    let template =
+        async |name| unchecked.ok_or_note(TEMPLATES, read_template(inspector, stack, name).await).map(Rc::new);
     let deployed = async || {
         if creates_its_stack {
             return (Evaluator::default(), None);
         }
         let (template, inputs) = tokio::join!(template(None), inspector.inputs(stack));
-        let (parameters, tag_keys) = match gaps.or_note(TEMPLATES, inputs) {
+        let (parameters, tag_keys) = match unchecked.ok_or_note(TEMPLATES, inputs) {
             Some(StackInputs { parameters, tag_keys }) => (parameters, Some(tag_keys)),
             None => Default::default(),
         };
@@ -104,7 +110,7 @@ async fn read_proposal(inspector: &impl Inspector, root: &Stack, pending: Pendin
         template(Some(&name)).await.map(evaluator).unwrap_or_default()
     };
     if after.template.has_macros() {
-        gaps.add(TEMPLATES, "the change set's template still has a macro to run");
+        unchecked.add(TEMPLATES, "the change set's template still has a macro to run");
     }
     Proposal { root: root.clone(), path, change_set, before, after, tag_keys_before }.with_definite_changes()
 }

@@ -7,16 +7,16 @@ use super::changes::check_changes;
 use super::detect::detect_drift;
 use super::family::Member;
 use super::foresee::{Foreseen, foresee};
-use super::gaps::Gaps;
 use super::outcome::CheckOutcome;
 use super::proposals::read_proposals;
 use super::standing::check_stack;
+use super::unchecked::UncheckedNotes;
 use super::{Code, Concern};
 use crate::cli::args::CheckOptions;
 use crate::cli::examine::Examined;
 use crate::cli::live::session::{Session, Target};
 use crate::cli::rule::Rule;
-use crate::forecast::Proposal;
+use crate::forecast::{Proposal, export_in_use};
 use crate::model::{AnyStatus, ChangeSetSummary, DescribedStack, Stack, StackId, Status, Tool};
 use crate::ports::Inspector;
 use crate::report::ReportedStack;
@@ -31,7 +31,7 @@ pub struct StackCheck {
     pub lacks_change_set: bool,
     failed_change_set: Option<ChangeSetSummary>,
     concerns: Vec<Concern>,
-    gaps: Gaps,
+    unchecked: UncheckedNotes,
 }
 
 impl StackCheck {
@@ -43,7 +43,7 @@ impl StackCheck {
             lacks_change_set: false,
             failed_change_set: None,
             concerns: Vec::new(),
-            gaps: Gaps::default(),
+            unchecked: UncheckedNotes::default(),
         }
     }
 
@@ -114,7 +114,7 @@ impl StackCheck {
             self.failed_change_set = Some(change_set.summary);
         } else {
             let root = Stack::Described(root.clone());
-            self.proposals = Box::pin(read_proposals(account, &root, name, change_set, &self.gaps)).await?;
+            self.proposals = Box::pin(read_proposals(account, &root, name, change_set, &self.unchecked)).await?;
         }
         Ok(())
     }
@@ -144,9 +144,9 @@ impl StackCheck {
             return Ok(CheckOutcome::new(stack, self.concerns.clone()));
         };
         let root = &target.root;
-        let (losses, Foreseen { concerns: foreseen, order }, mut standing) = tokio::join!(
+        let (losses, Foreseen { concerns: foreseen, notes }, mut standing) = tokio::join!(
             Box::pin(check_changes(account, &self.proposals)),
-            Box::pin(foresee(account, &self.proposals, all, &self.gaps)),
+            Box::pin(foresee(account, &self.proposals, all, &self.unchecked)),
             Box::pin(check_stack(account, root)),
         );
         if !self.proposals.is_empty() || self.failed_change_set.is_some() {
@@ -164,18 +164,19 @@ impl StackCheck {
             examined = Some(session.examine_refusal(root, failed.clone()).await);
         }
         let stack = ReportedStack::new(&root.id, root.state.status, Tool::of(root));
-        let notes = order.into_iter().chain(self.gaps.notes()).collect();
+        let notes = notes.into_iter().chain(self.unchecked.notes()).collect();
         Ok(CheckOutcome { notes, examined, ..CheckOutcome::new(stack, findings) })
     }
 
     /// True if a standing finding bears on this change set. What could not be checked always may.
     fn affects(&self, concern: &Concern) -> bool {
-        let is_changed = |logical_id: &str| {
-            self.proposals
-                .iter()
-                .any(|proposal| proposal.path == concern.path && proposal.change_to(logical_id).is_some())
+        let changes_it = |proposal: &Proposal| match (&concern.logical_id, &concern.export) {
+            (Some(logical_id), _) => proposal.change_to(logical_id).is_some(),
+            (None, Some(export)) => export_in_use::may_alter(proposal, export.expose()),
+            (None, None) => false,
         };
-        concern.code == Code::NotChecked || concern.logical_id.as_deref().is_some_and(is_changed)
+        let mut of_its_stack = self.proposals.iter().filter(|proposal| proposal.path == concern.path);
+        concern.code == Code::NotChecked || of_its_stack.any(changes_it)
     }
 }
 

@@ -138,7 +138,7 @@ async fn check_exports(account: &CachedAccount<'_>, root: &StackId, family: &[Me
                 name.masked(),
                 listed(importers)
             );
-            concerns.push(Concern::new(Code::ImportedExport, stack, None, &text));
+            concerns.push(Concern { export: Some(name), ..Concern::new(Code::ImportedExport, stack, None, &text) });
         }
     }
     Ok(concerns)

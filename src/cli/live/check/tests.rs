@@ -2,10 +2,10 @@
 
 use super::changes::check_changes;
 use super::concern::Level;
-use super::gaps::Gaps;
 use super::proposals::read_proposals;
 use super::rules::refuse_ambiguous;
 use super::standing::check_template;
+use super::unchecked::UncheckedNotes;
 use super::*;
 use crate::cli::rule::Rule;
 use crate::forecast::tests::{change_set, root, stack};
@@ -106,7 +106,8 @@ fn summary(concerns: &[Concern]) -> String {
 async fn findings(change: Change, deployed: &str, proposed: &str) -> String {
     let inspector = FakeInspector { change, deployed: deployed.into(), proposed: proposed.into() };
     let change_set = inspector.change_set(&stack("shop"), "release").await.unwrap();
-    let proposals = read_proposals(&inspector, &root("shop"), "release", change_set, &Gaps::default()).await.unwrap();
+    let proposals =
+        read_proposals(&inspector, &root("shop"), "release", change_set, &UncheckedNotes::default()).await.unwrap();
     summary(&check_changes(&inspector, &proposals).await)
 }
 

@@ -11,18 +11,24 @@ const EXPORTS: &str = "exports and imports";
 impl Forecaster<'_> {
     pub(super) async fn missing_exports(&self) {
         for proposal in self.own.iter().filter(|proposal| !export_missing::imports(proposal).is_empty()) {
-            let Some(exports) = self.gaps.or_note(EXPORTS, self.account.exports(self.region).await) else { return };
+            let Some(exports) = self.unchecked.ok_or_note(EXPORTS, self.account.exports(self.region).await) else {
+                return;
+            };
             self.add_outlooks(Code::ExportMissing, proposal, export_missing::forecast(proposal, &exports, self.all));
         }
     }
 
     pub(super) async fn exports_in_use(&self, schemas: &SchemasByType) {
-        let Some(exports) = self.gaps.or_note(EXPORTS, self.account.exports(self.region).await) else { return };
+        let Some(exports) = self.unchecked.ok_or_note(EXPORTS, self.account.exports(self.region).await) else { return };
         for proposal in &self.own {
             let altered = export_in_use::altered(proposal, &exports, schemas);
             let read = async |export: &AlteredExport| self.importers(export.name).await;
-            for (export, importers) in self.gaps.ask_each(EXPORTS, altered, read).await {
-                self.add_outlooks(Code::ExportInUse, proposal, export_in_use::forecast(&export, &importers, self.all));
+            for (export, importers) in self.unchecked.ask_each(EXPORTS, altered, read).await {
+                self.add_outlooks(
+                    Code::ExportInUse,
+                    proposal,
+                    export_in_use::forecast(&export, &importers, &exports, self.all),
+                );
             }
         }
     }

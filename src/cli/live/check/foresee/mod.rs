@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use super::cache::CachedAccount;
 use super::family::Member;
-use super::gaps::Gaps;
+use super::unchecked::UncheckedNotes;
 use super::{Code, Concern};
 use crate::cli::live::diagnose::with_incidents;
 use crate::forecast::{
@@ -27,24 +27,30 @@ struct Forecaster<'a> {
     own: Vec<&'a Proposal>,
     /// Every proposal that is being checked, including those of other deployments.
     all: &'a [&'a Proposal],
-    gaps: &'a Gaps,
+    unchecked: &'a UncheckedNotes,
     found: RefCell<Foreseen>,
 }
 
 #[derive(Default)]
 pub struct Foreseen {
     pub concerns: Vec<Concern>,
-    /// Notes on the order in which to deploy the stacks that are checked together.
-    pub order: BTreeSet<String>,
+    /// Notes on what depends on other changes, such as the order in which to deploy.
+    pub notes: BTreeSet<String>,
 }
 
 /// `own` are the proposals of one deployment.
-pub async fn foresee(account: &CachedAccount<'_>, own: &[Proposal], all: &[&Proposal], gaps: &Gaps) -> Foreseen {
+pub async fn foresee(
+    account: &CachedAccount<'_>,
+    own: &[Proposal],
+    all: &[&Proposal],
+    unchecked: &UncheckedNotes,
+) -> Foreseen {
     let Some(root) = own.first() else { return Foreseen::default() };
     let own = own.iter().filter(|proposal| proposal.change_set.summary.status != ChangeSetStatus::Failed).collect();
-    let forecaster = Forecaster { account, region: root.stack().region(), own, all, gaps, found: RefCell::default() };
+    let forecaster =
+        Forecaster { account, region: root.stack().region(), own, all, unchecked, found: RefCell::default() };
     tokio::join!(
-        Box::pin(forecaster.those_that_need_schemas()),
+        Box::pin(forecaster.forecasts_from_schemas()),
         Box::pin(forecaster.missing_exports()),
         Box::pin(forecaster.stack_policies()),
         Box::pin(forecaster.skipped_resources()),
@@ -68,25 +74,25 @@ pub async fn foresee(account: &CachedAccount<'_>, own: &[Proposal], all: &[&Prop
 
 impl Forecaster<'_> {
     fn add(&self, code: Code, proposal: &Proposal, forecasts: impl IntoIterator<Item = Forecast>) {
-        self.add_outlooks(code, proposal, forecasts.into_iter().map(Outlook::Fails));
+        self.add_outlooks(code, proposal, forecasts.into_iter().map(Outlook::Finding));
     }
 
     fn add_outlooks(&self, code: Code, proposal: &Proposal, outlooks: impl IntoIterator<Item = Outlook>) {
         let mut found = self.found.borrow_mut();
         for outlook in outlooks {
             match outlook {
-                Outlook::Fails(forecast) => {
+                Outlook::Finding(forecast) => {
                     found.concerns.push(Concern::of_forecast(code, &Member::of(proposal), forecast));
                 }
-                Outlook::NeedsOrder(note) => drop(found.order.insert(note)),
+                Outlook::Note(note) => drop(found.notes.insert(note)),
             }
         }
     }
 
-    async fn those_that_need_schemas(&self) {
+    async fn forecasts_from_schemas(&self) {
         let types: BTreeSet<_> = self.own.iter().flat_map(|proposal| proposal.types_to_look_up()).cloned().collect();
-        let what = "the names and permissions of every resource";
-        let read = self.gaps.ask_each(what, types, async |name| self.account.schema(self.region, name).await);
+        let what = "the names, the exports and the permissions that depend on a type's schema";
+        let read = self.unchecked.ask_each(what, types, async |name| self.account.schema(self.region, name).await);
         let schemas: SchemasByType = read.await.into_iter().collect();
         for proposal in &self.own {
             self.add(Code::FixedName, proposal, fixed_name::forecast(proposal, &schemas));
@@ -97,7 +103,7 @@ impl Forecaster<'_> {
     async fn stack_policies(&self) {
         let worth_reading = self.own.iter().filter(|proposal| stack_policy::is_worth_reading(proposal));
         let read = async |proposal: &&&Proposal| self.account.aws.stack_policy(proposal.stack()).await;
-        for (proposal, policy) in self.gaps.ask_each("the stack policy", worth_reading, read).await {
+        for (proposal, policy) in self.unchecked.ask_each("the stack policy", worth_reading, read).await {
             if let Some(policy) = policy {
                 self.add(Code::StackPolicy, proposal, stack_policy::forecast(proposal, &policy));
             }
@@ -108,8 +114,8 @@ impl Forecaster<'_> {
         for proposal in self.own.iter().filter(|proposal| proposal.changes().iter().any(Change::is_update)) {
             let stack = proposal.stack();
             let (listed, drifts) = tokio::join!(self.account.resources(stack), self.account.drifts(stack));
-            let listed = self.gaps.or_note("for resources that a rollback skipped", listed).unwrap_or_default();
-            let drifts = self.gaps.or_note("for resources that were deleted", drifts).unwrap_or_default();
+            let listed = self.unchecked.ok_or_note("for resources that a rollback skipped", listed).unwrap_or_default();
+            let drifts = self.unchecked.ok_or_note("for resources that were deleted", drifts).unwrap_or_default();
             let skips = listed.into_iter().filter_map(|resource| resource.skip);
             let changed = skips.filter(|skip| proposal.change_to(&skip.logical_id).is_some()).collect();
             let skipped = with_incidents(self.account.aws, stack, changed).await;
@@ -120,7 +126,7 @@ impl Forecaster<'_> {
     async fn aws_warnings(&self) {
         let read =
             async |proposal: &&&Proposal| self.account.aws.change_set_warnings(&proposal.change_set.summary).await;
-        for (proposal, warnings) in self.gaps.ask_each("CloudFormation's own warnings", &self.own, read).await {
+        for (proposal, warnings) in self.unchecked.ask_each("CloudFormation's own warnings", &self.own, read).await {
             self.add(Code::AwsWarning, proposal, warnings.iter().map(|it| aws_warning::forecast(proposal, it)));
         }
     }

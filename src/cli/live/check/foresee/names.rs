@@ -47,19 +47,19 @@ impl Forecaster<'_> {
 
     async fn look_up_each(&self, names: BTreeSet<&str>) -> Vec<OwnedResource> {
         if names.len() > MAX_LOOK_UPS {
-            self.gaps.add(NAMES, format!("only {MAX_LOOK_UPS} of the {} names are looked up", names.len()));
+            self.unchecked.add(NAMES, format!("only {MAX_LOOK_UPS} of the {} names are looked up", names.len()));
         }
         let look_up = async |name: &&str| {
             let mut found = self.account.aws.resources_of_stack_with(self.region, name).await?;
             let has_the_name = |resource: &OwnedResource| resource.physical_id.expose() == *name;
             if found.len() >= MAX_DESCRIBED && !found.iter().any(has_the_name) {
                 let listed = self.owned_by(&found[0].stack).await;
-                found = self.gaps.or_note(NAMES, listed).unwrap_or_default();
+                found = self.unchecked.ok_or_note(NAMES, listed).unwrap_or_default();
             }
             found.retain(has_the_name);
             Ok(found)
         };
-        let answers = self.gaps.ask_each(NAMES, names.into_iter().take(MAX_LOOK_UPS), look_up).await;
+        let answers = self.unchecked.ask_each(NAMES, names.into_iter().take(MAX_LOOK_UPS), look_up).await;
         answers.into_iter().flat_map(|(_, found)| found).collect()
     }
 

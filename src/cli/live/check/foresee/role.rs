@@ -18,14 +18,14 @@ impl Forecaster<'_> {
         let mut questions: Vec<UndoQuestion> =
             self.own.iter().flat_map(|proposal| role_cannot_undo::questions(proposal, schemas, self.all)).collect();
         let Some(root) = questions.first().map(|question| &question.proposal.root) else { return };
-        let Some(role) = root.role() else { return self.gaps.add(ROLE, "the stack has no service role") };
+        let Some(role) = root.role() else { return self.unchecked.add(ROLE, "the stack has no service role") };
 
         // Every pair of actions is asked about once before any is asked about again, in case not all can be.
         let mut times_asked = BTreeMap::new();
         questions
             .sort_by_cached_key(|it| *times_asked.entry(it.actions()).and_modify(|times| *times += 1).or_insert(1));
         if questions.len() > MAX_QUESTIONS {
-            self.gaps.add(ROLE, format!("only {MAX_QUESTIONS} of the {} changes are simulated", questions.len()));
+            self.unchecked.add(ROLE, format!("only {MAX_QUESTIONS} of the {} changes are simulated", questions.len()));
             questions.truncate(MAX_QUESTIONS);
         }
 
@@ -39,7 +39,7 @@ impl Forecaster<'_> {
             };
             self.account.aws.simulate(&permission, &actions).await
         };
-        for (question, answers) in self.gaps.ask_each(ROLE, questions, simulate).await {
+        for (question, answers) in self.unchecked.ask_each(ROLE, questions, simulate).await {
             self.add(Code::CannotRollBack, question.proposal, role_cannot_undo::forecast(&question, role, &answers));
         }
     }

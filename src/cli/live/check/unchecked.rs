@@ -15,15 +15,15 @@ const CALLS_AT_ONCE: usize = 4;
 
 /// The first reason for each thing that was not checked.
 #[derive(Default)]
-pub struct Gaps(RefCell<BTreeMap<&'static str, Masked>>);
+pub struct UncheckedNotes(RefCell<BTreeMap<&'static str, Masked>>);
 
-impl Gaps {
+impl UncheckedNotes {
     /// `what` completes "Could not check".
     pub fn add(&self, what: &'static str, why: impl Display) {
         self.0.borrow_mut().entry(what).or_insert_with(|| Masked::new(&format!("{why:#}")));
     }
 
-    pub fn or_note<T>(&self, what: &'static str, result: Result<T, impl Display>) -> Option<T> {
+    pub fn ok_or_note<T>(&self, what: &'static str, result: Result<T, impl Display>) -> Option<T> {
         result.inspect_err(|error| self.add(what, error)).ok()
     }
 
