@@ -87,7 +87,7 @@ test-package: dist
 
 test-emulator: test-package .venv/dev/installed .venv/emulator/installed
 	cargo build --locked --all-targets
-	$(SEALED) $(VENV)/pytest tests/on_emulator.py
+	$(SEALED) $(VENV)/pytest tests/on_emulator.py tests/forecasts_on_emulator.py
 
 .venv/%/installed: requirements-%.txt
 	$(call need,$(PYTHON),Install Python 3.11 or later.)

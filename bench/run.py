@@ -12,6 +12,7 @@ from statistics import median
 import trustme
 from botocore.httpsession import get_cert_path
 from deployments import sweep_over_running_deployments, waiting_for_many_stacks, watchers
+from forecast_speed import large_change_sets
 from harness.account import SWEEP, Account
 from harness.function import Invocation, invoke
 from harness.stacks import DENIED, INVALID, Stack
@@ -130,6 +131,7 @@ if __name__ == "__main__":
     sweep_over_running_deployments()
     watchers()
     waiting_for_many_stacks()
+    large_change_sets()
     large_logs()
     finding_the_line()
     sys.exit(bool(misses))

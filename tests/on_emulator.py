@@ -13,20 +13,12 @@ import time
 import pytest
 from botocore.exceptions import WaiterError
 from harness.account import PROJECT, TARGET
-from harness.emulator import Emulator
 from harness.stacks import REGION
 
 OTHER_REGION = "us-east-2"
 OPEN = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*", "Action": "*", "Resource": "*"}]}
 # Roleless is act, because the emulator does not show a stack's service role.
 SETTINGS = "Email=ops@example.com Mode=notify Roleless=act Ignore='pr-*, dev-*'"
-
-
-@pytest.fixture(scope="module")
-def emulator(tmp_path_factory):
-    emulator = Emulator(tmp_path_factory.mktemp("emulator"))
-    yield emulator
-    emulator.stop()
 
 
 @pytest.fixture

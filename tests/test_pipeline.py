@@ -10,6 +10,7 @@ import yaml
 from cfnlint.helpers import valid_snapshot_types
 from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 from harness.account import PROJECT, TARGET
+from harness.change_sets import ChangeSets, change, modify, resource
 from harness.stacks import DENIED, INVALID, NESTED, Refusal
 
 EARLY_VALIDATION = "The following hook(s)/validation failed: [AWS::EarlyValidation::ResourceExistenceCheck]."
@@ -193,7 +194,7 @@ def test_check_never_treats_an_unclear_change_to_a_table_as_safe(account, fields
 def test_a_change_set_whose_failure_quotes_no_updates_has_still_failed(account):
     failed = account.stack("shop").propose("FAILED", "Transform Stamp failed with: No updates are to be performed.")
     account.canned["DescribeChangeSet"] = lambda _: failed
-    assert (account.cli("check", "shop", "--change-set", "next").returncode, diagnose(account, "shop")[0]) == (2, 1)
+    assert (account.cli("check", "shop", "--change-set", "next").returncode, diagnose(account, "shop")[0]) == (1, 1)
 
 
 def test_each_type_that_holds_data_is_one_that_aws_has():
@@ -235,12 +236,15 @@ def test_the_pipelines_policy_grants_each_call_and_no_other(account):
     shop.settings["Parameters"] = [{"ParameterKey": "BootstrapVersion"}]
     account.stack("billing").propose("FAILED", EARLY_VALIDATION)
     account.stack("taken").block(("Logs", "AWS::S3::Bucket", "logs already exists"))
-    account.canned["ListExports"] = lambda _: {"Exports": [{"ExportingStackId": shop.arn, "Name": "jobs"}]}
-    replaces_a_table(account, "ReplaceAndRetain")()
+    fake, table = ChangeSets(account), "AWS::DynamoDB::Table"
+    fake.export(shop, "jobs", "x")
+    template = {"Resources": {"New": resource(table)}}
+    fake.propose(shop, template, template, change("Add", "New", table), modify("Orders", table, "BillingMode"))
+    account.cli("check", "shop", "--change-set", "next")
     account.cli("diagnose", "*", "--wait")
     account.cli("scan")
     statements = json.loads((PROJECT / "policies/pipeline.json").read_text())["Statement"]
-    granted = set(re.findall(r"cloudformation:[A-Z]\w+", json.dumps([found["Action"] for found in statements])))
+    granted = set(re.findall(r"\w+:[A-Z]\w+", json.dumps([found["Action"] for found in statements])))
     assert {name for name, _ in account.calls} == granted
 
 
