@@ -146,7 +146,7 @@ impl Variables {
         let resource = arn.unwrap_or("RESOURCE_ARN");
         let mut parts = vec![format!(r#"{{"Effect":"Allow","Action":"{action}","Resource":"{resource}"}}"#)];
         if arn.is_none() {
-            parts.push("The message names no single ARN, so fill in the one that this call needs.".to_owned());
+            parts.push("No single ARN is known, so fill in the one that this call needs.".to_owned());
         }
         if arn.is_some_and(has_generated_name)
             && action.split(':').nth(1).is_some_and(|call| call.starts_with("Create"))

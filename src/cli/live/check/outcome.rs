@@ -135,11 +135,12 @@ pub fn concern_blocks(concerns: &[Concern]) -> Vec<Block> {
             blocks.push(Block::Heading(heading.to_owned()));
             last_heading = heading;
         }
-        blocks.push(Block::line(format!("{}: {} ({})", concern.label(), concern.text, concern.code)));
+        let steps = if is_shown_in_full(position, concern) { &concern.steps[..] } else { &[] };
+        let text = format!("{}: {} ({})", concern.label(), concern.text, concern.code);
+        // A finding with steps takes several lines, so it is set apart from the one before it.
+        blocks.push(if steps.is_empty() { Block::line(text) } else { Block::Paragraph(text) });
         blocks.extend(concern.source.as_ref().map(Block::source));
-        if is_shown_in_full(position, concern) {
-            blocks.extend(concern.steps.iter().zip(1..).map(|(step, number)| Block::Step(number, step.clone())));
-        }
+        blocks.extend(steps.iter().zip(1..).map(|(step, number)| Block::Step(number, step.clone())));
     }
     blocks
 }
