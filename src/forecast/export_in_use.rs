@@ -82,6 +82,12 @@ fn change_of_value<'a>(
     new.parts.iter().find_map(new_resource).map(Alteration::NewResource)
 }
 
+/// Returns the names of the exports that the proposal is certain to remove.
+pub fn removed<'a>(proposal: &'a Proposal, exports: &'a [Export]) -> impl Iterator<Item = &'a str> {
+    let altered = altered(proposal, exports, &SchemasByType::new());
+    altered.into_iter().filter(|export| matches!(export.alteration, Alteration::Removed)).map(|export| export.name)
+}
+
 /// True unless both templates have the export with the same value, and nothing in that value may be replaced.
 pub fn may_alter(proposal: &Proposal, name: &str) -> bool {
     let [old, new] = [&proposal.before, &proposal.after]

@@ -1,9 +1,9 @@
 //! Foresees that a template imports an export that nothing exports.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Forecast, Outlook, Proposal};
-use crate::model::{Effect, Export};
+use super::{Forecast, Outlook, Proposal, export_in_use};
+use crate::model::{Effect, Export, StackId};
 use crate::template::ImportCall;
 use crate::text::Masked;
 
@@ -19,14 +19,31 @@ pub fn imports(proposal: &Proposal) -> Vec<(String, ImportCall<'_>)> {
 
 /// `exports` are all that the region has now, and `all` is every proposal that is being checked.
 pub fn forecast(proposal: &Proposal, exports: &[Export], all: &[&Proposal]) -> Vec<Outlook> {
-    // Each name is reported once, at its first use.
-    let mut not_to_report: BTreeSet<String> = exports.iter().map(|export| export.name.expose().to_owned()).collect();
-    let mut missing = imports(proposal);
-    missing.retain(|(name, _)| not_to_report.insert(name.clone()));
-    missing.iter().filter_map(|(name, call)| outlook(proposal, name, call, all)).collect()
+    let mut reported = BTreeSet::new();
+    let mut outlooks = Vec::new();
+    // An import that is deployed already keeps its export from being removed, which is the exporter's problem.
+    let deployed = proposal.before.imports().unwrap_or_default();
+    let is_new = |name: &str| deployed.iter().all(|call| call.name.as_deref().is_some_and(|old| old != name));
+    let others = all.iter().filter(|other| !other.is_deployed_with(proposal));
+    let removed: BTreeMap<&str, &StackId> =
+        others.flat_map(|other| export_in_use::removed(other, exports).map(|name| (name, other.stack()))).collect();
+    for (name, call) in imports(proposal) {
+        let why = match removed.get(&*name) {
+            Some(exporter) if is_new(&name) => {
+                format!("which the change set of {exporter} removes, so whichever is deployed second would fail")
+            }
+            _ if exports.iter().any(|export| export.name.expose() == name) => continue,
+            _ => "which no stack in this account and region exports, so the deployment would fail".to_owned(),
+        };
+        if reported.insert(name.clone()) {
+            outlooks.extend(outlook(proposal, &name, &call, &why, all));
+        }
+    }
+    outlooks
 }
 
-fn outlook(proposal: &Proposal, name: &str, call: &ImportCall, all: &[&Proposal]) -> Option<Outlook> {
+/// `why` is the clause that says why the export is missing.
+fn outlook(proposal: &Proposal, name: &str, call: &ImportCall, why: &str, all: &[&Proposal]) -> Option<Outlook> {
     let shown = Masked::new(name);
     let mut may_be_added = false;
     for other in all {
@@ -50,9 +67,7 @@ fn outlook(proposal: &Proposal, name: &str, call: &ImportCall, all: &[&Proposal]
         return Some(Outlook::Note(note));
     }
     let importer = if call.is_in_output { "output" } else { "resource" };
-    let text = format!(
-        "This {importer} imports {shown}, which no stack in this account and region exports, so the deployment would fail."
-    );
+    let text = format!("This {importer} imports {shown}, {why}.");
     let reason = format!("No export named {name} found");
     let steps = proposal.steps(&proposal.failure_of_output(call.logical_id, &reason));
     Some(Outlook::Finding(if call.is_in_output {
@@ -109,6 +124,15 @@ mod tests {
         };
         assert!(with("Condition: IsProd").starts_with("Out: This output imports gone"));
         assert_eq!([with("Condition: IsDev"), with("Condition: IsHidden")], ["", ""]);
+    }
+
+    #[test]
+    fn a_new_import_of_an_export_that_another_change_set_removes_is_missing() {
+        let removes = Scene::new("", "").of_stack("net").build();
+        let text = foreseen(&imports("!ImportValue prod-Vpc").build(), &[&removes]);
+        assert!(text.contains("which the change set of net removes, so whichever"), "{text}");
+        let as_before = Scene::of_resource(QUEUE, "Key: !ImportValue prod-Vpc", "Key: !ImportValue prod-Vpc");
+        assert_eq!(foreseen(&as_before.change("Main", QUEUE, Effect::Modified).build(), &[&removes]), "");
     }
 
     #[test]

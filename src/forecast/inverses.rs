@@ -1,17 +1,16 @@
 //! Finds the IAM action that a change needs, and the one that would undo it. A schema lists every action that a type's
 //! handlers may ever call, which is far more than one change needs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
 use super::Proposal;
-use super::names::name_property;
 use crate::data;
 use crate::model::{Change, Effect, Schema};
 use crate::template::{Declared, Evaluated};
-use crate::text::{Masked, Unmasked};
+use crate::text::Masked;
 
 const CREATING: [&str; 7] = ["Create", "Put", "Add", "Register", "Run", "Publish", "Request"];
 const DELETING: [&str; 4] = ["Delete", "Remove", "Deregister", "Terminate"];
@@ -23,7 +22,6 @@ const TAGS: &str = "Tags";
 #[serde(deny_unknown_fields)]
 struct InversesFile {
     properties: Vec<PairedProperty>,
-    arns: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -157,28 +155,4 @@ fn operation(action: &str) -> &str {
 fn only<'a>(mut actions: impl Iterator<Item = &'a Masked>) -> Option<Masked> {
     let first = actions.next()?;
     actions.next().is_none().then(|| first.clone())
-}
-
-/// Returns the ARN of the resource that the change updates or creates, if its form is known. A name that CloudFormation
-/// has yet to generate ends in a wildcard.
-pub fn arn_of(proposal: &Proposal, change: &Change, schema: &Schema) -> Option<String> {
-    let (stack, id) = (proposal.stack(), &change.logical_id);
-    let name = match change.physical_id.as_ref().filter(|_| change.may_be_in_place()).map(Unmasked::expose) {
-        Some(arn) if arn.starts_with("arn:") && !arn.contains('|') => return Some(arn.to_owned()),
-        Some(physical_id) if physical_id.starts_with("https://") => physical_id.rsplit('/').next()?.to_owned(),
-        Some(physical_id) => physical_id.to_owned(),
-        None => match proposal.after.property(id, name_property(&change.resource_type, schema)?) {
-            Evaluated::Absent => format!("{}-{id}-*", stack.name()),
-            name => name.text()?.to_owned(),
-        },
-    };
-    let path = proposal.after.property(id, "Path");
-    let form = KNOWN.arns.get(&*change.resource_type)?;
-    let rest = form
-        .replace("{region}", stack.region())
-        .replace("{account}", stack.account())
-        .replace("{path}", if path == Evaluated::Absent { "/" } else { path.text()? })
-        .replace("{lowercase_name}", &name.to_lowercase())
-        .replace("{name}", &name);
-    Some(format!("arn:{}:{rest}", stack.partition()))
 }

@@ -2,6 +2,7 @@
 //!
 //! A forecast of failure blocks a release, so none rests on a guess. Whatever is unknown gives no forecast.
 
+mod arns;
 pub mod aws_warning;
 pub mod export_in_use;
 pub mod export_missing;

@@ -63,7 +63,8 @@ fn irreversible(
     let what = format!("It would deploy the {property} {deployed} again");
     if after.text().is_some_and(|value| retired.includes(value, today)) {
         let fix = format!(
-            "Give {id} a supported {property} first, in a deployment by itself. Until then, its own update can fail too."
+            "Give {id} a supported {property} first, in a deployment by itself. Until then, its own update can \
+             fail too."
         );
         return Some(Irreversible { property, what, fix });
     }

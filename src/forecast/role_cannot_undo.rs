@@ -1,6 +1,7 @@
 //! Foresees that a rollback would be denied, because the stack's role may make a change and may not undo it.
 
-use super::inverses::{Inverse, arn_of, inverses};
+use super::arns::arn_of;
+use super::inverses::{Inverse, inverses};
 use super::{Forecast, Proposal, SchemasByType};
 use crate::diagnosis::Simulated;
 use crate::model::{Change, Status};
@@ -38,7 +39,7 @@ pub fn questions<'a>(proposal: &'a Proposal, schemas: &SchemasByType, all: &[&Pr
 pub fn forecast(question: &UndoQuestion, role: &str, answers: &[(Masked, Simulated)]) -> Option<Forecast> {
     let UndoQuestion { change, arn, proposal, inverse: Inverse { makes, undoes, property } } = question;
     let answer = |action: &Masked| answers.iter().find(|(asked, _)| asked == action).map(|(_, answer)| *answer);
-    // If both actions seem to be missing, the role's grants are probably limited to resources that were not asked about.
+    // If both actions seem to be missing, the role's grants may be limited to resources that were not asked about.
     let is_explicit = match (answer(makes)?, answer(undoes)?) {
         (Simulated::Allowed, Simulated::NotAllowed) => false,
         (Simulated::Allowed | Simulated::CannotTell, Simulated::Denied) => true,

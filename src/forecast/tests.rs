@@ -57,7 +57,8 @@ pub fn schemas() -> SchemasByType {
         (
             TABLE,
             &["TableName"],
-            "dynamodb:CreateTable dynamodb:CreateTableReplica dynamodb:DeleteTable dynamodb:TagResource dynamodb:UntagResource",
+            "dynamodb:CreateTable dynamodb:CreateTableReplica dynamodb:DeleteTable dynamodb:TagResource \
+             dynamodb:UntagResource",
         ),
     ];
     all.map(schema).into()

@@ -127,7 +127,7 @@ impl Evaluator {
                 Some(Evaluated::List(text(whole)?.split(&separator).map(Evaluated::of_text).collect()))
             }
             ("Select", [index, list]) => {
-                // Whether an absent item keeps its place here is not documented, so none may come before the chosen one.
+                // AWS does not say whether an absent item keeps its place, so none may come before the chosen one.
                 let items = match list {
                     Value::Array(items) => items.iter().map(|item| self.value(item)).collect(),
                     _ => self.value(list).items()?.to_vec(),

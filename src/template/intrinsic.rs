@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 /// The functions that YAML can also write as a tag, such as `!Sub`. `Ref` and `Condition` have no prefix to add.
-const TAGS: &str = "And Base64 Cidr Equals FindInMap GetAtt GetAZs GetStackOutput If ImportValue Join Length Not Or Select \
-                    Split Sub ToJsonString Transform";
+const TAGS: &str = "And Base64 Cidr Equals FindInMap GetAtt GetAZs GetStackOutput If ImportValue Join Length Not Or \
+                    Select Split Sub ToJsonString Transform";
 
 /// Gives each function that was written as a tag its long name. The parser turns `!Sub x` into `{Sub: x}`, so only the
 /// template's `text` shows whether such a key can be a tag.
