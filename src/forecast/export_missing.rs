@@ -1,9 +1,9 @@
 //! Foresees that a template imports an export that nothing exports.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{Forecast, Outlook, Proposal, export_in_use};
-use crate::model::{Effect, Export, StackId};
+use crate::model::{Effect, Export};
 use crate::template::ImportCall;
 use crate::text::Masked;
 
@@ -21,19 +21,21 @@ pub fn imports(proposal: &Proposal) -> Vec<(String, ImportCall<'_>)> {
 pub fn forecast(proposal: &Proposal, exports: &[Export], all: &[&Proposal]) -> Vec<Outlook> {
     let mut reported = BTreeSet::new();
     let mut outlooks = Vec::new();
-    // An import that is deployed already keeps its export from being removed, which is the exporter's problem.
+    // If the stack imports the export already, the exporter cannot remove it, and gets `export-in-use` instead.
     let deployed = proposal.before.imports().unwrap_or_default();
     let is_new = |name: &str| deployed.iter().all(|call| call.name.as_deref().is_some_and(|old| old != name));
-    let others = all.iter().filter(|other| !other.is_deployed_with(proposal));
-    let removed: BTreeMap<&str, &StackId> =
-        others.flat_map(|other| export_in_use::removed(other, exports).map(|name| (name, other.stack()))).collect();
+    let is_removed_by_another_deployment = |export: &Export| {
+        let mut exporter =
+            all.iter().filter(|other| *other.stack() == export.stack && !other.is_deployed_with(proposal));
+        exporter.any(|exporter| export_in_use::removed(exporter, exports).any(|name| name == export.name.expose()))
+    };
     for (name, call) in imports(proposal) {
-        let why = match removed.get(&*name) {
-            Some(exporter) if is_new(&name) => {
-                format!("which the change set of {exporter} removes, so whichever is deployed second would fail")
+        let why = match exports.iter().find(|export| export.name.expose() == name) {
+            None => "which no stack in this account and region exports, so the deployment would fail".to_owned(),
+            Some(export) if is_new(&name) && is_removed_by_another_deployment(export) => {
+                format!("which the change set of {} removes, so whichever is deployed second would fail", export.stack)
             }
-            _ if exports.iter().any(|export| export.name.expose() == name) => continue,
-            _ => "which no stack in this account and region exports, so the deployment would fail".to_owned(),
+            Some(_) => continue,
         };
         if reported.insert(name.clone()) {
             outlooks.extend(outlook(proposal, &name, &call, &why, all));

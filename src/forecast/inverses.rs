@@ -88,7 +88,7 @@ fn tag_keys(proposal: &Proposal, change: &Change) -> Option<BeforeAndAfter> {
 }
 
 fn members_of(proposal: &Proposal, change: &Change, property: &str, key: Option<&str>) -> Option<BeforeAndAfter> {
-    let [before, after] = [&proposal.before, &proposal.after].map(|it| it.property(&change.logical_id, property));
+    let [before, after] = proposal.values(change, property);
     members(&before, key).zip(members(&after, key))
 }
 

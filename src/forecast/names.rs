@@ -29,8 +29,7 @@ pub fn name_property<'a>(resource_type: &str, schema: &'a Schema) -> Option<&'a 
 
 /// True if the change is certain to give the resource another id and another ARN.
 pub fn is_replaced_under_new_id(proposal: &Proposal, change: &Change, schema: &Schema) -> bool {
-    let names = name_property(&change.resource_type, schema)
-        .map(|property| [&proposal.before, &proposal.after].map(|it| it.property(&change.logical_id, property)));
+    let names = name_property(&change.resource_type, schema).map(|property| proposal.values(change, property));
     let gets_new_id = match names {
         Some([Evaluated::Text(old), Evaluated::Text(new)]) => !old.eq_ignore_ascii_case(&new),
         // A resource that is deleted first can be given the same id again.

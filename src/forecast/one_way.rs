@@ -40,25 +40,24 @@ fn irreversible(
     today: NaiveDate,
 ) -> Option<Irreversible> {
     let id = &change.logical_id;
-    let values = |property| (proposal.before.property(id, property), proposal.after.property(id, property));
     let by_itself = |property: &'static str, what: String| {
         let fix =
             format!("Deploy the change to {property} of {id} by itself, and the other changes before or after it.");
         Irreversible { property, what, fix }
     };
     if let Some(property) = entry.grows.get(&*change.resource_type) {
-        let (before, after) = values(property);
+        let [before, after] = proposal.values(change, property);
         let is_raised = in_natural_order(after.text()?) > in_natural_order(before.text()?);
         return is_raised.then(|| by_itself(property, format!("The update raises its {property}")));
     }
     if let Some(property) = entry.gains.get(&*change.resource_type) {
-        let (before, after) = values(property);
+        let [before, after] = proposal.values(change, property);
         let has_gained = !item_names(&after)?.is_subset(&item_names(&before)?);
         return has_gained.then(|| by_itself(property, format!("The update adds to its {property}")));
     }
     let retired = entry.retired.as_ref().filter(|retired| change.resource_type == &*retired.resource_type)?;
     let property = &retired.property;
-    let (before, after) = values(property);
+    let [before, after] = proposal.values(change, property);
     let deployed = before.text().filter(|value| retired.includes(value, today) && change.is_definite)?;
     let what = format!("It would deploy the {property} {deployed} again");
     if after.text().is_some_and(|value| retired.includes(value, today)) {

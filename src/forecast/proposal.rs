@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::inverses::may_have_inverses;
 use crate::advice::{self, Step};
 use crate::diagnosis::Failure;
-use crate::model::{Change, ChangeSet, Effect, NESTED_STACK, OUTPUT, Stack, StackId, StackInputs, is_custom_resource};
+use crate::model::{Change, ChangeSet, Effect, NESTED_STACK, OUTPUT, Stack, StackId, StackInputs, has_useful_schema};
 use crate::template::{Evaluated, Evaluator};
 use crate::text::Masked;
 
@@ -41,8 +41,13 @@ impl Proposal {
         self.changes().iter().find(|change| change.logical_id == logical_id)
     }
 
-    /// Marks each change as definite if the templates show that its properties differ. A change set leaves that open
-    /// for a property that also depends on another resource.
+    /// Returns the property's value in the deployed template, and then its value in the proposed one.
+    pub fn values(&self, change: &Change, property: &str) -> [Evaluated; 2] {
+        [&self.before, &self.after].map(|template| template.property(&change.logical_id, property))
+    }
+
+    /// Marks each change as definite if the templates show that its properties differ. A change set does not call a
+    /// change definite if the property also depends on another resource.
     pub fn with_definite_changes(mut self) -> Self {
         for change in self.change_set.changes.iter_mut().filter(|change| !change.is_definite) {
             change.is_definite = properties_differ(&self.before, &self.after, change);
@@ -63,8 +68,7 @@ impl Proposal {
     /// Returns the types whose schemas the forecasts need.
     pub fn types_to_look_up(&self) -> impl Iterator<Item = &Masked> {
         let needs_schema = |change: &&Change| {
-            let has_schema = !is_custom_resource(&change.resource_type)
-                && ![NESTED_STACK, CDK_METADATA].contains(&&*change.resource_type);
+            let has_schema = has_useful_schema(&change.resource_type) && change.resource_type != CDK_METADATA;
             let is_created = matches!(change.effect, Effect::Added | Effect::Replaced);
             has_schema && (is_created || (change.may_be_in_place() && may_have_inverses(self, change)))
         };
@@ -80,7 +84,7 @@ impl Proposal {
     /// templates must confirm the change.
     pub fn surely_replaces(&self, change: &Change) -> bool {
         let really_changes = |property: &Masked| {
-            let [before, after] = [&self.before, &self.after].map(|it| it.property(&change.logical_id, property));
+            let [before, after] = self.values(change, property);
             before.equals(&after).map_or(self.path.is_empty(), |is_equal| !is_equal)
         };
         let names_no_property = change.forced_by.is_empty() && self.path.is_empty();

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Forecast, Proposal};
 use crate::model::{Change, Effect};
+use crate::template::one_or_many;
 
 const MODIFY: &str = "Update:Modify";
 const REPLACE: &str = "Update:Replace";
@@ -99,10 +100,6 @@ fn matches_any(patterns: &Value, name: &str) -> Option<bool> {
         in_any_case |= Pattern::new(&pattern.to_lowercase()).ok()?.matches(&name.to_lowercase());
     }
     (exactly == in_any_case).then_some(exactly)
-}
-
-fn one_or_many(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 #[cfg(test)]

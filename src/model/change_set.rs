@@ -33,6 +33,11 @@ impl ChangeSetSummary {
         self.status == ChangeSetStatus::Failed && !says_nothing_would_change(self.reason.expose())
     }
 
+    /// CloudFormation marks such a change set as failed, although nothing is wrong.
+    pub fn has_no_changes(&self) -> bool {
+        self.status == ChangeSetStatus::Failed && !self.has_failed()
+    }
+
     /// Returns the ARN of the nested change set that this change set's reason blames, if any.
     pub fn failed_child(&self) -> Option<&str> {
         let (_, rest) = self.reason.expose().split_once("Nested change set ")?;

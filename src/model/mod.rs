@@ -33,7 +33,7 @@ pub use incident::{Gap, History, IncidentCutter, MAX_DEPTH, Tree};
 pub use owned::{Export, OwnedResource};
 pub use properties::Properties;
 pub use recording::Recording;
-pub use schema::{Replacement, Schema};
+pub use schema::{Replacement, Schema, has_useful_schema};
 use sha2::{Digest, Sha256};
 pub use source::{SourceLocation, UserFrame, without_default_child};
 pub use stack::{AnnouncedStack, DeploymentConfig, DescribedStack, ListedStack, SavedStack, Stack, State};

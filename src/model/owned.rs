@@ -17,13 +17,9 @@ pub struct OwnedResource {
 }
 
 impl OwnedResource {
-    pub fn is_still_owned(&self) -> bool {
-        !NOT_OWNING.contains(&&*self.status)
-    }
-
     /// The type is compared too, because a resource of another type can have the same physical id.
     pub fn holds(&self, resource_type: &str, name: &str) -> bool {
-        self.physical_id.expose() == name && self.resource_type == resource_type && self.is_still_owned()
+        self.physical_id.expose() == name && self.resource_type == resource_type && !NOT_OWNING.contains(&&*self.status)
     }
 }
 

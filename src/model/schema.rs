@@ -5,7 +5,13 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::{NESTED_STACK, is_custom_resource};
 use crate::text::Masked;
+
+/// False for a nested stack and a custom resource, about which a schema says nothing useful.
+pub fn has_useful_schema(resource_type: &str) -> bool {
+    !resource_type.is_empty() && resource_type != NESTED_STACK && !is_custom_resource(resource_type)
+}
 
 /// Every path in a schema starts with this.
 const PROPERTIES: &str = "/properties";

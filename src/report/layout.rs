@@ -50,7 +50,11 @@ impl Block {
 
     pub fn steps_under(heading: &'static str, steps: &[Step]) -> impl Iterator<Item = Self> {
         let heading = if steps.is_empty() { None } else { Some(Self::Heading(heading.into())) };
-        heading.into_iter().chain(steps.iter().zip(1..).map(|(step, number)| Self::Step(number, step.clone())))
+        heading.into_iter().chain(Self::numbered(steps))
+    }
+
+    pub fn numbered(steps: &[Step]) -> impl Iterator<Item = Self> {
+        steps.iter().zip(1..).map(|(step, number)| Self::Step(number, step.clone()))
     }
 }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::evaluated::{Evaluated, all};
-use super::intrinsic::{SubPiece, function, is_function_name, sub_pieces};
+use super::intrinsic::{SubPiece, function, is_function_name, one_or_many, sub_pieces};
 use super::{Declared, Template};
 use crate::model::{ParameterValue, StackId};
 use crate::text::Unmasked;
@@ -27,7 +27,7 @@ pub struct Evaluator {
 }
 
 impl Evaluator {
-    pub fn new(template: Rc<Template>, stack: &StackId, parameters: &BTreeMap<String, ParameterValue>) -> Self {
+    pub fn new(template: Template, stack: &StackId, parameters: &BTreeMap<String, ParameterValue>) -> Self {
         if template.has_macros() {
             return Self::without_values(template);
         }
@@ -35,7 +35,8 @@ impl Evaluator {
         for (name, value) in parameters {
             references.insert(name.clone(), parameter(&template.parameters[name], value));
         }
-        let mut evaluator = Self { template, is_reliable: true, references, conditions: BTreeMap::new() };
+        let mut evaluator =
+            Self { template: Rc::new(template), is_reliable: true, references, conditions: BTreeMap::new() };
         for _ in 0..MAX_CONDITION_DEPTH {
             let declared = evaluator.template.conditions.as_object().into_iter().flatten();
             let unknown = declared.filter(|(name, _)| !evaluator.conditions.contains_key(*name));
@@ -49,8 +50,8 @@ impl Evaluator {
         evaluator
     }
 
-    pub fn without_values(template: Rc<Template>) -> Self {
-        Self { template, ..Self::default() }
+    pub fn without_values(template: Template) -> Self {
+        Self { template: Rc::new(template), ..Self::default() }
     }
 
     /// Returns the template, unless nothing can be worked out from it.
@@ -112,7 +113,7 @@ impl Evaluator {
     /// Applies an intrinsic function. Returns `None` if its result is unknown.
     fn call(&self, name: &str, argument: &Value) -> Option<Evaluated> {
         let text = |value: &Value| self.value(value).text().map(str::to_owned);
-        let arguments = argument.as_array().map_or(std::slice::from_ref(argument), Vec::as_slice);
+        let arguments = one_or_many(argument);
         match (name, arguments) {
             ("Ref", [Value::String(name)]) => self.references.get(name).cloned(),
             ("If", [name, then, otherwise]) => Some(self.value(if self.condition(name)? { then } else { otherwise })),
@@ -169,7 +170,7 @@ impl Evaluator {
             return self.condition(name);
         }
         let (name, argument) = function(test)?;
-        let arguments = argument.as_array().map_or(std::slice::from_ref(argument), Vec::as_slice);
+        let arguments = one_or_many(argument);
         let is_false = |test: &Value| self.holds(test).map(|holds| !holds);
         match (name, arguments) {
             ("Not", [test]) => is_false(test),

@@ -37,6 +37,11 @@ pub fn function(value: &Value) -> Option<(&str, &Value)> {
     is_function_name(name).then(|| (name.trim_start_matches("Fn::"), argument))
 }
 
+/// Templates and policies can give one value where a list is expected.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 /// Some text of a `Fn::Sub` pattern, and the variable that follows it.
 pub struct SubPiece<'a> {
     pub literal: &'a str,

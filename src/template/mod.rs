@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 pub use evaluated::Evaluated;
 pub use evaluator::Evaluator;
+pub use intrinsic::one_or_many;
 use intrinsic::{expand_tags, function};
 pub use links::{ExportedOutput, ImportCall, ResourceReference};
 use serde::Deserialize;

@@ -1,7 +1,6 @@
 //! Tests the evaluator against examples, and against random templates whose true values are known.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -37,7 +36,7 @@ fn evaluator_with(template: Template, values: &[(&str, &str)]) -> Evaluator {
         (name.to_owned(), ParameterValue { given: Some(value.into()), resolved })
     };
     let parameters: BTreeMap<String, ParameterValue> = values.iter().map(parameter).collect();
-    Evaluator::new(Rc::new(template), &stack_id("shop", REGIONS[0]), &parameters)
+    Evaluator::new(template, &stack_id("shop", REGIONS[0]), &parameters)
 }
 
 /// Returns an evaluator for the sections in `rest`, together with those of `PREAMBLE`.

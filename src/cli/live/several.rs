@@ -34,7 +34,7 @@ impl Several {
     ) {
         let bar = progress("Reading stacks", stacks.len());
         let read = async |stack: &Name| {
-            let name = StackId::parse(stack.as_ref()).map_or_else(|| stack.as_ref().to_owned(), |id| id.to_string());
+            let name = short_name(stack.as_ref());
             bar.set_message(name.clone());
             let result = problem_of(stack).await;
             bar.inc(1);
@@ -71,6 +71,11 @@ impl Several {
         fail_if_any(self.errors, options)?;
         Ok(Found::problem_if(!self.problems.is_empty()))
     }
+}
+
+/// Returns the stack's name, whether it is given that or an ARN.
+pub fn short_name(name_or_arn: &str) -> String {
+    StackId::parse(name_or_arn).map_or_else(|| name_or_arn.to_owned(), |id| id.to_string())
 }
 
 /// Prints all the errors but the last, and returns that one.

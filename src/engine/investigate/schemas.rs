@@ -10,7 +10,7 @@ use tokio::sync::OnceCell;
 use super::MAX_EXAMINED;
 use crate::diagnosis::{Diagnosis, Resource};
 use crate::engine::log_failed_look_up;
-use crate::model::{NESTED_STACK, Schema, is_custom_resource};
+use crate::model::{Schema, has_useful_schema};
 use crate::ports::Evidence;
 use crate::text::Masked;
 
@@ -29,8 +29,8 @@ impl<'a> Schemas<'a> {
         let not_deleted = diagnosis.failures.iter().filter(|failure| failure.resource.status == "DELETE_FAILED");
         let abandoned = diagnosis.abandoned.iter().chain(not_deleted).map(|failure| &failure.resource);
         let in_no_stack = diagnosis.retained.iter().take(MAX_EXAMINED).chain(abandoned.take(MAX_EXAMINED));
-        let has_schema = |name: &&Masked| !name.is_empty() && **name != NESTED_STACK && !is_custom_resource(name);
-        let types = failed.chain(in_no_stack).map(|resource| &resource.resource_type).filter(has_schema);
+        let types =
+            failed.chain(in_no_stack).map(|resource| &resource.resource_type).filter(|name| has_useful_schema(name));
         Self { region, by_type: types.map(|name| (name.clone(), OnceCell::new())).collect() }
     }
 

@@ -32,13 +32,12 @@ use stack_check::StackCheck;
 pub use standing::check_drift;
 
 use super::session::Session;
-use super::several::{STACKS_AT_ONCE, fail_if_any};
+use super::several::{STACKS_AT_ONCE, fail_if_any, short_name};
 use crate::cli::args::{AwsOptions, CheckOptions};
 use crate::cli::locate::Locator;
 use crate::cli::rule::Code;
 use crate::cli::{Found, output};
 use crate::forecast::Proposal;
-use crate::model::StackId;
 use crate::report::Block;
 use crate::settings::is_pattern;
 
@@ -96,9 +95,8 @@ async fn begin_several(
 ) -> Vec<StackCheck> {
     let names = session.expand_patterns(&options.stacks, None, errors).await;
     let begin = async |name: &String| {
-        let shown = StackId::parse(name).map_or_else(|| name.clone(), |id| id.to_string());
         let check = Box::pin(StackCheck::begin(session, account, name, options)).await;
-        check.with_context(|| format!("{shown} was not checked"))
+        check.with_context(|| format!("{} was not checked", short_name(name)))
     };
     let mut checks = Vec::new();
     for result in stream::iter(&names).map(begin).buffered(STACKS_AT_ONCE).collect::<Vec<_>>().await {

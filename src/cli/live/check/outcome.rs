@@ -140,7 +140,7 @@ pub fn concern_blocks(concerns: &[Concern]) -> Vec<Block> {
         // A finding with steps takes several lines, so it is set apart from the one before it.
         blocks.push(if steps.is_empty() { Block::line(text) } else { Block::Paragraph(text) });
         blocks.extend(concern.source.as_ref().map(Block::source));
-        blocks.extend(steps.iter().zip(1..).map(|(step, number)| Block::Step(number, step.clone())));
+        blocks.extend(Block::numbered(steps));
     }
     blocks
 }

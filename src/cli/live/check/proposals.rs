@@ -1,14 +1,13 @@
 //! Reads a change set and those nested in it, each with its two templates.
 
-use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::collections::{BTreeSet, VecDeque};
 
 use anyhow::{Result, ensure};
 
 use super::family::Member;
 use super::unchecked::UncheckedNotes;
 use crate::forecast::Proposal;
-use crate::model::{ChangeSet, ChangeSetStatus, Effect, NESTED_STACK, Stack, StackId, StackInputs, Status};
+use crate::model::{ChangeSet, Effect, NESTED_STACK, Stack, StackId, StackInputs, Status};
 use crate::ports::Inspector;
 use crate::template::{Evaluator, Template};
 use crate::text::Masked;
@@ -36,33 +35,32 @@ pub async fn read_proposals(
     unchecked: &UncheckedNotes,
 ) -> Result<Vec<Proposal>> {
     let creates_its_stack = root.status() == Status::ReviewInProgress;
-    let mut level = vec![PendingChangeSet { name: name.to_owned(), change_set, path: Vec::new(), creates_its_stack }];
+    let top = PendingChangeSet { name: name.to_owned(), change_set, path: Vec::new(), creates_its_stack };
+    let mut queue = VecDeque::from([top]);
     let mut seen = BTreeSet::from([name.to_owned()]);
     let mut proposals = Vec::new();
-    while !level.is_empty() {
-        for pending in std::mem::take(&mut level) {
-            let parent = read_proposal(inspector, root, pending, unchecked).await;
-            for change in parent.changes().iter().filter(|change| change.resource_type == NESTED_STACK) {
-                let creates_its_stack = change.effect == Effect::Added;
-                let Some(name) = change.child_change_set.clone() else { continue };
-                if !(creates_its_stack || change.may_be_in_place()) || !seen.insert(name.clone()) {
+    while let Some(pending) = queue.pop_front() {
+        let parent = read_proposal(inspector, root, pending, unchecked).await;
+        for change in parent.changes().iter().filter(|change| change.resource_type == NESTED_STACK) {
+            let creates_its_stack = change.effect == Effect::Added;
+            let Some(name) = change.child_change_set.clone() else { continue };
+            if !(creates_its_stack || change.may_be_in_place()) || !seen.insert(name.clone()) {
+                continue;
+            }
+            let mut change_set = match read_nested(inspector, root.id(), &name).await {
+                Ok(change_set) => change_set,
+                // A new stack has no data to lose, so only its forecasts are missed.
+                Err(error) if creates_its_stack => {
+                    unchecked.add("a new nested stack", error);
                     continue;
                 }
-                let mut change_set = match read_nested(inspector, root.id(), &name).await {
-                    Ok(change_set) => change_set,
-                    // A new stack has no data to lose, so only its forecasts are missed.
-                    Err(error) if creates_its_stack => {
-                        unchecked.add("a new nested stack", error);
-                        continue;
-                    }
-                    Err(error) => return Err(error),
-                };
-                parent.confirm_parameters(&change.logical_id, &mut change_set.inputs);
-                let path = Member::of(&parent).path_to(&change.logical_id);
-                level.push(PendingChangeSet { name, change_set, path, creates_its_stack });
-            }
-            proposals.push(parent);
+                Err(error) => return Err(error),
+            };
+            parent.confirm_parameters(&change.logical_id, &mut change_set.inputs);
+            let path = Member::of(&parent).path_to(&change.logical_id);
+            queue.push_back(PendingChangeSet { name, change_set, path, creates_its_stack });
         }
+        proposals.push(parent);
     }
     Ok(proposals)
 }
@@ -82,35 +80,41 @@ async fn read_proposal(
 ) -> Proposal {
     let PendingChangeSet { name, change_set, path, creates_its_stack } = pending;
     let stack = &change_set.summary.stack;
-    let template =
-        async |name| unchecked.ok_or_note(TEMPLATES, read_template(inspector, stack, name).await).map(Rc::new);
-    let deployed = async || {
-        if creates_its_stack {
-            return (Evaluator::default(), None);
-        }
-        let (template, inputs) = tokio::join!(template(None), inspector.inputs(stack));
-        let (parameters, tag_keys) = match unchecked.ok_or_note(TEMPLATES, inputs) {
-            Some(StackInputs { parameters, tag_keys }) => (parameters, Some(tag_keys)),
-            None => Default::default(),
-        };
-        let evaluator = match template {
-            // After a failure that was not rolled back, the stack's template is one that was only partly deployed.
-            Some(template) if root.status().refuses_deployment() => Evaluator::without_values(template),
-            Some(template) => Evaluator::new(template, stack, &parameters),
-            None => Evaluator::default(),
-        };
-        (evaluator, tag_keys)
+    let (before, tag_keys_before) = if creates_its_stack {
+        (Evaluator::default(), None)
+    } else {
+        read_deployed(inspector, root, stack, unchecked).await
     };
-    let (before, tag_keys_before) = deployed().await;
-    let after = if change_set.summary.status == ChangeSetStatus::Failed {
-        // It failed only for holding no changes, so the stack stays as it is.
+    let after = if change_set.summary.has_no_changes() {
         before.clone()
     } else {
-        let evaluator = |template| Evaluator::new(template, stack, &change_set.inputs.parameters);
-        template(Some(&name)).await.map(evaluator).unwrap_or_default()
+        let template = unchecked.ok_or_note(TEMPLATES, read_template(inspector, stack, Some(&name)).await);
+        template.map(|it| Evaluator::new(it, stack, &change_set.inputs.parameters)).unwrap_or_default()
     };
     if after.template.has_macros() {
         unchecked.add(TEMPLATES, "the change set's template still has a macro to run");
     }
     Proposal { root: root.clone(), path, change_set, before, after, tag_keys_before }.with_definite_changes()
+}
+
+/// Returns the stack's deployed template and, if they can be read, the keys of its tags.
+async fn read_deployed(
+    inspector: &impl Inspector,
+    root: &Stack,
+    stack: &StackId,
+    unchecked: &UncheckedNotes,
+) -> (Evaluator, Option<BTreeSet<String>>) {
+    let (template, inputs) = tokio::join!(read_template(inspector, stack, None), inspector.inputs(stack));
+    let template = unchecked.ok_or_note(TEMPLATES, template);
+    let (parameters, tag_keys) = match unchecked.ok_or_note(TEMPLATES, inputs) {
+        Some(StackInputs { parameters, tag_keys }) => (parameters, Some(tag_keys)),
+        None => Default::default(),
+    };
+    let evaluator = match template {
+        // After a failure that was not rolled back, the stack's template is one that was only partly deployed.
+        Some(template) if root.status().refuses_deployment() => Evaluator::without_values(template),
+        Some(template) => Evaluator::new(template, stack, &parameters),
+        None => Evaluator::default(),
+    };
+    (evaluator, tag_keys)
 }

@@ -16,7 +16,7 @@ use crate::forecast::{
     Forecast, Outlook, Proposal, SchemasByType, aws_warning, fixed_name, index_changes, one_way, skipped_resource,
     stack_policy,
 };
-use crate::model::{Change, ChangeSetStatus};
+use crate::model::Change;
 use crate::ports::{Clock, Inspector};
 
 /// The look-ups for one deployment.
@@ -46,7 +46,7 @@ pub async fn foresee(
     unchecked: &UncheckedNotes,
 ) -> Foreseen {
     let Some(root) = own.first() else { return Foreseen::default() };
-    let own = own.iter().filter(|proposal| proposal.change_set.summary.status != ChangeSetStatus::Failed).collect();
+    let own = own.iter().filter(|proposal| !proposal.change_set.summary.has_no_changes()).collect();
     let forecaster =
         Forecaster { account, region: root.stack().region(), own, all, unchecked, found: RefCell::default() };
     tokio::join!(
