@@ -64,9 +64,9 @@ fn change_of_value<'a>(
         let differs = new.value.equals(&Evaluated::of_text(export.value.expose())) == Some(false);
         return (differs && !is_as_before).then_some(Alteration::NewValue);
     }
-    // Another kind of resource can have the id of an old one, as the attachment of a secret has the secret's. So an
-    // added resource counts only in place of a removed one of its type, which is what a new logical id amounts to.
-    let succeeds_an_old_one = |new: &Change| {
+    // An added resource does not always have a new id: a secret's attachment has the id of its secret. So it counts
+    // only if it takes the place of a removed resource of the same type, as after a change of logical id.
+    let replaces_a_removed_one = |new: &Change| {
         let mut changed = old.iter().flat_map(|old| &old.parts).filter_map(|part| proposal.change_to(part.logical_id));
         changed.any(|old| old.effect == Effect::Removed && old.resource_type == new.resource_type)
     };
@@ -76,7 +76,7 @@ fn change_of_value<'a>(
         // An attribute such as `TopicArn` is a resource's own ARN, and one such as `RoleArn` may be another's.
         let is_own_arn = |name: &str| name.strip_suffix("Arn").is_some_and(|kind| change.resource_type.ends_with(kind));
         let is_new = is_replaced_under_new_id(proposal, change, schema)
-            || (is_added_under_generated_name(proposal, change, schema) && succeeds_an_old_one(change));
+            || (is_added_under_generated_name(proposal, change, schema) && replaces_a_removed_one(change));
         (is_new && attribute.is_none_or(is_own_arn)).then_some(change)
     };
     new.parts.iter().find_map(new_resource).map(Alteration::NewResource)

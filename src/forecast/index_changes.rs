@@ -1,4 +1,4 @@
-//! Foresees that an update adds and removes more than one global secondary index of a table.
+//! Foresees that an update fails for adding or removing more than one of a table's global secondary indexes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ const INDEXES: &str = "GlobalSecondaryIndexes";
 const ATTRIBUTES: &str = "AttributeDefinitions";
 
 pub fn forecast(proposal: &Proposal) -> Vec<Forecast> {
-    // The table may have some of the new indexes already.
+    // A drift-aware change set starts from the live table, which may have some of the new indexes already.
     if proposal.change_set.reverts_drift {
         return Vec::new();
     }

@@ -39,7 +39,8 @@ pub fn forecast(new: &NewName, found: &[OwnedResource], all: &[&Proposal]) -> Op
             let (first, second) = (other.root.id(), proposal.root.id());
             return Some(Outlook::Note(format!("Deploy {first} before {second}, which takes over the name {shown}.")));
         }
-        // The owner may give the name up in time. Any other old resource is deleted only after the update.
+        // A type that deletes first may free the name before it is needed. Otherwise the old resource keeps the name
+        // until the update has ended.
         if its_change.is_update() && schema.deletes_first() {
             return None;
         }

@@ -11,7 +11,7 @@ use crate::text::Masked;
 
 /// The CDK adds this resource to every stack. It changes with most deployments, and cannot fail.
 const CDK_METADATA: &str = "AWS::CDK::Metadata";
-/// A resource of these types deploys stacks, whose changes no change set shows.
+/// These types deploy other stacks, and no change set shows what changes in those.
 const DEPLOYS_STACKS: [&str; 2] =
     ["AWS::CloudFormation::StackSet", "AWS::ServiceCatalog::CloudFormationProvisionedProduct"];
 
@@ -97,7 +97,7 @@ impl Proposal {
         if self.path.is_empty() { change.is_definite } else { properties_differ(&self.before, &self.after, change) }
     }
 
-    /// True if it changes a stack that has no proposal among `all`, so that nothing is known of those changes.
+    /// True if this proposal changes another stack that has no proposal in `all`. Those changes are unknown.
     pub fn hides_changes(&self, all: &[&Self]) -> bool {
         let has_proposal = |change: &Change| {
             all.iter().any(|child| {
@@ -110,8 +110,9 @@ impl Proposal {
         })
     }
 
-    /// True if the deployment makes a change besides this one, whose failure would roll this one back. A removal comes
-    /// after the update has succeeded. A resource that only refers to a changed one cannot be deployed apart from it.
+    /// True if the deployment has another change that could fail and roll this one back. A removal does not count,
+    /// because it happens after the update has succeeded. Nor does a resource that is listed only for referring to a
+    /// changed one, because the user cannot deploy it separately.
     pub fn has_other_changes(&self, change: &Change, all: &[&Self]) -> bool {
         let is_other = |proposal: &Self, other: &Change| {
             (proposal.stack(), &other.logical_id) != (self.stack(), &change.logical_id)

@@ -52,9 +52,10 @@ pub fn forecast(question: &UndoQuestion, role: &str, answers: &[(Masked, Simulat
         }
         _ => "will stick here".to_owned(),
     };
-    let what = property.map_or_else(|| "delete it again".to_owned(), |property| format!("put its {property} back"));
+    let what =
+        property.map_or_else(|| "delete that resource".to_owned(), |property| format!("put its {property} back"));
     let doubt = match arn {
-        None if !is_explicit => " It was asked about all resources, so a grant that is limited to some did not count.",
+        None if !is_explicit => " The ARN is not known, so a grant that is limited to certain ARNs was not counted.",
         _ => "",
     };
     let text = format!(

@@ -80,8 +80,8 @@ pub struct Change {
     pub resource_type: Masked,
     pub physical_id: Option<Unmasked>,
     pub effect: Effect,
-    /// True if CloudFormation knows already that a property or a tag changes. It also lists a resource that only
-    /// refers to a changed one, or of which only a policy attribute changes.
+    /// True if a property or a tag is known to change. It is false for a resource that is listed only because it refers
+    /// to a changed one, or because an attribute such as `DeletionPolicy` changes.
     pub is_definite: bool,
     /// The properties that need, or may need, a replacement.
     pub forced_by: BTreeSet<Masked>,

@@ -85,7 +85,7 @@ impl Schema {
         paths.collect::<Option<Vec<&str>>>().filter(|paths| !paths.is_empty())
     }
 
-    /// True if the service gives each resource its id, or a part of it, such as an ARN, a URL or a random one.
+    /// True if the service chooses some or all of a resource's id, as with an ARN, a URL or a random id.
     pub fn has_assigned_id(&self) -> bool {
         self.primary_identifier.iter().any(|part| self.is_read_only(part))
     }

@@ -168,7 +168,7 @@ impl StackCheck {
         Ok(CheckOutcome { notes, examined, ..CheckOutcome::new(stack, findings) })
     }
 
-    /// True if a standing finding bears on this change set. What could not be checked always may.
+    /// True if the change set may affect what a standing finding is about. That cannot be ruled out for `not-checked`.
     fn affects(&self, concern: &Concern) -> bool {
         let changes_it = |proposal: &Proposal| match (&concern.logical_id, &concern.export) {
             (Some(logical_id), _) => proposal.change_to(logical_id).is_some(),

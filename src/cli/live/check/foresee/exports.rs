@@ -37,7 +37,7 @@ impl Forecaster<'_> {
         let mut importers = Vec::new();
         for name in self.account.importers(self.region, export).await? {
             let root = match stack_to_deploy(self.account.aws, self.region, &name).await {
-                // A stack that may not be read is not one of those that are being checked.
+                // The stacks that are being checked can be read, so this importer is not one of them.
                 Err(error) if error.is_denial() => name.clone(),
                 root => root?,
             };
